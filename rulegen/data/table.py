@@ -1,0 +1,120 @@
+"""Typed columns in memory: what every learner and the evaluator work on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.model import Input, Kind, Label, Task, Value
+
+MISSING_CODE = -1
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_number(value: Value) -> float:
+    """A number, boolean, date or timestamp as a column holds it."""
+    if isinstance(value, datetime):
+        return float((value - _EPOCH) // _MICROSECOND)
+    if isinstance(value, date):
+        return float((value - _EPOCH.date()).days)
+    return float(value)
+
+
+def from_number(number: float, kind: Kind) -> Value:
+    """The inverse of `to_number`."""
+    if kind is Kind.TIMESTAMP:
+        return _EPOCH + min(int(number) * _MICROSECOND, datetime.max - _EPOCH)
+    if kind is Kind.DATE:
+        return _EPOCH.date() + timedelta(days=int(number))
+    return bool(number) if kind is Kind.BOOLEAN else float(number)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input's values, shape (rows,), with its missing markers already applied.
+
+    A category is an int32 index into `categories`, or MISSING_CODE. All else is float64, NaN
+    where missing: booleans as 0 and 1, dates as days and timestamps as microseconds since 1970.
+    `ordered` tells a learner to cut the column at thresholds instead of picking sets of values;
+    an ordered category keeps `categories` in that order.
+    """
+
+    input: Input
+    values: NDArray[Any]
+    categories: tuple[str, ...] = ()
+    ordered: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.input.name
+
+    @property
+    def kind(self) -> Kind:
+        return self.input.kind
+
+    def missing(self) -> NDArray[np.bool_]:
+        return self.values == MISSING_CODE if self.kind is Kind.CATEGORY else np.isnan(self.values)
+
+    def value(self, row: int) -> Value | None:
+        held = self.values[row]
+        if self.kind is Kind.CATEGORY:
+            return None if held == MISSING_CODE else self.categories[held]
+        return None if np.isnan(held) else from_number(held, self.kind)
+
+    def take(self, rows: NDArray[Any] | slice) -> "Column":
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by name, in the source's order. A table may have rows but no columns."""
+
+    columns: Mapping[str, Column]
+    n_rows: int
+
+    def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Table":
+        count = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to predict, shape (rows,), with no gaps: int32 indices into `classes`, or float64."""
+
+    name: str
+    task: Task
+    values: NDArray[Any]
+    classes: tuple[Label, ...] = ()
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows with a known target.
+
+    `extras` holds columns that are no inputs, such as a group or a time. `ignored` gives the
+    reason for each column left out, and `unlabelled` counts the rows left out for want of a target.
+    """
+
+    table: Table
+    target: Target
+    weights: NDArray[np.float64] | None = None
+    extras: Mapping[str, Column] = field(default_factory=dict)
+    ignored: Mapping[str, str] = field(default_factory=dict)
+    unlabelled: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        return self.table.n_rows
+
+    def take(self, rows: NDArray[np.integer[Any]]) -> "Examples":
+        return replace(
+            self,
+            table=self.table.take(rows),
+            target=replace(self.target, values=self.target.values[rows]),
+            weights=None if self.weights is None else self.weights[rows],
+            extras={name: column.take(rows) for name, column in self.extras.items()},
+        )

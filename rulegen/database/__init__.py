@@ -1,0 +1,1 @@
+"""Connections, verification and evaluation inside a database."""

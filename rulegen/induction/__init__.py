@@ -1,0 +1,1 @@
+"""From a tree to rules, and from rules to a short, ordered list."""

@@ -1,0 +1,51 @@
+"""The frozen rule base and its parts. Standard library only."""
+
+from rulegen.model.conditions import (
+    ColumnCondition,
+    Condition,
+    Interval,
+    Member,
+    Missing,
+    Range,
+    Term,
+    Value,
+    WeightedSum,
+)
+from rulegen.model.rules import (
+    ELSE,
+    Comments,
+    Evidence,
+    Formula,
+    Input,
+    Kind,
+    Label,
+    Origin,
+    Outcome,
+    Rule,
+    RuleBase,
+    Task,
+)
+
+__all__ = [
+    "ELSE",
+    "ColumnCondition",
+    "Comments",
+    "Condition",
+    "Evidence",
+    "Formula",
+    "Input",
+    "Interval",
+    "Kind",
+    "Label",
+    "Member",
+    "Missing",
+    "Origin",
+    "Outcome",
+    "Range",
+    "Rule",
+    "RuleBase",
+    "Task",
+    "Term",
+    "Value",
+    "WeightedSum",
+]

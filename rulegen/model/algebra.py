@@ -1,0 +1,93 @@
+"""AND and NOT over conditions, exact for every value, missing and unseen ones included."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rulegen.model.conditions import (
+    ColumnCondition,
+    Condition,
+    Interval,
+    Member,
+    Missing,
+    Range,
+    WeightedSum,
+)
+
+
+def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
+    """The same conjunction with the tests on each column merged, or None if they contradict.
+
+    >>> conjoin([Range("x", Interval(low=1.0)), Range("x", Interval(high=5.0))])[0].interval.bounds
+    (1.0, 5.0)
+    """
+    groups: dict[object, list[Condition]] = {}
+    for condition in conditions:
+        subject = condition.terms if isinstance(condition, WeightedSum) else condition.input
+        groups.setdefault(subject, []).append(condition)
+    merged: list[Condition] = []
+    for group in groups.values():
+        sums = [each for each in group if isinstance(each, WeightedSum)]
+        columns = [each for each in group if not isinstance(each, WeightedSum)]
+        together = _merge_sums(sums) if sums else _merge_column(columns)
+        if together is None:
+            return None
+        merged += together
+    return tuple(merged)
+
+
+def complement(condition: Condition) -> tuple[Condition, ...]:
+    """Conditions that never overlap and together hold just where `condition` does not.
+
+    A weighted sum that is NaN with nothing missing passes neither a test nor its complement.
+    """
+    if isinstance(condition, Missing):
+        return (replace(condition, negated=not condition.negated),)
+    or_missing = not condition.or_missing
+    if isinstance(condition, Member):
+        return (replace(condition, negated=not condition.negated, or_missing=or_missing),)
+    span = condition.interval
+    sides = []
+    if span.low is not None:
+        sides.append(Interval(high=span.low, high_closed=not span.low_closed))
+    if span.high is not None:
+        sides.append(Interval(low=span.high, low_closed=not span.high_closed))
+    return tuple(
+        replace(condition, interval=side, or_missing=or_missing and not index)
+        for index, side in enumerate(sides)
+    )
+
+
+def _overlap(intervals: list[Interval]) -> Interval:
+    lows = [(each.low, not each.low_closed) for each in intervals if each.low is not None]
+    highs = [(each.high, each.high_closed) for each in intervals if each.high is not None]
+    low, low_open = max(lows, default=(None, True))
+    high, high_closed = min(highs, default=(None, True))
+    return Interval(low, high, not low_open, high_closed)
+
+
+def _merge_sums(sums: list[WeightedSum]) -> list[Condition] | None:
+    span = _overlap([each.interval for each in sums])
+    or_missing = all(each.or_missing for each in sums)
+    if span.is_empty:
+        return list(sums) if or_missing else None
+    return [WeightedSum(sums[0].terms, span, or_missing)]
+
+
+def _merge_column(tests: list[ColumnCondition]) -> list[Condition] | None:
+    name = tests[0].input
+    or_missing = all(test.accepts(None) for test in tests)
+    only_missing: list[Condition] | None = [Missing(name)] if or_missing else None
+    span = _overlap([test.interval for test in tests if isinstance(test, Range)])
+    if span.is_empty or Missing(name) in tests:
+        return only_missing
+    sets = [test for test in tests if isinstance(test, Member)]
+    barred = dict.fromkeys(v for each in sets if each.negated for v in each.values if v in span)
+    listed = [each.values for each in sets if not each.negated]
+    if listed:
+        common = set(listed[0]).intersection(*listed[1:]).difference(barred)
+        allowed = tuple(value for value in listed[0] if value in common and value in span)
+        return [Member(name, allowed, or_missing=or_missing)] if allowed else only_missing
+    merged: list[Condition] = [Range(name, span, or_missing)] if span.bounds else []
+    if barred:
+        merged.append(Member(name, tuple(barred), negated=True, or_missing=or_missing))
+    return merged or [Missing(name, negated=True)]

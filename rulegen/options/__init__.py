@@ -1,0 +1,1 @@
+"""Options, declared once for the library, the command line and YAML."""

@@ -1,0 +1,1 @@
+"""Tools for reading, editing and approving a rule base."""

@@ -1,0 +1,1 @@
+"""The one evaluator: matching rows to rules, counting and metrics."""

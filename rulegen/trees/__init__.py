@@ -1,0 +1,1 @@
+"""The tree learner: binning, criteria, splitting, growing and pruning."""
