@@ -1,0 +1,121 @@
+"""The `rulegen` command: finds a subcommand, and turns messages and errors into lines on stderr."""
+
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rulegen.errors import RulegenError, suggestion
+from rulegen.version import VERSION
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+# Listed here so that `rulegen --help` imports no command.
+COMMANDS = {
+    "learn": "Learn rules from a table.",
+    "predict": "Score the rows of a table.",
+    "emit": "Write rules as DSL, Python, SQL or Markdown.",
+    "evaluate": "Measure rules on labelled rows.",
+    "explain": "Say why a row gets its outcome.",
+    "consult": "Reach an outcome by answering questions.",
+    "check": "Find faults in a rule file.",
+    "diff": "Compare two rule files by meaning.",
+    "refit": "Recount, prune or extend rules on data.",
+    "report": "Write an HTML report for reviewers.",
+    "verify": "Prove that the exports give the library's answers.",
+    "tree": "Show a decision tree and how it was grown.",
+}
+
+
+class _StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = click.style("warning: ", fg="yellow") if record.levelno >= logging.WARNING else ""
+        _say(prefix + record.getMessage())
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def _fail(message: str) -> click.exceptions.Exit:
+    _say(click.style("error: ", fg="red") + message)
+    return click.exceptions.Exit(BAD_INPUT)
+
+
+class _App(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"unknown command {cmd_name!r}{suggestion(cmd_name, COMMANDS)}")
+        found: click.Command = import_module(f"rulegen.cli.{cmd_name}").command
+        found.name, found.short_help = cmd_name, COMMANDS[cmd_name]
+        return found
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("rulegen"), _StderrHandler()
+        level = logger.level
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except click.UsageError as error:
+            raise _fail(error.format_message()) from error
+        except RulegenError as error:
+            raise _fail(str(error)) from error
+        except KeyboardInterrupt:
+            _say("interrupted")
+            raise click.exceptions.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            raise click.exceptions.Exit(PIPE_CLOSED) from None
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise _fail(f"{where}{error.strerror or error}") from error
+        except MemoryError as error:
+            raise _fail("out of memory") from error
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+
+
+@click.group(
+    "rulegen",
+    cls=_App,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, message="rulegen %(version)s")
+def app() -> None:
+    """Learn short IF-THEN rules from a table, and run them as text, Python or SQL.
+
+    \b
+    Example:
+      rulegen learn loans.csv --target decision -o loans.rules
+      rulegen emit loans.rules --to sql --dialect postgresql
+    """
+
+
+def main() -> None:
+    # Being told to stop unwinds like Ctrl-C, so that no scratch file is left.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app()
+    except SystemExit as leaving:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Already reported; Python's own flush at exit must not say it again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise leaving

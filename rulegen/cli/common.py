@@ -1,0 +1,129 @@
+"""What the commands share: their common parameters and their ways of printing.
+
+@common.command()                   # adds --config and --quiet; the docstring is the help
+@rule_file()
+@option_group(ReadOptions)      # arrives as keywords, only those that the user gave
+@json_option
+def command(file, as_json, **options): ...
+"""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from rulegen.atomic import write_text
+from rulegen.cli.parameters import Function, GroupOption, option_group, read_config
+
+__all__ = [
+    "FINDING",
+    "command",
+    "deliver",
+    "json_option",
+    "option_group",
+    "output_option",
+    "print_json",
+    "refuse_overwriting",
+    "rule_file",
+    "text_table",
+]
+
+FINDING = 1
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+output_option = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), help="Write to this file, not to stdout."
+)
+
+
+class _Command(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        for parameter in self.params:
+            name = str(parameter.name)
+            untouched = ctx.get_parameter_source(name) in (ParameterSource.DEFAULT, None)
+            if isinstance(parameter, GroupOption) and untouched:
+                ctx.params.pop(name, None)
+        refuse_overwriting(ctx.params.get("output"), ctx.params.get("data"))
+        return super().invoke(ctx)
+
+
+def refuse_overwriting(output: str | None, source: str | None) -> None:
+    """A slip of the hand must not replace the table that a command reads."""
+    from os.path import isfile, samefile
+
+    if output and source and isfile(output) and isfile(source) and samefile(output, source):
+        raise click.UsageError(f"{output} is the table being read; name another file for -o")
+
+
+def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
+    if quiet:
+        logging.getLogger("rulegen").setLevel(logging.WARNING)
+
+
+def command() -> Callable[[Callable[..., Any]], click.Command]:
+    """Make a command that also takes --config and --quiet."""
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        made = click.command(cls=_Command)(function)
+        made.params += [
+            click.Option(
+                ["--config"],
+                type=click.Path(dir_okay=False),
+                is_eager=True,
+                expose_value=False,
+                callback=read_config,
+                help="Read options from a YAML file; the command line wins.",
+            ),
+            click.Option(
+                ["-q", "--quiet"],
+                is_flag=True,
+                expose_value=False,
+                callback=_be_quiet,
+                help="Print no progress or notes, only warnings.",
+            ),
+        ]
+        return made
+
+    return decorate
+
+
+def rule_file(name: str = "file", required: bool = True) -> Callable[[Function], Function]:
+    """The path of a .rules, .py or .sql file, as an argument."""
+    return click.argument(name, type=click.Path(dir_okay=False), required=required)
+
+
+def deliver(text: str, output: str | None = None) -> None:
+    """Write a result to a file, atomically, or else to stdout."""
+    ended = text if text.endswith("\n") else text + "\n"
+    if output is None or output == "-":
+        sys.stdout.write(ended)
+    else:
+        write_text(output, ended)
+
+
+def print_json(result: Any) -> None:
+    """Print plain values as JSON; dates and the like become text."""
+    import json
+
+    deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str))
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> str:
+    """Cells in columns. `align` has `<` or `>` for each; the rest are aligned right.
+
+    >>> print(text_table(["rule", "rows"], [["R1", "12"]], "<"))
+    rule  rows
+    R1      12
+    """
+    lines = [header, *rows]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    sides = align.ljust(len(widths), ">")
+    return "\n".join(
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
+        ).rstrip()
+        for line in lines
+    )
