@@ -1,0 +1,20 @@
+"""Running NumPy and Arrow work, which releases the interpreter's lock, on every core."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ROWS_WORTH_THREADS = 100_000
+_MOST_THREADS = 8
+
+
+def map_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
+    """`work` on each item, in order; in threads if the table's `rows` repay starting them."""
+    if rows < _ROWS_WORTH_THREADS:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,51 @@
+"""Counting the rows that reach each rule and match it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Examples
+from rulegen.model import Evidence, RuleBase, Task
+from rulegen.model.evidence import class_evidence, with_evidence
+from rulegen.scoring.matching import fired_rules, outcomes
+
+_DIGITS = 6  # Significant digits of a stored mean or error.
+
+
+def recount(rule_base: RuleBase, examples: Examples) -> RuleBase:
+    """The rule base with fresh evidence from these rows, and any class that is new in them."""
+    fired = fired_rules(rule_base, examples.table)
+    if rule_base.task is Task.REGRESSION:
+        return with_evidence(rule_base, _regression_evidence(rule_base, examples, fired))
+    classes = tuple(dict.fromkeys(rule_base.classes + examples.target.classes))
+    position = {label: index for index, label in enumerate(classes)}
+    actual = np.array([position[label] for label in examples.target.classes], np.intp)
+    cells = fired * len(classes) + actual[examples.target.values]
+    shape = (len(rule_base.all_rules), len(classes))
+
+    def tally(weights: NDArray[np.float64] | None) -> list[Any]:
+        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).tolist()
+
+    weighted = None if examples.weights is None else tally(examples.weights)
+    return with_evidence(replace(rule_base, classes=classes), class_evidence(tally(None), weighted))
+
+
+def _regression_evidence(
+    rule_base: RuleBase, examples: Examples, fired: NDArray[np.intp]
+) -> list[Evidence]:
+    actual, size = examples.target.values, len(rule_base.all_rules)
+    rows = np.bincount(fired, minlength=size)
+    with np.errstate(all="ignore"):
+        errors = outcomes(rule_base, examples.table, fired) - actual
+        means = np.bincount(fired, actual, size) / rows
+        rmses = np.sqrt(np.bincount(fired, errors * errors, size) / rows)
+    return [
+        Evidence(int(count), mean=_rounded(mean), rmse=_rounded(rmse))
+        for count, mean, rmse in zip(rows, means, rmses, strict=True)
+    ]
+
+
+def _rounded(figure: float) -> float | None:
+    return float(f"{figure:.{_DIGITS}g}") if np.isfinite(figure) else None
