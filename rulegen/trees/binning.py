@@ -1,0 +1,241 @@
+"""Columns as small whole numbers, and the way back from bins to conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Column, Table, from_number
+from rulegen.errors import DataError
+from rulegen.model import ColumnCondition, Interval, Kind, Member, Missing, Range, Value
+from rulegen.trees.compiling import lean_kernel, read_only
+from rulegen.trees.threads import in_parallel
+from rulegen.trees.layout import Floats
+from rulegen.trees.thresholds import threshold
+
+MISSING_BIN = 0
+MOST_BINS = 65_534
+_ROWS_WORTH_THREADS = 20_000
+
+Codes = NDArray[np.uint16]
+
+
+@dataclass(frozen=True, slots=True)
+class Bins:
+    """One column's bins. Bin 0 is for missing values; bin b holds `lows[b]` to `highs[b]`.
+
+    `lows` and `highs` are as the column holds its values, so for a category they are its index.
+    Each category, boolean and unordered number has a bin to itself.
+    """
+
+    column: Column
+    ordered: bool
+    lows: Floats
+    highs: Floats
+    has_gaps: bool
+
+    @property
+    def count(self) -> int:
+        """The number of bins, the one for missing values included."""
+        return len(self.lows)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each bin holds a single value."""
+        return self.lows is self.highs
+
+    @property
+    def takes_ranges(self) -> bool:
+        """Whether tests on the column are written as comparisons, not as sets."""
+        return self.ordered and self.column.kind is not Kind.CATEGORY
+
+    def value(self, code: int) -> Value:
+        """The category, or the lowest value, of a bin."""
+        if self.column.kind is Kind.CATEGORY:
+            return self.column.categories[code - 1]
+        return from_number(self.lows[code], self.column.kind)
+
+    def cut(self, below: int, above: int | None = None, halfway: bool = False) -> Value:
+        """The threshold between two bins; `above` is the next one unless given."""
+        high = self.lows[below + 1 if above is None else above]
+        return threshold(self.highs[below], high, self.column.kind, halfway)
+
+    def span(self, first: int, last: int, or_missing: bool = False) -> ColumnCondition:
+        """The condition for bins `first` to `last`, both included and counted from 1."""
+        chosen = np.zeros(self.count, np.bool_)
+        chosen[first : last + 1] = True
+        chosen[MISSING_BIN] = or_missing
+        return self.condition(chosen)
+
+    def condition(self, chosen: NDArray[np.bool_]) -> ColumnCondition:
+        """The condition that holds in just the chosen bins, given as a mask of shape (count,).
+
+        Bins of a column that takes ranges must be neighbours. A set is written the shorter way
+        round, and OR MISSING appears only if the column has gaps. Choosing every bin that is not
+        for missing values gives IS NOT MISSING, and choosing none of them IS MISSING.
+        """
+        inside = np.flatnonzero(chosen[1:]) + 1
+        name, or_missing = self.column.name, bool(chosen[MISSING_BIN]) and self.has_gaps
+        if len(inside) in (0, self.count - 1):
+            return Missing(name, negated=len(inside) > 0)
+        if self.takes_ranges:
+            low = self.cut(inside[0] - 1) if inside[0] > 1 else None
+            high = self.cut(inside[-1]) if inside[-1] < self.count - 1 else None
+            return Range(name, Interval(low, high), or_missing)
+        outside = np.flatnonzero(~chosen[1:]) + 1
+        negated = len(outside) < len(inside)
+        return self.member((outside if negated else inside).tolist(), negated, or_missing)
+
+    def member(self, codes: Sequence[int], negated: bool, or_missing: bool) -> Member:
+        """IN, or NOT IN, exactly these bins' values."""
+        return Member(self.column.name, tuple(map(self.value, codes)), negated, or_missing)
+
+    def encode(self, column: Column, codes: Codes) -> None:
+        """Write the bins of other rows. A number between two bins goes to the nearer one.
+
+        A category or an unordered number that has no bin counts as missing.
+        """
+        if column.kind is Kind.CATEGORY:
+            known = {name: code for code, name in enumerate(self.column.categories, 1)}
+            lookup = [known.get(name, MISSING_BIN) for name in column.categories]
+            codes[:] = np.array([*lookup, MISSING_BIN], np.uint16)[column.values]
+        elif self.count == 1:
+            codes[:] = MISSING_BIN
+        else:
+            with np.errstate(invalid="ignore"):
+                middles = self.highs[1:-1] / 2 + self.lows[2:] / 2
+            inside = np.where(middles < self.lows[2:], middles, self.highs[1:-1])
+            _encode(read_only(column.values, np.float64), np.r_[np.nan, inside, np.inf], codes)
+            if not self.ordered:
+                codes[self.lows[codes] != column.values] = MISSING_BIN
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A table's bins, and each row's bin in each column: `codes`, shape (columns, rows)."""
+
+    bins: tuple[Bins, ...]
+    codes: Codes
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.codes.shape[1])
+
+    @cached_property
+    def n_bins(self) -> NDArray[np.int64]:
+        """Each column's number of bins, the one for missing values included."""
+        return np.array([each.count for each in self.bins], np.int64)
+
+    @cached_property
+    def ordered(self) -> NDArray[np.bool_]:
+        return np.array([each.ordered for each in self.bins], np.bool_)
+
+    def encode(self, table: Table) -> Codes:
+        """The codes of other rows under the same bins, shape (columns, rows)."""
+        codes = np.empty((len(self.bins), table.n_rows), np.uint16)
+        for each, row in zip(self.bins, codes, strict=True):
+            each.encode(table.columns[each.column.name], row)
+        return codes
+
+    def take(self, rows: NDArray[np.integer[Any]]) -> "Binned":
+        """Some of the rows, with the same bins."""
+        bins = tuple(replace(each, column=each.column.take(rows)) for each in self.bins)
+        return Binned(bins, self.codes.take(rows, axis=1))
+
+
+def bin_table(table: Table, max_bins: int = 255) -> Binned:
+    """Bin every column. An ordered number with over `max_bins` values gets bins of like size.
+
+    >>> from rulegen.model import Input
+    >>> x = Column(Input("x", Kind.NUMBER), np.array([7.0, np.nan, 1.0, 3.0]), ordered=True)
+    >>> binned = bin_table(Table({"x": x}, 4))
+    >>> binned.codes.tolist(), binned.bins[0].span(1, 2).interval.high
+    ([[3, 0, 1, 2]], 5.0)
+    """
+    columns = list(table.columns.values())
+    codes = np.empty((len(columns), table.n_rows), np.uint16)
+
+    def bin_column(index: int) -> Bins:
+        column = columns[index]
+        if column.kind is Kind.CATEGORY:
+            return _bin_categories(column, codes[index])
+        return _bin_numbers(column, min(max_bins, MOST_BINS), codes[index])
+
+    indices = range(len(columns))
+    threaded = table.n_rows >= _ROWS_WORTH_THREADS
+    bins = in_parallel(bin_column, indices) if threaded else map(bin_column, indices)
+    return Binned(tuple(bins), codes)
+
+
+def _bin_categories(column: Column, codes: Codes) -> Bins:
+    _refuse_too_many(column, len(column.categories))
+    np.add(column.values, 1, out=codes, casting="unsafe")
+    indices = np.arange(-1.0, len(column.categories))
+    return Bins(column, column.ordered, indices, indices, bool(codes.min(initial=1) == 0))
+
+
+def _bin_numbers(column: Column, max_bins: int, codes: Codes) -> Bins:
+    values = read_only(column.values, np.float64)
+    ascending = values.copy()
+    ascending.sort()
+    # No set can list infinity, so a column that holds it is cut at thresholds.
+    ordered = column.kind is not Kind.BOOLEAN and (column.ordered or np.isinf(values).any())
+    room = min(len(values), max_bins if ordered else MOST_BINS) + 1
+    lows, highs = np.empty(room), np.empty(room)
+    count, distinct, has_gaps = _group(ascending, lows, highs)
+    if not ordered:
+        _refuse_too_many(column, distinct)
+    highs = highs[:count]
+    _encode(values, highs, codes)
+    return Bins(column, bool(ordered), highs if distinct < count else lows[:count], highs, has_gaps)
+
+
+def _refuse_too_many(column: Column, distinct: int) -> None:
+    if distinct > MOST_BINS:
+        raise DataError(f"column {column.name!r} has over {MOST_BINS:,} categories")
+
+
+@lean_kernel
+def _group(ascending: Floats, lows: Floats, highs: Floats) -> tuple[int, int, bool]:
+    """Share sorted values among bins; return the bins used, distinct values and whether gaps."""
+    known = len(ascending)
+    while known and np.isnan(ascending[known - 1]):
+        known -= 1
+    distinct = 1 if known else 0
+    for row in range(1, known):
+        distinct += ascending[row] != ascending[row - 1]
+    lows[0] = highs[0] = np.nan
+    count, start = 1, 0
+    while start < known:
+        bins_left = len(lows) - count
+        last = start if distinct < len(lows) else start + (known - start - 1) // bins_left
+        end = last + 1
+        while end < known and ascending[end] == ascending[last]:
+            end += 1
+        if end - last > last - start + 1 and ascending[start] != ascending[last]:
+            end = last  # A value that would fill a bin is left to start its own.
+            while ascending[end - 1] == ascending[last]:
+                end -= 1
+        lows[count], highs[count] = ascending[start], ascending[end - 1]
+        count, start = count + 1, end
+    return count, distinct, known < len(ascending)
+
+
+@lean_kernel
+def _encode(values: Floats, highs: Floats, codes: Codes) -> None:
+    """Give each value the first bin whose highest value is not below it."""
+    for start in range(0, len(values), 256):
+        # Searching a block of rows in step keeps the processor busy and needs no branch.
+        block, found = values[start : start + 256], codes[start : start + 256]
+        for row in range(len(block)):
+            found[row] = block[row] == block[row]
+        width = len(highs) - 1
+        while width > 1:
+            half = width // 2
+            ahead = highs[half - 1 :]
+            for row in range(len(block)):
+                found[row] += half * (ahead[found[row]] < block[row])
+            width -= half

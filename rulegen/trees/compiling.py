@@ -1,0 +1,65 @@
+"""The one way that rulegen compiles a function.
+
+Numba refreshes a cached kernel only when its own file changes. After editing a helper that
+another file's kernel calls, delete that package's `__pycache__`.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numba.core import event
+from numpy.typing import DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile at the first call, without the GIL, and keep the machine code on disk."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that creates no array, so that it needs no reference counts and compiles sooner."""
+    return _cached(function, _nrt=False)
+
+
+def helper(function: Function) -> Function:
+    """A lean kernel that only other kernels call. Python must never call it."""
+    return cast(Function, njit(no_cpython_wrapper=True, _nrt=False, **_SHARED)(function))
+
+
+def read_only(array: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """The array in one fixed form: numba compiles again for each layout and writability."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _cached(function: Function, **flags: bool) -> Function:
+    try:
+        return cast(Function, njit(cache=True, **_SHARED, **flags)(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return cast(Function, njit(**_SHARED, **flags)(function))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("rulegen").info("Compiling the learner; later runs reuse the result.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if str(started.data["dispatcher"].py_func.__module__).startswith("rulegen."):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this method."""
+
+
+event.register("numba:compile", _Announcer())

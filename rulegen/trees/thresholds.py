@@ -1,0 +1,109 @@
+"""Where a cut lies among raw values, and the number that is printed for it."""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import from_number
+from rulegen.model import Kind, Value
+from rulegen.trees.layout import Floats
+
+# How far from the middle of a gap its threshold may lie, as a share of the gap.
+_NEAR_THE_MIDDLE = 0.25
+_HALFWAY = 1e-9
+_MICROSECONDS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
+
+
+def threshold(low: float, high: float, kind: Kind = Kind.NUMBER, halfway: bool = False) -> Value:
+    """The shortest t near the middle of a gap, with low <= t < high, as a value of the kind.
+
+    `low` and `high` are as a column holds them. `halfway` asks for the classic exact middle.
+
+    >>> threshold(20_000, 23_000), threshold(20_000, 23_000, halfway=True)
+    (22000.0, 21500.0)
+    >>> threshold(0, 11, Kind.DATE)
+    datetime.date(1970, 1, 6)
+    """
+    low, high = float(low), float(high)
+    slack = _HALFWAY if halfway else _NEAR_THE_MIDDLE
+    if kind is Kind.NUMBER:
+        return _shortest_decimal(*_safe_for_singles(*_finite(low, high)), slack)
+    units = _MICROSECONDS if kind is Kind.TIMESTAMP else (1,)
+    return from_number(_roundest_time(int(low), int(high), units, slack), kind)
+
+
+def best_gap(
+    values: Floats, amounts: NDArray[Any], merit: Callable[[Floats], Floats] | None = None
+) -> tuple[float, float] | None:
+    """The neighbouring values between which to cut, or None if no cut is possible.
+
+    `values`, shape (rows,), has no gaps. `amounts`, shape (rows,) or (rows, n), is summed over
+    the rows below each possible cut, and `merit` turns those sums into one figure a cut, minus
+    infinity to forbid it. Without `merit` the sum itself is maximised. The widest gap wins a tie.
+
+    >>> best_gap(np.array([5.0, 1.0, 2.0, 9.0]), np.array([-1, 1, 1, -1]))
+    (2.0, 5.0)
+    """
+    order = values.argsort(kind="stable")
+    ascending = values[order]
+    ends = np.flatnonzero(ascending[1:] != ascending[:-1])
+    below = amounts[order].cumsum(axis=0, dtype=np.float64)[ends]
+    merits = below if merit is None else merit(below)
+    best = merits.max(initial=-np.inf)
+    if best == -np.inf:
+        return None
+    tied = ends[merits >= best - 1e-12 * abs(best)]
+    end = tied[(ascending[tied + 1] / 2 - ascending[tied] / 2).argmax()]
+    return float(ascending[end]), float(ascending[end + 1])
+
+
+def _finite(low: float, high: float) -> tuple[float, float]:
+    """A gap that reaches infinity, cut down to the part beside its finite end."""
+    largest = sys.float_info.max
+    if math.isinf(low) and math.isinf(high):
+        return -1.0, 1.0
+    if math.isinf(high):
+        return low, min(low + max(abs(low), 1.0), largest)
+    if math.isinf(low):
+        return max(high - max(abs(high), 1.0), -largest), high
+    return low, high
+
+
+def _safe_for_singles(low: float, high: float) -> tuple[float, float]:
+    """Narrow a gap between close 4-byte floats, so that it holds however they are widened.
+
+    Such a value may come back as itself or as its shortest decimal, and an engine may round the
+    threshold to four bytes.
+    """
+    size = max(abs(low), abs(high))
+    if high - low > size * 1e-6 or size > 3e38:
+        return low, high
+    below, above = np.float32(low), np.float32(high)
+    if float(below) != low or float(above) != high:
+        return low, high
+    rounds_up = (float(np.nextafter(above, below)) + high) / 2
+    narrowed = max(low, float(str(below))), min(rounds_up, float(str(above)))
+    return narrowed if narrowed[0] < narrowed[1] else (low, high)
+
+
+def _shortest_decimal(low: float, high: float, slack: float) -> float:
+    middle = low / 2 + high / 2
+    reach = max(high * slack - low * slack, math.ulp(middle))
+    for digits in range(-1, 17):
+        candidate = float(f"{middle:.{digits}e}") if digits >= 0 else 0.0
+        if abs(candidate - middle) <= reach and low <= candidate < high:
+            return candidate
+    return low
+
+
+def _roundest_time(low: int, high: int, units: tuple[int, ...], slack: float) -> float:
+    middle = (low + high) // 2
+    for unit in units:
+        candidate = (middle + unit // 2) // unit * unit
+        if abs(candidate - middle) <= (high - low) * slack and low <= float(candidate) < high:
+            return float(candidate)
+    return float(low)
