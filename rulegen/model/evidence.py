@@ -66,6 +66,19 @@ def with_evidence(rule_base: RuleBase, evidence: Sequence[Evidence]) -> RuleBase
     return replace(rule_base, rules=tuple(rules), default=default)
 
 
+def split_by_rows(found: Evidence) -> tuple[list[int], float | None]:
+    """The classes that a file lists for a rule, and the probability that the others share.
+
+    >>> split_by_rows(Evidence(9, (0, 9, 0), (0.05, 0.9, 0.05)))
+    ([1], 0.05)
+    """
+    listed = [index for index, count in enumerate(found.counts) if count]
+    shared = {p for count, p in zip(found.counts, found.probabilities, strict=True) if not count}
+    if len(shared) == 1 and len(found.counts) - len(listed) > 1:
+        return listed, shared.pop()
+    return list(range(len(found.counts))), None
+
+
 def first_stale(rule_base: RuleBase) -> int | None:
     """The index in `all_rules` of the first rule whose evidence is absent or out of date."""
     logics = _logic_so_far(rule_base)
@@ -91,10 +104,18 @@ def probability_table(rule_base: RuleBase) -> list[tuple[float, ...]]:
 # Stored files hold these hashes, so what follows is part of the file format.
 
 
+def logic_digest(rule: Rule) -> str:
+    """A short hash of one rule's conditions and outcome, by which it is known when moved."""
+    return blake2s(ascii(_rule_key(rule)).encode(), digest_size=3).hexdigest()
+
+
 def _fingerprint(logic: bytes, found: Evidence, rule_base: RuleBase) -> str:
     cells = zip(rule_base.classes, found.counts, found.probabilities, strict=False)
     figures = [_plain(found.rows), _plain(found.mean), _plain(found.rmse)]
     figures += sorted(ascii([_plain(part) for part in cell]) for cell in cells if cell[1])
+    # Classes with no rows go unnamed, so that a label added further down leaves this rule fresh.
+    shares = zip(found.counts, found.probabilities, strict=False)
+    figures += sorted({_plain(share) for count, share in shares if share and not count})
     return blake2s(logic + ascii(figures).encode(), digest_size=3).hexdigest()
 
 
@@ -107,9 +128,13 @@ def _logic_so_far(rule_base: RuleBase) -> Iterator[bytes]:
             (str(each.kind), sorted(map(_plain, each.missing)), each.keeps_blank)
             for each in declared
         ]
-        tests = sorted(ascii(_condition_key(condition)) for condition in rule.conditions)
-        running.update(ascii((tests, _outcome_key(rule), reading)).encode())
+        running.update(ascii((_rule_key(rule), reading)).encode())
         yield running.digest()
+
+
+def _rule_key(rule: Rule) -> tuple[object, ...]:
+    tests = sorted(ascii(_condition_key(condition)) for condition in rule.conditions)
+    return tests, _outcome_key(rule)
 
 
 def _condition_key(condition: Condition) -> tuple[object, ...]:

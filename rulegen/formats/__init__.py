@@ -1,0 +1,135 @@
+"""A rule base as text, and back: the rule language, Python and SQL."""
+
+import os
+from typing import Any
+
+from rulegen.atomic import StrPath, write_text
+from rulegen.errors import OptionError, RuleError, suggestion
+from rulegen.limits import MAX_RULE_FILE_BYTES
+from rulegen.model import RuleBase
+
+READABLE = ("dsl", "python", "sql")
+WRITABLE = (*READABLE, "markdown")
+_SUFFIXES = {".rules": "dsl", ".py": "python", ".sql": "sql", ".md": "markdown"}
+
+
+def format_of(path: StrPath) -> str:
+    """The format that a file's suffix stands for; the rule language if it is none of the others.
+
+    >>> format_of("risk.SQL"), format_of("risk.txt")
+    ('sql', 'dsl')
+    """
+    return _SUFFIXES.get(os.path.splitext(path)[1].lower(), "dsl")
+
+
+def emit(
+    rules: RuleBase | StrPath, to: str = "dsl", dialect: str | None = None, **sql_options: Any
+) -> str:
+    """Write a rule base as "dsl", "python", "sql" or "markdown". SQL is SQLite's by default.
+
+    >>> print(emit(parse('predict y input x number if x > 1.0 then "a" else "b"')))
+    PREDICT y CLASSES ("a", "b")
+    INPUT x NUMBER
+    <BLANKLINE>
+    R1: IF x > 1 THEN "a"
+    ELSE "b"
+    <BLANKLINE>
+    FORMAT 1
+    <BLANKLINE>
+    """
+    from rulegen.model.validation import validate
+
+    to = _known_format(to, WRITABLE, sql_options)
+    rule_base = as_rule_base(rules)
+    validate(rule_base)
+    if to == "sql":
+        from rulegen.formats.sql.emitting import emit_sql
+
+        return emit_sql(rule_base, dialect=dialect, **sql_options)
+    if to == "python":
+        from rulegen.formats.python.emitting import emit_python
+
+        return emit_python(rule_base)
+    if to == "markdown":
+        from rulegen.formats.tables import markdown_table
+
+        return markdown_table(rule_base)
+    from rulegen.formats.dsl.emitting import emit_dsl
+
+    return emit_dsl(rule_base)
+
+
+def parse(
+    text: str, format: str = "dsl", dialect: str | None = None, **sql_options: Any
+) -> RuleBase:
+    """Read a rule base from "dsl", "python" or "sql" text, which is never executed.
+
+    >>> parse('PREDICT y INPUT x NUMBER R1: IF 0 < x <= 5 THEN "a" ELSE "b"').size
+    2
+    """
+    return _parse(text, format, None, dialect, sql_options)
+
+
+def load(path: StrPath, dialect: str | None = None, **sql_options: Any) -> RuleBase:
+    """Read a .rules, .py or .sql file."""
+    return _parse(_read(os.fspath(path)), format_of(path), os.fspath(path), dialect, sql_options)
+
+
+def save(rules: RuleBase | StrPath, path: StrPath, **options: Any) -> None:
+    """Write a rule base to a file, in the format of its suffix unless `to` names another."""
+    write_text(path, emit(rules, **{"to": format_of(path), **options}))
+
+
+def as_rule_base(rules: RuleBase | StrPath) -> RuleBase:
+    """A rule base as it is, or the one in the file at a path."""
+    if isinstance(rules, RuleBase):
+        return rules
+    if not isinstance(rules, str | os.PathLike):
+        raise RuleError(f"expected a rule base or the path of one, not {type(rules).__name__}")
+    return load(rules)
+
+
+def _parse(
+    text: str, format: str, source: str | None, dialect: str | None, sql_options: dict[str, Any]
+) -> RuleBase:
+    format = _known_format(format, READABLE, sql_options)
+    if format == "sql":
+        from rulegen.formats.sql.reading import parse_sql
+
+        return parse_sql(text, source, dialect=dialect, **sql_options)
+    if format == "python":
+        from rulegen.formats.python.reading import parse_python
+
+        return parse_python(text, source)
+    from rulegen.formats.dsl.reading import parse_dsl
+
+    return parse_dsl(text, source)
+
+
+def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any]) -> str:
+    name = str(given).lower()
+    if name not in known:
+        choices = ", ".join(known)
+        raise OptionError(f"the format is one of {choices}, not {given!r}{suggestion(name, known)}")
+    if name != "sql" and sql_options:
+        from rulegen.options.sql import SqlOptions
+
+        SqlOptions.of(sql_options)  # They have no effect here, but a misspelt one is a mistake.
+    return name
+
+
+def _read(path: str) -> str:
+    from rulegen.formats.parsing import Source, too_large
+
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_RULE_FILE_BYTES + 1)
+    except OSError as error:
+        raise RuleError(f"cannot read {path}: {error.strerror or error}") from error
+    if len(content) > MAX_RULE_FILE_BYTES:
+        raise too_large(path)
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        readable = Source(content[: error.start].decode(), path)
+        raise readable.error_at_end("this is not UTF-8 text; save the file as UTF-8") from None

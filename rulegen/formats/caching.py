@@ -1,0 +1,25 @@
+"""Where parser tables and compiled templates are kept between runs."""
+
+import os
+from functools import cache
+
+from rulegen.version import VERSION
+
+
+@cache
+def cache_folder() -> str | None:
+    """A folder that only this user can write to, or None, in which case nothing is cached.
+
+    What is kept there is loaded as code, so a folder that others could write to is never used.
+    """
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.path.join(home, f"rulegen-{VERSION}")
+    if not os.path.isabs(folder):
+        return None
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        found = os.lstat(folder)
+    except OSError:
+        return None
+    is_private = os.name == "nt" or (found.st_uid == os.getuid() and not found.st_mode & 0o022)
+    return folder if is_private and os.access(folder, os.W_OK) else None

@@ -1,0 +1,21 @@
+"""The rule language. These helpers spell its parts for reports and messages too."""
+
+from rulegen.formats.dsl.spelling import (
+    condition_text,
+    label_text,
+    name_text,
+    number_text,
+    outcome_text,
+    rule_text,
+    value_text,
+)
+
+__all__ = [
+    "condition_text",
+    "label_text",
+    "name_text",
+    "number_text",
+    "outcome_text",
+    "rule_text",
+    "value_text",
+]

@@ -1,0 +1,110 @@
+"""The names and values that tokens of the rule language stand for."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Any
+
+from lark import Token, Tree
+
+from rulegen.formats.dsl.spelling import ESCAPES
+from rulegen.formats.parsing import Source, shortened
+from rulegen.model import Input, Kind, Value
+from rulegen.model.validation import value_fault
+
+_UNESCAPED = {letter: character for character, letter in ESCAPES.items()} | {q: q for q in "\"'`"}
+_ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)"
+_LONGEST_WHOLE_NUMBER = 400
+
+
+def is_minus(sign: Token | None) -> bool:
+    return sign is not None and sign != "+"
+
+
+class Literals:
+    """Reads the tokens of one text, and places what is wrong with them."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def name(self, token: Token) -> str:
+        """A word as it stands, or what is inside quotes or backticks."""
+        if token.type not in ("QUOTED_NAME", "TEXT"):
+            return token.value
+        inside = token.value[1:-1]
+        if "\\" not in inside and "''" not in inside:
+            return inside
+        pattern = f"{_ESCAPE}|''" if token.startswith("'") else _ESCAPE
+        text = re.sub(pattern, lambda escape: self._unescaped(escape, token), inside)
+        try:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise self._source.error(token, "this text holds half of a surrogate pair") from None
+
+    def _unescaped(self, escape: re.Match[str], token: Token) -> str:
+        code = escape.group(1) or "'"
+        if len(code) > 1:
+            return chr(int(code[1:], 16))
+        if code not in _UNESCAPED:
+            column = (token.column or 0) + 1 + escape.start()
+            problem = "this is no escape; write \\\\ for a backslash"
+            raise self._source.error_at(token.line or 1, column, problem)
+        return _UNESCAPED[code]
+
+    def literal(self, token: Token, negative: bool = False) -> Any:
+        """A literal as written: a whole number is an int, and NULL is None."""
+        if token.type == "NUMERAL":
+            if math.isinf(number := float(token)):
+                raise self._source.error(token, "this number is too large")
+            if token.isdigit() and len(token) <= _LONGEST_WHOLE_NUMBER:
+                number = int(token)
+            return -number if negative else number
+        if negative:
+            raise self._source.error(token, "only a number can follow a minus sign")
+        if token.type == "MOMENT":
+            return self._moment(token.value, token)
+        if token.type == "TEXT":
+            return self.name(token)
+        return None if token.type == "NULL" else token.lower() == "true"
+
+    def signed(self, value: Tree[Any]) -> Any:
+        """The literal of a `value` node."""
+        sign, token = value.children
+        return self.literal(token, is_minus(sign))
+
+    def number(self, value: Tree[Any]) -> float:
+        """The literal of a `value` node that must be a number."""
+        if value.children[1].type != "NUMERAL":
+            raise self._source.error(value, "expected a number")
+        return float(self.signed(value))
+
+    def count(self, token: Token) -> int:
+        if not isinstance(number := self.literal(token), int):
+            raise self._source.error(token, "expected a whole number")
+        return number
+
+    def value_for(self, declared: Input, written: Any, where: Tree[Any] | Token) -> Value:
+        """A literal as a value of an input's kind."""
+        if written is None:
+            raise self._source.error(where, "nothing equals NULL; write IS MISSING")
+        value = written
+        if type(value) is int:
+            value = float(value)
+        elif declared.kind in (Kind.DATE, Kind.TIMESTAMP) and isinstance(value, str):
+            value = self._moment(value, where)
+        if declared.kind is Kind.TIMESTAMP and type(value) is date:
+            value = datetime(value.year, value.month, value.day)
+        if fault := value_fault(value, declared):
+            advice = "; put it in quotes" if declared.kind is Kind.CATEGORY else ""
+            raise self._source.error(where, fault + advice)
+        return value
+
+    def _moment(self, text: str, where: Tree[Any] | Token) -> date:
+        with suppress(ValueError, OverflowError):
+            if len(text) <= len("2026-01-31"):
+                return date.fromisoformat(text)
+            moment = datetime.fromisoformat(text)
+            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        problem = f"{shortened(text)} is no date; write 2026-01-31, or 2026-01-31 14:30:00"
+        raise self._source.error(where, problem)

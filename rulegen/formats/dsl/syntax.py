@@ -1,0 +1,57 @@
+"""The grammar of the rule language, and advice on the usual typing mistakes."""
+
+from lark import Token
+
+from rulegen.formats.dsl.spelling import KEYWORDS, RESERVED
+from rulegen.formats.parsing import Grammar
+
+_KINDS = "NUMBER, CATEGORY, BOOLEAN, DATE or TIMESTAMP"
+_WORDS = {
+    "COMPARISON": "a comparison",
+    "FINGERPRINT": "a fingerprint",
+    "JSON": "a JSON object",
+    "MOMENT": "a date",
+    "NUMERAL": "a number",
+    "QUOTED_NAME": "a name",
+    "SIGN": "",
+    "STAR": "",
+    "TEXT": "text in quotes",
+    "TRUTH": "TRUE, FALSE",
+    "WORD": "a name",
+}
+
+
+def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None:
+    before = previous.type if previous else ""
+    if token == ":" and previous and before in KEYWORDS:
+        return f"{previous.upper()} is a keyword; as the name of a rule it goes in backticks"
+    if token == "," and before == "NUMERAL":
+        return "write numbers with a decimal point and no separators, and join tests with AND"
+    if token.type == "IF" and before == "ELSE":
+        return "there is no ELSE IF; rules are tried in order, so start a new rule with IF"
+    if token.type == "COMPARISON" and before == "COMPARISON":
+        return "a comparison is one of <, <=, >, >=, = and !="
+    if token.type == "LPAR" and before == "NOT" and "WORD" in fitting:
+        return "NOT cannot go before brackets; write the opposite test"
+    if "QUOTED_NAME" in fitting:
+        return _name_hint(token, fitting)
+    if "CATEGORY" in fitting:
+        spaced = "; a name with spaces goes in backticks" if token.type == "WORD" else ""
+        return f"expected {_KINDS}{spaced}"
+    if token.type == "WORD" and before in ("LPAR", "COMMA"):
+        return "text goes in quotes"
+    if fitting == {"COLON"}:
+        return "a statement starts with PREDICT, INPUT, IF, ELSE or a rule's name and a colon"
+    return None
+
+
+def _name_hint(token: Token, fitting: set[str]) -> str | None:
+    """Where a name fits, so do the keywords that can be one, and listing them would mislead."""
+    if "PREDICT" in fitting:
+        return "expected the next rule, an INPUT or the ELSE"
+    wanted = "an input's name or a value" if "NUMERAL" in fitting else "a name"
+    as_name = f" (as a name, {token} goes in backticks)" if token.type in RESERVED else ""
+    return f"expected {wanted}{as_name}"
+
+
+GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic", "propagate_positions": True})

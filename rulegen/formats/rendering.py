@@ -1,0 +1,69 @@
+"""The Jinja set-up behind all emitted text, and the wrapping of its long lines."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from jinja2 import (
+    Environment,
+    FileSystemBytecodeCache,
+    FileSystemLoader,
+    StrictUndefined,
+    select_autoescape,
+)
+from jinja2.bccache import Bucket
+
+from rulegen.formats.caching import cache_folder
+
+WIDTH = 100
+SOFT_SPACE = "\0"
+"""A space at which `wrap` may break a line. Quoted text never holds it unescaped."""
+
+_TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "templates")
+
+
+class _BytecodeCache(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # A full disk costs time, not the result.
+            super().dump_bytecode(bucket)
+
+
+def environment(**filters: Callable[..., Any]) -> Environment:
+    """An environment over the templates folder, with a back end's own filters.
+
+    Templates named *.html.j2 or *.svg.j2 escape what they print.
+
+    >>> environment(shout=str.upper).from_string("{{ word | shout }}").render(word="else")
+    'ELSE'
+    """
+    folder = cache_folder()
+    made = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_BytecodeCache(folder) if folder else None,
+        undefined=StrictUndefined,
+        autoescape=select_autoescape(["html.j2", "svg.j2"], default_for_string=False),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    made.filters.update(filters)
+    return made
+
+
+def wrap(text: str, indent: str) -> str:
+    """Break `text` at soft spaces to fit the width; `indent` starts each further line."""
+    first, *pieces = text.split(SOFT_SPACE)
+    lines = [first]
+    for piece in pieces:
+        if len(lines[-1]) + 1 + len(piece) <= WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(indent + piece)
+    return "\n".join(lines)
+
+
+def unwrapped(text: str) -> str:
+    """`text` on one line."""
+    return text.replace(SOFT_SPACE, " ")
