@@ -1,0 +1,1 @@
+"""Rules as a SQL CASE expression, and CASE expressions as rules."""

@@ -1,0 +1,90 @@
+"""The CASE expressions of a rule base: its outcomes, and what else each rule can yield."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Literal
+
+from rulegen.errors import OptionError, RuleError
+from rulegen.formats.rendering import WIDTH, environment
+from rulegen.formats.sql.comment import write_comment
+from rulegen.formats.sql.conditions import ALWAYS, Speller
+from rulegen.formats.sql.dialects import Dialect
+from rulegen.model import Label, Outcome, Rule, RuleBase, Task
+from rulegen.model.evidence import first_stale, probability_table
+from rulegen.model.validation import kind_of, label_key
+
+Yields = Literal["outcome", "index", "rule", "reason", "probability"]
+
+TEMPLATES = environment()
+_LONGEST_CHAIN = 100  # Of ANDs; SQLite refuses an expression that is 1,000 deep.
+
+
+class Cases:
+    """The CASE expressions of one rule base, which all have the same WHEN clauses."""
+
+    def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
+        self.rule_base, self.dialect = rule_base, dialect
+        self.speller = Speller(rule_base, dialect, columns)
+        self.comment = partial(write_comment, rule_base, dialect, columns)
+
+    @cached_property
+    def tests(self) -> list[list[str]]:
+        """For each rule but the ELSE, the tests to join with AND."""
+        return [self._tests(rule) for rule in self.rule_base.rules]
+
+    def _tests(self, rule: Rule) -> list[str]:
+        tests = [self.speller.condition(condition) for condition in rule.conditions]
+        if len(tests) > _LONGEST_CHAIN:
+            for start in range(0, len(tests), _LONGEST_CHAIN):
+                tests[start] = "(" + tests[start]
+                tests[min(start + _LONGEST_CHAIN, len(tests)) - 1] += ")"
+        return tests or [ALWAYS]
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.rule_base.task is Task.CLASSIFICATION and first_stale(self.rule_base) is None
+
+    def results(self, yields: Yields | Sequence[Label | None]) -> list[str]:
+        """What each rule yields, the ELSE last."""
+        values = _values(self.rule_base, yields) if isinstance(yields, str) else yields
+        if self.rule_base.task is Task.CLASSIFICATION or yields != "outcome":
+            _refuse_mixed(values, self.dialect)
+        return [self.speller.outcome(value) for value in values]
+
+    def yielding(self, yields: Yields | Sequence[Label | None], margin: str = "") -> str:
+        """One expression; `margin` starts each line after the first."""
+        *results, default = self.results(yields)
+        whens = list(zip(self.tests, results, strict=True))
+        template = TEMPLATES.get_template("sql_case.sql.j2")
+        text = template.render(whens=whens, default=default, margin=margin, width=WIDTH)
+        return text.removesuffix("\n")
+
+
+def _values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
+    rules = rule_base.all_rules
+    if yields == "probability":
+        place = {label_key(label): index for index, label in enumerate(rule_base.classes)}
+        return [
+            None if rule.outcome is None else float(shares[place[label_key(rule.outcome)]])
+            for rule, shares in zip(rules, probability_table(rule_base), strict=True)
+        ]
+    if yields == "index":
+        return range(len(rules))
+    if yields == "outcome" and rule_base.task is Task.REGRESSION:
+        return [float(r.outcome) if isinstance(r.outcome, int) else r.outcome for r in rules]
+    attribute = {"outcome": "outcome", "rule": "name", "reason": "reason"}.get(yields)
+    if attribute is None:
+        raise OptionError(
+            f"a CASE yields outcome, index, rule, reason or probability, not {yields!r}"
+        )
+    return [getattr(rule, attribute) for rule in rules]
+
+
+def _refuse_mixed(values: Sequence[Outcome], dialect: Dialect) -> None:
+    samples = list({kind_of(value): value for value in values if value is not None}.values())
+    is_apart = dialect.mixes_types and not any(isinstance(value, bool) for value in samples)
+    if len(samples) > 1 and not is_apart:
+        raise RuleError(
+            f"one {dialect.title} expression cannot return both {samples[0]!r} and"
+            f" {samples[1]!r} with their own types; make the classes all text or all numbers"
+        )

@@ -1,0 +1,80 @@
+"""The one comment that carries all that a CASE expression leaves out."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rulegen.errors import RuleError
+from rulegen.formats.metadata import Metadata, from_json, to_json
+from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.normal_form import Conjunction, normal_form, read_spelling, spelling_json
+from rulegen.model import RuleBase
+
+OPENING = "/* rulegen "
+PATTERN = re.compile(r"/\* rulegen (\{[^*]*)\*/")
+
+# Besides what ends a comment: what drivers, script runners, Spark and dbt act on even inside one.
+_ACTED_ON = re.compile(r"[*$%?:;'`#{&]|\\\"")
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the comment says. `alias` names the prediction's column in a SELECT."""
+
+    metadata: Metadata
+    dialect: Dialect
+    columns: Mapping[str, str]
+    alias: str | None
+    is_dbt: bool
+    spellings: tuple[Conjunction, ...]
+
+
+def write_comment(
+    rule_base: RuleBase,
+    dialect: Dialect,
+    columns: Mapping[str, str],
+    alias: str | None = None,
+    is_dbt: bool = False,
+) -> str:
+    """The comment, in ASCII, with a line for each rule so that a diff stays small."""
+    inputs = rule_base.inputs_by_name
+    spellings = [
+        spelling_json(rule.conditions)
+        for rule in rule_base.rules
+        if normal_form(rule.conditions, inputs) != rule.conditions
+    ]
+    own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, "spellings": spellings}
+    whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
+    rules = ",\n".join(map(_json, whole.pop("rules")))
+    return f'{OPENING}{_json(whole)[:-1]},"rules":[\n{rules}]}} */'
+
+
+def _json(value: Any) -> str:
+    text = json.dumps(value, separators=(",", ":"), default=str)
+    return _STRING.sub(lambda found: f'"{_ACTED_ON.sub(_escaped, found[1])}"', text)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0][-1]):04x}"
+
+
+def read_comment(content: str) -> Description:
+    """The description in a comment, given the text that PATTERN captures."""
+    try:
+        whole = json.loads(content)
+        metadata = from_json(whole)
+        inputs = metadata.frame.inputs_by_name
+        spellings = tuple(read_spelling(each, inputs) for each in whole.get("spellings", ()))
+        columns = {name: str(column) for name, column in whole.get("columns", {}).items()}
+        alias = str(whole["alias"]) if "alias" in whole else None
+        dialect = DIALECTS[whole["dialect"]]
+        return Description(metadata, dialect, columns, alias, "dbt" in whole, spellings)
+    except RuleError:
+        raise
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise RuleError(
+            "rulegen's comment is damaged; restore it, or delete it and give --dialect"
+        ) from None

@@ -1,0 +1,228 @@
+"""Conditions and formulas as SQL: the plainest spelling that is exact for the engine."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from rulegen.errors import OptionError, RuleError, suggestion
+from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
+from rulegen.formats.sql.literals import number_sql, quote_name, result_sql, value_sql
+from rulegen.formats.sql.normal_form import markers, plain
+from rulegen.model import (
+    Condition,
+    Formula,
+    Input,
+    Interval,
+    Kind,
+    Member,
+    Missing,
+    Outcome,
+    Range,
+    RuleBase,
+    Term,
+    Value,
+    WeightedSum,
+)
+
+ALWAYS, NEVER = "1 = 1", "1 = 0"
+_LIKE_A_NUMBER = re.compile(r"\s*[-+]?(\.?\d|inf)", re.IGNORECASE)
+
+
+def exact_read(declared: Input, dialect: Dialect, column: str | None = None) -> str:
+    """An expression for an input as the rules see it: NULL wherever it is missing.
+
+    Numbers are doubles. SQLite gives booleans as 0 and 1, and dates and timestamps as ISO text.
+
+    >>> from rulegen.formats.sql.dialects import DIALECTS
+    >>> print(exact_read(Input("age", Kind.NUMBER, missing=(-1.0,)), DIALECTS["duckdb"]))
+    NULLIF(NULLIF("age"::DOUBLE, 'NaN'), -1)
+    """
+    reader = _Column(declared, dialect, declared.name if column is None else column)
+    return reader.without_markers(reader.read)
+
+
+class _Column:
+    """The tests on one input."""
+
+    def __init__(self, declared: Input, dialect: Dialect, column: str) -> None:
+        self.declared, self.dialect = declared, dialect
+        self.name = quote_name(column, dialect)
+        self.markers = markers(declared)
+        self.read = spell(dialect.reads[declared.kind], self.name)
+        self.is_lax = declared.kind in dialect.lax_kinds
+        # SQLite casts a marker such as "99+" to the number that it starts with.
+        self.casts_safely = not any(
+            isinstance(marker, str) and _LIKE_A_NUMBER.match(marker) for marker in declared.missing
+        )
+
+    def without_markers(self, read: str) -> str:
+        if len(self.markers) > 1:
+            return f"CASE WHEN {self._among(read, self.markers, True)} THEN {read} END"
+        if self.markers:
+            return f"NULLIF({read}, {value_sql(self.markers[0], self.dialect)})"
+        return read
+
+    def is_present(self) -> str:
+        if self.markers:
+            return self._among(self._read_for(self.markers), self.markers, True)
+        return f"{self.read if self.is_lax else self.name} IS NOT NULL"
+
+    def is_missing(self) -> list[str]:
+        """Tests of which one holds just where the input is missing."""
+        tests = [f"{self.read if self.is_lax else self.name} IS NULL"]
+        if self.markers:
+            tests.append(self._among(self._read_for(self.markers), self.markers, False))
+        return tests
+
+    def passes(self, test: Range | Member) -> str:
+        way, strays_agree = self._way_to_compare(test)
+        read = spell(way.column, self.name)
+        wrong = [marker for marker in self.markers if test.accepts(marker) != test.or_missing]
+        if isinstance(test, Member):
+            sql = self._member(test, way, wrong)
+        else:
+            sql = within(read, test.interval, self.dialect, way.literal)
+            if wrong:
+                joint = " OR " if test.or_missing else " AND "
+                sql += joint + self._among(read, wrong, not test.or_missing, way.literal)
+        if not test.or_missing:
+            return sql
+        return f"({sql} OR {self.name if strays_agree else self.read} IS NULL)"
+
+    def _member(self, test: Member, way: Shortcut, wrong: list[Value]) -> str:
+        values = [*test.values, *wrong]
+        if self.declared.kind is Kind.BOOLEAN and self.dialect.truth_tests:
+            return " OR ".join(spell(self.dialect.truth_tests[bool(v)], self.name) for v in values)
+        is_text = self.declared.kind is Kind.CATEGORY
+        read = self._read_for(values) if is_text else spell(way.column, self.name)
+        return self._among(read, values, test.negated, way.literal)
+
+    def _way_to_compare(self, test: Range | Member) -> tuple[Shortcut, bool]:
+        """How to spell the comparison, and whether it gives NaN or stray text the right answer."""
+        exact = Shortcut(self.dialect.reads[self.declared.kind], 0.0)
+        if self.declared.kind is not Kind.NUMBER or not self.casts_safely:
+            return exact, not self.is_lax
+        values = [*(test.interval.bounds if isinstance(test, Range) else test.values)]
+        # A cast on the literal's side does not reach into a list, nor round a huge integer.
+        fits_literal = len(self.markers) + (
+            len(values) if isinstance(test, Member) else 0
+        ) <= 1 and all(
+            isinstance(v, float | int) and abs(v) < 2**53 for v in (*values, *self.markers)
+        )
+        usable = [way for way in self.dialect.shortcuts if way.literal == "{}" or fits_literal]
+        for way in usable:
+            if way.acts_as in self.markers or test.accepts(way.acts_as) == test.or_missing:
+                return way, True
+        return usable[0] if usable and test.or_missing else exact, not self.is_lax
+
+    def _read_for(self, values: Sequence[Value]) -> str:
+        is_text = self.declared.kind is Kind.CATEGORY
+        word_read = self.dialect.word_read
+        if is_text and word_read and not any(_LIKE_A_NUMBER.match(str(v)) for v in values):
+            return spell(word_read, self.name)
+        return self.read
+
+    def _among(self, read: str, values: Sequence[Value], negated: bool, literal: str = "{}") -> str:
+        listed = [spell(literal, value_sql(value, self.dialect)) for value in values]
+        if len(listed) == 1:
+            return f"{read} {'<>' if negated else '='} {listed[0]}"
+        if isinstance(values[0], datetime) and not self.dialect.lists_timestamps:
+            tests = [self._among(read, [value], negated) for value in values]
+            return " AND ".join(tests) if negated else either(tests)
+        return f"{read} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
+
+
+def either(tests: Sequence[str]) -> str:
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+
+def within(read: str, span: Interval, dialect: Dialect, literal: str = "{}") -> str:
+    """A test that `read` lies in an interval."""
+    bounds = [spell(literal, value_sql(bound, dialect)) for bound in span.bounds]
+    if len(bounds) == 2 and span.low_closed and span.high_closed:
+        return f"{read} BETWEEN {bounds[0]} AND {bounds[1]}"
+    tests = []
+    if span.low is not None:
+        tests.append(f"{read} {'>=' if span.low_closed else '>'} {bounds[0]}")
+    if span.high is not None:
+        tests.append(f"{read} {'<=' if span.high_closed else '<'} {bounds[-1]}")
+    return " AND ".join(tests)
+
+
+class Speller:
+    """Spells the conditions and outcomes of one rule base; `columns` renames its inputs."""
+
+    def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
+        self.dialect, self.inputs = dialect, rule_base.inputs_by_name
+        for name in columns:
+            if name not in self.inputs:
+                raise OptionError(
+                    f"the rules have no input {name!r}{suggestion(name, self.inputs)}"
+                )
+        self.names = {
+            each.name: columns.get(each.name, each.name) for each in rule_base.used_inputs
+        }
+        refuse_same_names(self.names.values(), dialect, "map one with --columns INPUT=COLUMN")
+        self._columns = {
+            name: _Column(self.inputs[name], dialect, column) for name, column in self.names.items()
+        }
+
+    def condition(self, written: Condition) -> str:
+        """SQL that is true just where the condition holds, and safe to join with AND."""
+        test = plain(written, self.inputs)
+        if isinstance(test, bool):
+            return ALWAYS if test else NEVER
+        if isinstance(test, WeightedSum):
+            return self._weighted_sum(test)
+        column = self._columns[test.input]
+        if isinstance(test, Missing):
+            return column.is_present() if test.negated else either(column.is_missing())
+        return column.passes(test)
+
+    def outcome(self, outcome: Outcome) -> str:
+        if not isinstance(outcome, Formula):
+            return result_sql(outcome, self.dialect)
+        return self._sum(outcome.terms, number_sql(outcome.intercept, self.dialect))
+
+    def _weighted_sum(self, test: WeightedSum) -> str:
+        total = self._sum(test.terms)
+        if test.interval.high is None and any(way.acts_as > 0 for way in self.dialect.shortcuts):
+            total = spell(self.dialect.nan_guard, total)
+        tests = [within(total, test.interval, self.dialect)]
+        if test.or_missing:
+            unfilled = dict.fromkeys(term.input for term in test.terms if term.fill is None)
+            tests += [each for name in unfilled for each in self._columns[name].is_missing()]
+        return either(tests)
+
+    def _sum(self, terms: Sequence[Term], intercept: str = "") -> str:
+        text = intercept
+        for term in terms:
+            operand = self._operand(term, is_present=bool(intercept))
+            size = abs(term.coefficient) if text else term.coefficient
+            is_bare = size == 1 and (intercept or len(terms) > 1)  # Else it would be no sum.
+            product = operand if is_bare else f"{number_sql(size, self.dialect)} * {operand}"
+            text = f"{text} {'-' if term.coefficient < 0 else '+'} {product}" if text else product
+        return text
+
+    def _operand(self, term: Term, is_present: bool) -> str:
+        column = self._columns[term.input]
+        if term.fill is not None:
+            fill = number_sql(term.fill, self.dialect)
+            return f"COALESCE({column.without_markers(column.read)}, {fill})"
+        double = spell(self.dialect.double, column.name)
+        if is_present:
+            return double
+        # A NaN needs no guard here, as it makes the whole sum NaN.
+        return column.without_markers(column.read if self.dialect.nan_guard == "{}" else double)
+
+
+def refuse_same_names(names: Iterable[str], dialect: Dialect, remedy: str) -> None:
+    """Refuse two names that the engine would take for one column."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = name if dialect.names_keep_case else name.lower()
+        if key in seen:
+            raise RuleError(
+                f"{seen[key]!r} and {name!r} are one column to {dialect.title}; {remedy}"
+            )
+        seen[key] = name

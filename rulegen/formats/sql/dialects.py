@@ -1,0 +1,312 @@
+"""What each SQL engine needs in order to agree with the library, as a table of facts.
+
+In a spelling, `{}` stands for a column or a literal. The parser recognises the same spellings.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from rulegen.errors import OptionError, suggestion
+from rulegen.model import Kind
+
+
+def spell(spelling: str, sql: str) -> str:
+    """A spelling with `sql` in each of its places."""
+    return spelling.replace("{}", sql)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A plainer way to compare a number column, which misreads what is no number.
+
+    NaN or a stray text then compares as `acts_as`, so the shortcut serves the tests that give
+    that value the answer due to a missing one. `literal` spells the other side.
+    """
+
+    column: str
+    acts_as: float
+    literal: str = "{}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """One engine's facts. The defaults are standard SQL."""
+
+    name: str
+    title: str
+
+    # Names
+    quotes: str = '""'
+    name_bytes: int | None = None
+    name_length: int | None = None
+    barred_in_names: str | None = None  # A pattern.
+    names_keep_case: bool = False
+    bare_names: Literal["lower", "upper"] | None = None  # What an unquoted name is turned into.
+
+    # Strings. `strings` is how a backslash or a control character is written.
+    strings: Literal["function", "backslash", "e-string", "hex"] = "function"
+    string_prefix: str = ""
+    character: str = "chr({})"
+    concatenation: str = "||"
+
+    # Reading columns. Each of `reads` is NULL for whatever is missing, blanks and markers aside.
+    reads: Mapping[Kind, str]
+    double: str  # Reads a number that is known to be present.
+    nan_guard: str = "{}"
+    shortcuts: tuple[Shortcut, ...] = ()
+    lax_kinds: frozenset[Kind] = frozenset()  # A column of these can hold what is no such value.
+    word_read: str | None = None  # Reads a category to compare it with text unlike any number.
+    text_suffix: str = ""  # What the category read appends.
+    truth_tests: Mapping[bool, str] = field(default_factory=dict)
+
+    # Literals
+    truths: tuple[str, str] = ("FALSE", "TRUE")
+    truth_result: str = "{}"
+    double_result: str | None = None  # None: an exponent makes a literal a double.
+    timestamp: str = "{}"
+    zone: str = "+00:00"
+    fraction: Literal["auto", "microseconds"] = "auto"
+    lists_timestamps: bool = True
+    rounds_literals_twice: bool = False
+    mixes_types: bool = False  # Among the results of one CASE.
+
+    # Hand-written SQL
+    name_quotes: str = '"'
+    string_quotes: str = "'"
+    nested_comments: bool = False
+    hash_comments: bool = False
+    exact_collations: frozenset[str] = frozenset()
+    exact_by_default: bool = True
+
+
+# Any column may hold text, as all do after `.import`. Comparing with a CAST converts such text
+# if the whole of it is a number, and leaves the rest above every number.
+_SQLITE_TRUE = "lower({}) IN ('true', '1', '1.0')"
+_SQLITE_FALSE = "lower({}) IN ('false', '0', '0.0')"
+_SQLITE = Dialect(
+    name="sqlite",
+    title="SQLite",
+    quotes="``",  # An unknown "name" would pass for a string.
+    character="char({})",
+    reads={
+        Kind.NUMBER: "CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS REAL) END",
+        Kind.CATEGORY: "CAST({} AS TEXT) COLLATE BINARY",
+        Kind.BOOLEAN: f"CASE WHEN {_SQLITE_TRUE} THEN 1 WHEN {_SQLITE_FALSE} THEN 0 END",
+        Kind.DATE: "date({})",
+        # The date functions stop at milliseconds, so the fraction goes round them.
+        Kind.TIMESTAMP: "datetime(substr({}, 1, 19) || ltrim(substr({}, 20), '.0123456789'))"
+        " || substr(printf('%.6f', '0' || substr({}, 20, 7)), 2)",
+    },
+    double="CAST({} AS REAL)",
+    shortcuts=(Shortcut("CAST({} AS REAL)", 0.0), Shortcut("{}", math.inf, "CAST({} AS REAL)")),
+    lax_kinds=frozenset({Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP}),
+    word_read="{} COLLATE BINARY",
+    truth_tests={True: _SQLITE_TRUE, False: _SQLITE_FALSE},
+    truths=("0", "1"),  # TRUE would mean a column of that name, if the table had one.
+    double_result="{}",
+    zone="",
+    fraction="microseconds",
+    rounds_literals_twice=True,
+    mixes_types=True,
+    name_quotes='"`[',
+    exact_collations=frozenset({"binary"}),
+)
+
+
+def _with_nan(double: str, guard: str, acts_as: float, reads: Mapping[Kind, str]) -> Dialect:
+    """The facts of an engine whose number columns can hold NaN."""
+    return Dialect(
+        name="",
+        title="",
+        reads={Kind.NUMBER: spell(guard, double), Kind.BOOLEAN: "{}", Kind.TIMESTAMP: "{}"}
+        | dict(reads),
+        double=double,
+        nan_guard=guard,
+        shortcuts=(Shortcut(double, acts_as),),
+        lax_kinds=frozenset({Kind.NUMBER}),
+    )
+
+
+# In the next three NaN is above every number, and a timestamp written as a plain string takes
+# the column's type, so that its +00:00 holds with or without a zone.
+_DUCKDB = replace(
+    _with_nan(
+        "{}::DOUBLE",
+        "NULLIF({}, 'NaN')",
+        math.inf,
+        {Kind.CATEGORY: '{}::TEXT COLLATE "C"', Kind.DATE: "{}::DATE"},
+    ),
+    name="duckdb",
+    title="DuckDB",
+    double_result="{}::DOUBLE",
+    nested_comments=True,
+    exact_collations=frozenset({"c", "binary", "posix"}),
+)
+
+_POSTGRESQL = replace(
+    _with_nan(
+        "{}::float8",
+        "NULLIF({}, 'NaN')",
+        math.inf,
+        {Kind.CATEGORY: '{}::text COLLATE "C"', Kind.DATE: "{}::date"},
+    ),
+    name="postgresql",
+    title="PostgreSQL",
+    name_bytes=63,
+    names_keep_case=True,
+    bare_names="lower",
+    strings="e-string",  # A setting decides what a backslash means in a plain string.
+    double_result="{}::float8",
+    nested_comments=True,
+    exact_collations=frozenset({"c", "posix", "ucs_basic", "default"}),
+)
+
+_SPARK = replace(
+    _with_nan(
+        "CAST({} AS DOUBLE)",
+        "NULLIF({}, 'NaN')",
+        math.inf,
+        {Kind.CATEGORY: "CAST({} AS STRING) COLLATE UTF8_BINARY", Kind.DATE: "CAST({} AS DATE)"},
+    ),
+    name="spark",
+    title="Spark",
+    quotes="``",
+    barred_in_names=r"\$\{",  # Variables are substituted before the SQL is parsed.
+    strings="backslash",
+    lists_timestamps=False,  # Outside ANSI mode, IN would compare them as text.
+    name_quotes="`",
+    string_quotes="'\"",
+    nested_comments=True,
+    exact_collations=frozenset({"utf8_binary"}),
+)
+
+_MARIADB = Dialect(
+    name="mariadb",
+    title="MariaDB",
+    quotes="``",
+    name_length=64,
+    barred_in_names=r"[\U00010000-\U0010ffff]|[ \t-\r]\Z",
+    strings="hex",  # A setting decides what a backslash means in a plain string.
+    reads={
+        Kind.NUMBER: "CAST({} AS DOUBLE)",
+        # Even utf8mb4_bin ignores trailing spaces.
+        Kind.CATEGORY: "CONVERT({} USING utf8mb4) COLLATE utf8mb4_nopad_bin",
+        Kind.BOOLEAN: "{}",
+        Kind.DATE: "CAST({} AS DATE)",
+        Kind.TIMESTAMP: "{}",
+    },
+    double="CAST({} AS DOUBLE)",
+    timestamp="TIMESTAMP {}",
+    zone="",
+    name_quotes="`",
+    string_quotes="'\"",
+    hash_comments=True,
+    exact_collations=frozenset({"binary", "utf8mb4_nopad_bin", "utf8mb4_0900_bin"}),
+    exact_by_default=False,
+)
+
+_MYSQL = replace(
+    _MARIADB,
+    name="mysql",
+    title="MySQL",
+    reads={**_MARIADB.reads, Kind.CATEGORY: "CONVERT({} USING utf8mb4) COLLATE utf8mb4_0900_bin"},
+)
+
+_SQLSERVER = Dialect(
+    name="sqlserver",
+    title="SQL Server",
+    quotes="[]",
+    name_length=128,
+    barred_in_names=r"[\U00010000-\U0010ffff]| \Z|\$\(",  # sqlcmd substitutes $(name).
+    string_prefix="N",
+    character="NCHAR({})",
+    concatenation="+",
+    reads={
+        Kind.NUMBER: "CAST({} AS FLOAT)",
+        # Every collation ignores trailing spaces, so both sides get a last character.
+        Kind.CATEGORY: "CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2 + N'|'",
+        Kind.BOOLEAN: "{}",
+        Kind.DATE: "CAST({} AS DATE)",
+        Kind.TIMESTAMP: "CAST({} AS DATETIMEOFFSET)",
+    },
+    double="CAST({} AS FLOAT)",
+    text_suffix="|",
+    truths=("0", "1"),
+    truth_result="CAST({} AS BIT)",
+    name_quotes='"[',
+    nested_comments=True,
+    exact_by_default=False,
+)
+
+_BIGQUERY = replace(
+    _with_nan(
+        "CAST({} AS FLOAT64)",
+        "CASE WHEN NOT IS_NAN({}) THEN {} END",
+        math.nan,
+        {
+            Kind.CATEGORY: "COLLATE(CAST({} AS STRING), '')",
+            Kind.DATE: "CAST({} AS DATE)",
+            Kind.TIMESTAMP: "CAST({} AS TIMESTAMP)",
+        },
+    ),
+    name="bigquery",
+    title="BigQuery",
+    quotes="``",
+    name_length=300,
+    barred_in_names=r"""[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]""",
+    strings="backslash",
+    double_result="{}",
+    name_quotes="`",
+    string_quotes="'\"",
+    hash_comments=True,
+    exact_collations=frozenset({"", "binary"}),
+)
+
+_SNOWFLAKE = replace(
+    _with_nan(
+        "{}::DOUBLE",
+        "NULLIF({}, 'NaN'::DOUBLE)",
+        math.inf,
+        {Kind.CATEGORY: "COLLATE({}::TEXT, '')", Kind.DATE: "{}::DATE"},
+    ),
+    name="snowflake",
+    title="Snowflake",
+    name_length=255,
+    names_keep_case=True,
+    bare_names="upper",
+    strings="backslash",
+    double_result="{}::DOUBLE",
+    timestamp="{}::TIMESTAMP_NTZ",
+    zone="",
+    exact_collations=frozenset({"", "utf8"}),
+)
+
+DIALECTS: Mapping[str, Dialect] = {
+    dialect.name: dialect
+    for dialect in (
+        _SQLITE,
+        _DUCKDB,
+        _POSTGRESQL,
+        _MARIADB,
+        _MYSQL,
+        _SPARK,
+        _SQLSERVER,
+        _BIGQUERY,
+        _SNOWFLAKE,
+    )
+}
+
+
+def dialect_named(name: str | Dialect) -> Dialect:
+    """The facts of a dialect.
+
+    >>> dialect_named("postgresql").title
+    'PostgreSQL'
+    """
+    if isinstance(name, Dialect):
+        return name
+    if name not in DIALECTS:
+        raise OptionError(f"unknown SQL dialect {name!r}{suggestion(name, DIALECTS)}")
+    return DIALECTS[name]

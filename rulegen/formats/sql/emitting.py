@@ -1,0 +1,93 @@
+"""A rule base as a CASE expression, alone or inside a statement."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rulegen.errors import OptionError
+from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields
+from rulegen.formats.sql.conditions import refuse_same_names
+from rulegen.formats.sql.dbt import escape_for_dbt, relation
+from rulegen.formats.sql.dialects import Dialect, dialect_named
+from rulegen.formats.sql.literals import quote_name, quote_table, table_parts
+from rulegen.model import Label, RuleBase
+from rulegen.options.sql import SqlOptions
+
+
+def case_expression(
+    rule_base: RuleBase,
+    dialect: str | Dialect = "sqlite",
+    yields: Yields | Sequence[Label | None] = "outcome",
+    columns: Mapping[str, str] | None = None,
+) -> str:
+    """The CASE expression alone, with no comment. `columns` maps inputs to other column names.
+
+    For the rule that fires it yields the outcome, the index in `all_rules`, the name, the reason
+    or the outcome's probability; or else the rule's entry in a list of constants.
+
+    >>> from rulegen.formats import parse
+    >>> rules = parse('PREDICT y INPUT age NUMBER IF age <= 30 THEN "young" ELSE "old"')
+    >>> print(case_expression(rules, "duckdb", yields="rule"))
+    CASE
+      WHEN "age"::DOUBLE <= 30 THEN 'R1'
+      ELSE 'ELSE'
+    END
+    """
+    return Cases(rule_base, dialect_named(dialect), columns or {}).yielding(yields)
+
+
+def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
+    """The SQL of a valid rule base, followed by the comment that lets it be read back whole."""
+    options = SqlOptions.of(sql_options)
+    cases = Cases(rule_base, dialect_named(options.dialect or "sqlite"), options.columns)
+    if options.template is not None:
+        from rulegen.formats.sql.user_templates import render_template
+
+        return render_template(options.template, cases, options)
+    form = options.form or ("view" if options.view else "select" if options.table else "expression")
+    if form != "expression":
+        return _statement(cases, form, options)
+    if options.table or options.view or options.keep or options.prefix:
+        raise OptionError("table, view, keep and prefix need the form select, view or dbt")
+    return f"{cases.yielding('outcome')}\n{cases.comment()}\n"
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    expression: str
+
+
+def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
+    dialect = cases.dialect
+    if options.table is None:
+        raise OptionError(f"the form {form} needs the name of a table; give --table")
+    if options.view and form != "view":
+        raise OptionError(f"view names the view to create, and does not go with the form {form}")
+    wanted: dict[str, Yields] = {"prediction": "outcome", "rule": "rule"}
+    if cases.has_probabilities:
+        wanted["probability"] = "probability"
+    if any(rule.reason is not None for rule in cases.rule_base.all_rules):
+        wanted["reason"] = "reason"
+    names = [options.prefix + name for name in wanted]
+    beside = options.keep or cases.speller.names.values()
+    refuse_same_names([*beside, *names], dialect, "rename the results with --prefix")
+    escape = escape_for_dbt if form == "dbt" else str
+    return TEMPLATES.get_template("sql_statement.sql.j2").render(
+        form=form,
+        view=_view_name(options.table, options.view, dialect) if form == "view" else None,
+        kept=[escape(quote_name(name, dialect)) for name in options.keep],
+        results=[
+            _Column(escape(quote_name(name, dialect)), escape(cases.yielding(yields, "  ")))
+            for name, yields in zip(names, wanted.values(), strict=True)
+        ],
+        table=relation(options.table) if form == "dbt" else quote_table(options.table, dialect),
+        comment=cases.comment(names[0], form == "dbt"),
+    )
+
+
+def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
+    if view is not None:
+        return quote_table(view, dialect)
+    *schema, name = table_parts(table)
+    return ".".join(quote_name(part, dialect) for part in [*schema, f"{name}_scored"])

@@ -1,0 +1,104 @@
+"""Rendering a user's own Jinja template, in a sandbox, against plain values."""
+
+import traceback
+from functools import partial
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+
+from rulegen.errors import OptionError
+from rulegen.formats import read_text
+from rulegen.formats.metadata import to_json
+from rulegen.formats.sql.cases import Cases
+from rulegen.formats.sql.conditions import exact_read
+from rulegen.formats.sql.dbt import escape_for_dbt
+from rulegen.formats.sql.literals import quote_name, quote_table, result_sql
+from rulegen.limits import MAX_RULE_FILE_BYTES
+from rulegen.options.sql import SqlOptions
+
+_TOO_LARGE = f"the result is over the limit of {MAX_RULE_FILE_BYTES >> 20} MiB"
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, which also refuses to build a huge value in one step."""
+
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**":
+            return float(left) ** right
+        for items, times in ((left, right), (right, left)):
+            if isinstance(items, str | list | tuple) and len(items) * times > MAX_RULE_FILE_BYTES:
+                raise SecurityError(_TOO_LARGE)
+        return left * right
+
+
+def render_template(path: str, cases: Cases, options: SqlOptions) -> str:
+    """The text of a template. It can reach no file, module or object beyond its context."""
+    sandbox = _Sandbox(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    sandbox.filters.update(
+        literal=partial(result_sql, dialect=cases.dialect),
+        identifier=partial(quote_name, dialect=cases.dialect),
+        dbt=escape_for_dbt,
+    )
+    source, context = read_text(path).removeprefix("\ufeff"), _context(cases, options)
+    pieces, size = [], 0
+    try:
+        for piece in sandbox.from_string(source).generate(context):
+            pieces.append(piece)
+            size += len(piece)
+            if size > MAX_RULE_FILE_BYTES:
+                raise SecurityError(_TOO_LARGE)
+    except Exception as error:  # A template can raise whatever Python can.
+        raise OptionError(f"{path}{_line_of(error)}: {error}") from None
+    return "".join(pieces)
+
+
+def _line_of(error: Exception) -> str:
+    if isinstance(error, TemplateSyntaxError):
+        return f":{error.lineno}"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
+    return f":{lines[-1]}" if lines else ""
+
+
+def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
+    """What docs/sql.md lists. All but `plain` is ready to stand in SQL."""
+    rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.speller.names
+    has_probabilities = cases.has_probabilities
+    fields = {
+        "when": [*map(" AND ".join, cases.tests), None],
+        "outcome": cases.results("outcome"),
+        "name": cases.results("rule"),
+        "reason": cases.results("reason"),
+        "probability": cases.results("probability")
+        if has_probabilities
+        else ["NULL"] * len(rule_base.all_rules),
+    }
+    *rules, default = (
+        dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)
+    )
+    return {
+        "case": cases.yielding("outcome"),
+        "rule_case": cases.yielding("rule"),
+        "reason_case": cases.yielding("reason"),
+        "probability_case": cases.yielding("probability") if has_probabilities else "NULL",
+        "comment": cases.comment(),
+        "dialect": dialect.name,
+        "task": str(rule_base.task),
+        "rules": rules,
+        "default": default,
+        "inputs": [
+            {
+                "column": quote_name(columns[each.name], dialect),
+                "read": exact_read(each, dialect, columns[each.name]),
+                "kind": str(each.kind),
+            }
+            for each in rule_base.used_inputs
+        ],
+        "plain": to_json(rule_base),
+        **({"table": quote_table(options.table, dialect)} if options.table else {}),
+    }
