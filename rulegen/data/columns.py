@@ -1,0 +1,251 @@
+"""Cells to a typed column, for an input whose kind is known."""
+
+import logging
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulegen.data import spelling
+from rulegen.data.frames import text_of
+from rulegen.data.source import Cells, shown
+from rulegen.data.table import MISSING_CODE, Column, to_number
+from rulegen.errors import DataError
+from rulegen.model import Input, Kind, Value
+
+log = logging.getLogger("rulegen")
+
+DAY = 86_400_000_000
+READERS = {
+    Kind.NUMBER: spelling.read_numbers,
+    Kind.BOOLEAN: spelling.read_booleans,
+    Kind.DATE: spelling.read_moments,
+    Kind.TIMESTAMP: spelling.read_moments,
+}
+_TICKS = {"s": 1_000_000, "ms": 1_000, "us": 1}
+_FIRST_MOMENT, _LAST_MOMENT = to_number(datetime.min), to_number(datetime.max)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as its distinct texts and each row's index among them; len(texts) is a null."""
+
+    texts: pa.Array
+    codes: NDArray[Any]
+
+    @classmethod
+    def of(cls, values: pa.Array | pa.ChunkedArray) -> "Coded":
+        if pa.types.is_null(values.type):
+            values = values.cast(pa.string())
+        if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+            values = pa.array(_floats(values), from_pandas=True)
+        encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+        texts, codes = encoded.dictionary, encoded.indices
+        if not is_text(texts.type):
+            texts = pa.array([text_of(value) for value in texts.to_pylist()], pa.string())
+        elif pa.types.is_string_view(texts.type):
+            texts = texts.cast(pa.large_string())
+        if codes.null_count or codes.type != pa.int32():
+            codes = codes.cast(pa.int32()).fill_null(len(texts))
+        return cls(texts.fill_null("") if texts.null_count else texts, codes.to_numpy())
+
+    def trimmed(self) -> "Coded":
+        return replace(self, texts=pc.utf8_trim_whitespace(self.texts))
+
+    def counts(self) -> NDArray[np.intp]:
+        """The rows of each text."""
+        return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
+
+    def spread(self, by_text: Any, null: Any, dtype: type = np.float64) -> NDArray[Any]:
+        """Each row's value, given each text's."""
+        lookup: NDArray[Any] = np.empty(len(self.texts) + 1, dtype)
+        lookup[:-1], lookup[-1] = by_text, null
+        return lookup[self.codes]
+
+    def error(self, cells: Cells, index: int, problem: str) -> DataError:
+        """An error at the first row that holds a text."""
+        row = int(np.argmax(self.codes == index))
+        return cells.error(row, f"{shown(self.texts[index].as_py())} {problem}")
+
+
+def is_text(kind: pa.DataType) -> bool:
+    types = pa.types
+    return types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
+
+
+def stored_kind(kind: pa.DataType) -> Kind | None:
+    """The kind of input that an Arrow type holds, or None for lists, bytes and the like."""
+    types = pa.types
+    if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+        return Kind.NUMBER
+    if is_text(kind) or types.is_null(kind):
+        return Kind.CATEGORY
+    if types.is_dictionary(kind):
+        return stored_kind(kind.value_type)
+    if types.is_boolean(kind):
+        return Kind.BOOLEAN
+    if types.is_date(kind):
+        return Kind.DATE
+    return Kind.TIMESTAMP if types.is_timestamp(kind) else None
+
+
+def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) -> Column:
+    """The cells as the declared kind, whatever they look like. `known` texts are never trimmed."""
+    stored = stored_kind(cells.values.type)
+    if stored is None:
+        raise _wrong_type(cells, declared.kind)
+    if declared.kind is Kind.CATEGORY:
+        return category_column(cells, Coded.of(cells.values), declared, known)
+    if stored is Kind.CATEGORY:
+        return value_column(_spelled_values(cells, declared), declared)
+    values = stored_values(cells)
+    if _is_moment(stored) != _is_moment(declared.kind) and not np.isnan(values).all():
+        raise _wrong_type(cells, declared.kind)
+    column = value_column(values, declared)
+    if declared.kind is Kind.BOOLEAN:
+        odd = (column.values != 0) & (column.values != 1) & ~column.missing()
+        if odd.any():
+            raise cells.error(int(odd.argmax()), f"{values[odd][0]:g} is not a boolean")
+    return column
+
+
+def value_column(values: NDArray[np.float64], declared: Input) -> Column:
+    """A column of any kind but category, with its markers applied. Moments come in microseconds."""
+    if declared.kind is Kind.DATE:
+        values = values // DAY
+    if declared.missing:
+        typed = (typed_marker(marker, declared.kind) for marker in declared.missing)
+        marked = np.isin(values, [to_number(each) for each in typed if not isinstance(each, str)])
+        values = np.where(marked, np.nan, values) if marked.any() else values
+    return Column(declared, values, ordered=declared.kind is not Kind.BOOLEAN)
+
+
+def typed_marker(marker: Value, kind: Kind) -> Value:
+    """A marker of a missing value as a value of the kind, if its text spells one."""
+    with suppress(ValueError):
+        if isinstance(marker, str) and kind is Kind.NUMBER and np.isfinite(float(marker)):
+            return float(marker)
+        if isinstance(marker, str) and kind is Kind.DATE and "-" in marker:
+            return date.fromisoformat(marker)
+        if isinstance(marker, str) and kind is Kind.TIMESTAMP and "-" in marker:
+            moment = datetime.fromisoformat(marker)
+            return marker if moment.tzinfo else moment
+    return marker
+
+
+def category_column(
+    cells: Cells, coded: Coded, declared: Input, known: Collection[str] = ()
+) -> Column:
+    """A column whose categories are the distinct texts, sorted."""
+    texts = coded.texts.to_pylist()
+    absent = {None, *declared.missing} if declared.keeps_blank else {None, "", *declared.missing}
+    if cells.source.pads_cells:
+        texts = [text if text in known or text in absent else text.strip() for text in texts]
+    categories = sorted(set(texts) - absent)
+    code_of = {category: code for code, category in enumerate(categories)}
+    codes = coded.spread(
+        [code_of.get(text, MISSING_CODE) for text in texts], MISSING_CODE, np.int32
+    )
+    return Column(declared, codes, tuple(categories))
+
+
+def recoded(column: Column, categories: Sequence[str]) -> Column:
+    """The same values as indices into other categories, which must hold all that are in use."""
+    code_of = {category: code for code, category in enumerate(categories)}
+    lookup = [code_of.get(category, MISSING_CODE) for category in column.categories]
+    values = np.array([*lookup, MISSING_CODE], np.int32)[column.values]
+    return replace(column, values=values, categories=tuple(categories))
+
+
+def stored_values(cells: Cells) -> NDArray[np.float64]:
+    """Numbers and booleans as floats, and moments as microseconds since 1970 in UTC."""
+    values = cells.values
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    if pa.types.is_date32(values.type):
+        moments = _floats(values.cast(pa.int32())) * DAY
+    elif pa.types.is_date64(values.type):
+        moments = _floats(values.cast(pa.int64())) * _TICKS["ms"]
+    elif pa.types.is_timestamp(values.type) and values.type.unit in _TICKS:
+        moments = _floats(values.cast(pa.int64())) * _TICKS[values.type.unit]
+    elif pa.types.is_timestamp(values.type):
+        nanoseconds = values.cast(pa.int64()).fill_null(0).to_numpy()
+        moments = np.where(spelling.flags(values.is_null()), np.nan, nanoseconds // 1000)
+    else:
+        return _floats(values)
+    outside = (moments < _FIRST_MOMENT) | (moments > _LAST_MOMENT)
+    if outside.any():
+        raise cells.error(int(outside.argmax()), "the date is outside the years 1 to 9999")
+    return moments
+
+
+def to_cells(column: Column) -> pa.Array:
+    """A column back in Arrow's form."""
+    gaps = column.missing()
+    if column.kind is Kind.CATEGORY:
+        codes = pa.array(column.values, mask=gaps)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(column.categories, pa.string()))
+    values = pa.array(column.values, mask=gaps)
+    if column.kind is Kind.DATE:
+        return values.cast(pa.int32()).cast(pa.date32())
+    if column.kind is Kind.TIMESTAMP:
+        return values.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+    return values.cast(pa.bool_()) if column.kind is Kind.BOOLEAN else values
+
+
+def gaps_among(texts: pa.Array, markers: Sequence[Value]) -> NDArray[np.bool_]:
+    """The texts that mean a missing number, boolean or date."""
+    gaps = spelling.flags(spelling.means_missing(texts))
+    named = [marker for marker in markers if isinstance(marker, str)]
+    return gaps | spelling.flags(pc.is_in(texts, pa.array(named))) if named else gaps
+
+
+def _floats(values: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
+    if pa.types.is_decimal(values.type):
+        values = values.cast(pa.string())  # A direct cast is not always the nearest float.
+    if values.type != pa.float64():
+        values = values.cast(pa.float64(), safe=False)
+    if isinstance(values, pa.ChunkedArray) and values.num_chunks == 1:
+        values = values.chunk(0)
+    return values.to_numpy(zero_copy_only=False)
+
+
+def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
+    if declared.kind is Kind.NUMBER and pa.types.is_string(cells.values.type):
+        is_whole = isinstance(cells.values, pa.Array)
+        texts = cells.values if is_whole else cells.values.combine_chunks()
+        plain = spelling.plain_numbers(texts, cells.source, codes_too=True)
+        if plain is not None:
+            return _floats(plain)
+    coded = Coded.of(cells.values).trimmed()
+    # A dictionary may hold texts that no row does.
+    filled = np.flatnonzero(~gaps_among(coded.texts, declared.missing) & (coded.counts() > 0))
+    reading = READERS[declared.kind](coded.texts.take(filled), cells.source, learning=False)
+    unread = np.isnan(reading.values)
+    if unread.any():
+        advice = "; if it means a missing value, name it with --missing"
+        if _is_moment(declared.kind):
+            advice += ", or else give --date-format"
+        raise coded.error(cells, filled[unread][0], f"is not a {declared.kind}{advice}")
+    if reading.doubt:
+        raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
+    by_text = np.full(len(coded.texts), np.nan)
+    by_text[filled] = reading.values
+    return coded.spread(by_text, np.nan)
+
+
+def _is_moment(kind: Kind) -> bool:
+    return kind in (Kind.DATE, Kind.TIMESTAMP)
+
+
+def _wrong_type(cells: Cells, wanted: Kind) -> DataError:
+    column = f"{cells.source.label}: column {shown(cells.name)}"
+    return DataError(f"{column} holds {cells.values.type}, but the rules need a {wanted}")

@@ -1,0 +1,209 @@
+"""Turning a source's columns into examples: the roles of columns, and the rows that count."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data import screening
+from rulegen.data.columns import (
+    Coded,
+    category_column,
+    declared_column,
+    recoded,
+    stored_kind,
+)
+from rulegen.data.frames import to_arrow
+from rulegen.data.inference import declare, inferred
+from rulegen.data.source import Cells, Source, listed, shown
+from rulegen.data.table import Column, Examples, Table, Target
+from rulegen.data.targets import labelled_rows
+from rulegen.errors import DataError, OptionError, suggestion
+from rulegen.limits import MAX_CATEGORIES
+from rulegen.model import Input, Kind
+from rulegen.options.reading import ReadOptions
+
+log = logging.getLogger("rulegen")
+
+MOST_LISTED_CATEGORIES = 50
+
+
+def markers_by_position(source: Source) -> list[tuple[str, ...]]:
+    """The markers of a missing value that the options give to each column."""
+    markers = [source.options.missing] * len(source.names)
+    for name, own in source.options.missing_in.items():
+        for position in source.matches(name, "--missing-in"):
+            markers[position] += own
+    return markers
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has said about columns, by their positions."""
+
+    markers: Sequence[tuple[str, ...]]
+    categorical: set[int]
+    ordered: Mapping[int, tuple[str, ...]]
+    included: set[int]
+
+    @classmethod
+    def of(cls, source: Source, options: ReadOptions) -> "Wishes":
+        categorical = {source.find(name, "--categorical") for name in options.categorical}
+        ordered = {source.find(name, "--ordered"): each for name, each in options.ordered.items()}
+        included = {source.find(name, "--include") for name in options.include}
+        return cls(
+            markers_by_position(source), categorical, ordered, included | categorical | set(ordered)
+        )
+
+
+def candidate(
+    source: Source, position: int, wishes: Wishes, rows: NDArray[np.intp] | None
+) -> Column | str:
+    """A column to learn from in the given rows, or the reason to set it aside."""
+    cells, markers = source.column(position), wishes.markers[position]
+    if stored_kind(cells.values.type) is None:
+        return f"holds {cells.values.type}, which rules cannot test"
+    screened = position not in wishes.included
+    order = wishes.ordered.get(position)
+    categorical = position in wishes.categorical
+    found = (
+        inferred(cells, markers, categorical=categorical)
+        if order is None
+        else Coded.of(cells.values)
+    )
+    if isinstance(found, Coded):
+        if screened and _is_near_unique(cells.name, found):
+            return screening.LOOKS_LIKE_ID
+        column = _categories(cells, found, markers, order, rows)
+    else:
+        is_first = position == 0 and len(source.names) > 2
+        if screened and screening.is_row_number(found, is_first=is_first):
+            return screening.LOOKS_LIKE_ID
+        column = found if rows is None else found.take(rows)
+        if categorical or _is_factor(cells):
+            _limit_categories(cells.name, len(np.unique(column.values)))
+            column = replace(column, ordered=False)
+    return screening.why_useless(column) or column
+
+
+def _is_factor(cells: Cells) -> bool:
+    """Whether a frame calls the values unordered categories."""
+    return not cells.untyped and getattr(cells.values.type, "ordered", None) is False
+
+
+def _is_near_unique(name: str, coded: Coded) -> bool:
+    if len(coded.texts) < 3:
+        return False
+    counts = coded.counts()
+    blank = coded.texts.index("").as_py() if 2 * np.sum(counts == 1) > len(counts) else -1
+    filled = counts if blank < 0 else np.delete(counts, blank)
+    return screening.is_near_unique(name, np.count_nonzero(filled), int(filled.sum()))
+
+
+def _categories(
+    cells: Cells,
+    coded: Coded,
+    markers: Sequence[str],
+    order: Sequence[str] | None,
+    rows: NDArray[np.intp] | None,
+) -> Column:
+    name = cells.name
+    _limit_categories(name, len(coded.texts))
+    column = category_column(cells, coded, declare(name, Kind.CATEGORY, markers))
+    if rows is not None:
+        column = column.take(rows)
+    if rows is not None or hasattr(cells.values.type, "ordered"):
+        used = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+        if not used.all():
+            column = recoded(column, [column.categories[code] for code in np.flatnonzero(used)])
+    if cells.source.pads_cells:
+        screening.note_trimmed(name, coded.texts.to_pylist())
+    screening.note_lookalikes(name, column.categories)
+    if order is None and getattr(cells.values.type, "ordered", False):
+        order = [text for text in coded.texts.to_pylist() if text in set(column.categories)]
+    if order is not None:
+        column = in_order(column, order)
+    known = column.categories if len(column.categories) <= MOST_LISTED_CATEGORIES else ()
+    declared = Input(name, Kind.CATEGORY, column.input.missing, categories=known)
+    return Column(declared, column.values, column.categories, column.ordered)
+
+
+def in_order(column: Column, order: Sequence[str]) -> Column:
+    """A column of categories, to be cut at points in the given order."""
+    if len(set(order)) < len(order):
+        raise OptionError(f"--ordered names a category of {shown(column.name)} twice")
+    if unlisted := sorted(set(column.categories) - set(order)):
+        hint = suggestion(unlisted[0], set(order) - set(column.categories))
+        raise OptionError(f"--ordered leaves out {listed(unlisted)} of {shown(column.name)}{hint}")
+    return replace(recoded(column, order), ordered=True)
+
+
+def _limit_categories(name: str, count: int) -> None:
+    if count > MAX_CATEGORIES:
+        raise DataError(
+            f"column {shown(name)} has {count:,} categories, above the limit of "
+            f"{MAX_CATEGORIES:,}; leave it out with --ignore"
+        )
+
+
+def extra_column(cells: Cells, markers: Sequence[str]) -> Column:
+    """A column that is no input, such as a group or a time."""
+    if stored_kind(cells.values.type) is None:
+        raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
+    found = inferred(cells, markers, categorical=screening.is_named_as_id(cells.name))
+    if isinstance(found, Column):
+        return found
+    return category_column(cells, found, declare(cells.name, Kind.CATEGORY, markers))
+
+
+def rows_to_keep(source: Source, target: Target) -> NDArray[np.intp] | None:
+    """The rows that have a target, or None if all do."""
+    labelled = labelled_rows(target)
+    if not len(labelled):
+        raise DataError(f"{source.label} has no rows")
+    if not labelled.any():
+        raise DataError(f"{source.label}: the target {shown(target.name)} has no values")
+    return None if labelled.all() else np.flatnonzero(labelled)
+
+
+def read_weights(source: Source, weights: Any, n_rows: int, rows: Any) -> NDArray[np.float64]:
+    """Row weights from cells or from an array, for the `rows` that are kept."""
+    if not isinstance(weights, Cells):
+        if np.ndim(weights) != 1 or len(weights) != n_rows:
+            raise DataError(f"weights must be a column's name, or {n_rows:,} numbers")
+        weights = Cells(source, "weights", *to_arrow(weights))
+    values = declared_column(weights, Input(weights.name, Kind.NUMBER)).values
+    kept = values if rows is None else values[rows]
+    faulty = ~(np.isfinite(kept) & (kept >= 0))
+    if faulty.any():
+        row = faulty.argmax() if rows is None else rows[faulty.argmax()]
+        raise weights.error(int(row), "a weight must be a number, zero or above")
+    if not kept.any():
+        raise DataError("every weight is zero")
+    return kept
+
+
+def assemble(
+    columns: Mapping[str, Column], target: Target, rows: NDArray[np.intp] | None, **parts: Any
+) -> Examples:
+    """Examples from columns that hold only the kept `rows`, and a target that holds all."""
+    values = target.values if rows is None else target.values[rows]
+    table = Table(columns, len(values))
+    unlabelled = len(target.values) - len(values)
+    return Examples(table, replace(target, values=values), unlabelled=unlabelled, **parts)
+
+
+def refuse_totals(source: Source, examples: Examples, n_rows: int) -> None:
+    """A sheet's closing row of totals would otherwise be learned from as a huge outlier."""
+    if not re.fullmatch(r"(?i)\s*(grand )?(totals?|sum)\W*", source.last_row_label):
+        return
+    amounts = [c.values for c in examples.table.columns.values() if c.kind is Kind.NUMBER]
+    for values in (*amounts, examples.target.values):
+        if len(values) > 3 and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]):
+            raise DataError(
+                f"{source.label}, {source.place(n_rows - 1)}: remove this row of totals"
+            )

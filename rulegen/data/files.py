@@ -1,0 +1,204 @@
+"""Opening a table, whatever holds it; and the readers of Parquet, JSON Lines and workbooks."""
+
+import json
+import logging
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from rulegen.data.delimited import Delimited, TextFile
+from rulegen.data.frames import open_frame, text_of, to_arrow
+from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, no_header
+from rulegen.data.source import BATCH_ROWS, Cells, Source, listed, shown
+from rulegen.errors import DataError, suggestion
+from rulegen.limits import MAX_COLUMNS
+from rulegen.options.reading import FileOptions
+
+log = logging.getLogger("rulegen")
+
+_PARQUET_MAGIC = b"PAR1"
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Iterator[Source]:
+    """A path, "-" or a table in memory. The `expected` column names help to find a header."""
+    if not isinstance(data, str | os.PathLike):
+        yield _within_limit(open_frame(data, options, expected))
+        return
+    path = os.fspath(data)
+    label = "standard input" if path == "-" else path
+    try:
+        with ExitStack() as stack:
+            source = _open_file(_rereadable(path, stack), label, expected, options)
+            yield _within_limit(source)
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise DataError(f"cannot read {label}: {reason}") from None
+
+
+def _within_limit(source: Source) -> Source:
+    if len(source.names) > MAX_COLUMNS:
+        raise DataError(
+            f"{source.label} has {len(source.names):,} columns, above the limit of {MAX_COLUMNS:,}"
+        )
+    return source
+
+
+def _rereadable(path: str, stack: ExitStack) -> str:
+    """The path itself, or that of a private copy of a pipe, which could be read only once."""
+    if path != "-" and os.path.isfile(path):
+        return path
+    pipe = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rulegen-"))
+    with open(os.path.join(folder, "table"), "wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return copy.name
+
+
+def _open_file(path: str, label: str, expected: Sequence[str], options: FileOptions) -> Source:
+    with open(path, "rb") as file:
+        magic = file.read(4)
+        file.seek(max(0, os.path.getsize(path) - 4))
+        ending = file.read()
+    if magic == _PARQUET_MAGIC and (ending == magic or label.lower().endswith(".parquet")):
+        return Parquet(path, label, options)
+    if magic in _WORKBOOK_MAGIC:
+        return Sheet(path, label, expected, options)
+    text = TextFile(path, label, options)
+    start = next((line for line in text.lines() if line.strip()), "").lstrip()
+    if start.removeprefix("{").lstrip().startswith('"') and start.startswith("{"):
+        return JsonLines(text, options)
+    if label.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")) and start:
+        return JsonLines(text, options)
+    return Delimited(text, expected, options)
+
+
+class Parquet(Source):
+    """A Parquet file, read a column or a batch at a time."""
+
+    def __init__(self, path: str, label: str, options: FileOptions) -> None:
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(path) as file:
+            super().__init__(label, file.schema_arrow.names, options)
+            self._metadata = file.metadata
+        self._open = lambda: pyarrow.parquet.ParquetFile(
+            path, metadata=self._metadata, pre_buffer=False, buffer_size=2**20
+        )
+
+    def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
+        return self._metadata.num_rows
+
+    def column(self, position: int) -> Cells:
+        name = self.names[position]
+        with self._open() as file:
+            return Cells(self, name, file.read([name], use_threads=False).column(name))
+
+    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        names, start = [self.names[position] for position in positions], 0
+        with self._open() as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+                yield len(batch), [Cells(self, name, batch[name], False, start) for name in names]
+                start += len(batch)
+
+
+class JsonLines(Source):
+    """One JSON object on each line. A key that a line lacks is a missing value."""
+
+    lacks_dates = True
+
+    def __init__(self, file: TextFile, options: FileOptions) -> None:
+        self.file = file
+        names = dict.fromkeys(key for _, row in self._rows() for key in row)
+        super().__init__(file.label, list(names), options)
+        self._loaded: dict[int, list[Any]] = {}
+
+    def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, line in enumerate(self.file.lines(), 1):
+            if line.strip():
+                try:
+                    row = json.loads(line)
+                except (ValueError, RecursionError):
+                    row = None
+                if not isinstance(row, dict):
+                    raise DataError(
+                        f"{self.file.label}, line {number}: not a whole JSON object; "
+                        "JSON Lines has one on each line"
+                    )
+                yield number, row
+
+    def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
+        self._loaded = {position: [] for position in positions}
+        n_rows = 0
+        for _, row in self._rows():
+            n_rows += 1
+            for position, values in self._loaded.items():
+                values.append(row.get(self.names[position]))
+        return n_rows
+
+    def column(self, position: int) -> Cells:
+        return Cells(self, self.names[position], *to_arrow(self._loaded[position]))
+
+    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        names, start, rows = [self.names[position] for position in positions], 0, self._rows()
+        while batch := [row for _, row in islice(rows, BATCH_ROWS)]:
+            columns = [to_arrow([row.get(name) for row in batch]) for name in names]
+            named = zip(names, columns, strict=True)
+            yield len(batch), [Cells(self, name, *column, start) for name, column in named]
+            start += len(batch)
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row, None))[0]}"
+
+
+class Sheet(Grid):
+    """One sheet of a workbook, its cells spelled as a clean CSV file would spell them."""
+
+    def __init__(
+        self, path: str, label: str, expected: Sequence[str], options: FileOptions
+    ) -> None:
+        rows = _sheet_rows(path, label, options.sheet)
+        head = list(islice(_spelled(rows), HEAD_ROWS + (options.header_line or 0)))
+        header = find_header(head, expected, options.header_line)
+        if header is None:
+            raise no_header(label, options)
+        self._rows, self._header = rows, header
+        super().__init__(label, head[header], expected, options)
+
+    def records(self) -> Iterator[Record]:
+        return islice(_spelled(self._rows), self._header + 1, None)
+
+
+def _spelled(rows: Sequence[Sequence[Any]]) -> Iterator[Record]:
+    return enumerate(([text_of(cell) or "" for cell in row] for row in rows), 1)
+
+
+def _sheet_rows(path: str, label: str, wanted: str | None) -> list[list[Any]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with open(path, "rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        names = workbook.sheet_names
+        if wanted is not None and wanted not in names:
+            hint = suggestion(wanted, names) or f"; its sheets are {listed(names)}"
+            raise DataError(f"{label} has no sheet {shown(wanted)}{hint}")
+        for name in names if wanted is None else [wanted]:
+            if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                if wanted is None and len(names) > 1:
+                    log.warning(
+                        f"{label}: reading the sheet {shown(name)} (--sheet chooses another)"
+                    )
+                return rows
+    except CalamineError as error:
+        raise DataError(f"cannot read {label} as a workbook: {error}") from None
+    return []

@@ -1,0 +1,152 @@
+"""What text files and sheets share: rows of untyped cells, under a header that must be found."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rulegen.data import spelling
+from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
+from rulegen.errors import DataError
+from rulegen.options.reading import FileOptions
+
+log = logging.getLogger("rulegen")
+
+HEAD_ROWS = 100
+_BATCH_CELLS = 500_000
+
+Record = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+def names_found(cells: Iterable[str], expected: Collection[str]) -> int:
+    return len(set(map(name_key, cells)).intersection(map(name_key, expected)))
+
+
+def find_header(head: Sequence[Record], expected: Collection[str], line: int | None) -> int | None:
+    """The index of the header among the first rows: below any title, which is narrower."""
+    if line is not None:
+        return next((index for index, record in enumerate(head) if record[0] == line), None)
+    filled = [[cell for cell in cells if cell.strip()] for _, cells in head]
+    widest = max(map(len, filled), default=0)
+    if not widest:
+        return None
+    wide = next(index for index, cells in enumerate(filled) if 2 * len(cells) > widest)
+    # A row with gaps or repeats may only name groups of columns, or be part of a title.
+    last = wide
+    while last + 1 < len(head) and len(set(filled[last])) < widest and last < wide + 10:
+        last += 1
+
+    def merit(index: int) -> tuple[int, int, int]:
+        found = names_found(filled[index], expected)
+        return found, len(filled[index]) if found else index == wide, -index
+
+    return max(range(last + 1), key=merit)
+
+
+class Grid(Source):
+    """Rows of text. A subclass gives them one at a time, and perhaps faster in blocks."""
+
+    def __init__(
+        self, label: str, header: Record, expected: Collection[str], options: FileOptions
+    ) -> None:
+        line, names = header
+        super().__init__(label, [name.strip() if options.trim else name for name in names], options)
+        self.pads_cells = options.trim
+        # With an ID or a target beside the inputs, a real row is never all blank.
+        only_inputs = names_found(self.names, expected) == len(self.names)
+        self.keeps_empty = options.empty_rows == "keep" or (only_inputs and not options.empty_rows)
+        self._loaded: dict[int, list[pa.Array]] = {}
+        self._noted_empty = False
+        if line > 1 and options.header_line is None:
+            log.info(f"{label}: the header is on line {line} (--header-line chooses another)")
+
+    @abstractmethod
+    def records(self) -> Iterator[Record]:
+        """The rows below the header, each with a cell for every column."""
+
+    def blocks(self) -> Iterator[list[pa.Array]]:
+        """The same rows as an array of text for each column."""
+        return self.blocks_of(self.records())
+
+    def blocks_of(self, records: Iterator[Record]) -> Iterator[list[pa.Array]]:
+        size = min(BATCH_ROWS, max(1000, _BATCH_CELLS // len(self.names)))
+        while rows := [cells for _, cells in islice(records, size)]:
+            yield [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+
+    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        start = empty = 0
+        for block in self.blocks():
+            blank = _blank_rows(block)
+            empty += len(blank)
+            size, arrays = len(block[0]), [block[position] for position in positions]
+            if len(blank) and not self.keeps_empty:
+                rows = np.delete(np.arange(size), blank)
+                size, arrays = len(rows), [array.take(rows) for array in arrays]
+            if size:
+                named = zip(positions, arrays, strict=True)
+                yield size, [Cells(self, self.names[at], array, True, start) for at, array in named]
+            start += size
+            self._note_last_row(block, blank)
+        if empty and not self._noted_empty and not self.options.empty_rows:
+            self._noted_empty = True
+            done, other = ("kept", "skip") if self.keeps_empty else ("skipped", "keep")
+            log.warning(f"{self.label}: {done} {empty:,} empty rows (see --empty-rows {other})")
+
+    def _note_last_row(self, block: Sequence[pa.Array], blank: Sequence[int]) -> None:
+        filled = np.delete(np.arange(len(block[0])), blank)
+        if len(filled):
+            self.last_row_label = block[0][filled[-1]].as_py()
+
+    def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
+        """Holds plain numbers as floats and all else as dictionaries, never the file's text."""
+        textual, late, n_rows = set(as_text), set(), 0
+        positions = list(dict.fromkeys(positions))
+        self._loaded.update({position: [] for position in positions})
+        for size, batch in self.batches(positions):
+            for position, cells in zip(positions, batch, strict=True):
+                chunks = self._loaded[position]
+                if position not in textual:
+                    numbers = spelling.plain_numbers(cells.values, self, codes_too=False)
+                    if numbers is not None:
+                        chunks.append(numbers.fill_null(np.nan) if numbers.null_count else numbers)
+                        continue
+                    textual.add(position)
+                    if chunks:
+                        late.add(position)
+                if position not in late:
+                    chunks.append(cells.values.dictionary_encode())
+            n_rows += size
+        if late:  # These columns began as numbers, whose spelling is needed after all.
+            self.load(sorted(late), late)
+        return n_rows
+
+    def column(self, position: int) -> Cells:
+        chunks = self._loaded[position] or [pa.array([], pa.string())]
+        if len(chunks) > 1:  # The parts are let go, so that the table is never held twice.
+            self._loaded[position] = chunks = [pa.chunked_array(chunks).combine_chunks()]
+        return Cells(self, self.names[position], chunks[0], untyped=True)
+
+    def place(self, row: int) -> str:
+        lines = (n for n, cells in self.records() if self.keeps_empty or "".join(cells).strip())
+        return f"line {next(islice(lines, row, None))}"
+
+
+def no_header(label: str, options: FileOptions) -> DataError:
+    if options.header_line is None:
+        return DataError(f"{label} is empty")
+    return DataError(f"{label} has no row that starts on line {options.header_line}")
+
+
+def _blank_rows(block: Sequence[pa.Array]) -> np.ndarray:
+    rows = np.arange(len(block[0]))
+    for texts in block:
+        rest = texts if len(rows) == len(texts) else texts.take(rows)
+        rows = rows[pc.binary_length(pc.utf8_trim_whitespace(rest)).to_numpy() == 0]
+        if not len(rows):
+            break
+    return rows

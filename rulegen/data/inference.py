@@ -1,0 +1,121 @@
+"""Deciding the kind of a column that nothing declares."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rulegen.data import spelling
+from rulegen.data.columns import (
+    DAY,
+    READERS,
+    Coded,
+    gaps_among,
+    stored_kind,
+    stored_values,
+    typed_marker,
+    value_column,
+)
+from rulegen.data.source import Cells, listed, shown
+from rulegen.data.table import Column
+from rulegen.model import Input, Kind
+
+log = logging.getLogger("rulegen")
+
+_RARE_SHARE = 0.05
+_MANY_VALUES = 10
+_FEW_WORDS = 5
+_WITH_UNIT = (
+    r"^([-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*([ \x{a0}]?[%$€£°]\pL?|[ \x{a0}]\pL[\pL/²³]*))$"
+)
+
+
+def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False) -> Column | Coded:
+    """The cells as numbers, booleans or dates if that is what they hold; else their texts.
+
+    Stray text among such values is an error, unless the user calls the column `categorical`.
+    """
+    kind = stored_kind(cells.values.type)
+    if kind is not None and kind is not Kind.CATEGORY:
+        return _column(cells.name, kind, stored_values(cells), markers)
+    coded = Coded.of(cells.values)
+    if cells.untyped:
+        kinds = [Kind.NUMBER, Kind.BOOLEAN, Kind.TIMESTAMP]
+    elif cells.source.lacks_dates:
+        kinds = [Kind.TIMESTAMP]
+    else:
+        return coded
+    return _spelled(cells, coded.trimmed(), kinds, markers, categorical) or coded
+
+
+def declare(name: str, kind: Kind, markers: Sequence[str]) -> Input:
+    """An input with the user's markers of a missing value, each in the input's own kind."""
+    typed = (typed_marker(marker, kind) for marker in markers if marker)
+    return Input(name, kind, tuple(dict.fromkeys(typed)))
+
+
+def _column(name: str, kind: Kind, values: NDArray[np.float64], markers: Sequence[str]) -> Column:
+    if kind is Kind.TIMESTAMP and not (values % DAY > 0).any():
+        kind = Kind.DATE  # Frames and sheets hold dates as midnights.
+    return value_column(values, declare(name, kind, markers))
+
+
+def _spelled(
+    cells: Cells, coded: Coded, kinds: Sequence[Kind], markers: Sequence[str], categorical: bool
+) -> Column | None:
+    filled = np.flatnonzero(~gaps_among(coded.texts, markers))
+    texts, counts = coded.texts.take(filled), coded.counts()[filled]
+    for kind in kinds:
+        reading = READERS[kind](texts, cells.source, learning=True)
+        read = ~np.isnan(reading.values)
+        if not read.any() or 2 * counts[read].sum() < counts.sum():
+            continue
+        if kind is Kind.NUMBER and spelling.matching(texts, spelling.LEADING_ZERO)[read].any():
+            return None
+        if categorical and (reading.doubt or not read.all()):
+            return None
+        if not read.all():
+            _weigh_strays(cells, coded, kind, filled[~read], counts, read)
+            return None
+        if reading.doubt:
+            raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
+        by_text = np.full(len(coded.texts), np.nan)
+        by_text[filled] = reading.values
+        return _column(cells.name, kind, coded.spread(by_text, np.nan), markers)
+    if cells.untyped and not categorical and _have_units(texts, counts):
+        advice = "remove the unit, or pass --categorical or --ignore for this column"
+        raise coded.error(cells, filled[0], f"is a number with a unit; {advice}")
+    return None
+
+
+def _weigh_strays(
+    cells: Cells,
+    coded: Coded,
+    kind: Kind,
+    strays: NDArray[np.intp],
+    counts: NDArray[np.intp],
+    read: NDArray[np.bool_],
+) -> None:
+    """Refuse a slip or a marker among values. Categories such as 1, 2, 3 and "more" pass."""
+    noun = "date" if kind is Kind.TIMESTAMP else kind
+    rare = counts[~read].sum() <= max(1, _RARE_SHARE * counts.sum()) < counts[read].sum()
+    if rare or (read.sum() > _MANY_VALUES and len(strays) <= _FEW_WORDS):
+        raise coded.error(
+            cells,
+            strays[0],
+            f"is not a {noun}, as the rest are; correct it, name it with --missing if it means "
+            "a missing value, or pass --categorical for this column",
+        )
+    others = listed(coded.texts.take(strays[:3]).to_pylist())
+    log.warning(
+        f"column {shown(cells.name)} is read as categories: beside {noun}s it holds {others} "
+        "(--missing names the markers of a missing value)"
+    )
+
+
+def _have_units(texts: pa.Array, counts: NDArray[np.intp]) -> bool:
+    """Amounts such as $1,200 or 12 kg, too varied to be categories such as "36 months"."""
+    varied = len(texts) > _MANY_VALUES or (len(texts) > 3 and len(texts) == counts.sum())
+    return varied and all(spelling.matching(part, _WITH_UNIT).all() for part in (texts[:9], texts))

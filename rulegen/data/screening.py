@@ -1,0 +1,124 @@
+"""Columns that no rule should rest on, and slips that a user should hear of."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from rulegen.data.source import folded, listed, shown
+from rulegen.data.table import MISSING_CODE, Column
+from rulegen.model import Kind
+
+log = logging.getLogger("rulegen")
+
+LOOKS_LIKE_ID = "looks like an ID"
+
+_FEWEST_ROWS = 6  # Below this, values differ by chance.
+_MANY_ROWS = 200
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "key", "pk", "rowid", "rownum", "rownames"}
+_SERIAL_WORDS = {"idx", "no", "nr", "num", "number", "#", "seq", "serial", "ref"}
+_SERIAL_NAMES = {"index", "row", "record", "case", "obs", "unnamed0", "level0", "indexlevel0"}
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name, however they are joined.
+
+    >>> name_words("PassengerID"), name_words("row_no.")
+    (['passenger', 'id'], ['row', 'no'])
+    """
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*|\d+|#", name)]
+
+
+def is_named_as_id(name: str) -> bool:
+    words = name_words(name)
+    if not words:
+        return False
+    return (
+        words[0] == "id"
+        or words[-1] in _ID_WORDS | _SERIAL_WORDS
+        or "".join(words) in _SERIAL_NAMES
+    )
+
+
+def is_near_unique(name: str, distinct: int, filled: int) -> bool:
+    """Whether text has so many different values that rules on it would only recall rows."""
+    if filled < _FEWEST_ROWS:
+        return distinct == filled > 2 and is_named_as_id(name)
+    return distinct > filled * (0.5 if filled >= _MANY_ROWS else 0.9)
+
+
+def is_row_number(column: Column, *, is_first: bool) -> bool:
+    """Whether whole numbers label rows: by their name, or by counting them in the first column.
+
+    Values alone cannot tell an ID from a year or an amount.
+    """
+    if column.kind is not Kind.NUMBER or len(column.values) < 3:
+        return False
+    values = column.values
+    if is_first and values[0] in (0, 1) and values[-1] == values[0] + len(values) - 1:
+        is_variable = re.fullmatch(r"[^\W\d]\d*", column.name)  # x = 0, 1, 2, ... is a measure.
+        if len(values) >= _FEWEST_ROWS and not is_variable and (np.diff(values) == 1).all():
+            return True
+    if not is_named_as_id(column.name):
+        return False
+    filled = values[~np.isnan(values)]
+    whole = (filled == np.floor(filled)).all()
+    return bool(whole) and is_near_unique(column.name, len(np.unique(filled)), len(filled))
+
+
+def why_useless(column: Column) -> str | None:
+    """The reason why no test on the column could tell rows apart, if there is one."""
+    values = column.values
+    if values[0] != values[-1] and values[0] == values[0]:
+        return None
+    if column.kind is Kind.CATEGORY:
+        empty, constant = values[0] == MISSING_CODE, (values == values[0]).all()
+    else:
+        empty = values[0] != values[0]
+        constant = (np.isnan(values) if empty else values == values[0]).all()
+    return ("has no values" if empty else "has only one value") if constant else None
+
+
+def note_lookalikes(name: str, categories: Collection[str]) -> None:
+    """Warn of categories that differ only by case or spacing."""
+    groups: dict[str, list[str]] = {}
+    for category in categories:
+        groups.setdefault(folded(category), []).append(category)
+    if len(groups) < len(categories):
+        alike = [category for group in groups.values() if len(group) > 1 for category in group]
+        log.warning(
+            f"column {shown(name)} has values that differ only by case or spacing, "
+            f"and count as different: {listed(alike)}"
+        )
+
+
+def note_trimmed(name: str, texts: Collection[str]) -> None:
+    """Warn where a file has one category with and without spaces around it."""
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        groups.setdefault(text.strip(), []).append(text)
+    alike = [text for bare, group in groups.items() if bare and len(group) > 1 for text in group]
+    if alike:
+        log.warning(
+            f"column {shown(name)} has values that differ only by the spaces around them, "
+            f"and count as one (--no-trim keeps them apart): {listed(alike)}"
+        )
+
+
+class NearMisses:
+    """Warns, once each, of scored categories that are a known one but for case or spacing."""
+
+    def __init__(self, name: str, known: Collection[str]) -> None:
+        self.name = name
+        self.known = known
+        self._by_folded = {folded(category): category for category in known}
+
+    def note(self, categories: Iterable[str]) -> None:
+        for category in categories:
+            if category not in self.known and folded(category) in self._by_folded:
+                meant = self._by_folded.pop(folded(category))
+                log.warning(
+                    f"column {shown(self.name)} has {shown(category)}, which differs from "
+                    f"{shown(meant)} only by case or spacing and does not match it"
+                )

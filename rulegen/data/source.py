@@ -1,0 +1,121 @@
+"""What every kind of file and frame offers: named columns of cells, whole or in batches."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+
+from rulegen.errors import DataError, suggestion
+from rulegen.options.reading import FileOptions
+
+BATCH_ROWS = 65_536
+_LONGEST_SHOWN = 60
+_MOST_LISTED = 8
+
+
+def folded(text: str) -> str:
+    """Text without the differences that people overlook: case, spacing, how accents are stored."""
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return "".join(plain.casefold().split())
+
+
+def shown(text: object) -> str:
+    """A user's text, quoted and cut short for a message."""
+    quoted = repr(text)
+    return quoted if len(quoted) <= _LONGEST_SHOWN else quoted[:_LONGEST_SHOWN] + "..."
+
+
+def listed(texts: Collection[object]) -> str:
+    """The first few of some texts, for a message."""
+    first = ", ".join(map(shown, list(texts)[:_MOST_LISTED]))
+    return first + (f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else "")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of one column as an Arrow array. `untyped` text may spell numbers or dates."""
+
+    source: "Source"
+    name: str
+    values: pa.Array | pa.ChunkedArray
+    untyped: bool = False
+    first_row: int = 0
+
+    def error(self, row: int, problem: str) -> DataError:
+        place = self.source.place(self.first_row + row)
+        return DataError(f"{self.source.label}, {place}, column {shown(self.name)}: {problem}")
+
+
+class Source(ABC):
+    """An open table. Columns go by position, since a name may be blank or repeated."""
+
+    pads_cells = False
+    """Whether spaces around a cell are layout rather than content."""
+    suggests_decimal_comma = False
+    lacks_dates = False
+    """Whether text is the format's only way to hold a date."""
+    last_row_label = ""
+    """The first cell of the last row that was read, in a file that people lay out by hand."""
+
+    def __init__(self, label: str, names: Sequence[str], options: FileOptions) -> None:
+        self.label = label
+        self.names = list(names)
+        self.options = options
+
+    @abstractmethod
+    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        """Each batch's number of rows, and its cells in the given columns."""
+
+    @abstractmethod
+    def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
+        """Make these columns ready for `column`, and count the rows.
+
+        Only the columns in `as_text` are sure to keep the spelling of their numbers.
+        """
+
+    @abstractmethod
+    def column(self, position: int) -> Cells:
+        """All the cells of a loaded column."""
+
+    def place(self, row: int) -> str:
+        """Where a user would look for the row with this index."""
+        return f"row {row + 1}"
+
+    def find(self, name: str, role: str = "", taken: Collection[str] = ()) -> int:
+        """The position of the one column of this name, for which see `matches`."""
+        found = self.matches(name, role, taken)
+        if len(found) > 1:
+            numbers = " and ".join(str(position + 1) for position in found[:2])
+            raise DataError(
+                f"{self.label}: columns {numbers} are both named {shown(name)}; "
+                "rename one, or leave both out with --ignore"
+            )
+        return found[0]
+
+    def matches(self, name: str, role: str = "", taken: Collection[str] = ()) -> list[int]:
+        """The columns with this very name, or else with it in another case, `taken` ones aside."""
+        found = self._positions.get(name) or [
+            position
+            for position, other in enumerate(self.names)
+            if name_key(other) == name_key(name) and other not in taken
+        ]
+        if not found:
+            hint = suggestion(name, self.names) or f"; its columns are {listed(self.names)}"
+            purpose = f" for {role}" if role else ""
+            raise DataError(f"{self.label} has no column {shown(name)}{purpose}{hint}")
+        return found
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(name, []).append(position)
+        return positions
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one column name share."""
+    return unicodedata.normalize("NFC", name).strip().casefold()

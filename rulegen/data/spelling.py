@@ -1,0 +1,221 @@
+"""Numbers, booleans and dates as files spell them.
+
+Each reader takes an Arrow array of texts. Where a text has two readings, `Reading.doubt` says so.
+Only learning lets the other texts of a column settle that: a scored row must stand alone.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, time
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulegen.data.source import Source
+from rulegen.data.table import to_number
+
+MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null")
+LEADING_ZERO = r"^[+-]?0\d"
+
+_SPACES = " '\u00a0\u2009\u202f\u2019"
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each text's value, NaN if it has none; and the index and fault of a text in doubt."""
+
+    values: NDArray[np.float64]
+    doubt: tuple[int, str] | None = None
+
+
+def flags(array: pa.Array) -> NDArray[np.bool_]:
+    return array.to_numpy(zero_copy_only=False)
+
+
+def matching(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return flags(pc.match_substring_regex(texts, pattern))
+
+
+def means_missing(texts: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(texts), pa.array(MISSING_WORDS))
+
+
+def plain_numbers(texts: pa.Array, source: Source, *, codes_too: bool) -> pa.Array | None:
+    """The fast way for numbers as programs write them; None if any text is something else.
+
+    A code such as 01234 is a number only with `codes_too`.
+    """
+    if source.options.decimal == "comma" or (
+        source.suggests_decimal_comma and not source.options.decimal
+    ):
+        return None
+    if not len(texts) or texts.null_count:
+        return None
+    starts, content = text_bytes(texts)
+    lengths = np.diff(starts)
+    if len(content) and (content == ord(" ")).any():
+        texts = pc.ascii_trim_whitespace(texts)
+        starts, content = text_bytes(texts)
+        lengths = np.diff(starts)
+    if not codes_too and len(content):
+        zeros = starts[:-1][(content.take(starts[:-1], mode="clip") == ord("0")) & (lengths > 1)]
+        if (content[zeros + 1] - np.uint8(ord("0")) < 10).any():
+            return None
+    # A cast that fails is slow, so the words for a gap go first wherever one may be.
+    ends = content.take(starts[1:] - 1, mode="clip") if len(content) else lengths
+    if not lengths.all() or (ends > ord("9")).any():
+        texts = pc.if_else(means_missing(texts), None, texts)
+    with suppress(pa.ArrowInvalid):
+        texts[:16].cast(pa.float64())
+        return texts.cast(pa.float64())
+    return None
+
+
+def text_bytes(texts: pa.Array) -> tuple[NDArray[np.int_], NDArray[np.uint8]]:
+    """Views of where each text starts, with the end of the last, and of the bytes they index."""
+    _, offsets, content = texts.buffers()
+    width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
+    starts = np.frombuffer(offsets, width, texts.offset + len(texts) + 1)[texts.offset :]
+    held = np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
+    return (starts - starts[0] if starts[0] else starts), held
+
+
+def read_numbers(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
+    """Numbers with a decimal point or comma, their thousands grouped or not."""
+    texts = pc.replace_substring(texts, "\u2212", "-")
+    if source.options.decimal:
+        return Reading(_numbers_with(source.options.decimal, texts))
+    point, comma = _numbers_with("point", texts), _numbers_with("comma", texts)
+    only = {"point": np.isnan(comma) > np.isnan(point), "comma": np.isnan(point) > np.isnan(comma)}
+    proven = [mark for mark in only if only[mark].any()]
+    either = np.where(np.isnan(point), comma, point)
+    advice = "say which mark is decimal with --decimal point or --decimal comma"
+    if len(proven) == 2:
+        odd = min(only.values(), key=np.count_nonzero)
+        return Reading(
+            either, (int(odd.argmax()), f"has another decimal mark than the rest; {advice}")
+        )
+    likely = "comma" if source.suggests_decimal_comma else "point"
+    mark = proven[0] if proven and learning else likely
+    two_ways = (point != comma) & ~np.isnan(point) & ~np.isnan(comma)
+    if not (proven and learning):
+        # Unproven, a mark is taken as decimal only where it is the file's usual one.
+        doubtful = two_ways.copy()
+        if proven in ([], [mark]):
+            doubtful &= flags(pc.match_substring(texts, _MARKS[mark][1]))
+        if doubtful.any():
+            at = int(doubtful.argmax())
+            return Reading(either, (at, f"may be {point[at]:g} or {comma[at]:g}; {advice}"))
+    return Reading(np.where(two_ways, point if mark == "point" else comma, either))
+
+
+def _numbers_with(mark: str, texts: pa.Array) -> NDArray[np.float64]:
+    decimal, other = _MARKS[mark]
+    whole = rf"\d+|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+"
+    number = rf"(({whole})([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?"
+    valid = pc.match_substring_regex(texts, rf"(?i)^[+-]?({number}|inf|infinity)$")
+    bare = pc.replace_substring_regex(pc.if_else(valid, texts, None), f"[{other}{_SPACES}]", "")
+    numbers = pc.replace_substring(bare, decimal, ".").cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False)
+
+
+def read_booleans(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
+    """true and false in any case; for a declared boolean, 1 and 0 as well."""
+    words = ["false", "true"] if learning else ["false", "true", "0", "1", "0.0", "1.0"]
+    found = pc.index_in(pc.ascii_lower(texts), pa.array(words))
+    return Reading(found.cast(pa.float64()).to_numpy(zero_copy_only=False) % 2)
+
+
+_ISO_DAY = r"\d{4}-\d\d-\d\d"
+_DAY_FORMATS = {
+    r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
+    r"\d{4}/\d\d?/\d\d?": ("%Y/%m/%d",),
+    r"\d\d?\.\d\d?\.\d{4}": ("%d.%m.%Y",),
+    r"\d\d?/\d\d?/\d{4}": ("%d/%m/%Y", "%m/%d/%Y"),
+    r"\d\d?-\d\d?-\d{4}": ("%d-%m-%Y", "%m-%d-%Y"),
+    r"\d\d? [A-Za-z]{3,9} \d{4}": ("%d %b %Y", "%d %B %Y"),
+    r"\d\d?-[A-Za-z]{3}-\d{4}": ("%d-%b-%Y",),
+    r"[A-Za-z]{3,9} \d\d?, \d{4}": ("%b %d, %Y", "%B %d, %Y"),
+    r"\d\d?/\d\d?/\d\d": ("%d/%m/%y", "%m/%d/%y"),
+    r"\d\d?-[A-Za-z]{3}-\d\d": ("%d-%b-%y",),
+}
+_CLOCK = r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?"
+_MOMENT = re.compile(rf"(.+?)(?:,?[ T]{_CLOCK})?", re.DOTALL | re.ASCII)
+_LOOKS_LIKE_MOMENT = rf"^({'|'.join(_DAY_FORMATS)})(,?[ T]{_CLOCK})?$"
+
+
+def plain_moments(texts: pa.Array) -> NDArray[np.float64] | None:
+    """The fast way for ISO dates and timestamps; None if any text is something else."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            texts[:16].cast(kind)
+            ticks = texts.cast(kind).cast(pa.int64()).cast(pa.float64(), safe=False)
+            return ticks.to_numpy(zero_copy_only=False)
+    return None
+
+
+def read_moments(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
+    """Dates and timestamps as microseconds since 1970, in UTC."""
+    given = source.options.date_format
+    if not given and (plain := plain_moments(texts)) is not None:
+        return Reading(plain)
+    values = np.full(len(texts), np.nan)
+    candidates = np.flatnonzero(matching(texts, r"\d" if given else _LOOKS_LIKE_MOMENT))
+    found = [_moments(text, given) for text in texts.take(candidates).to_pylist()]
+    proven = {next(iter(readings)) for readings in found if len(readings) == 1}
+    doubt = None
+    for index, readings in zip(candidates, found, strict=True):
+        if not readings:
+            continue
+        settled = [form for form in readings if form in proven] if learning else []
+        forms = settled or list(readings)
+        values[index] = readings[forms[0]]
+        two_digit_year = not given and "%y" in forms[0]
+        if not doubt and (two_digit_year or len({readings[form] for form in forms}) > 1):
+            choices = " or ".join(f"--date-format {form}" for form in forms)
+            doubt = (int(index), f"is an ambiguous date; say how to read it with {choices}")
+    return Reading(values, doubt)
+
+
+def _moments(text: str, given: str | None) -> dict[str, float]:
+    """The moment that the text spells in each format that fits it."""
+    if given and (whole := _parsed(text, given)):
+        return {given: _microseconds(whole)}
+    parts = _MOMENT.fullmatch(text)
+    with suppress(ValueError, OverflowError):
+        if parts:
+            clock = _clock(*parts.groups()[1:]) if parts[2] else time()
+            days = _days(parts[1], given)
+            return {form: _microseconds(datetime.combine(day, clock)) for form, day in days}
+    return {}
+
+
+def _clock(hour: str, rest: str, half: str | None, zone: str | None) -> time:
+    hours = int(hour) % 12 + (12 if half.lower() == "pm" else 0) if half else int(hour)
+    return time.fromisoformat(f"{hours:02}{rest}{'Z' if zone == 'UTC' else zone or ''}")
+
+
+@lru_cache(maxsize=50_000)
+def _days(text: str, given: str | None) -> tuple[tuple[str, datetime], ...]:
+    if given and (day := _parsed(text, given)):
+        return ((given, day),)
+    forms = next((forms for shape, forms in _DAY_FORMATS.items() if re.fullmatch(shape, text)), ())
+    if given and not re.fullmatch(_ISO_DAY, text):
+        return ()
+    return tuple((form, day) for form in forms if (day := _parsed(text, form)))
+
+
+def _parsed(text: str, form: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, form)
+    except (ValueError, re.error):
+        return None
+
+
+def _microseconds(moment: datetime) -> float:
+    return to_number(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
