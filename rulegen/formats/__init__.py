@@ -72,7 +72,9 @@ def parse(
 
 def load(path: StrPath, dialect: str | None = None, **sql_options: Any) -> RuleBase:
     """Read a .rules, .py or .sql file."""
-    return _parse(_read(os.fspath(path)), format_of(path), os.fspath(path), dialect, sql_options)
+    return _parse(
+        read_text(os.fspath(path)), format_of(path), os.fspath(path), dialect, sql_options
+    )
 
 
 def save(rules: RuleBase | StrPath, path: StrPath, **options: Any) -> None:
@@ -118,7 +120,8 @@ def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any
     return name
 
 
-def _read(path: str) -> str:
+def read_text(path: str) -> str:
+    """The text of a UTF-8 file that is within the limit of size."""
     from rulegen.formats.parsing import Source, too_large
 
     try:

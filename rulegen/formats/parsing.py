@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -142,14 +142,20 @@ class Grammar:
         )
 
     def parse(
-        self, source: Source, comments: list[Token] | None = None, start: str | None = None
+        self,
+        source: Source,
+        comments: list[Token] | None = None,
+        tokens: Iterable[Token] | None = None,
     ) -> Tree[Token]:
-        """The tree of a text, or a ParseError. Tokens of the terminal COMMENT go to `comments`."""
-        parser = self._lark.parse_interactive(source.text, start)
+        """The tree of a text, or a ParseError. Tokens of the terminal COMMENT go to `comments`.
+
+        `tokens` take the place of the grammar's own lexer.
+        """
+        parser = self._lark.parse_interactive(source.text)
         keeping = _comments.set([] if comments is None else comments)
         previous, depth = None, 0
         try:
-            for token in parser.lexer_thread.lex(parser.parser_state):
+            for token in parser.lexer_thread.lex(parser.parser_state) if tokens is None else tokens:
                 depth += _DEPTH_STEPS.get(token.value, 0)
                 if depth > MAX_NESTING:
                     raise source.error(token, f"brackets nest more than {MAX_NESTING} deep")

@@ -120,6 +120,11 @@ class WeightedSum:
     interval: Interval
     or_missing: bool = False
 
+    def __post_init__(self) -> None:
+        # With every input filled nothing can be missing, and that has one spelling.
+        if all(term.fill is not None for term in self.terms):
+            object.__setattr__(self, "or_missing", False)
+
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(term.input for term in self.terms)

@@ -49,6 +49,13 @@ class Input:
     comments: Comments = Comments()
     line: int | None = field(default=None, compare=False)
 
+    @property
+    def markers(self) -> tuple[Value, ...]:
+        """The values of the input's own kind that count as missing."""
+        if self.kind is not Kind.CATEGORY:
+            return tuple(marker for marker in self.missing if not isinstance(marker, str))
+        return tuple(dict.fromkeys(self.missing if self.keeps_blank else (*self.missing, "")))
+
 
 @dataclass(frozen=True, slots=True)
 class Formula:

@@ -77,7 +77,8 @@ def value_fault(value: object, declared: Input) -> str | None:
     if found is declared.kind:
         return None
     given = repr(value) if found is None else _NOUNS[found]
-    return f"{declared.name!r} is a {declared.kind.name} and takes {_NOUNS[declared.kind]}, not {given}"
+    wanted = _NOUNS[declared.kind]
+    return f"{declared.name!r} is a {declared.kind.name} and takes {wanted}, not {given}"
 
 
 def undeclared(name: str, known: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from lark import Token, Tree
 
+from rulegen.formats.comparisons import is_minus
 from rulegen.formats.dsl.spelling import ESCAPES
 from rulegen.formats.parsing import Source, shortened
 from rulegen.model import Input, Kind, Value
@@ -16,10 +17,6 @@ from rulegen.model.validation import value_fault
 _UNESCAPED = {letter: character for character, letter in ESCAPES.items()} | {q: q for q in "\"'`"}
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)"
 _LONGEST_WHOLE_NUMBER = 400
-
-
-def is_minus(sign: Token | None) -> bool:
-    return sign is not None and sign != "+"
 
 
 class Literals:

@@ -118,17 +118,21 @@ def _operand_text(term: Term) -> str:
 
 
 def sum_text(
-    terms: Sequence[Term], operand: Callable[[Term], str], constant: float = 0.0, space: str = " "
+    terms: Sequence[Term],
+    operand: Callable[[Term], str],
+    constant: float = 0.0,
+    space: str = " ",
+    spell: Callable[[float], str] = number_text,
 ) -> str:
     """A constant and terms joined by their signs; `operand` spells a term's input."""
-    text = number_text(constant) if constant else ""
+    text = spell(constant) if constant else ""
     # Without its coefficient a lone input would read as a range, not as a sum.
     is_lone = len(terms) == 1 and not constant
     for term in terms:
         size = abs(term.coefficient)
         product = operand(term)
         if size != 1 or is_lone:
-            product = f"{number_text(size)} * {product}"
+            product = f"{spell(size)} * {product}"
         sign = "-" if term.coefficient < 0 else "+"
         text += f"{space}{sign} {product}" if text else f"{sign.strip('+')}{product}"
     return text
