@@ -6,12 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.atomic import StrPath
-from rulegen.data.reading import read_inputs
+from rulegen.data.reading import read_inputs, read_labelled
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
+from rulegen.options.base import refuse_unknown
 from rulegen.options.reading import FileOptions
+from rulegen.options.scoring import EvaluateOptions
+from rulegen.scoring.evaluation import Evaluation, summarise
 from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.tally import tally_rows
 
 
 def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any]:
@@ -38,3 +42,31 @@ def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArr
     by_rule = np.array(probability_table(rule_base))
     table = read_inputs(data, rule_base, FileOptions.of(options))
     return by_rule[fired_rules(rule_base, table)]
+
+
+def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation:
+    """Measure rules on labelled rows: overall, by class, by rule, by group, and against the file.
+
+    Beside the options for reading, it takes `target`, `by`, `cost_matrix` and `unlabelled`.
+
+    >>> import rulegen
+    >>> rules = rulegen.parse(
+    ...     'PREDICT risk INPUT age NUMBER R1: IF age < 25 THEN "high" ELSE "low"', "dsl"
+    ... )
+    >>> rows = {"age": [19, 22, 40, 61], "risk": ["high", "low", "low", "low"]}
+    >>> found = rulegen.evaluate(rules, rows)
+    >>> found.accuracy, found.confusion, found.rules[0].precision
+    (0.75, ((1, 0), (1, 2)), 0.5)
+    """
+    refuse_unknown(options, [*EvaluateOptions.names(), *FileOptions.names()])
+    wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
+    rule_base = as_rule_base(rules)
+    by = [] if wanted.by is None else [wanted.by]
+    if wanted.unlabelled:
+        table = read_inputs(data, rule_base, reading, also=by)
+        tally = tally_rows(rule_base, table, None, table.columns[by[0]] if by else None)
+    else:
+        read = read_labelled(data, rule_base, reading, extras=by, target=wanted.target)
+        groups = read.extras[by[0]] if by else None
+        tally = tally_rows(rule_base, read.table, read.target, groups, read.unlabelled)
+    return summarise(rule_base, tally, wanted.cost_matrix)

@@ -77,14 +77,20 @@ def read_examples(
 
 
 def read_inputs(
-    source: Any, inputs: Sequence[Input] | RuleBase, options: FileOptions = _DEFAULTS
+    source: Any,
+    inputs: Sequence[Input] | RuleBase,
+    options: FileOptions = _DEFAULTS,
+    *,
+    also: Sequence[str] = (),
 ) -> Table:
     """Rows to score, read as the inputs declare. A rule base stands for the inputs that it uses.
+
+    Columns named in `also` are read as categories, unless they are among the inputs.
 
     >>> read_inputs([{"Age": "61"}], [Input("age", Kind.NUMBER)]).columns["age"].values
     array([61.])
     """
-    binding = _Binding(inputs)
+    binding = _Binding(inputs, also=also)
     table = source.table if isinstance(source, Examples) else source
     if isinstance(table, Table) and binding.is_read(table, options):
         return Table({each.name: table.columns[each.name] for each in binding.inputs}, table.n_rows)
@@ -172,11 +178,16 @@ class _Binding:
     """Declared inputs, matched to a source's columns."""
 
     def __init__(
-        self, declared: Sequence[Input] | RuleBase, inputs: Sequence[Input] | None = None
+        self,
+        declared: Sequence[Input] | RuleBase,
+        inputs: Sequence[Input] | None = None,
+        also: Sequence[str] = (),
     ) -> None:
         every = declared.inputs if isinstance(declared, RuleBase) else declared
         used = declared.used_inputs if isinstance(declared, RuleBase) else declared
         self.inputs = list(used if inputs is None else inputs)
+        read = {each.name for each in self.inputs}
+        self.inputs += [Input(name, Kind.CATEGORY) for name in also if name not in read]
         self.names = list(dict.fromkeys(each.name for each in (*every, *self.inputs)))
         known = {each.name: set(each.categories) for each in self.inputs}
         for rule in declared.rules if isinstance(declared, RuleBase) else ():

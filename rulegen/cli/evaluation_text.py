@@ -1,0 +1,172 @@
+"""An evaluation as plain text."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rulegen.cli.common import text_table
+from rulegen.formats.dsl import name_text, value_text
+from rulegen.model import Task
+
+if TYPE_CHECKING:
+    from rulegen.scoring.figures import Drift, Evaluation, Scores
+
+_WIDEST_MATRIX = 15
+_MOST_CONFUSIONS = 20
+_SHARES = {
+    *("accuracy", "baseline", "balanced_accuracy", "coverage", "precision", "recall", "rate", "f1")
+}
+_TITLES = {
+    "auc": "AUC",
+    "baseline": "majority baseline",
+    "cost": "cost per row",
+    "f1": "F1",
+    "mae": "MAE",
+    "r2": "R squared",
+    "rmse": "RMSE",
+}
+SCORE_NAMES = (
+    "accuracy",
+    "baseline",
+    "balanced_accuracy",
+    "auc",
+    "cost",
+    "r2",
+    "rmse",
+    "mae",
+    "bias",
+)
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " "))
+
+
+def figure(name: str, value: Any) -> str:
+    """A figure in the form that suits its name.
+
+    >>> figure("recall", 0.5), figure("rows", 1200), figure("auc", None), figure("rmse", 12.34567)
+    ('50.0%', '1,200', '-', '12.346')
+    """
+    if value is None:
+        return "-"
+    if name in _SHARES:
+        return f"{value:.1%}"
+    if name in ("auc", "r2", "lift"):
+        return f"{value:.{2 if name == 'lift' else 3}f}"
+    return f"{value:,.0f}" if isinstance(value, int) or 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
+def evaluation_text(found: "Evaluation") -> str:
+    """The sections that apply, a blank line between them."""
+    sections = [_headline(found)]
+    if found.task is Task.CLASSIFICATION:
+        names = ("rows", "predicted", "rate", "precision", "recall", "f1", "lift", "auc")
+        labels = [[value_text(each.label)] for each in found.classes]
+        sections.append(_table(["class"], labels, found.classes, names))
+    if found.confusion:
+        sections.append(confusion_text(found.labels, found.confusion))
+    sections.append(_rules(found))
+    if found.groups:
+        sections.append(_groups(found))
+    if found.drift:
+        sections.append("\n".join(_drift(found.drift)))
+    return "\n\n".join([*sections, *(f"Note: {note}." for note in found.notes)])
+
+
+def _headline(found: "Evaluation") -> str:
+    counts = f"{found.rows:,} rows"
+    if found.left_out:
+        counts += f"; {found.left_out:,} more have no {name_text(found.target)} and are left out"
+    if found.unanswered:
+        counts += f"; {found.unanswered:,} get NULL"
+    lines = [
+        [title(name), figure(name, getattr(found, name)), ""]
+        for name in (*SCORE_NAMES, "mean_prediction")
+        if getattr(found, name) is not None
+    ]
+    if found.interval:
+        lines[0][2] = f"(95% interval {_span('accuracy', found.interval)})"
+    return f"{counts}\n{text_table(lines[0], lines[1:], '<><')}" if lines else counts
+
+
+def _span(name: str, span: tuple[float, float] | None) -> str:
+    return " to ".join(figure(name, bound) for bound in span) if span else "-"
+
+
+def _table(
+    header: Sequence[str],
+    leading: Sequence[Sequence[str]],
+    items: Sequence[Any],
+    names: Sequence[str],
+    trailing: Sequence[tuple[str, Sequence[str]]] = (),
+) -> str:
+    """Text cells, then each of the named figures that some item has, then more text."""
+    present = [name for name in names if any(getattr(item, name) is not None for item in items)]
+    rows = [
+        [
+            *cells,
+            *(figure(n, getattr(item, n)) for n in present),
+            *(each[at] for _, each in trailing),
+        ]
+        for at, (cells, item) in enumerate(zip(leading, items, strict=True))
+    ]
+    titles = [*header, *map(title, present), *(name for name, _ in trailing)]
+    return text_table(titles, rows, "<" * len(header))
+
+
+def confusion_text(labels: Sequence[Any], confusion: Sequence[Sequence[int]]) -> str:
+    """The matrix, or its largest mistakes if it is too wide to read."""
+    names = [value_text(label) for label in labels]
+    if len(names) <= _WIDEST_MATRIX:
+        rows = [
+            [name, *(f"{n:,}" for n in row)] for name, row in zip(names, confusion, strict=True)
+        ]
+        return text_table(["actual \\ predicted", *names], rows, "<")
+    mistakes = sorted(
+        (-count, actual, predicted)
+        for actual, row in enumerate(confusion)
+        for predicted, count in enumerate(row)
+        if count and actual != predicted
+    )
+    rows = [[names[a], names[p], f"{-count:,}"] for count, a, p in mistakes[:_MOST_CONFUSIONS]]
+    table = text_table(["actual", "predicted", "rows"], rows, "<<")
+    return f"The commonest mistakes (--json has the whole matrix):\n{table}"
+
+
+def _rules(found: "Evaluation") -> str:
+    is_regression = found.task is Task.REGRESSION
+    leading = [[each.name, _outcome(each.outcome, is_regression)] for each in found.rules]
+    names = ("rows", "coverage", "correct", "lift", "precision", "rmse", "mae", "mean")
+    spans = [_span("mean" if is_regression else "precision", each.interval) for each in found.rules]
+    trailing = [("95% interval", spans)] if set(spans) != {"-"} else []
+    return _table(["rule", "outcome"], leading, found.rules, names, trailing)
+
+
+def _outcome(outcome: Any, is_regression: bool) -> str:
+    if outcome is None:
+        return "NULL"
+    return "formula" if is_regression and isinstance(outcome, str) else value_text(outcome)
+
+
+def _groups(found: "Evaluation") -> str:
+    leading = [["(missing)" if g.group is None else value_text(g.group)] for g in found.groups]
+    names = ("rows", "accuracy", "auc", "cost", "mean", "mean_prediction", "bias", "rmse", "mae")
+    trailing = [
+        (f"{heading} {value_text(label)}", [_class_figure(g, at, name) for g in found.groups])
+        for name, heading in (("rate", "gets"), ("recall", "recall"))
+        for at, label in enumerate(found.labels if len(found.labels) <= _WIDEST_MATRIX else ())
+        if getattr(found.classes[at], name) is not None
+    ]
+    return _table([name_text(found.by or "")], leading, found.groups, names, trailing)
+
+
+def _class_figure(scores: "Scores", at: int, name: str) -> str:
+    return figure(name, getattr(scores.classes[at], name))
+
+
+def _drift(drift: "Drift") -> Iterator[str]:
+    size = "slight" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
+    yield f"Drift from the file's {drift.stored_rows:,} rows: {size} (PSI {drift.psi:.3f})"
+    for shift in drift.shifts:
+        before, now = figure(shift.figure, shift.stored), figure(shift.figure, shift.now)
+        yield f"  {shift.rule}: {shift.figure} was {before}, is {now}"

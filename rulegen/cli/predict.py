@@ -1,0 +1,35 @@
+"""`rulegen predict`."""
+
+from typing import Any
+
+import click
+
+from rulegen.cli import common
+from rulegen.options.reading import FileOptions
+from rulegen.options.scoring import PredictOptions
+from rulegen.options.sql import SqlReadOptions
+
+
+@common.command()
+@common.rule_file()
+@click.argument("data")
+@common.output_option
+@common.option_group(PredictOptions)
+@common.option_group(FileOptions)
+@common.option_group(SqlReadOptions)
+def command(file: str, data: str, output: str | None, **options: Any) -> None:
+    """Score each row of DATA with the rules in FILE, and write CSV with a `prediction` column.
+
+    DATA is a table of any size, or - for standard input. An output named .tsv, .gz or .parquet
+    gets that format.
+
+    \b
+    Example:
+      rulegen predict loans.rules applications.csv --keep id --rule -o decisions.csv
+    """
+    from rulegen.formats import load
+    from rulegen.scoring.streaming import predict_to
+
+    common.refuse_overwriting(output, file)
+    rule_base = load(file, **SqlReadOptions.pick(options).changed())
+    predict_to(output, rule_base, data, PredictOptions.pick(options), FileOptions.pick(options))

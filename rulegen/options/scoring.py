@@ -1,0 +1,40 @@
+"""Options of `predict` on the command line, and of `evaluate`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from rulegen.options.base import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(Options):
+    """The columns that `rulegen predict` writes."""
+
+    keep: tuple[str, ...] = option((), "A column to pass through unchanged.", metavar="COLUMN")
+    keep_all: bool = option(False, "Pass every column through.")
+    rule: bool = option(False, "Add the name of the rule that fired.")
+    reason: bool = option(False, "Add that rule's reason.")
+    probabilities: bool = option(False, "Add the probability of each class.")
+    prefix: str = option("", "Text to put before the names of the added columns.")
+    formulas: Literal["escape", "keep"] | None = option(
+        None, "Whether text that a spreadsheet would run gets an apostrophe before it."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(Options):
+    """What `evaluate` measures."""
+
+    target: str | None = option(
+        None, "The column of true values, if the rules name another.", metavar="COLUMN"
+    )
+    by: str | None = option(
+        None, "Also give outcome rates and errors for each value of a column.", metavar="COLUMN"
+    )
+    cost_matrix: Mapping[str, Mapping[str, float]] = option(
+        {},
+        "The cost of a prediction; other mistakes cost 1.",
+        metavar="ACTUAL:PREDICTED=COST",
+    )
+    unlabelled: bool = option(False, "The rows have no target: give only rates and drift.")

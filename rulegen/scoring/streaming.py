@@ -1,0 +1,83 @@
+"""Scoring a table of any size from a file to a file."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from rulegen.data.frames import text_of, to_arrow
+from rulegen.data.reading import Batch, read_batches
+from rulegen.data.source import shown
+from rulegen.data.writing import FORMULA, Columns, write_batches
+from rulegen.errors import OptionError
+from rulegen.model import RuleBase, Task
+from rulegen.model.evidence import probability_table
+from rulegen.options.reading import FileOptions
+from rulegen.options.scoring import PredictOptions
+from rulegen.scoring.matching import fired_rules, outcomes
+
+PREDICTION = "prediction"
+
+
+def predict_to(
+    output: str | None,
+    rule_base: RuleBase,
+    data: Any,
+    options: PredictOptions,
+    reading: FileOptions,
+) -> None:
+    """Write a row for each row of `data`, in order, to a file or else to stdout."""
+    by_rule = _columns_by_rule(rule_base, options)
+    if options.formulas is None and not (output or "").lower().endswith(".parquet"):
+        refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
+    arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
+    batches = read_batches(data, rule_base, reading, keep=options.keep, keep_all=options.keep_all)
+    scored = _scored(rule_base, batches, arrays, options.prefix)
+    write_batches(scored, output, escape_formulas=options.formulas == "escape")
+
+
+def refuse_formulas(values: Iterable[object]) -> None:
+    """Such text can be exact or be safe to open, but not both, so the user must choose."""
+    for value in values:
+        if isinstance(value, str) and re.match(FORMULA, value):
+            raise OptionError(
+                f"a spreadsheet would run {shown(value)} as a formula; "
+                "pass --formulas escape or --formulas keep"
+            )
+
+
+def _columns_by_rule(rule_base: RuleBase, options: PredictOptions) -> dict[str, list[Any]]:
+    """The added columns whose value depends only on the rule that fired."""
+    rules, columns = rule_base.all_rules, dict[str, list[Any]]()
+    if rule_base.task is Task.CLASSIFICATION:
+        columns[PREDICTION] = [rule.outcome for rule in rules]
+    if options.rule:
+        columns["rule"] = [rule.name for rule in rules]
+    if options.reason:
+        columns["reason"] = [rule.reason or "" for rule in rules]
+    if options.probabilities:
+        by_class = zip(*probability_table(rule_base), strict=True)
+        for label, shares in zip(rule_base.classes, by_class, strict=True):
+            columns[f"probability_{text_of(label)}"] = list(shares)
+    return columns
+
+
+def _scored(
+    rule_base: RuleBase, batches: Iterable[Batch], by_rule: dict[str, pa.Array], prefix: str
+) -> Iterator[Columns]:
+    for batch in batches:
+        fired = fired_rules(rule_base, batch.table)
+        added = {
+            name: pa.DictionaryArray.from_arrays(fired, each) for name, each in by_rule.items()
+        }
+        if rule_base.task is Task.REGRESSION:
+            numbers = pa.array(outcomes(rule_base, batch.table, fired), from_pandas=True)
+            added = {PREDICTION: numbers, **added}
+        named = {prefix + name: values for name, values in added.items()}
+        for name, _ in batch.kept:
+            if name in named:
+                raise OptionError(
+                    f"the table has a column {shown(name)} already; --prefix renames the new one"
+                )
+        yield [*batch.kept, *named.items()]
