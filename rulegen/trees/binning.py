@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.parallel import map_threads
 from rulegen.data.table import Column, Table, from_number
 from rulegen.errors import DataError
 from rulegen.model import ColumnCondition, Interval, Kind, Member, Missing, Range, Value
 from rulegen.trees.compiling import lean_kernel, read_only
-from rulegen.trees.threads import in_parallel
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import threshold
 
 MISSING_BIN = 0
 MOST_BINS = 65_534
-_ROWS_WORTH_THREADS = 20_000
 
 Codes = NDArray[np.uint16]
 
@@ -140,6 +139,20 @@ class Binned:
             each.encode(table.columns[each.column.name], row)
         return codes
 
+    def split_at(self, edges: Sequence[tuple[int, float]]) -> "Binned":
+        """These bins with more edges, each a column and the highest value on the lower side."""
+        bins, codes = list(self.bins), self.codes.copy()
+        for index, edge in edges:
+            old = bins[index]
+            code = int(old.highs[1:].searchsorted(edge, "right")) + 1
+            if code < old.count <= MOST_BINS and old.lows[code] <= edge:
+                inside = old.column.values[codes[index] == code]
+                highs = np.insert(old.highs, code, inside[inside <= edge].max(initial=old.lows[code]))
+                low = inside[inside > edge].min(initial=old.highs[code])
+                bins[index] = replace(old, lows=np.insert(old.lows, code + 1, low), highs=highs)
+                codes[index] += old.column.values > edge
+        return Binned(tuple(bins), codes)
+
     def take(self, rows: NDArray[np.integer[Any]]) -> "Binned":
         """Some of the rows, with the same bins."""
         bins = tuple(replace(each, column=each.column.take(rows)) for each in self.bins)
@@ -164,9 +177,8 @@ def bin_table(table: Table, max_bins: int = 255) -> Binned:
             return _bin_categories(column, codes[index])
         return _bin_numbers(column, min(max_bins, MOST_BINS), codes[index])
 
-    indices = range(len(columns))
-    threaded = table.n_rows >= _ROWS_WORTH_THREADS
-    bins = in_parallel(bin_column, indices) if threaded else map(bin_column, indices)
+    # Sorting makes a cell here cost about as much as a whole row does elsewhere.
+    bins = map_threads(bin_column, range(len(columns)), codes.size)
     return Binned(tuple(bins), codes)
 
 
