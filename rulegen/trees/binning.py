@@ -147,7 +147,9 @@ class Binned:
             code = int(old.highs[1:].searchsorted(edge, "right")) + 1
             if code < old.count <= MOST_BINS and old.lows[code] <= edge:
                 inside = old.column.values[codes[index] == code]
-                highs = np.insert(old.highs, code, inside[inside <= edge].max(initial=old.lows[code]))
+                highs = np.insert(
+                    old.highs, code, inside[inside <= edge].max(initial=old.lows[code])
+                )
                 low = inside[inside > edge].min(initial=old.highs[code])
                 bins[index] = replace(old, lows=np.insert(old.lows, code + 1, low), highs=highs)
                 codes[index] += old.column.values > edge

@@ -63,6 +63,7 @@ def gather(
     regression = control.criterion == SQUARED_ERROR
     # Sums about a nearby value keep more digits, but kept histograms must share one origin.
     centre = sample.numbers[rows[0]] if regression and node.slot < 0 and node.heir < 0 else 0.0
+    node.centre = centre
     for place in range(len(rows)):
         row = rows[place]
         batch.channels[place] = 1 if regression else sample.classes[row] + 1

@@ -46,7 +46,7 @@ NODE = _record(
     "column cut next_bin missing_left listed_start listed_end "
     # Where its histogram is kept, whether that is filled, and the slot to take it away from.
     "slot filled heir",
-    "rows weight impurity gain priority",
+    "rows weight impurity gain priority centre",
     np.int32,
 )
 

@@ -36,6 +36,21 @@ def threshold(low: float, high: float, kind: Kind = Kind.NUMBER, halfway: bool =
     return from_number(_roundest_time(int(low), int(high), units, slack), kind)
 
 
+def short_number(number: float, tolerance: float) -> float:
+    """The shortest decimal within `tolerance` of a number.
+
+    >>> short_number(1234.567, 1), short_number(0.2, 0.5)
+    (1235.0, 0.0)
+    """
+    if abs(number) <= tolerance:
+        return 0.0
+    for digits in range(16):
+        candidate = float(f"{number:.{digits}e}")
+        if abs(candidate - number) <= tolerance:
+            return candidate
+    return float(number)
+
+
 def best_gap(
     values: Floats, amounts: NDArray[Any], merit: Callable[[Floats], Floats] | None = None
 ) -> tuple[float, float] | None:
@@ -92,12 +107,8 @@ def _safe_for_singles(low: float, high: float) -> tuple[float, float]:
 
 def _shortest_decimal(low: float, high: float, slack: float) -> float:
     middle = low / 2 + high / 2
-    reach = max(high * slack - low * slack, math.ulp(middle))
-    for digits in range(-1, 17):
-        candidate = float(f"{middle:.{digits}e}") if digits >= 0 else 0.0
-        if abs(candidate - middle) <= reach and low <= candidate < high:
-            return candidate
-    return low
+    candidate = short_number(middle, max(high * slack - low * slack, math.ulp(middle)))
+    return next(each for each in (candidate, middle, low) if low <= each < high or each == low)
 
 
 def _roundest_time(low: int, high: int, units: tuple[int, ...], slack: float) -> float:

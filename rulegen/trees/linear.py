@@ -1,0 +1,149 @@
+"""Linear fits on a table's columns with short coefficients, for leaves and multivariate tests."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Column, Table
+from rulegen.model import Formula, Kind, Rule, Term
+from rulegen.model.validation import unguarded_inputs
+from rulegen.trees.layout import Floats
+from rulegen.trees.least_squares import sparse_fit
+from rulegen.trees.thresholds import short_number
+
+LEAF_TERMS = 8
+_MOST_CELLS = 2_000_000  # A fit samples the rows beyond this, but never below the next figure.
+_FEWEST_SAMPLED = 2_000
+_MOST_SCREENED = 40
+_ROUNDING = 0.01  # Of the residual's spread, for each rounded figure.
+_LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Design:
+    """Number columns on some rows with their gaps filled: `values`, shape (columns, rows)."""
+
+    names: list[str]
+    values: Floats
+    fills: list[float]
+    means: Floats
+    spreads: Floats
+
+    @property
+    def standardised(self) -> Floats:
+        return (self.values - self.means[:, None]) / self.spreads[:, None]
+
+
+def summable(table: Table) -> list[Column]:
+    """The columns that a sum may use."""
+    return [each for each in table.columns.values() if each.kind is Kind.NUMBER and each.ordered]
+
+
+def sampling_step(n_rows: int, n_columns: int) -> int:
+    """Fit on every so-manyth row."""
+    return -(-n_rows // max(_MOST_CELLS // max(n_columns, 1), _FEWEST_SAMPLED)) or 1
+
+
+def design(columns: Sequence[Column], rows: NDArray[Any], weights: Floats) -> Design:
+    """Leaves out columns that are constant on these rows, or too large to square."""
+    values = np.array([each.values[rows] for each in columns]).reshape(len(columns), len(rows))
+    gaps = np.isnan(values)
+    values[gaps] = 0.0
+    values[np.abs(values).max(axis=1) > _LARGEST] = 0.0
+    known = np.maximum(~gaps @ weights, 1e-300)
+    means = values @ weights / known
+    spreads = np.sqrt(np.where(gaps, 0.0, values - means[:, None]) ** 2 @ weights / known)
+    kept = np.flatnonzero(spreads > 1e-12 * np.abs(means))
+    fills = [short_number(means[index], 0.05 * spreads[index]) for index in kept]
+    values = np.where(gaps[kept], np.array(fills)[:, None], values[kept])
+    names = [columns[index].name for index in kept]
+    return Design(names, values, fills, values @ weights / weights.sum(), spreads[kept])
+
+
+def select_terms(standard: Floats, targets: Floats, weights: Floats, max_terms: int) -> list[int]:
+    """The columns whose terms save more squared error than the best of them would by chance."""
+    size, weights = len(targets), weights / weights.mean()
+    centred = targets - np.average(targets, weights=weights)
+    correlations = np.abs(standard @ (weights * centred))
+    screened = np.argsort(-correlations, kind="stable")[: max(_MOST_SCREENED, max_terms)]
+    inputs, price = standard[screened].T, 1e-12 * (weights @ centred**2)
+    intercept, slopes = sparse_fit(inputs, centred, weights, price, 0.0)
+    noise = weights @ (centred - intercept - inputs @ slopes) ** 2
+    noise /= max(size - np.count_nonzero(slopes) - 1, 1)
+    price += noise * math.log(size * max(len(standard), 1))
+    _, slopes = sparse_fit(inputs, centred, weights, price)
+    largest = np.argsort(-np.abs(slopes), kind="stable")[: min(max_terms, np.count_nonzero(slopes))]
+    return sorted(screened[largest].tolist())
+
+
+def least_squares(standard: Floats, targets: Floats, weights: Floats) -> Floats:
+    """The slopes of a weighted fit on centred columns."""
+    weighted = standard * weights
+    centred = targets - np.average(targets, weights=weights)
+    return np.linalg.lstsq(weighted @ standard.T, weighted @ centred, rcond=None)[0]
+
+
+def fit_formula(
+    columns: Sequence[Column],
+    rows: NDArray[Any],
+    targets: Floats,
+    weights: Floats | None = None,
+    max_terms: int = LEAF_TERMS,
+) -> Formula | float:
+    """A short linear formula for some rows, or their mean if no term pays.
+
+    `columns` come from `summable`. `targets` and `weights` are those of `rows`, of which there is
+    at least one with weight. Every term has a fill; `without_needless_fills` removes the idle ones.
+
+    >>> from rulegen.model import Input
+    >>> x = Column(Input("x", Kind.NUMBER), np.arange(9.0), ordered=True)
+    >>> fit_formula([x], np.arange(9), 1 + 2.5 * x.values)
+    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),))
+    """
+    step = sampling_step(len(rows), len(columns))
+    weights = np.ones(len(rows)) if weights is None else weights
+    sampled = np.flatnonzero(weights)[::step]
+    rows, targets, weights = rows[sampled], targets[sampled], weights[sampled]
+    found = design(columns, rows, weights)
+    standard = found.standardised
+    chosen = select_terms(standard, targets, weights, max_terms)
+    fitted = least_squares(standard[chosen], targets, weights) @ standard[chosen] if chosen else 0.0
+    tolerance = _ROUNDING * _spread(targets - fitted, weights) + 1e-12 * _spread(targets, weights)
+    terms, rest = [], targets
+    for place, index in enumerate(chosen):
+        # The later terms are fitted again, and so absorb what rounding this one leaves.
+        slope = least_squares(standard[chosen[place:]], rest, weights)[0] / found.spreads[index]
+        if coefficient := short_number(slope, tolerance / found.spreads[index]):
+            terms.append(Term(coefficient, found.names[index], found.fills[index]))
+            rest = rest - coefficient * found.values[index]
+    intercept = short_mean(float(np.average(rest, weights=weights)), tolerance / _ROUNDING)
+    return Formula(intercept, tuple(terms)) if terms else intercept
+
+
+def short_mean(mean: float, spread: float) -> float:
+    """A mean with no more digits than the spread about it deserves.
+
+    >>> short_mean(22.53281, 9.2)
+    22.5
+    """
+    return short_number(mean, _ROUNDING * spread + 8 * math.ulp(mean))
+
+
+def without_needless_fills(rule: Rule) -> Rule:
+    """The rule with no fill, in its formula, for an input that its conditions guarantee."""
+    if not isinstance(rule.outcome, Formula):
+        return rule
+    intercept, bare = rule.outcome.intercept, [replace(term, fill=None) for term in rule.terms]
+    exposed = unguarded_inputs(replace(rule, outcome=Formula(intercept, tuple(bare))))
+    pairs = zip(rule.terms, bare, strict=True)
+    terms = tuple(filled if filled.input in exposed else plain for filled, plain in pairs)
+    return replace(rule, outcome=Formula(intercept, terms))
+
+
+def _spread(values: Floats, weights: Floats) -> float:
+    centred = values - np.average(values, weights=weights)
+    return math.sqrt(np.average(centred * centred, weights=weights))
