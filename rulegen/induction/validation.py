@@ -1,0 +1,123 @@
+"""Dividing rows into those that are learned from and those that judge the result."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Column, Examples
+from rulegen.errors import DataError
+from rulegen.model import Kind, Task
+
+# Inputs that recur more often than this are a common situation, not copies of one case, and
+# holding all their rows out at once would test the rules on something that never happens.
+MOST_COPIES = 25
+_MOST_COPIED_SHARE = 1 / 40
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Split(NamedTuple):
+    """Two masks of shape (rows,). With a time or group column some rows may be in neither."""
+
+    training: NDArray[np.bool_]
+    held_out: NDArray[np.bool_]
+
+
+def make_splits(
+    examples: Examples,
+    *,
+    folds: int | None = None,
+    share: float = 0.25,
+    group: str | None = None,
+    time: str | None = None,
+    seed: int = 0,
+) -> list[Split]:
+    """A split for each of `folds`, or else one that holds out `share` of the rows.
+
+    Classes are spread evenly, and a group or a set of identical rows stays together. With `time`
+    the held-out rows are later than all training rows. `group` and `time` name `examples.extras`.
+    A table too small to divide gives fewer splits, or none.
+    """
+    groups = None if group is None else _group_numbers(_extra(examples, group))
+    if time is not None:
+        splits = _by_time(_extra(examples, time), folds, share)
+        if groups is not None:
+            splits = [Split(early & ~np.isin(groups, groups[late]), late) for early, late in splits]
+    else:
+        places = _places(examples, groups, seed)
+        if folds:
+            held = [places % folds == fold for fold in range(folds)]
+        else:
+            held = [np.floor((places + 1) * share) > np.floor(places * share)]
+        splits = [Split(~mask, mask) for mask in held]
+    usable = [split for split in splits if split.training.any() and split.held_out.any()]
+    if not usable and (time or group):
+        names = " and ".join(repr(name) for name in (time, group) if name)
+        raise DataError(f"validating by {names} leaves no rows on one side")
+    return usable
+
+
+def _extra(examples: Examples, name: str) -> Column:
+    """The reader has matched the name to the header already, whatever its letter case."""
+    by_folded = {key.strip().casefold(): column for key, column in examples.extras.items()}
+    return examples.extras.get(name) or by_folded[name.strip().casefold()]
+
+
+def _group_numbers(column: Column) -> NDArray[np.int64]:
+    """A number for each group; a row with no group is one of its own."""
+    numbers = np.unique(column.values, return_inverse=True)[1].astype(np.int64)
+    return np.where(column.missing(), len(numbers) + np.arange(len(numbers)), numbers)
+
+
+def _by_time(column: Column, folds: int | None, share: float) -> list[Split]:
+    if column.kind is Kind.CATEGORY and not column.ordered:
+        raise DataError(f"the time column {column.name!r} must hold dates, timestamps or numbers")
+    if column.missing().any():
+        raise DataError(f"the time column {column.name!r} has gaps; every row needs a time")
+    times = column.values
+    starts = np.linspace(0, 1, folds + 2)[1:-1] if folds else [1 - share]
+    ascending = np.sort(times)
+    # A period that begins at the very first time would leave nothing to learn from.
+    second = ascending[min(np.searchsorted(ascending, ascending[0], "right"), len(times) - 1)]
+    edges = np.unique([max(ascending[int(start * len(times))], second) for start in starts])
+    return [
+        Split(times < edge, (times >= edge) & (period == index + 1))
+        for period in [np.searchsorted(edges, times, "right")]
+        for index, edge in enumerate(edges)
+    ]
+
+
+def _places(examples: Examples, groups: NDArray[np.int64] | None, seed: int) -> NDArray[np.int64]:
+    """Each row's place in a shuffled line sorted by target; rows that belong together share one."""
+    keys = (
+        _row_hashes(examples, seed) if groups is None else _mixed(groups, np.uint64(seed % 2**64))
+    )
+    _, firsts, units, copies = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    if groups is None:
+        common = copies[units] > min(
+            MOST_COPIES, max(_MOST_COPIED_SHARE * len(keys), MOST_COPIES / 5)
+        )
+        if common.any():
+            keys = np.where(common, _mixed(np.arange(len(keys)), keys), keys)
+            _, firsts, units = np.unique(keys, return_index=True, return_inverse=True)
+    strata = examples.target.values[firsts]
+    if examples.target.task is Task.REGRESSION:
+        strata = np.searchsorted(np.sort(strata), strata) * 10 // len(strata)
+    places = np.empty(len(firsts), np.int64)
+    places[np.argsort(strata.astype(np.uint16), kind="stable")] = np.arange(len(firsts))
+    return places[units]
+
+
+def _row_hashes(examples: Examples, seed: int) -> NDArray[np.uint64]:
+    hashes = np.full(examples.n_rows, seed % 2**64, np.uint64)
+    for column in examples.table.columns.values():
+        values = column.values
+        hashes = _mixed(values if column.kind is Kind.CATEGORY else values.view(np.int64), hashes)
+    return hashes
+
+
+def _mixed(values: NDArray[Any], hashes: Any) -> NDArray[np.uint64]:
+    mixed = (values.astype(np.uint64) ^ hashes) * _MIXER
+    return (mixed ^ (mixed >> np.uint64(29))) * _MIXER
