@@ -11,9 +11,9 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from rulegen import limits
 from rulegen.errors import RuleError
 from rulegen.formats.caching import cache_folder
-from rulegen.limits import MAX_NESTING, MAX_RULE_FILE_BYTES
 from rulegen.model.validation import StatementError
 
 Node = Tree[Token] | Token
@@ -59,7 +59,7 @@ class Source:
     """
 
     def __init__(self, text: str, name: str | None = None, same_newlines: bool = True) -> None:
-        if len(text) > MAX_RULE_FILE_BYTES:
+        if len(text) > limits.MAX_RULE_FILE_BYTES:
             raise too_large(name)
         text = text.removeprefix("\ufeff")
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if same_newlines else text
@@ -98,7 +98,9 @@ class Source:
 
 
 def too_large(name: str | None) -> RuleError:
-    return RuleError(f"{name or 'the text'} is over the limit of {MAX_RULE_FILE_BYTES >> 20} MiB")
+    return RuleError(
+        f"{name or 'the text'} is over the limit of {limits.MAX_RULE_FILE_BYTES >> 20} MiB"
+    )
 
 
 def first_token(node: Node) -> Token | None:
@@ -118,14 +120,17 @@ class Grammar:
     """A LALR grammar in the grammars folder, built at first use and cached between runs.
 
     `words` says what to call terminals in messages; "" leaves one out, and a terminal that is a
-    fixed string needs no entry. `hint` may add advice, given the token before the unexpected one,
-    that token, and the terminals that would have fitted. `options` go to lark.
+    fixed string needs no entry. An entry for a character that starts no token is advice on it.
+    `hint` may give advice, from the token before an unexpected one, that token, and the terminals
+    that would have fitted. `options` go to lark. The terminal `rule_opener` is counted, so that
+    too many rules are refused before the rest is read.
     """
 
     file: str
     words: Mapping[str, str]
     hint: Callable[[Token | None, Token, set[str]], str | None] | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    rule_opener: str | None = None
 
     @cached_property
     def _lark(self) -> Lark:
@@ -153,17 +158,22 @@ class Grammar:
         """
         parser = self._lark.parse_interactive(source.text)
         keeping = _comments.set([] if comments is None else comments)
-        previous, depth = None, 0
+        previous, depth, n_rules = None, 0, 0
         try:
             for token in parser.lexer_thread.lex(parser.parser_state) if tokens is None else tokens:
                 depth += _DEPTH_STEPS.get(token.value, 0)
-                if depth > MAX_NESTING:
-                    raise source.error(token, f"brackets nest more than {MAX_NESTING} deep")
+                if depth > limits.MAX_NESTING:
+                    raise source.error(token, f"brackets nest more than {limits.MAX_NESTING} deep")
+                n_rules += token.type == self.rule_opener
+                if n_rules > limits.MAX_RULES:
+                    raise source.error(token, f"rules are over the limit of {limits.MAX_RULES:,}")
                 parser.feed_token(token)
                 previous = token
             return parser.feed_eof(previous)
         except UnexpectedCharacters as error:
             problem = _stray_character(error.char)
+            if error.char in self.words:
+                problem += f"; {self.words[error.char]}"
             raise source.error_at(error.line, error.column, problem) from None
         except UnexpectedToken as error:
             # Trying each terminal copies the parser, and the trees built so far need not be.

@@ -1,10 +1,13 @@
 """The rule base: inputs, ordered rules and an ELSE. It is the whole model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from enum import StrEnum
 from functools import cached_property
 from importlib import import_module
+from math import isfinite
 from typing import Any
 
 from rulegen.model.conditions import Condition, Term, Value
@@ -31,6 +34,25 @@ class Comments:
     beside: str | None = None
 
 
+def typed_marker(marker: Value, kind: Kind) -> Value:
+    """A marker of a missing value as a value of the kind, if its text spells one.
+
+    >>> typed_marker("-999", Kind.NUMBER), typed_marker("none", Kind.NUMBER)
+    (-999.0, 'none')
+    """
+    if not isinstance(marker, str):
+        return marker
+    with suppress(ValueError):
+        if kind is Kind.NUMBER and isfinite(float(marker)):
+            return float(marker)
+        if kind is Kind.DATE and "-" in marker:
+            return date.fromisoformat(marker)
+        if kind is Kind.TIMESTAMP and "-" in marker:
+            moment = datetime.fromisoformat(marker)
+            return marker if moment.tzinfo else moment
+    return marker
+
+
 @dataclass(frozen=True, slots=True)
 class Input:
     """A column that rules may test.
@@ -48,6 +70,11 @@ class Input:
     cost: float | None = None
     comments: Comments = Comments()
     line: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        # "-999" and -999 are one marker, so that no back end can apply just one of them.
+        typed = tuple(typed_marker(marker, self.kind) for marker in self.missing)
+        object.__setattr__(self, "missing", typed)
 
     @property
     def markers(self) -> tuple[Value, ...]:

@@ -35,7 +35,7 @@ class StatementError(RuleError):
 def validate(rule_base: RuleBase) -> None:
     """Raise a RuleError that names the first fault, if there is one.
 
-    >>> rule = Rule("R1", (Missing("age"),), None)
+    >>> rule = Rule("R1", (Member("age", (30.0,)),), None)
     >>> validate(RuleBase("y", Task.REGRESSION, (), (rule,), Rule(ELSE, (), 0.0)))
     Traceback (most recent call last):
     rulegen.model.validation.StatementError: R1: 'age' is not a declared INPUT

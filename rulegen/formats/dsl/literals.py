@@ -16,7 +16,6 @@ from rulegen.model.validation import value_fault
 
 _UNESCAPED = {letter: character for character, letter in ESCAPES.items()} | {q: q for q in "\"'`"}
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)"
-_LONGEST_WHOLE_NUMBER = 400
 
 
 class Literals:
@@ -54,7 +53,10 @@ class Literals:
         if token.type == "NUMERAL":
             if math.isinf(number := float(token)):
                 raise self._source.error(token, "this number is too large")
-            if token.isdigit() and len(token) <= _LONGEST_WHOLE_NUMBER:
+            if token[0] == "0" and token[1:2].isdigit():
+                problem = "a number has no leading zeros or separators; a code goes in quotes"
+                raise self._source.error(token, problem)
+            if token.isdigit():
                 number = int(token)
             return -number if negative else number
         if negative:

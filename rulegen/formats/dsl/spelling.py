@@ -33,6 +33,7 @@ KEYWORDS = RESERVED | {
 
 ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\\": "\\"}
 
+_SHORT_SUM = 70
 _BARE_NAME = re.compile(r"[^\W\d]\w*(?:[-.][^\W\d]\w*)*")
 
 
@@ -169,7 +170,10 @@ def condition_text(condition: Condition, space: str = " ") -> str:
         else:
             subject = sum_text(condition.terms, _operand_text, space=space)
         test = interval_text(subject, condition.interval, value_text)
-    return f"({test}{space}OR {subject} IS MISSING)" if condition.or_missing else test
+    if not condition.or_missing:
+        return test
+    again = subject.replace(space, " ") if len(subject) <= _SHORT_SUM else subject
+    return f"({test}{space}OR {again} IS MISSING)"
 
 
 def _membership_text(member: Member, space: str) -> str:

@@ -16,8 +16,13 @@ _WORDS = {
     "SIGN": "",
     "STAR": "",
     "TEXT": "text in quotes",
-    "TRUTH": "TRUE, FALSE",
+    "TRUTH": "TRUE/FALSE",
     "WORD": "a name",
+    "&": "join tests with AND",
+    "!": "write != or NOT",
+    "%": "write a share as a plain number, such as 0.3",
+    "/": "a date reads 2026-01-31, a comment starts with #, and a sum cannot divide",
+    ";": "a statement needs nothing at its end",
 }
 
 
@@ -40,6 +45,8 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
         return f"expected {_KINDS}{spaced}"
     if token.type == "WORD" and before in ("LPAR", "COMMA"):
         return "text goes in quotes"
+    if token.type == before == "WORD" and "COMPARISON" in fitting and "THEN" in fitting:
+        return "expected a comparison, IN, IS, AND or THEN; a name with spaces goes in backticks"
     if fitting == {"COLON"}:
         return "a statement starts with PREDICT, INPUT, IF, ELSE or a rule's name and a colon"
     return None
@@ -54,4 +61,4 @@ def _name_hint(token: Token, fitting: set[str]) -> str | None:
     return f"expected {wanted}{as_name}"
 
 
-GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic", "propagate_positions": True})
+GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic", "propagate_positions": True}, "IF")

@@ -165,7 +165,10 @@ class _DecideReader:
             value if isinstance(value, str) else self._literals.value_for(declared, value, where)
             for value, where in written
         )
-        return replace(declared, missing=markers)
+        marked = replace(declared, missing=markers)
+        if marked.missing != markers:
+            raise self._source.error(given, f"write a marker that is a {declared.kind} unquoted")
+        return marked
 
     def _rule(self, tree: Tree[Any], expressions: Expressions) -> Rule:
         is_default = tree.data == "outcome"
