@@ -18,6 +18,7 @@ import pyarrow.csv
 
 from rulegen.data import spelling
 from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
+from rulegen.data.parallel import one_ahead
 from rulegen.errors import DataError, OptionError
 from rulegen.options.reading import FileOptions
 
@@ -97,7 +98,6 @@ class Delimited(Grid):
             next(self._records(self.delimiter), None)  # A fault in the first row has its message.
             raise no_header(file.label, options)
         super().__init__(file.label, head[0], expected, options)
-        self._header_line = head[0][0]
         self.suggests_decimal_comma = self.delimiter == ";" and any(
             _DECIMAL_COMMA.fullmatch(cell) for _, cells in head[1:] for cell in cells
         )
@@ -137,7 +137,7 @@ class Delimited(Grid):
     def records(self) -> Iterator[Record]:
         width = len(self.names)
         for line, cells in self._records(self.delimiter):
-            if line <= self._header_line:
+            if line <= self.header_line:
                 continue
             if len(cells) == width:
                 yield line, cells
@@ -158,30 +158,26 @@ class Delimited(Grid):
         )
         raise DataError(
             f"{self.label}, line {line}: {len(cells)} field{'s' * (len(cells) != 1)}, but the "
-            f"header on line {self._header_line} has {width}; {advice}"
+            f"header on line {self.header_line} has {width}; {advice}"
         )
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         done = 0
         if self.file.encoding == "utf-8-sig" and not re.search("[\r\n]", "".join(self.names)):
-            with suppress(pa.ArrowInvalid), self._arrow_reader() as reader:
-                for batch in reader:
-                    block = batch.columns
-                    if any(map(_has_doubtful_quotes, block)):
-                        break
+            with suppress(pa.ArrowInvalid):
+                for block in one_ahead(self._regular_blocks()):
                     yield block
-                    done += batch.num_rows
-                else:
-                    return
+                    done += len(block[0])
+                return
         yield from self.blocks_of(islice(self.records(), done, None))
 
-    def _arrow_reader(self) -> Any:
+    def _regular_blocks(self) -> Iterator[list[pa.Array]]:
         names = [str(position) for position in range(len(self.names))]
-        return pyarrow.csv.open_csv(
+        reader = pyarrow.csv.open_csv(
             pa.input_stream(self.file.path, "gzip" if self.file.is_gzip else None),
             pyarrow.csv.ReadOptions(
                 column_names=names,
-                skip_rows=self._header_line,
+                skip_rows=self.header_line,
                 block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)),
             ),
             pyarrow.csv.ParseOptions(
@@ -189,6 +185,11 @@ class Delimited(Grid):
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
+        with reader:
+            for batch in reader:
+                if any(map(_has_doubtful_quotes, batch.columns)):
+                    raise pa.ArrowInvalid("the quotes need the strict reader")
+                yield batch.columns
 
 
 class _Malformed(DataError):

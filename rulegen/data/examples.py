@@ -1,7 +1,6 @@
 """Turning a source's columns into examples: the roles of columns, and the rows that count."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data import screening
+from rulegen.data import screening, spelling
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -77,7 +76,7 @@ def candidate(
     )
     if isinstance(found, Coded):
         if screened and _is_near_unique(cells.name, found):
-            return screening.LOOKS_LIKE_ID
+            return _why_unique(cells, found)
         column = _categories(cells, found, markers, order, rows)
     else:
         is_first = position == 0 and len(source.names) > 2
@@ -102,6 +101,20 @@ def _is_near_unique(name: str, coded: Coded) -> bool:
     blank = coded.texts.index("").as_py() if 2 * np.sum(counts == 1) > len(counts) else -1
     filled = counts if blank < 0 else np.delete(counts, blank)
     return screening.is_near_unique(name, np.count_nonzero(filled), int(filled.sum()))
+
+
+def _why_unique(cells: Cells, coded: Coded) -> str:
+    """Measures that a frame holds as text would be lost without a word, if taken for IDs."""
+    sample = coded.texts[:100]
+    numbers = spelling.read_numbers(sample, cells.source, learning=True).values
+    dates = spelling.read_moments(sample, cells.source, learning=True).values
+    if cells.untyped or screening.is_named_as_id(cells.name):
+        return screening.LOOKS_LIKE_ID
+    for noun, values in (("numbers", numbers), ("dates", dates)):
+        if np.isnan(values).mean() < 0.5:
+            log.warning(f"column {shown(cells.name)} holds {noun} as text; convert it to use it")
+            return f"holds {noun} as text"
+    return screening.LOOKS_LIKE_ID
 
 
 def _categories(
@@ -199,7 +212,7 @@ def assemble(
 
 def refuse_totals(source: Source, examples: Examples, n_rows: int) -> None:
     """A sheet's closing row of totals would otherwise be learned from as a huge outlier."""
-    if not re.fullmatch(r"(?i)\s*(grand )?(totals?|sum)\W*", source.last_row_label):
+    if not screening.means_total(source.last_row_label):
         return
     amounts = [c.values for c in examples.table.columns.values() if c.kind is Kind.NUMBER]
     for values in (*amounts, examples.target.values):

@@ -1,7 +1,6 @@
-"""Opening a table, whatever holds it; and the readers of Parquet, JSON Lines and workbooks."""
+"""Opening a table, whatever holds it; and the readers of Parquet and JSON Lines."""
 
 import json
-import logging
 import os
 import shutil
 import sys
@@ -15,14 +14,12 @@ from typing import Any
 import pyarrow as pa
 
 from rulegen.data.delimited import Delimited, TextFile
-from rulegen.data.frames import open_frame, text_of, to_arrow
-from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, no_header
-from rulegen.data.source import BATCH_ROWS, Cells, Source, listed, shown
-from rulegen.errors import DataError, suggestion
+from rulegen.data.frames import open_frame, to_arrow
+from rulegen.data.source import BATCH_ROWS, Cells, Source
+from rulegen.data.workbooks import Sheet
+from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
 from rulegen.options.reading import FileOptions
-
-log = logging.getLogger("rulegen")
 
 _PARQUET_MAGIC = b"PAR1"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,6 +36,7 @@ def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Ite
     try:
         with ExitStack() as stack:
             source = _open_file(_rereadable(path, stack), label, expected, options)
+            stack.callback(pa.default_memory_pool().release_unused)
             yield _within_limit(source)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
@@ -158,47 +156,3 @@ class JsonLines(Source):
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None))[0]}"
-
-
-class Sheet(Grid):
-    """One sheet of a workbook, its cells spelled as a clean CSV file would spell them."""
-
-    def __init__(
-        self, path: str, label: str, expected: Sequence[str], options: FileOptions
-    ) -> None:
-        rows = _sheet_rows(path, label, options.sheet)
-        head = list(islice(_spelled(rows), HEAD_ROWS + (options.header_line or 0)))
-        header = find_header(head, expected, options.header_line)
-        if header is None:
-            raise no_header(label, options)
-        self._rows, self._header = rows, header
-        super().__init__(label, head[header], expected, options)
-
-    def records(self) -> Iterator[Record]:
-        return islice(_spelled(self._rows), self._header + 1, None)
-
-
-def _spelled(rows: Sequence[Sequence[Any]]) -> Iterator[Record]:
-    return enumerate(([text_of(cell) or "" for cell in row] for row in rows), 1)
-
-
-def _sheet_rows(path: str, label: str, wanted: str | None) -> list[list[Any]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with open(path, "rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        names = workbook.sheet_names
-        if wanted is not None and wanted not in names:
-            hint = suggestion(wanted, names) or f"; its sheets are {listed(names)}"
-            raise DataError(f"{label} has no sheet {shown(wanted)}{hint}")
-        for name in names if wanted is None else [wanted]:
-            if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
-                if wanted is None and len(names) > 1:
-                    log.warning(
-                        f"{label}: reading the sheet {shown(name)} (--sheet chooses another)"
-                    )
-                return rows
-    except CalamineError as error:
-        raise DataError(f"cannot read {label} as a workbook: {error}") from None
-    return []

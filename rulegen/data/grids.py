@@ -51,10 +51,12 @@ def find_header(head: Sequence[Record], expected: Collection[str], line: int | N
 class Grid(Source):
     """Rows of text. A subclass gives them one at a time, and perhaps faster in blocks."""
 
+    line_word = "line"
+
     def __init__(
         self, label: str, header: Record, expected: Collection[str], options: FileOptions
     ) -> None:
-        line, names = header
+        self.header_line, names = header
         super().__init__(label, [name.strip() if options.trim else name for name in names], options)
         self.pads_cells = options.trim
         # With an ID or a target beside the inputs, a real row is never all blank.
@@ -62,8 +64,9 @@ class Grid(Source):
         self.keeps_empty = options.empty_rows == "keep" or (only_inputs and not options.empty_rows)
         self._loaded: dict[int, list[pa.Array]] = {}
         self._noted_empty = False
-        if line > 1 and options.header_line is None:
-            log.info(f"{label}: the header is on line {line} (--header-line chooses another)")
+        if self.header_line > 1 and options.header_line is None:
+            place = f"{self.line_word} {self.header_line}"
+            log.info(f"{label}: the header is on {place} (--header-line chooses another)")
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -133,7 +136,7 @@ class Grid(Source):
 
     def place(self, row: int) -> str:
         lines = (n for n, cells in self.records() if self.keeps_empty or "".join(cells).strip())
-        return f"line {next(islice(lines, row, None))}"
+        return f"{self.line_word} {next(islice(lines, row, None))}"
 
 
 def no_header(label: str, options: FileOptions) -> DataError:

@@ -18,6 +18,7 @@ from rulegen.data.columns import (
     typed_marker,
     value_column,
 )
+from rulegen.data.screening import means_total
 from rulegen.data.source import Cells, listed, shown
 from rulegen.data.table import Column
 from rulegen.model import Input, Kind
@@ -100,6 +101,8 @@ def _weigh_strays(
 ) -> None:
     """Refuse a slip or a marker among values. Categories such as 1, 2, 3 and "more" pass."""
     noun = "date" if kind is Kind.TIMESTAMP else kind
+    if means_total(cells.source.last_row_label) and means_total(coded.texts[strays[0]].as_py()):
+        raise coded.error(cells, strays[0], "starts a row of totals; remove the row")
     rare = counts[~read].sum() <= max(1, _RARE_SHARE * counts.sum()) < counts[read].sum()
     if rare or (read.sum() > _MANY_VALUES and len(strays) <= _FEW_WORDS):
         raise coded.error(

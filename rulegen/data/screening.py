@@ -14,6 +14,7 @@ log = logging.getLogger("rulegen")
 
 LOOKS_LIKE_ID = "looks like an ID"
 
+_SLIGHTLY = "case, spacing or a final dot"
 _FEWEST_ROWS = 6  # Below this, values differ by chance.
 _MANY_ROWS = 200
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "key", "pk", "rowid", "rownum", "rownames"}
@@ -67,6 +68,10 @@ def is_row_number(column: Column, *, is_first: bool) -> bool:
     return bool(whole) and is_near_unique(column.name, len(np.unique(filled)), len(filled))
 
 
+def means_total(text: str) -> bool:
+    return re.fullmatch(r"(?i)\s*(grand )?(totals?|sum)\W*", text) is not None
+
+
 def why_useless(column: Column) -> str | None:
     """The reason why no test on the column could tell rows apart, if there is one."""
     values = column.values
@@ -88,7 +93,7 @@ def note_lookalikes(name: str, categories: Collection[str]) -> None:
     if len(groups) < len(categories):
         alike = [category for group in groups.values() if len(group) > 1 for category in group]
         log.warning(
-            f"column {shown(name)} has values that differ only by case or spacing, "
+            f"column {shown(name)} has values that differ only by {_SLIGHTLY}, "
             f"and count as different: {listed(alike)}"
         )
 
@@ -120,5 +125,5 @@ class NearMisses:
                 meant = self._by_folded.pop(folded(category))
                 log.warning(
                     f"column {shown(self.name)} has {shown(category)}, which differs from "
-                    f"{shown(meant)} only by case or spacing and does not match it"
+                    f"{shown(meant)} only by {_SLIGHTLY}, and does not match it"
                 )

@@ -17,9 +17,9 @@ _MOST_LISTED = 8
 
 
 def folded(text: str) -> str:
-    """Text without the differences that people overlook: case, spacing, how accents are stored."""
+    """Text without what people overlook: case, spacing, a final dot, how accents are stored."""
     plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    return "".join(plain.casefold().split())
+    return "".join(plain.casefold().split()).removesuffix(".")
 
 
 def shown(text: object) -> str:

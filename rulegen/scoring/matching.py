@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.parallel import map_threads
-from rulegen.data.table import Column, Table, to_number
+from rulegen.data.table import MISSING_CODE, Column, Table, to_number
 from rulegen.model import (
     Condition,
     Formula,
@@ -16,6 +16,7 @@ from rulegen.model import (
     Member,
     Missing,
     Outcome,
+    Rule,
     RuleBase,
     Task,
     Term,
@@ -23,9 +24,12 @@ from rulegen.model import (
 )
 
 Mask = NDArray[np.bool_]
+Bits = NDArray[np.uint8]
 _Test = Callable[[slice], Mask]
 
-_BLOCK_ROWS = 65_536  # Small enough that a block's columns stay in the processor's cache.
+_BLOCK_ROWS = 262_144
+_STAGE_RULES = 127
+_MOST_COMPARISONS = 12
 _ALL = slice(None)
 
 
@@ -44,14 +48,23 @@ def rule_mask(conditions: Iterable[Condition], table: Table) -> Mask:
 
 def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
     """For each row, the index in `all_rules` of the first rule that matches."""
-    distinct = {condition for rule in rule_base.rules for condition in rule.conditions}
-    tests = {condition: _prepared(condition, table) for condition in distinct}
-    rules = [[tests[condition] for condition in rule.conditions] for rule in rule_base.rules]
-    fired = np.empty(table.n_rows, np.intp)
+    rules = rule_base.rules
+    stages = [
+        _Stage(rules[start : start + _STAGE_RULES], table)
+        for start in range(0, len(rules), _STAGE_RULES)
+    ]
+    fired = np.zeros(table.n_rows, np.intp)
 
     def score(start: int) -> None:
-        block = slice(start, min(start + _BLOCK_ROWS, table.n_rows))
-        fired[block] = _first_matches(rules, block)
+        block = slice(start, start + _BLOCK_ROWS)
+        passed = fired[block]
+        undecided = np.packbits(np.ones(len(passed), np.bool_))
+        for stage in stages:
+            left = stage.undecided_after_each(block, undecided)
+            passed += _depths(left, len(passed))
+            undecided = left[-1]
+            if not undecided.any():
+                break
 
     map_threads(score, range(0, table.n_rows, _BLOCK_ROWS), table.n_rows)
     return fired
@@ -81,20 +94,45 @@ def label_array(labels: Sequence[Outcome]) -> NDArray[Any]:
     return np.array(labels, None if types in ({bool}, {int}, {float}) else object)
 
 
-def _first_matches(rules: Sequence[Sequence[_Test]], block: slice) -> NDArray[Any]:
-    """Counts the rules that each row gets past, which needs no branch and no scattered write."""
-    size = block.stop - block.start
-    passed = np.zeros(size, np.min_scalar_type(len(rules)))
-    undecided = np.ones(size, np.bool_)
-    for tests in rules:
-        matched = undecided.copy()
-        for test in tests:
-            matched &= test(block)
-        undecided ^= matched
-        if not undecided.any():
-            break
-        passed += undecided.view(np.uint8)
-    return passed
+class _Stage:
+    """A run of rules. It makes each distinct test once, and holds rows as bits."""
+
+    def __init__(self, rules: Sequence[Rule], table: Table) -> None:
+        users: dict[Condition, list[int]] = {}
+        for index, rule in enumerate(rules):
+            for condition in rule.conditions:
+                users.setdefault(condition, []).append(index)
+        # All the tests on a column are made while it is in the processor's cache.
+        by_column = sorted(users, key=lambda condition: condition.inputs)
+        self._tests = [(_prepared(condition, table), users[condition]) for condition in by_column]
+        self._size = len(rules)
+
+    def undecided_after_each(self, block: slice, undecided: Bits) -> Bits:
+        """The rows that no rule so far has matched, shape (rules, bytes)."""
+        matches = np.full((self._size, len(undecided)), 255, np.uint8)
+        for test, users in self._tests:
+            passing = np.packbits(test(block))
+            for index in users:
+                matches[index] &= passing
+        left = ~matches
+        for row in left:
+            row &= undecided
+            undecided = row
+        return left
+
+
+def _depths(left: Bits, n_rows: int) -> NDArray[np.uint8]:
+    """For each row, the number of rules that left it undecided.
+
+    A row's bits are ones and then zeros, so every second bit's parity is the count's second digit,
+    every fourth bit's the third, and so on.
+    """
+    depths = np.zeros(n_rows, np.uint8)
+    for digit in reversed(range(len(left).bit_length())):
+        step = 1 << digit
+        depths += depths
+        depths += np.unpackbits(np.bitwise_xor.reduce(left[step - 1 :: step]), count=n_rows)
+    return depths
 
 
 def _prepared(condition: Condition, table: Table) -> _Test:
@@ -112,14 +150,35 @@ def _membership(condition: Member, column: Column) -> _Test:
     if column.kind is Kind.CATEGORY:
         listed = set(condition.values)
         passes = [(category in listed) != condition.negated for category in column.categories]
-        by_code = np.array([*passes, condition.or_missing])  # MISSING_CODE wraps to the last.
-        return lambda rows: by_code.take(column.values[rows], mode="wrap")
+        by_code = np.array([*passes, condition.or_missing])
+        return _lookup(by_code, column.values)
     numbers = [to_number(value) for value in condition.values]
 
     def test(rows: slice) -> Mask:
         values = column.values[rows]
         mask = np.isin(values, numbers, invert=condition.negated)
         return mask if condition.negated == condition.or_missing else mask ^ np.isnan(values)
+
+    return test
+
+
+def _lookup(by_code: Mask, codes: NDArray[np.int32]) -> _Test:
+    """`by_code[codes]`, in which MISSING_CODE is the last; a few comparisons are much faster."""
+    usual = 2 * np.count_nonzero(by_code) > len(by_code)
+    odd = [
+        MISSING_CODE if at == len(by_code) - 1 else at
+        for at in np.flatnonzero(by_code != usual).tolist()
+    ]
+    if len(odd) > _MOST_COMPARISONS:
+        return lambda rows: by_code.take(codes[rows], mode="wrap")
+    narrow = np.min_scalar_type(-len(by_code)) if len(odd) > 1 else codes.dtype
+
+    def test(rows: slice) -> Mask:
+        values = codes[rows].astype(narrow, copy=False)
+        mask = values == odd[0] if odd else np.zeros(len(values), np.bool_)
+        for code in odd[1:]:
+            mask |= values == code
+        return ~mask if usual else mask
 
     return test
 
