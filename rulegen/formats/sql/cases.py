@@ -9,7 +9,7 @@ from rulegen.formats.rendering import WIDTH, environment
 from rulegen.formats.sql.comment import write_comment
 from rulegen.formats.sql.conditions import ALWAYS, Speller
 from rulegen.formats.sql.dialects import Dialect
-from rulegen.model import Label, Outcome, Rule, RuleBase, Task
+from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale, probability_table
 from rulegen.model.validation import kind_of, label_key
 
@@ -47,8 +47,12 @@ class Cases:
     def results(self, yields: Yields | Sequence[Label | None]) -> list[str]:
         """What each rule yields, the ELSE last."""
         values = _values(self.rule_base, yields) if isinstance(yields, str) else yields
-        if self.rule_base.task is Task.CLASSIFICATION or yields != "outcome":
-            _refuse_mixed(values, self.dialect)
+        constants = [value for value in values if not isinstance(value, Formula)]
+        if mixed := mixed_results(constants, self.dialect):
+            raise RuleError(
+                f"one {self.dialect.title} expression cannot return both {mixed[0]!r} and"
+                f" {mixed[1]!r} with their own types; make the classes all text or all numbers"
+            )
         return [self.speller.outcome(value) for value in values]
 
     def yielding(self, yields: Yields | Sequence[Label | None], margin: str = "") -> str:
@@ -80,11 +84,8 @@ def _values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
     return [getattr(rule, attribute) for rule in rules]
 
 
-def _refuse_mixed(values: Sequence[Outcome], dialect: Dialect) -> None:
-    samples = list({kind_of(value): value for value in values if value is not None}.values())
+def mixed_results(values: Sequence[Outcome], dialect: Dialect) -> list[Outcome]:
+    """Two of the values, if one expression cannot return them both with their own types."""
+    samples = [*{kind_of(value): value for value in values if value is not None}.values()]
     is_apart = dialect.mixes_types and not any(isinstance(value, bool) for value in samples)
-    if len(samples) > 1 and not is_apart:
-        raise RuleError(
-            f"one {dialect.title} expression cannot return both {samples[0]!r} and"
-            f" {samples[1]!r} with their own types; make the classes all text or all numbers"
-        )
+    return [*samples[:2]] if len(samples) > 1 and not is_apart else []

@@ -9,7 +9,7 @@ from typing import Any
 from rulegen.errors import RuleError
 from rulegen.formats.metadata import Metadata, from_json, to_json
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
-from rulegen.formats.sql.normal_form import Conjunction, normal_form, read_spelling, spelling_json
+from rulegen.formats.sql.normal_form import Spellings, spellings_json
 from rulegen.model import RuleBase
 
 OPENING = "/* rulegen "
@@ -29,7 +29,7 @@ class Description:
     columns: Mapping[str, str]
     alias: str | None
     is_dbt: bool
-    spellings: tuple[Conjunction, ...]
+    spellings: Spellings
 
 
 def write_comment(
@@ -40,12 +40,7 @@ def write_comment(
     is_dbt: bool = False,
 ) -> str:
     """The comment, in ASCII, with a line for each rule so that a diff stays small."""
-    inputs = rule_base.inputs_by_name
-    spellings = [
-        spelling_json(rule.conditions)
-        for rule in rule_base.rules
-        if normal_form(rule.conditions, inputs) != rule.conditions
-    ]
+    spellings = spellings_json(rule_base)
     own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, "spellings": spellings}
     whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
     rules = ",\n".join(map(_json, whole.pop("rules")))
@@ -67,14 +62,14 @@ def read_comment(content: str) -> Description:
         whole = json.loads(content)
         metadata = from_json(whole)
         inputs = metadata.frame.inputs_by_name
-        spellings = tuple(read_spelling(each, inputs) for each in whole.get("spellings", ()))
+        spellings = Spellings(whole.get("spellings", ()), inputs)
         columns = {name: str(column) for name, column in whole.get("columns", {}).items()}
         alias = str(whole["alias"]) if "alias" in whole else None
         dialect = DIALECTS[whole["dialect"]]
         return Description(metadata, dialect, columns, alias, "dbt" in whole, spellings)
     except RuleError:
         raise
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise RuleError(
             "rulegen's comment is damaged; restore it, or delete it and give --dialect"
         ) from None

@@ -7,7 +7,7 @@ from datetime import datetime
 from rulegen.errors import OptionError, RuleError, suggestion
 from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
 from rulegen.formats.sql.literals import number_sql, quote_name, result_sql, value_sql
-from rulegen.formats.sql.normal_form import markers, plain
+from rulegen.formats.sql.normal_form import plain
 from rulegen.model import (
     Condition,
     Formula,
@@ -47,7 +47,7 @@ class _Column:
     def __init__(self, declared: Input, dialect: Dialect, column: str) -> None:
         self.declared, self.dialect = declared, dialect
         self.name = quote_name(column, dialect)
-        self.markers = markers(declared)
+        self.markers = declared.markers
         self.read = spell(dialect.reads[declared.kind], self.name)
         self.is_lax = declared.kind in dialect.lax_kinds
         # SQLite casts a marker such as "99+" to the number that it starts with.

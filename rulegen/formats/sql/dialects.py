@@ -49,7 +49,7 @@ class Dialect:
     strings: Literal["function", "backslash", "e-string", "hex"] = "function"
     string_prefix: str = ""
     character: str = "chr({})"
-    concatenation: str = "||"
+    concatenation: str | None = "||"
 
     # Reading columns. Each of `reads` is NULL for whatever is missing, blanks and markers aside.
     reads: Mapping[Kind, str]
@@ -76,9 +76,13 @@ class Dialect:
     name_quotes: str = '"'
     string_quotes: str = "'"
     nested_comments: bool = False
-    hash_comments: bool = False
+    line_comment: str = r"--[^\r\n]*"  # A pattern.
+    runs_comments: bool = False  # Those that start /*!
+    doubles_quotes: bool = True
+    assigns_aliases: bool = False  # SELECT name = expression
     exact_collations: frozenset[str] = frozenset()
     exact_by_default: bool = True
+    ascii_nocase: str | None = None  # The collation that ignores only the case of A to Z.
 
 
 # Any column may hold text, as all do after `.import`. Comparing with a CAST converts such text
@@ -112,6 +116,7 @@ _SQLITE = Dialect(
     mixes_types=True,
     name_quotes='"`[',
     exact_collations=frozenset({"binary"}),
+    ascii_nocase="nocase",
 )
 
 
@@ -179,6 +184,7 @@ _SPARK = replace(
     name_quotes="`",
     string_quotes="'\"",
     nested_comments=True,
+    line_comment=r"--(?:\\\n|[^\r\n])*",
     exact_collations=frozenset({"utf8_binary"}),
 )
 
@@ -189,6 +195,7 @@ _MARIADB = Dialect(
     name_length=64,
     barred_in_names=r"[\U00010000-\U0010ffff]|[ \t-\r]\Z",
     strings="hex",  # A setting decides what a backslash means in a plain string.
+    concatenation=None,  # || means OR.
     reads={
         Kind.NUMBER: "CAST({} AS DOUBLE)",
         # Even utf8mb4_bin ignores trailing spaces.
@@ -202,7 +209,8 @@ _MARIADB = Dialect(
     zone="",
     name_quotes="`",
     string_quotes="'\"",
-    hash_comments=True,
+    line_comment=r"(?:#|--(?!\S))[^\n]*",
+    runs_comments=True,
     exact_collations=frozenset({"binary", "utf8mb4_nopad_bin", "utf8mb4_0900_bin"}),
     exact_by_default=False,
 )
@@ -233,6 +241,7 @@ _SQLSERVER = Dialect(
     },
     double="CAST({} AS FLOAT)",
     text_suffix="|",
+    assigns_aliases=True,
     truths=("0", "1"),
     truth_result="CAST({} AS BIT)",
     name_quotes='"[',
@@ -260,7 +269,8 @@ _BIGQUERY = replace(
     double_result="{}",
     name_quotes="`",
     string_quotes="'\"",
-    hash_comments=True,
+    line_comment=r"(?:#|--)[^\r\n]*",
+    doubles_quotes=False,
     exact_collations=frozenset({"", "binary"}),
 )
 
@@ -280,6 +290,7 @@ _SNOWFLAKE = replace(
     double_result="{}::DOUBLE",
     timestamp="{}::TIMESTAMP_NTZ",
     zone="",
+    line_comment=r"(?://|--)[^\r\n]*",
     exact_collations=frozenset({"", "utf8"}),
 )
 

@@ -5,8 +5,9 @@ a missing marker can never hold. The parser yields the normal form; a rule that 
 way keeps that spelling in the comment, to be restored while the CASE still means the same.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from datetime import date, datetime
 from typing import Any
 
@@ -18,8 +19,8 @@ from rulegen.model import (
     Member,
     Missing,
     Range,
+    RuleBase,
     Term,
-    Value,
     WeightedSum,
 )
 from rulegen.model.algebra import conjoin
@@ -28,26 +29,16 @@ Inputs = Mapping[str, Input]
 Conjunction = tuple[Condition, ...]
 
 
-def markers(declared: Input) -> tuple[Value, ...]:
-    """The values of an input's own kind that count as missing."""
-    if declared.kind is not Kind.CATEGORY:
-        return tuple(marker for marker in declared.missing if not isinstance(marker, str))
-    return tuple(dict.fromkeys(declared.missing + (() if declared.keeps_blank else ("",))))
-
-
 def plain(condition: Condition, inputs: Inputs) -> Condition | bool:
     """A condition that lists no marker and negates no boolean; True or False if it is constant.
 
     >>> plain(Member("x", ("",), negated=True), {"x": Input("x", Kind.CATEGORY)})
     Missing(input='x', negated=True)
     """
-    if isinstance(condition, WeightedSum):
-        can_be_missing = any(term.fill is None for term in condition.terms)
-        return condition if can_be_missing else replace(condition, or_missing=False)
     if not isinstance(condition, Member):
         return condition
     declared = inputs[condition.input]
-    absent = markers(declared)
+    absent = declared.markers
     values = tuple(value for value in dict.fromkeys(condition.values) if value not in absent)
     negated = condition.negated
     if declared.kind is Kind.BOOLEAN:
@@ -67,9 +58,9 @@ def normal_form(conditions: Iterable[Condition], inputs: Inputs) -> Conjunction 
     return conjoin(test for test in tests if not isinstance(test, bool))
 
 
-def unordered(conditions: Conjunction) -> frozenset[object]:
+def _meaning(conditions: Conjunction | None) -> object:
     """Equal for two normal forms that differ only in their order."""
-    return frozenset(
+    return conditions and frozenset(
         (test.input, frozenset(test.values), test.negated, test.or_missing)
         if isinstance(test, Member)
         else test
@@ -77,23 +68,49 @@ def unordered(conditions: Conjunction) -> frozenset[object]:
     )
 
 
-def spelling_json(conditions: Conjunction) -> list[Any]:
-    """Conditions as values for `json.dumps(..., default=str)`."""
-    return [[type(test).__name__, *astuple(test)] for test in conditions]
+def spellings_json(rule_base: RuleBase) -> list[Any]:
+    """The conditions of each rule not in normal form, and of those that SQL would take for it."""
+    written = [rule.conditions for rule in rule_base.rules]
+    forms = [normal_form(conditions, rule_base.inputs_by_name) for conditions in written]
+    unusual = {_meaning(form) for form, each in zip(forms, written, strict=True) if form != each}
+    return [
+        [[type(test).__name__, *astuple(test)] for test in conditions]
+        for form, conditions in zip(forms, written, strict=True)
+        if unusual and _meaning(form) in unusual
+    ]
 
 
-def read_spelling(stored: list[Any], inputs: Inputs) -> Conjunction:
-    """The inverse of `spelling_json`, after a trip through JSON."""
-    return tuple(_read_condition(inputs, *entry) for entry in stored)
+class Spellings:
+    """What `spellings_json` stored, to be handed out once each and in order."""
+
+    def __init__(self, stored: Iterable[list[Any]] = (), inputs: Inputs | None = None) -> None:
+        self._waiting: dict[object, deque[Conjunction]] = defaultdict(deque)
+        for entries in stored:
+            conditions = tuple(_read_condition(inputs or {}, *entry) for entry in entries)
+            self._waiting[_meaning(normal_form(conditions, inputs or {}))].append(conditions)
+
+    def forget(self, name: str) -> None:
+        """Drop those that read an input whose meaning has changed."""
+        for meaning, found in self._waiting.items():
+            kept = (each for each in found if all(name not in test.inputs for test in each))
+            self._waiting[meaning] = deque(kept)
+
+    def restore(self, alternatives: list[Conjunction]) -> list[Conjunction]:
+        """One WHEN's rules in their stored spelling, if it has one."""
+        if self._waiting and len(alternatives) <= 1:
+            if found := self._waiting.get(_meaning(next(iter(alternatives), None))):
+                return [found.popleft()]
+        return alternatives
 
 
 def _read_condition(inputs: Inputs, shape: str, subject: Any, *rest: Any) -> Condition:
     if shape == "Missing":
-        return Missing(subject, bool(*rest))
+        return Missing(inputs[subject].name, bool(*rest))
     detail, *flags = rest
     flags = [bool(flag) for flag in flags]
     if shape == "WeightedSum":
-        return WeightedSum(tuple(Term(*term) for term in subject), Interval(*detail), *flags)
+        terms = tuple(Term(factor, inputs[name].name, fill) for factor, name, fill in subject)
+        return WeightedSum(terms, Interval(*detail), *flags)
     temporal = {Kind.DATE: date, Kind.TIMESTAMP: datetime}.get(inputs[subject].kind)
     if temporal:
         detail = [temporal.fromisoformat(v) if isinstance(v, str) else v for v in detail]

@@ -1,0 +1,134 @@
+"""A CASE expression as ordered rules that give its answer on every row."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from rulegen.errors import RuleError
+from rulegen.formats.sql.columns import Columns, value_for
+from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.expansion import Expander, markers_told_apart
+from rulegen.formats.sql.lowering import Lowering
+from rulegen.formats.sql.normal_form import Conjunction, Spellings
+from rulegen.formats.sql.operands import Constant, Operand, Read, Sum
+from rulegen.formats.sql.predicates import Branch, Translator
+from rulegen.formats.sql.syntax import Node
+from rulegen.model import ELSE, Formula, Input, Kind, Outcome, Rule
+
+log = logging.getLogger("rulegen")
+
+
+class Conversion:
+    """The inputs and rules of one expression.
+
+    `known` maps columns to the inputs that rulegen's comment declares; `types` holds kinds by
+    lower-case name, and `collation` is what text columns are taken to have.
+    """
+
+    def __init__(
+        self,
+        expression: Node,
+        dialect: Dialect,
+        known: Mapping[str, Input],
+        types: Mapping[str, Kind],
+        collation: str | None,
+    ) -> None:
+        translator = Translator(dialect)
+        branches = translator.branches(expression)
+        self.results = translator.results
+        self._columns = Columns(dialect, translator.tests, self.results, known, types)
+        self._lowering = Lowering(self._columns, dialect, collation)
+        self.inputs = dict(self._columns.inputs)
+        self._unmarked: set[str] = set()
+        self._branches = tuple(map(self._lowered, branches))
+        summed = [
+            read
+            for t in translator.tests
+            if isinstance(t.subject, Sum)
+            for _, read in t.subject.terms
+        ]
+        # A formula's rule has seen to it that a term with no fill meets no marker.
+        summed += [
+            read
+            for result in self.results
+            if isinstance(result, Sum)
+            for _, read in result.terms
+            if read.fill or read.nulled
+        ]
+        self._match_markers(summed)
+        self._expander = Expander(self.inputs)
+
+    def _lowered(self, branch: Branch) -> Branch:
+        test = self._lowering.tree(branch.test)
+        for name in markers_told_apart(test, self.inputs):
+            self._unmark(name, branch.node)
+        nested = branch.result
+        result = tuple(map(self._lowered, nested)) if isinstance(nested, tuple) else nested
+        return Branch(branch.node, test, result)
+
+    def _unmark(self, name: str, node: Node) -> None:
+        """Make an input's markers ordinary values, since the SQL does not always skip them."""
+        declared = self.inputs[name]
+        log.warning(
+            "line %s does not treat %s as missing in %r, so the rules now test for that instead",
+            *(node.token.line, " or ".join(map(repr, declared.markers)), name),
+        )
+        texts = tuple(each for each in declared.missing if each not in declared.markers)
+        keeps_blank = declared.kind is Kind.CATEGORY
+        self.inputs[name] = replace(declared, missing=texts, keeps_blank=keeps_blank)
+        self._unmarked.add(name)
+
+    def _match_markers(self, summed: list[Read]) -> None:
+        """A term can take no values out of a column but its input's markers."""
+        for read in sorted(summed, key=lambda each: bool(each.nulled)):
+            declared = self.inputs[self._columns.input_of(read).name]
+            if {value_for(each, declared, True) for each in read.nulled} == set(declared.markers):
+                continue
+            if read.nulled:
+                raise read.node.refusal(
+                    f"a sum can take values out of {declared.name!r} only if every test of it does"
+                )
+            self._unmark(declared.name, read.node)
+
+    def rules(self, spellings: Spellings) -> list[Rule]:
+        """The rules, not yet named, and then the ELSE."""
+        for name in self._unmarked:
+            spellings.forget(name)
+        *rules, default = self._rules(self._branches, None, spellings)
+        return [*rules, replace(default, name=ELSE)]
+
+    def _rules(
+        self, branches: tuple[Branch, ...], around: list[Conjunction] | None, spellings: Spellings
+    ) -> Iterator[Rule]:
+        for branch in branches:
+            found = self._alternatives(branch, around, repeats=branch is not branches[0])
+            if isinstance(branch.result, tuple):
+                yield from self._rules(branch.result, found, spellings)
+                continue
+            outcome, line = self._outcome(branch.result), branch.node.token.line
+            if around is None and branch is not branches[-1]:
+                found = spellings.restore(found)
+            if not found and around != []:
+                log.warning("the WHEN on line %s is never true, and gives no rule", line)
+            yield from (Rule("", conditions, outcome, line=line) for conditions in found)
+
+    def _alternatives(self, branch: Branch, around: Any, repeats: bool) -> list[Conjunction]:
+        try:
+            found = self._expander.alternatives(branch.test)
+            return found if around is None else self._expander.combined([around, found], repeats)
+        except RuleError as error:
+            raise branch.node.refusal(str(error)) from None
+
+    def _outcome(self, result: Operand) -> Outcome:
+        if isinstance(result, Sum):
+            return Formula((result.intercept or 0) + 0.0, self._lowering.terms(result))
+        if not isinstance(result, Constant):
+            raise result.node.refusal(
+                "a column cannot be a rule's outcome; text takes single quotes"
+            )
+        if result.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.BOOLEAN) and isinstance(
+            result.value, str
+        ):
+            raise result.node.refusal(f"this {result.kind} cannot be a rule's outcome")
+        return result.value

@@ -1,0 +1,242 @@
+"""What stands either side of a comparison: a constant, a column read in some way, or a sum."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.literals import SCALE
+from rulegen.formats.sql.syntax import Node, unspell
+from rulegen.formats.sql.tokens import Refusal
+from rulegen.model import Kind
+
+_CASTS = {
+    "double": Kind.NUMBER,
+    "text": Kind.CATEGORY,
+    "boolean": Kind.BOOLEAN,
+    "date": Kind.DATE,
+    **dict.fromkeys(("timestamp", "datetime", "datetime2", "timestamp_ntz"), Kind.TIMESTAMP),
+}
+_CONSTRUCTS = {
+    "case": "a CASE inside a condition",
+    "product": "this multiplication or division",
+    "sum": "this arithmetic",
+    "signed": "this sign",
+    "convert": "CONVERT to another character set",
+    "collate": "COLLATE on anything but text",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A value as SQL wrote it; `kind` is the type that a cast gave it."""
+
+    node: Node
+    value: Any
+    kind: Kind | None = None
+    collation: str | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return type(self.value) in (int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """A column, with the values that NULLIF takes out and the one that COALESCE puts in."""
+
+    node: Node
+    kind: Kind | None = None
+    collation: str | None = None
+    suffix: str = ""
+    nulled: tuple[Constant, ...] = ()
+    fill: Constant | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    """Coefficients times doubles, added in order."""
+
+    node: Node
+    intercept: float | None
+    terms: tuple[tuple[float, Read], ...]
+
+
+Operand = Constant | Read | Sum
+
+
+def unsupported(node: Node) -> Refusal:
+    """The refusal of a construct, by its name."""
+    if node.kind == "call":
+        name = f"the function {node.detail.upper()}"
+    elif node.kind == "cast":
+        name = "INTERVAL" if node.detail == "interval" else f"this cast to {node.detail.upper()}"
+    else:
+        name = _CONSTRUCTS.get(node.kind, "a condition used as a value")
+    return node.refusal(f"{name} cannot become a rule")
+
+
+def operand(node: Node, dialect: Dialect) -> Operand:
+    """What a node stands for, or a refusal."""
+    if node.kind == "constant":
+        return Constant(node, node.detail)
+    if node.kind == "column":
+        return Read(node)
+    found = _as_emitted(node, dialect) or _READERS.get(node.kind, _nothing)(node, dialect)
+    if found is None:
+        raise unsupported(node)
+    return found
+
+
+def _nothing(node: Node, dialect: Dialect) -> None:
+    return None
+
+
+def _as_emitted(node: Node, dialect: Dialect) -> Operand | None:
+    """An operand in one of the spellings that make it exact on this engine."""
+    if inner := unspell(dialect.nan_guard, node, dialect):
+        found = operand(inner, dialect)
+        is_double = isinstance(found, Sum) or found.kind is Kind.NUMBER
+        return found if is_double else _nulling(found, node.parts[1:], dialect)
+    for kind, spelling in ((Kind.NUMBER, dialect.double), *dialect.reads.items()):
+        if inner := unspell(spelling, node, dialect):
+            found = _typed(operand(inner, dialect), kind, node)
+            if kind is Kind.CATEGORY and isinstance(found, Read):
+                return replace(found, collation="binary", suffix=dialect.text_suffix)
+            return replace(found, collation="binary") if kind is Kind.CATEGORY else found
+    return None
+
+
+def _typed(found: Operand, kind: Kind, node: Node) -> Constant | Read:
+    if isinstance(found, Sum) or found.kind not in (None, kind):
+        raise unsupported(node)
+    if isinstance(found, Constant) and found.value is not None:
+        if kind is Kind.NUMBER and found.is_number:
+            return replace(found, value=float(found.value), kind=kind)
+        if not isinstance(found.value, bool if kind is Kind.BOOLEAN else str):
+            raise unsupported(node)
+    return replace(found, kind=kind)
+
+
+def _cast(node: Node, dialect: Dialect) -> Operand | None:
+    found = operand(node.parts[0], dialect)
+    if node.detail == "bit" and isinstance(found, Constant) and found.value in (0, 1):
+        return replace(found, value=bool(found.value))
+    kind = _CASTS.get(node.detail)
+    # SQLite has no date or boolean type, and would cast to a number.
+    if kind is None or (kind is not Kind.NUMBER and kind in dialect.lax_kinds):
+        return None
+    return _typed(found, kind, node)
+
+
+def _collate(node: Node, dialect: Dialect) -> Operand | None:
+    found = _typed(operand(node.parts[0], dialect), Kind.CATEGORY, node)
+    return replace(found, collation=node.detail)
+
+
+def _convert(node: Node, dialect: Dialect) -> Operand | None:
+    if node.detail != "utf8mb4":
+        return None
+    return _typed(operand(node.parts[0], dialect), Kind.CATEGORY, node)
+
+
+def _call(node: Node, dialect: Dialect) -> Operand | None:
+    if (code := unspell(dialect.character, node, dialect)) and type(code.detail) is int:
+        is_character = 0 < code.detail < (0xD800 if dialect.strings == "function" else 0x80)
+        return Constant(node, chr(code.detail)) if is_character else None
+    if len(node.parts) != 2:
+        return None
+    if node.detail == "nullif":
+        return _nulling(operand(node.parts[0], dialect), node.parts[1:], dialect)
+    if node.detail not in ("coalesce", "ifnull", "nvl", "isnull"):
+        return None
+    read, fill = (operand(part, dialect) for part in node.parts)
+    if not isinstance(read, Read) or not isinstance(fill, Constant):
+        raise node.refusal(
+            f"{node.detail.upper()} can become a rule only of a column and a constant"
+        )
+    return read if read.fill or fill.value is None else replace(read, fill=fill)
+
+
+def _nulling(read: Operand, values: tuple[Node, ...], dialect: Dialect) -> Read | None:
+    nulled = [operand(value, dialect) for value in values]
+    constants = [each for each in nulled if isinstance(each, Constant) and each.value is not None]
+    if not isinstance(read, Read) or read.fill or not nulled or len(constants) < len(nulled):
+        return None
+    return replace(read, nulled=(*read.nulled, *constants))
+
+
+def _case(node: Node, dialect: Dialect) -> Operand | None:
+    """CASE WHEN x NOT IN (markers) THEN x END, the NULLIF of several values."""
+    test, result = node.parts[:2]
+    if len(node.parts) == 2 and (test.kind, test.detail) == ("among", True):
+        if test.parts[0] == result:
+            return _nulling(operand(result, dialect), test.parts[1:], dialect)
+    return None
+
+
+def _signed(node: Node, dialect: Dialect) -> Operand | None:
+    found, sign = operand(node.parts[0], dialect), -1 if node.detail == "-" else 1
+    if isinstance(found, Constant):
+        return replace(found, node=node, value=sign * found.value) if found.is_number else None
+    return Sum(node, None, ((float(sign), _double(found)),)) if isinstance(found, Read) else None
+
+
+def _double(read: Read) -> Read:
+    if read.kind is not Kind.NUMBER:
+        raise read.node.refusal(
+            "arithmetic cannot become a rule, as it depends on the column's type;"
+            " cast each column to a double first"
+        )
+    return read
+
+
+def _product(node: Node, dialect: Dialect) -> Operand | None:
+    if len(node.parts) != 2:
+        return None
+    left, right = (operand(part, dialect) for part in node.parts)
+    match node.detail[0], left, right:
+        case "/", Constant(value=float(value)), Constant(value=scale) if scale == SCALE:
+            return Constant(node, value / SCALE)
+        case ("*", Constant() as factor, Read() as read) | (
+            "*",
+            Read() as read,
+            Constant() as factor,
+        ):
+            if factor.is_number:
+                return Sum(node, None, ((float(factor.value), _double(read)),))
+    return None
+
+
+def _sum(node: Node, dialect: Dialect) -> Operand | None:
+    parts = [operand(part, dialect) for part in node.parts]
+    texts = [p.value for p in parts if isinstance(p, Constant) and not p.collation]
+    is_text = len(texts) == len(parts) and all(isinstance(text, str) for text in texts)
+    if is_text and set(node.detail) == {dialect.concatenation}:
+        return Constant(node, "".join(texts))
+    if "||" in node.detail:
+        raise node.refusal("|| cannot become a rule")
+    intercept, terms = None, []
+    for place, (operator, part) in enumerate(zip(("+", *node.detail), parts, strict=True)):
+        sign = -1.0 if operator == "-" else 1.0
+        if isinstance(part, Read):
+            terms.append((sign, _double(part)))
+        elif isinstance(part, Sum) and len(part.terms) == 1 and part.intercept is None:
+            terms.append((sign * part.terms[0][0], part.terms[0][1]))
+        # Only the first two summands can change places without changing a rounding.
+        elif isinstance(part, Constant) and part.is_number and intercept is None and place < 2:
+            intercept = sign * part.value
+        else:
+            return None
+    return Sum(node, intercept, tuple(terms))
+
+
+_READERS = {
+    "call": _call,
+    "case": _case,
+    "cast": _cast,
+    "collate": _collate,
+    "convert": _convert,
+    "product": _product,
+    "signed": _signed,
+    "sum": _sum,
+}

@@ -1,0 +1,145 @@
+"""SQL as a rule base: what rulegen emitted, edited or not, and what people write by hand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from lark import Token
+
+from rulegen.errors import OptionError, suggestion
+from rulegen.formats.assembling import assemble, infer_task
+from rulegen.formats.parsing import Source
+from rulegen.formats.sql.cases import mixed_results
+from rulegen.formats.sql.collations import column_collation
+from rulegen.formats.sql.comment import PATTERN, Description, read_comment
+from rulegen.formats.sql.conversion import Conversion
+from rulegen.formats.sql.dbt import unescape_from_dbt
+from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.normal_form import Spellings
+from rulegen.formats.sql.statements import Item, choose_item, find_items
+from rulegen.formats.sql.syntax import parse_expression
+from rulegen.formats.sql.tokens import Refusal, tokenise
+from rulegen.limits import MAX_RULES
+from rulegen.model import Kind, Rule, RuleBase, Task
+from rulegen.options.sql import SqlOptions
+
+
+def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleBase:
+    """The rules of a CASE expression, alone or in a statement. `source` names its file.
+
+    >>> sql = "SELECT CASE WHEN NOT age > 30 OR age IS NULL THEN 'young' END AS band FROM people"
+    >>> print(parse_sql(sql, dialect="postgresql"))
+    PREDICT band CLASSES ("young")
+    INPUT age NUMBER
+    <BLANKLINE>
+    R1: IF (age <= 30 OR age IS MISSING) THEN "young"
+    ELSE NULL
+    <BLANKLINE>
+    FORMAT 1
+    <BLANKLINE>
+    """
+    options = SqlOptions.of(sql_options)
+    file = Source(text, source, same_newlines=False)
+    description = _description(file)
+    if description is None and options.dialect is None:
+        problem = f"say which engine this SQL is for, with --dialect {'|'.join(DIALECTS)}"
+        raise file.error_at(1, None, problem)
+    dialect = description.dialect if description else DIALECTS[str(options.dialect)]
+    if description and description.is_dbt:
+        file = Source(unescape_from_dbt(file.text), source, same_newlines=False)
+    with file.locating():
+        try:
+            return _read(file, dialect, description, options)
+        except Refusal as refusal:
+            raise file.error(refusal.token, str(refusal)) from None
+
+
+def _description(file: Source) -> Description | None:
+    """What rulegen's comment says. Text in the rules could look like it, but comes before it."""
+    found = [*PATTERN.finditer(file.text)]
+    if not found:
+        return None
+    with file.locating(file.text.count("\n", 0, found[-1].start()) + 1):
+        return read_comment(found[-1][1])
+
+
+def _read(
+    file: Source, dialect: Dialect, description: Description | None, options: SqlOptions
+) -> RuleBase:
+    item, is_described = _find(file, dialect, description, options.alias)
+    whens = [token for token in item.tokens if token.type == "THEN"]
+    if len(whens) > MAX_RULES:
+        raise Refusal(item.tokens[0], f"{len(whens):,} rules are over the limit of {MAX_RULES:,}")
+    expression = parse_expression(file, item.tokens, dialect)
+    types = {name.lower(): Kind(kind) for name, kind in options.types.items()}
+    collation = column_collation(options.collation)
+    if description is None or not is_described:
+        conversion = Conversion(expression, dialect, {}, types, collation)
+        return _hand_written(conversion, item, dialect, options, file.name)
+    frame = description.metadata.frame
+    known = {description.columns.get(each.name, each.name): each for each in frame.inputs}
+    conversion = Conversion(expression, dialect, known, types, collation)
+    rules = conversion.rules(description.spellings)
+    _refuse_coercion(conversion, dialect)
+    if any(isinstance(label, bool) for label in frame.classes) and dialect.truths[1] == "1":
+        rules = [_with_truth(rule) for rule in rules]
+    inputs = {**frame.inputs_by_name, **conversion.inputs}
+    frame = replace(frame, inputs=tuple(inputs.values()))
+    return replace(description.metadata, frame=frame).complete(rules, file.name)
+
+
+def _find(
+    file: Source, dialect: Dialect, description: Description | None, alias: str | None
+) -> tuple[Item, bool]:
+    """The expression to read, and whether rulegen's comment is about it."""
+    everything = [*tokenise(file.text, dialect)]
+    tokens = [token for token in everything if token.type != "COMMENT"]
+    comments = [t for t in everything if t.type == "COMMENT" and PATTERN.fullmatch(t)]
+    if not tokens:
+        raise file.error_at_end("there is no SQL here")
+    if len(comments) > 1:
+        raise Refusal(comments[1], "this is a second rule base; keep one in a file")
+    items = find_items(tokens, dialect)
+    described = _described(items, comments[0], description) if comments and description else None
+    item = described if described and alias is None else choose_item(items, alias)
+    return item, item is described
+
+
+def _described(items: Sequence[Item], comment: Token, description: Description) -> Item | None:
+    if description.alias is None:
+        found = [item for item in items if item.holds(comment)]
+    else:
+        found = [item for item in items if item.alias == description.alias]
+    found = found or [item for item in items if item.branches] or [*items]
+    return found[0] if len(found) == 1 else None
+
+
+def _with_truth(rule: Rule) -> Rule:
+    return replace(rule, outcome=bool(rule.outcome)) if rule.outcome in (0, 1) else rule
+
+
+def _refuse_coercion(conversion: Conversion, dialect: Dialect) -> None:
+    values = [getattr(result, "value", 0.0) for result in conversion.results]
+    if mixed := mixed_results(values, dialect):
+        node = conversion.results[max(map(values.index, mixed))].node
+        raise node.refusal(
+            f"the results {mixed[0]!r} and {mixed[1]!r} differ in type, and {dialect.title} would"
+            " convert one; write them alike"
+        )
+
+
+def _hand_written(
+    conversion: Conversion, item: Item, dialect: Dialect, options: SqlOptions, source: str | None
+) -> RuleBase:
+    rules = conversion.rules(Spellings())
+    _refuse_coercion(conversion, dialect)
+    target = item.alias or "prediction"
+    task = infer_task(rule.outcome for rule in rules)
+    names = [*conversion.inputs, target]
+    for name, kind in options.types.items():
+        if name.lower() not in map(str.lower, names):
+            raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
+        if name.lower() == target.lower() and target not in conversion.inputs:
+            task = Task.REGRESSION if kind == "number" else Task.CLASSIFICATION
+    inputs = tuple(conversion.inputs.values())
+    return assemble(RuleBase(target, task, inputs, (), rules[-1], source=source), rules)
