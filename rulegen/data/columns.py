@@ -1,10 +1,8 @@
 """Cells to a typed column, for an input whose kind is known."""
 
-import logging
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -18,8 +16,6 @@ from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind, Value
-
-log = logging.getLogger("rulegen")
 
 DAY = 86_400_000_000
 READERS = {
@@ -122,23 +118,10 @@ def value_column(values: NDArray[np.float64], declared: Input) -> Column:
     if declared.kind is Kind.DATE:
         values = values // DAY
     if declared.missing:
-        typed = (typed_marker(marker, declared.kind) for marker in declared.missing)
-        marked = np.isin(values, [to_number(each) for each in typed if not isinstance(each, str)])
+        typed = [to_number(each) for each in declared.missing if not isinstance(each, str)]
+        marked = np.isin(values, typed)
         values = np.where(marked, np.nan, values) if marked.any() else values
     return Column(declared, values, ordered=declared.kind is not Kind.BOOLEAN)
-
-
-def typed_marker(marker: Value, kind: Kind) -> Value:
-    """A marker of a missing value as a value of the kind, if its text spells one."""
-    with suppress(ValueError):
-        if isinstance(marker, str) and kind is Kind.NUMBER and np.isfinite(float(marker)):
-            return float(marker)
-        if isinstance(marker, str) and kind is Kind.DATE and "-" in marker:
-            return date.fromisoformat(marker)
-        if isinstance(marker, str) and kind is Kind.TIMESTAMP and "-" in marker:
-            moment = datetime.fromisoformat(marker)
-            return marker if moment.tzinfo else moment
-    return marker
 
 
 def category_column(

@@ -35,7 +35,7 @@ def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Ite
     label = "standard input" if path == "-" else path
     try:
         with ExitStack() as stack:
-            source = _open_file(_rereadable(path, stack), label, expected, options)
+            source = _open_file(rereadable(path, stack), label, expected, options)
             stack.callback(pa.default_memory_pool().release_unused)
             yield _within_limit(source)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
@@ -51,7 +51,7 @@ def _within_limit(source: Source) -> Source:
     return source
 
 
-def _rereadable(path: str, stack: ExitStack) -> str:
+def rereadable(path: str, stack: ExitStack) -> str:
     """The path itself, or that of a private copy of a pipe, which could be read only once."""
     if path != "-" and os.path.isfile(path):
         return path

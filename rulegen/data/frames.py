@@ -25,13 +25,13 @@ class Frame(Source):
     ) -> None:
         super().__init__(_LABEL, [str(name) for name in names], options)
         self.n_rows = n_rows
-        self._fetch = fetch
+        self.fetch = fetch
 
     def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
         return self.n_rows
 
     def column(self, position: int) -> Cells:
-        return Cells(self, self.names[position], *to_arrow(self._fetch(position)))
+        return Cells(self, self.names[position], *to_arrow(self.fetch(position)))
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         columns = [self.column(position) for position in positions]

@@ -15,13 +15,13 @@ from rulegen.data.columns import (
     gaps_among,
     stored_kind,
     stored_values,
-    typed_marker,
     value_column,
 )
 from rulegen.data.screening import means_total
 from rulegen.data.source import Cells, listed, shown
 from rulegen.data.table import Column
 from rulegen.model import Input, Kind
+from rulegen.model.rules import typed_marker
 
 log = logging.getLogger("rulegen")
 

@@ -12,11 +12,18 @@ _ROWS_WORTH_THREADS = 100_000
 _MOST_THREADS = 8
 
 
+def thread_count() -> int:
+    """The cores that this process may use, or fewer if NUMBA_NUM_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wanted = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, min(cores or 1, int(wanted) if wanted.isdecimal() else _MOST_THREADS))
+
+
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """`work` on each item, in order; in threads if the table's `rows` repay starting them."""
     if rows < _ROWS_WORTH_THREADS:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, items))
 
 

@@ -4,6 +4,7 @@ A source is a path, "-", a pandas, polars or Arrow frame, a NumPy array, a list 
 columns, or a Table or Examples that was read before.
 """
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -18,13 +19,15 @@ from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.files import open_source
 from rulegen.data.frames import text_of
 from rulegen.data.parallel import map_threads
-from rulegen.data.screening import NearMisses
+from rulegen.data.screening import NearMisses, means_total
 from rulegen.data.source import Cells, Source, shown
 from rulegen.data.table import Column, Examples, Table
 from rulegen.data.targets import declared_target, inferred_target
 from rulegen.errors import OptionError
 from rulegen.model import Input, Kind, Member, RuleBase, Task
 from rulegen.options.reading import FileOptions, ReadOptions
+
+log = logging.getLogger("rulegen")
 
 _DEFAULTS = ReadOptions()
 
@@ -169,6 +172,8 @@ def read_batches(
         for n_rows, cells in opened.batches(positions):
             is_empty = False
             yield batch(n_rows, cells)
+        if means_total(opened.last_row_label):
+            log.warning(f"{opened.label}: the last row seems to hold totals, and is scored too")
         if is_empty:
             nothing = pa.array([], pa.string())
             yield batch(0, [Cells(opened, opened.names[at], nothing) for at in positions])

@@ -24,7 +24,8 @@ def folded(text: str) -> str:
 
 def shown(text: object) -> str:
     """A user's text, quoted and cut short for a message."""
-    quoted = repr(text)
+    is_odd = isinstance(text, str) and not unicodedata.is_normalized("NFC", text)
+    quoted = ascii(text) if is_odd else repr(text)  # Else it would look like its composed twin.
     return quoted if len(quoted) <= _LONGEST_SHOWN else quoted[:_LONGEST_SHOWN] + "..."
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.model import Condition, Formula, Rule, Task
-from rulegen.scoring.matching import _sum as linear_sum
-from rulegen.scoring.matching import condition_mask
+from rulegen.scoring.matching import condition_mask, linear_sum
 from rulegen.trees.compiling import lean_kernel, read_only
 from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.layout import Floats

@@ -18,7 +18,7 @@ def recount(rule_base: RuleBase, examples: Examples) -> RuleBase:
     """The rule base with fresh evidence from these rows, and any class that is new in them."""
     fired = fired_rules(rule_base, examples.table)
     if rule_base.task is Task.REGRESSION:
-        return with_evidence(rule_base, _regression_evidence(rule_base, examples, fired))
+        return with_evidence(rule_base, _regression_figures(rule_base, examples, fired))
     classes = tuple(dict.fromkeys(rule_base.classes + examples.target.classes))
     position = {label: index for index, label in enumerate(classes)}
     actual = np.array([position[label] for label in examples.target.classes], np.intp)
@@ -32,7 +32,7 @@ def recount(rule_base: RuleBase, examples: Examples) -> RuleBase:
     return with_evidence(replace(rule_base, classes=classes), class_evidence(tally(None), weighted))
 
 
-def _regression_evidence(
+def _regression_figures(
     rule_base: RuleBase, examples: Examples, fired: NDArray[np.intp]
 ) -> list[Evidence]:
     actual, size = examples.target.values, len(rule_base.all_rules)
@@ -41,10 +41,12 @@ def _regression_evidence(
         errors = outcomes(rule_base, examples.table, fired) - actual
         means = np.bincount(fired, actual, size) / rows
         rmses = np.sqrt(np.bincount(fired, errors * errors, size) / rows)
-    return [
-        Evidence(int(count), mean=_rounded(mean), rmse=_rounded(rmse))
-        for count, mean, rmse in zip(rows, means, rmses, strict=True)
-    ]
+    return list(map(regression_evidence, rows, means, rmses))
+
+
+def regression_evidence(rows: int, mean: float, rmse: float) -> Evidence:
+    """A rule's evidence, with its figures as short as a file shows them."""
+    return Evidence(int(rows), mean=_rounded(mean), rmse=_rounded(rmse))
 
 
 def _rounded(figure: float) -> float | None:

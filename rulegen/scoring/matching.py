@@ -84,7 +84,7 @@ def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[
         starts = np.concatenate([[0], np.cumsum(np.bincount(fired, minlength=len(given)))])
         for index, formula in formulas:
             rows = by_rule[starts[index] : starts[index + 1]]
-            numbers[rows] = _sum(formula.intercept, formula.terms, table, rows)
+            numbers[rows] = linear_sum(formula.intercept, formula.terms, table, rows)
     return numbers
 
 
@@ -200,7 +200,7 @@ def _within(values: NDArray[np.float64], span: Interval, or_missing: bool) -> Ma
 
 
 def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:
-    mask = _within(_sum(0.0, condition.terms, table, rows), condition.interval, False)
+    mask = _within(linear_sum(0.0, condition.terms, table, rows), condition.interval, False)
     if condition.or_missing:
         for term in condition.terms:
             if term.fill is None:
@@ -208,7 +208,8 @@ def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:
     return mask
 
 
-def _sum(start: float, terms: Sequence[Term], table: Table, rows: Any) -> NDArray[np.float64]:
+def linear_sum(start: float, terms: Sequence[Term], table: Table, rows: Any) -> NDArray[np.float64]:
+    """`start`, then each term added in its order, in the rows that an index or a slice picks."""
     total: Any = start
     with np.errstate(over="ignore", invalid="ignore"):
         for term in terms:

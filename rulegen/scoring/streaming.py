@@ -1,7 +1,7 @@
 """Scoring a table of any size from a file to a file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -26,9 +26,13 @@ def predict_to(
     data: Any,
     options: PredictOptions,
     reading: FileOptions,
+    more: Mapping[str, list[Any]] | None = None,
 ) -> None:
-    """Write a row for each row of `data`, in order, to a file or else to stdout."""
-    by_rule = _columns_by_rule(rule_base, options)
+    """Write a row for each row of `data`, in order, to a file or else to stdout.
+
+    `more` holds further columns to add, each with a value for every rule.
+    """
+    by_rule = _columns_by_rule(rule_base, options, more or {})
     if options.formulas is None and not (output or "").lower().endswith(".parquet"):
         refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
@@ -47,7 +51,9 @@ def refuse_formulas(values: Iterable[object]) -> None:
             )
 
 
-def _columns_by_rule(rule_base: RuleBase, options: PredictOptions) -> dict[str, list[Any]]:
+def _columns_by_rule(
+    rule_base: RuleBase, options: PredictOptions, more: Mapping[str, list[Any]]
+) -> dict[str, list[Any]]:
     """The added columns whose value depends only on the rule that fired."""
     rules, columns = rule_base.all_rules, dict[str, list[Any]]()
     if rule_base.task is Task.CLASSIFICATION:
@@ -56,6 +62,7 @@ def _columns_by_rule(rule_base: RuleBase, options: PredictOptions) -> dict[str, 
         columns["rule"] = [rule.name for rule in rules]
     if options.reason:
         columns["reason"] = [rule.reason or "" for rule in rules]
+    columns.update(more)
     if options.probabilities:
         by_class = zip(*probability_table(rule_base), strict=True)
         for label, shares in zip(rule_base.classes, by_class, strict=True):

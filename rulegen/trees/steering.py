@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Table
 from rulegen.model import Term
-from rulegen.scoring.matching import _sum as linear_sum
+from rulegen.scoring.matching import linear_sum
 from rulegen.trees import criteria
 from rulegen.trees.binning import MISSING_BIN, Binned
 from rulegen.trees.growing import Grower, Growth

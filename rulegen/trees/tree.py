@@ -22,8 +22,7 @@ from rulegen.model import (
     WeightedSum,
 )
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.matching import _sum as linear_sum
-from rulegen.scoring.matching import condition_mask, label_array
+from rulegen.scoring.matching import condition_mask, label_array, linear_sum
 from rulegen.trees.layout import Floats
 
 _NO_BRANCH = -1
