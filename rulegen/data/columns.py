@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ READERS = {
     Kind.TIMESTAMP: spelling.read_moments,
 }
 _TICKS = {"s": 1_000_000, "ms": 1_000, "us": 1}
-_FIRST_MOMENT, _LAST_MOMENT = to_number(datetime.min), to_number(datetime.max)
 
 
 @dataclass(frozen=True)
@@ -164,7 +162,7 @@ def stored_values(cells: Cells) -> NDArray[np.float64]:
         moments = np.where(spelling.flags(values.is_null()), np.nan, nanoseconds // 1000)
     else:
         return _floats(values)
-    outside = (moments < _FIRST_MOMENT) | (moments > _LAST_MOMENT)
+    outside = spelling.outside_calendar(moments)
     if outside.any():
         raise cells.error(int(outside.argmax()), "the date is outside the years 1 to 9999")
     return moments

@@ -149,13 +149,19 @@ _MOMENT = re.compile(rf"(.+?)(?:,?[ T]{_CLOCK})?", re.DOTALL | re.ASCII)
 _LOOKS_LIKE_MOMENT = rf"^({'|'.join(_DAY_FORMATS)})(,?[ T]{_CLOCK})?$"
 
 
+def outside_calendar(moments: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The moments that Python's dates cannot hold."""
+    return (moments < to_number(datetime.min)) | (moments > to_number(datetime.max))
+
+
 def plain_moments(texts: pa.Array) -> NDArray[np.float64] | None:
     """The fast way for ISO dates and timestamps; None if any text is something else."""
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             texts[:16].cast(kind)
             ticks = texts.cast(kind).cast(pa.int64()).cast(pa.float64(), safe=False)
-            return ticks.to_numpy(zero_copy_only=False)
+            moments = ticks.to_numpy(zero_copy_only=False)
+            return None if outside_calendar(moments).any() else moments
     return None
 
 

@@ -58,6 +58,11 @@ def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Ro
             hint = suggestion(wanted, names) or f"; its sheets are {listed(names)}"
             raise DataError(f"{label} has no sheet {shown(wanted)}{hint}")
         for name in names if wanted is None else [wanted]:
-            yield name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield (
+                name,
+                workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                ),
+            )
     except CalamineError as error:
         raise DataError(f"cannot read {label} as a workbook: {error}") from None

@@ -12,6 +12,7 @@ from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.scoring.matching import fired_rules, outcomes
 
 _DIGITS = 6  # Significant digits of a stored mean or error.
+_MOST_DIGITS = 12
 
 
 def recount(rule_base: RuleBase, examples: Examples) -> RuleBase:
@@ -46,8 +47,11 @@ def _regression_figures(
 
 def regression_evidence(rows: int, mean: float, rmse: float) -> Evidence:
     """A rule's evidence, with its figures as short as a file shows them."""
-    return Evidence(int(rows), mean=_rounded(mean), rmse=_rounded(rmse))
+    digits = _DIGITS
+    while digits < _MOST_DIGITS and abs(mean) > rmse * 10 ** (digits - 3):
+        digits += 1  # A mean far from zero must still show changes smaller than the error.
+    return Evidence(int(rows), mean=_rounded(mean, digits), rmse=_rounded(rmse, _DIGITS))
 
 
-def _rounded(figure: float) -> float | None:
-    return float(f"{figure:.{_DIGITS}g}") if np.isfinite(figure) else None
+def _rounded(figure: float, digits: int) -> float | None:
+    return float(f"{figure:.{digits}g}") if np.isfinite(figure) else None

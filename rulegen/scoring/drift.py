@@ -49,6 +49,6 @@ def _outcome_shift(rule_base: RuleBase, old: Evidence, new: RuleFigures) -> Iter
             )
     if old.mean is not None and old.rmse is not None and new.mean is not None:
         chance = 3 * sqrt(old.rmse**2 / old.rows + (old.rmse + (new.rmse or 0)) ** 2 / 4 / new.rows)
-        rounding = 1e-5 * abs(old.mean)
+        rounding = 1e-10 * abs(old.mean)
         if abs(new.mean - old.mean) > max(chance, _LEAST_MEAN_CHANGE * old.rmse, rounding):
             yield Shift(rule=new.name, figure="mean", stored=old.mean, now=new.mean)
