@@ -1,0 +1,77 @@
+"""`rulegen consult`."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rulegen.cli import common, reviewing
+from rulegen.errors import DataError
+from rulegen.options.sql import SqlReadOptions
+
+if TYPE_CHECKING:
+    from rulegen.review.consulting import Consultation
+
+_HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken as it stands.'
+
+
+@common.command()
+@common.rule_file()
+@reviewing.value_option
+@common.json_option
+@common.option_group(SqlReadOptions)
+def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Reach an outcome by answering only the questions that still matter, cheapest first.
+
+    Answer with a value, or with unknown, why, back or quit. The questions go to stderr and the
+    conclusion to stdout.
+
+    \b
+    Example:
+      rulegen consult loans.rules --set housing=rent
+    """
+    from rulegen.formats import load
+    from rulegen.review.consulting import consult
+
+    rule_base = load(file, **options)
+    dialogue = consult(rule_base, reviewing.entered_values(entries, list(rule_base.inputs_by_name)))
+    if dialogue.question is not None:
+        _say(_HELP)
+        while dialogue.question is not None:
+            _take_turn(dialogue)
+        _say("")
+    reviewing.show(dialogue.conclusion, as_json)
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def _take_turn(dialogue: "Consultation") -> None:
+    click.echo(f"{dialogue.prompt}: ", err=True, nl=False)
+    line = sys.stdin.readline()
+    text = line.strip()
+    if not line or not sys.stdin.isatty():
+        _say(text)  # No terminal has echoed the line.
+    if not line or text.lower() == "quit":
+        raise DataError("the consultation ended before its conclusion")
+    try:
+        _obey(dialogue, text)
+    except DataError as error:
+        _say(f"  {error}")
+
+
+def _obey(dialogue: "Consultation", text: str) -> None:
+    word = text.lower()
+    if word in ("", "?", "help"):
+        _say(f"  {_HELP}")
+    elif word == "why":
+        _say("\n".join(f"  {line}" for line in dialogue.why().splitlines()))
+    elif word == "back":
+        dialogue.back()
+    elif word == "unknown":
+        dialogue.unknown()
+    elif len(text) > 1 and text[0] == text[-1] == '"':
+        dialogue.answer(text[1:-1], verbatim=True)
+    else:
+        dialogue.answer(text)

@@ -1,0 +1,37 @@
+"""`rulegen diff`."""
+
+from typing import Any
+
+import click
+
+from rulegen.cli import common, reviewing
+from rulegen.options.review import DiffOptions
+from rulegen.options.sql import SqlReadOptions
+
+
+@common.command()
+@common.rule_file("old")
+@common.rule_file("new")
+@click.argument("data", required=False)
+@common.json_option
+@common.option_group(DiffOptions)
+@common.option_group(SqlReadOptions)
+def command(old: str, new: str, data: str | None, as_json: bool, **options: Any) -> None:
+    """Prove that OLD and NEW give every possible row the same outcome, or show rows that differ.
+
+    Each is a .rules, .py or .sql file. With DATA, also count the rows that change, and compare
+    accuracy if it has the target. The exit status is 0 only when equivalence is proven.
+
+    \b
+    Examples:
+      rulegen diff approved.rules proposed.rules loans.csv
+      rulegen diff loans.rules legacy.sql --dialect postgresql
+    """
+    from rulegen.formats import load
+    from rulegen.review.comparing import diff
+
+    before, after = (load(file, **SqlReadOptions.pick(options).changed()) for file in (old, new))
+    comparison = diff(before, after, data, **DiffOptions.pick(options).changed())
+    reviewing.show(comparison, as_json)
+    if not comparison.equivalent:
+        raise click.exceptions.Exit(common.FINDING)

@@ -1,0 +1,68 @@
+"""`rulegen explain`."""
+
+from typing import Any
+
+import click
+
+from rulegen.cli import common, reviewing
+from rulegen.options.reading import FileOptions
+from rulegen.options.review import ExplainOptions
+from rulegen.options.scoring import PredictOptions
+from rulegen.options.sql import SqlReadOptions
+
+
+@common.command()
+@common.rule_file()
+@click.argument("data", required=False)
+@reviewing.value_option
+@common.output_option
+@common.json_option
+@common.option_group(PredictOptions, skip=("rule", "reason"))
+@common.option_group(ExplainOptions)
+@common.option_group(SqlReadOptions)
+def command(
+    file: str,
+    data: str | None,
+    entries: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say which rule decides a row, why earlier ones do not, and what would change the outcome.
+
+    Give the row with --set, or as --row of DATA. With DATA alone, write CSV with the columns
+    prediction, rule, reason and conditions for every row.
+
+    \b
+    Examples:
+      rulegen explain loans.rules loans.csv --row 3 --fixed age
+      rulegen explain loans.rules --set income=30000 --set score=
+      rulegen explain loans.rules applications.csv --keep id -o reasons.csv
+    """
+    from rulegen.formats import load
+    from rulegen.review.entries import input_named, typed_value
+    from rulegen.review.explaining import explain, reasons, refuse_steering
+    from rulegen.scoring.streaming import predict_to
+
+    settings, columns = ExplainOptions.pick(options), PredictOptions.pick(options)
+    if (data is None) != bool(entries) or (entries and settings.row):
+        raise click.UsageError("give either DATA or the values of one row with --set")
+    common.refuse_overwriting(output, file)
+    rule_base = load(file, **SqlReadOptions.pick(options).changed())
+    if data is not None and settings.row is None:
+        refuse_steering(settings)
+        if as_json:
+            raise click.UsageError("--json is for one row; choose it with --row")
+        predict_to(output, rule_base, data, columns, FileOptions.pick(options), reasons(rule_base))
+        return
+    if output or columns.changed():
+        raise click.UsageError("-o and the options for columns are for a whole table")
+    texts = reviewing.entered_values(entries, list(rule_base.inputs_by_name))
+    row = {name: typed_value(input_named(rule_base, name), texts[name]) for name in texts}
+    if entries and (
+        absent := [each.name for each in rule_base.used_inputs if each.name not in row]
+    ):
+        raise click.UsageError(
+            f"--set gives no value for {', '.join(absent)} (end at = for a missing one)"
+        )
+    reviewing.show(explain(rule_base, data or row, **settings.changed()), as_json)

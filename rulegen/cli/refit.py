@@ -1,0 +1,58 @@
+"""`rulegen refit`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from rulegen.cli import common, reviewing
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import ReadOptions
+from rulegen.options.review import RefitOptions
+from rulegen.options.sql import SqlReadOptions
+
+
+@common.command()
+@common.rule_file()
+@click.argument("data")
+@common.output_option
+@click.option("--in-place", is_flag=True, help="Write the result over FILE.")
+@common.json_option
+@common.option_group(RefitOptions)
+@common.option_group(LearnOptions, skip=("task",))
+@common.option_group(ReadOptions)
+@common.option_group(SqlReadOptions)
+def command(
+    file: str, data: str, output: str | None, in_place: bool, as_json: bool, **options: Any
+) -> None:
+    """Count the rules in FILE on DATA again, keeping names, comments and order, and print them.
+
+    --prune and --extend take the options of `learn`, by default as the rules were learned. A rule
+    marked PINNED only ever gets new counts.
+
+    \b
+    Examples:
+      rulegen refit loans.rules loans.csv --in-place
+      rulegen refit loans.rules loans.csv --extend -o next.rules
+      rulegen refit loans.rules loans.csv --unknown-to refer --unknown-in score
+    """
+    from rulegen import formats
+    from rulegen.review.alignment import changes
+    from rulegen.review.refitting import refit
+
+    if in_place:
+        if output is not None:
+            raise click.UsageError("give either -o or --in-place")
+        reviewing.refuse_rewriting(file)
+        output = file
+    sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+    before = formats.load(file, **sql)
+    after = refit(before, data, **options)
+    if output not in (None, "-"):
+        formats.save(after, str(output), dialect=sql.get("dialect"))
+    elif not as_json:
+        common.deliver(str(after))
+    if as_json:
+        rows = {rule.name: rule.evidence and rule.evidence.rows for rule in after.all_rules}
+        edits = list(map(asdict, changes(before, after)))
+        common.print_json({"rows": rows, "changes": edits, "rules": str(after)})

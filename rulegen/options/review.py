@@ -1,0 +1,43 @@
+"""Options of the commands that review and edit rules."""
+
+from dataclasses import dataclass
+
+from rulegen.options.base import Options, option
+from rulegen.options.reading import FileOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(FileOptions):
+    min_rows: int | None = option(
+        None, "With data, the fewest rows a rule may take: 5, or 1% if less.", metavar="N", least=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(FileOptions):
+    examples: int = option(5, "The most example rows to show.", metavar="N", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(FileOptions):
+    row: int | None = option(
+        None, "Explain this row of the table in full; the first is 1.", metavar="N", least=1
+    )
+    towards: str | None = option(
+        None, "The outcome that the smallest change should give.", metavar="OUTCOME"
+    )
+    fixed: tuple[str, ...] = option(
+        (), "An input that the smallest change must leave alone.", metavar="INPUT"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefitOptions(Options):
+    prune: bool = option(False, "Drop the unpinned rules and conditions that do not help.")
+    extend: bool = option(False, "Keep only the pinned rules, and learn new ones after them.")
+    unknown_to: str | None = option(
+        None, "Send rows with a missing or unknown input to this outcome first.", metavar="OUTCOME"
+    )
+    unknown_in: tuple[str, ...] = option(
+        (), "An input that --unknown-to applies to (all unless given).", metavar="INPUT"
+    )

@@ -1,0 +1,163 @@
+"""`refit`: fresh counts for a rule base, and optionally fewer or further rules."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+from rulegen.atomic import StrPath
+from rulegen.data.reading import read_examples, read_labelled
+from rulegen.data.source import name_key
+from rulegen.data.table import Examples
+from rulegen.errors import OptionError
+from rulegen.formats import as_rule_base
+from rulegen.model import Input, RuleBase
+from rulegen.model.validation import validate
+from rulegen.options.base import refuse_unknown
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import ReadOptions
+from rulegen.options.review import RefitOptions
+from rulegen.review.data_checks import categories_in
+from rulegen.review.editing import with_rules
+from rulegen.review.entries import input_named, typed_outcome
+from rulegen.review.guarding import with_guards
+from rulegen.review.sources import column_keys, repeatable
+from rulegen.review.wording import counted, listing, rule_name
+from rulegen.scoring.counting import recount
+
+log = logging.getLogger("rulegen")
+
+# These describe one table or one run, so they do not carry over from a file's origin.
+_NOT_INHERITED = {"task", "validation", "size"}
+_VALIDATION = {"validation", "validation_share", "folds"}
+_COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
+
+
+def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
+    """Count the rules on labelled rows, keeping their names, comments and order.
+
+    `prune=True` first drops what does not help; `extend=True` learns new rules after the pinned
+    ones. Both take the options of `learn`, by default as the rules were learned. `unknown_to` adds
+    leading rules for missing and unknown inputs. A pinned rule only ever gets new counts.
+
+    >>> from rulegen import parse
+    >>> rules = parse('PREDICT risk INPUT age NUMBER IF age < 25 THEN "high" ELSE "low"')
+    >>> rows = {"age": [19, 22, None, 61], "risk": ["high", "high", "low", "low"]}
+    >>> [(r.name, r.evidence.rows) for r in refit(rules, rows, unknown_to="refer").all_rules]
+    [('unknown_age', 1), ('R1', 2), ('ELSE', 1)]
+    """
+    refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *LearnOptions.names()])
+    wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
+    validate(rule_base)
+    _refuse_idle(wanted, LearnOptions.pick(options))
+    guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
+    with repeatable(data) as source:
+        options = _inherited(rule_base, source, wanted, options) | options
+        learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
+        inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
+        if wanted.extend:
+            inputs = _candidates(rule_base, source, reading, learning, inputs)
+        examples = _read(rule_base, source, reading, learning, inputs)
+    if wanted.prune or wanted.extend:
+        if learning.validation is not None:
+            held_out = _read(rule_base, learning.validation, reading, learning, inputs)
+            learning = replace(learning, validation=held_out)
+        rule_base = _relearned(rule_base, examples, wanted.extend, learning)
+    if wanted.unknown_to is not None:
+        outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
+        seen = categories_in(examples.table)
+        rule_base = with_guards(rule_base, guarded or rule_base.used_inputs, outcome, seen)
+    rule_base = recount(rule_base, examples)
+    validate(rule_base)
+    _summarise(rule_base, examples)
+    return rule_base
+
+
+def _refuse_idle(wanted: RefitOptions, learning: LearnOptions) -> None:
+    idle = sorted(learning.changed().keys() - {"weights"})
+    if idle and not (wanted.prune or wanted.extend):
+        raise OptionError(f"{idle[0]} applies only with prune or extend")
+    if wanted.unknown_in and wanted.unknown_to is None:
+        raise OptionError("unknown_in applies only with unknown_to")
+    if wanted.prune and wanted.extend:
+        raise OptionError("extend replaces the rules that prune would shorten; give one")
+
+
+def _inherited(
+    rule_base: RuleBase, data: Any, wanted: RefitOptions, given: dict[str, Any]
+) -> dict[str, Any]:
+    """The options that the rules were learned with: a column ignored then must not come back."""
+    names = {"weights"}
+    if wanted.prune or wanted.extend:
+        names = {*LearnOptions.names(), *_COLUMN_WISHES} - _NOT_INHERITED
+        names -= set() if _VALIDATION.isdisjoint(given) else _VALIDATION | {"group", "time"}
+    stored = rule_base.origin.options if rule_base.origin else {}
+    found = {name: stored[name] for name in names if stored.get(name) and name not in given}
+    if isinstance(found.get("weights"), str) or found.get("ignore"):
+        present = column_keys(data, [rule_base], ReadOptions.pick(given))
+        found["ignore"] = [name for name in found.get("ignore", ()) if name_key(name) in present]
+    if not isinstance(found.get("weights", ""), str):
+        del found["weights"]
+    return found
+
+
+def _candidates(
+    rule_base: RuleBase,
+    data: Any,
+    reading: ReadOptions,
+    learning: LearnOptions,
+    needed: list[Input],
+) -> list[Input]:
+    """The inputs `needed`, then each column that `learn` would use, as declared if it is."""
+    found = read_examples(
+        data,
+        rule_base.target,
+        reading,
+        task=rule_base.task,
+        weights=learning.weights,
+        ignore=learning.ignore,
+        extras=_extras(learning),
+    )
+    declared = {name_key(each.name): each for each in rule_base.inputs}
+    columns = found.table.columns.values()
+    usable = [declared.get(name_key(column.name), column.input) for column in columns]
+    return list(dict.fromkeys([*needed, *usable]))
+
+
+def _extras(learning: LearnOptions) -> list[str]:
+    return [name for name in (learning.group, learning.time) if name]
+
+
+def _read(
+    rule_base: RuleBase,
+    data: Any,
+    reading: ReadOptions,
+    learning: LearnOptions,
+    inputs: list[Input],
+) -> Examples:
+    weights = (
+        None if isinstance(learning.weights, str) and not learning.weights else learning.weights
+    )
+    return read_labelled(
+        data, rule_base, reading, inputs=inputs, weights=weights, extras=_extras(learning)
+    )
+
+
+def _relearned(
+    rule_base: RuleBase, examples: Examples, extend: bool, learning: LearnOptions
+) -> RuleBase:
+    from rulegen.induction.learning import relearn
+
+    if extend:
+        rule_base = with_rules(rule_base, [rule for rule in rule_base.rules if rule.pinned])
+    settings = replace(learning, weights=None).changed()
+    after = relearn(rule_base, examples, extend=extend, **settings)
+    return with_rules(replace(after, rules=rule_base.rules), after.rules)
+
+
+def _summarise(rule_base: RuleBase, examples: Examples) -> None:
+    sizes = f"{counted(len(rule_base.rules), 'rule')} with {counted(rule_base.size, 'condition')}"
+    log.info(f"counted {sizes} on {counted(examples.n_rows, 'row')}")
+    idle = [r for r in rule_base.rules if not r.pinned and r.evidence and not r.evidence.rows]
+    if idle:
+        names = listing([rule_name(rule.name) for rule in idle])
+        log.warning(f"no row reaches and matches {names}; `rulegen check` can say why")

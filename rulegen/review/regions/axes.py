@@ -1,0 +1,182 @@
+"""An input's values, cut into cells that no condition tells apart.
+
+A set of cells is an int with one bit for each. Bit 0 is the missing value on every axis.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from rulegen.model import Interval, Kind, Value
+
+MISSING = 1
+UNSEEN_TEXT = "(other)"
+
+# The least value, the greatest, and one to show where any will do.
+_LANDMARKS: dict[Kind, tuple[Any, Any, Any]] = {
+    Kind.NUMBER: (-math.inf, math.inf, 0.0),
+    Kind.DATE: (date.min, date.max, date(2000, 1, 1)),
+    Kind.TIMESTAMP: (datetime.min, datetime.max, datetime(2000, 1, 1)),
+}
+_TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
+
+
+def runs(bits: int) -> Iterator[tuple[int, int]]:
+    """The start and stop of each run of set bits, lowest first.
+
+    >>> list(runs(0b1101))
+    [(0, 1), (2, 4)]
+    """
+    edges = members(bits ^ (bits << 1))
+    return zip(edges, edges, strict=True)
+
+
+def members(bits: int) -> Iterator[int]:
+    """The positions of the set bits, lowest first."""
+    while bits:
+        yield lowest(bits)
+        bits &= bits - 1
+
+
+def lowest(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
+
+
+class ListedAxis:
+    """Categories or booleans: a cell for each value named, and one for all other categories."""
+
+    def __init__(self, kind: Kind, named: Iterable[Value], known: Sequence[str]) -> None:
+        values = dict.fromkeys((False, True) if kind is Kind.BOOLEAN else named)
+        self.odd = MISSING
+        if kind is Kind.CATEGORY:
+            other = next((each for each in known if each not in values), None)
+            if other is None:
+                other = UNSEEN_TEXT
+                while other in values:
+                    other += "'"
+                self.odd |= 2 << len(values) if known else 0
+            values[other] = None
+        self.values: list[Value | None] = [None, *values]
+        self._cells = {value: 1 << cell for cell, value in enumerate(self.values)}
+        self.every = (1 << len(self.values)) - 1
+
+    def cell(self, value: Value | None) -> int:
+        return self._cells.get(value, 1 << len(self.values) - 1)
+
+    def pick(self, cells: int, near: Any = None) -> Value | None:
+        """The first value in the cells: no category is nearer than another."""
+        return self.values[lowest(cells)]
+
+    def distance(self, value: Any, other: Any) -> float:
+        return 1.0
+
+
+class OrderedAxis:
+    """Numbers, dates or timestamps: each cell runs from its start to just below the next.
+
+    Every value has a next one, so `x > t` is `x >= next(t)` and no cell is empty.
+    """
+
+    odd = MISSING
+
+    def __init__(self, kind: Kind, spans: Sequence[Interval], named: Iterable[Value] = ()) -> None:
+        self.kind = kind
+        self._least, self._most, typical = _LANDMARKS[kind]
+        bounds = sorted(bound for span in spans for bound in span.bounds)
+        self._typical = bounds[len(bounds) // 2] if bounds else typical
+        points = [Interval(value, value, low_closed=True) for value in named]
+        cuts = {cut for span in (*spans, *points) for cut in self._cuts(span)}
+        self._starts = sorted((cuts | {self._least}) - {None})
+        self.every = (2 << len(self._starts)) - 1
+
+    def _step(self, value: Any, direction: int) -> Any:
+        if self.kind is Kind.NUMBER:
+            return math.nextafter(value, direction * math.inf)
+        return value + direction * _TICKS[self.kind]
+
+    def _cuts(self, span: Interval) -> tuple[Any, Any]:
+        """The first value in the interval and the first one past it; None is past all values."""
+
+        def after(value: Any) -> Any:
+            return None if value == self._most else self._step(value, 1)
+
+        low = self._least if span.low is None else span.low if span.low_closed else after(span.low)
+        return low, after(span.high) if span.high is not None and span.high_closed else span.high
+
+    def within(self, span: Interval) -> int:
+        start, stop = (
+            len(self._starts) if cut is None else bisect_left(self._starts, cut)
+            for cut in self._cuts(span)
+        )
+        return max((2 << stop) - (2 << start), 0)
+
+    def cell(self, value: Any) -> int:
+        return 1 << (0 if value is None else bisect_right(self._starts, value))
+
+    def spans(self, cells: int) -> list[tuple[Any, Any]]:
+        """The first and last value of each unbroken stretch of the cells."""
+        count = len(self._starts)
+        return [
+            (
+                self._starts[start],
+                self._step(self._starts[stop], -1) if stop < count else self._most,
+            )
+            for start, stop in runs((cells & self.every) >> 1)
+        ]
+
+    def pick(self, cells: int, near: Any = None) -> Value | None:
+        """The round value in the cells that is nearest to `near`, or else to a typical one."""
+        start = self._typical if near is None else near
+        if self.cell(start) & cells:
+            return start
+        edges = [
+            self._inside(first, first, last, 1, near)
+            if first > start
+            else self._inside(last, first, last, -1, near)
+            for first, last in self.spans(cells)
+        ]
+        return min(edges, key=lambda edge: abs(edge - start), default=None)
+
+    def _inside(self, edge: Any, first: Any, last: Any, direction: int, near: Any) -> Any:
+        """A value that is easy to read, at the edge of a stretch or a short step inside it."""
+        threshold = self._step(edge, -direction)
+        if self.kind is Kind.NUMBER:
+            steps: Iterable[Any] = _round_steps(min(edge, threshold, key=_length), direction, near)
+        elif self.kind is Kind.TIMESTAMP and edge.microsecond and not threshold.microsecond:
+            second = timedelta(seconds=direction)
+            steps = [threshold + second] if last - first >= abs(second) else []
+        else:
+            steps = []
+        return next((value for value in steps if first <= value <= last), edge)
+
+    def distance(self, value: Any, other: Any) -> float:
+        """How far apart two values are, from 0 to 1: as a share of their size, or of a year."""
+        if value is None or other is None:
+            return 1.0
+        if self.kind is not Kind.NUMBER:
+            years = abs(value - other) / timedelta(days=365)
+            return years / (1 + years)
+        share = abs(value - other) / (abs(value) + abs(other) or 1)
+        return 1.0 if math.isnan(share) else share
+
+
+def _length(number: float) -> int:
+    return len(repr(number))
+
+
+def _round_steps(threshold: float, direction: int, near: float | None) -> Iterator[float]:
+    """A whole number beside a half, the threshold itself, then ever closer numbers beside it."""
+    if math.isinf(threshold):
+        return
+    if (threshold % 1 == 0.5) and (near is None or near % 1 == 0):
+        yield threshold + direction / 2
+    yield threshold
+    written = [threshold] if near is None else [threshold, near]
+    coarsest = next((d for d in range(17) if all(round(v, d) == v for v in written)), 17)
+    for digits in range(coarsest, 18):
+        yield round(threshold + direction * 10.0**-digits, digits) + 0.0
+
+
+Axis = ListedAxis | OrderedAxis
