@@ -7,6 +7,7 @@ from rulegen.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from rulegen.api.learning import learn as learn
+    from rulegen.api.learning import study as study
     from rulegen.api.scoring import evaluate as evaluate
     from rulegen.api.scoring import predict as predict
     from rulegen.api.scoring import predict_proba as predict_proba
@@ -43,6 +44,7 @@ _HOMES = {
     "refit": "review.refitting",
     "report": "review.reporting",
     "save": "formats",
+    "study": "api.learning",
     "tree": "api.trees",
     "verify": "database.verifying",
 }

@@ -99,7 +99,7 @@ def _is_fixed(rule: Rule) -> bool:
     return rule.pinned or rule.outcome is None
 
 
-def _preconditions(rule: Rule) -> Iterator[Condition]:
+def preconditions(rule: Rule) -> Iterator[Condition]:
     """The rule's conditions, with each bound of a range apart."""
     for condition in rule.conditions:
         if isinstance(condition, Range | WeightedSum) and len(condition.interval.bounds) == 2:
@@ -114,7 +114,7 @@ def _preconditions(rule: Rule) -> Iterator[Condition]:
 
 def _generalised(rule: Rule, judges: Sequence[Judge], dropped: list[Dropped]) -> _Judged | None:
     """The rule with only the conditions that help it, or None if none does."""
-    kept = list(_preconditions(rule))
+    kept = list(preconditions(rule))
     for judge in judges:
         bits, answers = judge.bits(kept), judge.answers(rule)
         errors, rows = judge.errors(bits, answers, len(rule.terms))

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from rulegen.data.table import Column, Examples
 from rulegen.errors import DataError
 from rulegen.model import Kind, Task
+from rulegen.options.learning import TrainingOptions
+
+PRUNING_FOLDS = 5
+CLASSIC_SHARE = 1 / 3  # The classic half for training and quarter for validation.
 
 # Inputs that recur more often than this are a common situation, not copies of one case, and
 # holding all their rows out at once would test the rules on something that never happens.
@@ -55,6 +59,27 @@ def make_splits(
         names = " and ".join(repr(name) for name in (time, group) if name)
         raise DataError(f"validating by {names} leaves no rows on one side")
     return usable
+
+
+def splits_for(
+    examples: Examples, options: TrainingOptions, folds: int | None, share: float
+) -> list[Split]:
+    """Splits by the user's group, time and seed, and by their share if they gave one."""
+    return make_splits(
+        examples,
+        folds=folds,
+        share=options.validation_share or share,
+        group=options.group,
+        time=options.time,
+        seed=options.seed,
+    )
+
+
+def divide(examples: Examples, split: Split) -> tuple[Examples, Examples]:
+    """The training examples and the held-out ones."""
+    return examples.take(np.flatnonzero(split.training)), examples.take(
+        np.flatnonzero(split.held_out)
+    )
 
 
 def _extra(examples: Examples, name: str) -> Column:

@@ -55,7 +55,11 @@ class Options:
         """The options that differ from their defaults."""
         defaults = {each.name: each.default_factory() for each in fields(self)}  # type: ignore[misc]
         values = {name: getattr(self, name) for name in defaults}
-        return {name: value for name, value in values.items() if value != defaults[name]}
+        return {
+            name: value
+            for name, value in values.items()
+            if value is not None and (defaults[name] is None or value != defaults[name])
+        }
 
 
 def refuse_unknown(given: Iterable[object], known: Iterable[str]) -> None:

@@ -1,0 +1,136 @@
+"""`rulegen learn`."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rulegen.cli import common
+from rulegen.errors import OptionError
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import ReadOptions
+from rulegen.options.trees import TreeOptions
+
+if TYPE_CHECKING:
+    from rulegen.induction.estimates import Estimate
+    from rulegen.induction.results import Study
+    from rulegen.induction.tradeoff import Tradeoff
+
+log = logging.getLogger("rulegen")
+
+_MOST_IGNORED_NAMED = 10
+
+
+@common.command()
+@click.argument("data")
+@click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to predict.")
+@common.output_option
+@click.option("--tradeoff", is_flag=True, help="Show the validated score at each size.")
+@click.option("--plot", type=click.Path(dir_okay=False), help="Draw that trade-off in an SVG file.")
+@click.option("--show-dropped", is_flag=True, help="Show what a classic pruner dropped, and why.")
+@common.json_option
+@common.option_group(LearnOptions)
+@common.option_group(TreeOptions)
+@common.option_group(ReadOptions)
+def command(
+    data: str,
+    target: str,
+    output: str | None,
+    tradeoff: bool,
+    plot: str | None,
+    show_dropped: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Learn rules that predict a column of DATA, a table or - for standard input.
+
+    The rules go to stdout, or to a .rules, .py or .sql file, and a summary to stderr.
+
+    \b
+    Example:
+      rulegen learn loans.csv --target decision -o loans.rules
+      rulegen learn loans.csv --target decision --max-rules 5 --cost-matrix decline:approve=4
+    """
+    from rulegen.api.learning import study
+    from rulegen.formats import emit, save
+
+    if show_dropped and options.get("pruner") not in ("classic", "pessimistic"):
+        raise OptionError("--show-dropped needs --pruner classic or --pruner pessimistic")
+    common.refuse_overwriting(plot, data)
+    common.refuse_overwriting(output, options.get("validation"))
+    found = study(data, target, **options)
+    if (tradeoff or plot) and found.tradeoff is None:
+        raise OptionError("a trade-off needs the list pruner, and enough rows to validate on")
+    if plot and found.tradeoff:
+        common.deliver(found.tradeoff.svg(), plot)
+    if output not in (None, "-"):
+        save(found.rules, str(output))
+    elif not as_json:
+        common.deliver(emit(found.rules, "dsl"))
+    if show_dropped:
+        click.echo("\n".join(map(str, found.dropped)) or "Nothing was dropped.", err=True)
+    if tradeoff and found.tradeoff:
+        click.echo(_tradeoff_table(found.tradeoff), err=True)
+    if as_json:
+        common.print_json(_as_json(found) | {"text": emit(found.rules, "dsl")})
+    for line in _summary(found):
+        log.info(line)
+
+
+def _summary(found: "Study") -> Iterator[str]:
+    rules = found.rules
+    rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
+    size = _counted(rules.size, "condition") + (
+        " and terms" * any(r.terms for r in rules.all_rules)
+    )
+    yield f"Learned {_counted(len(rules.rules), 'rule')} with {size} from {_counted(rows, 'row')}."
+    yield from map(_estimate_text, found.estimates)
+    if not found.estimates:
+        yield "No estimate: there are too few rows to hold any out, so the rules fit them all."
+    ignored = [f"{name} ({reason})" for name, reason in found.ignored.items()]
+    if ignored:
+        more = len(ignored) - _MOST_IGNORED_NAMED
+        yield f"Ignored {', '.join(ignored[:_MOST_IGNORED_NAMED])}{f' and {more:,} more' * (more > 0)}."
+    if found.unlabelled:
+        yield f"Left out {_counted(found.unlabelled, 'row')} with no target."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _score_text(measure: str, score: float) -> str:
+    return f"{score:.1%}" if measure == "accuracy" else f"{score:.3f}"
+
+
+def _estimate_text(found: "Estimate") -> str:
+    baseline = "majority baseline" if found.measure == "accuracy" else "baseline"
+    return (
+        f"Estimated {found.measure} {_score_text(found.measure, found.score)} on "
+        f"{_counted(found.rows, 'held-out row')} "
+        f"({baseline} {_score_text(found.measure, found.baseline)})."
+    )
+
+
+def _tradeoff_table(tradeoff: "Tradeoff") -> str:
+    rows = [
+        [f"{p.size:,}", f"{p.rules:,}", _score_text(tradeoff.measure, p.score), "chosen" * p.chosen]
+        for p in tradeoff.points
+    ]
+    table = common.text_table(["size", "rules", tradeoff.measure, ""], rows)
+    return f"{table}\nPick another with --size N."
+
+
+def _as_json(found: "Study") -> dict[str, Any]:
+    return {
+        "rules": len(found.rules.rules),
+        "size": found.rules.size,
+        "estimates": [asdict(each) for each in found.estimates],
+        "tradeoff": found.tradeoff and asdict(found.tradeoff),
+        "dropped": [str(each) for each in found.dropped],
+        "notes": found.notes,
+        "ignored": found.ignored,
+        "unlabelled": found.unlabelled,
+    }

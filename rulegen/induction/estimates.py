@@ -1,0 +1,54 @@
+"""Scores on held-out rows, in the measure that suits the aim."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Examples
+from rulegen.induction.aims import Aim
+from rulegen.model import Task
+from rulegen.scoring.statistics import auc
+from rulegen.trees.layout import Floats
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score on `rows` rows that took no part in growing or pruning the rules they met.
+
+    `baseline` is the score of always giving the usual answer.
+    """
+
+    measure: str
+    score: float
+    baseline: float
+    rows: int
+
+
+def estimate(examples: Examples, rows: NDArray[Any], answers: Floats, aim: Aim) -> list[Estimate]:
+    """The aim's own measure first, then accuracy if that is another.
+
+    `answers` holds a class's index, a risk, or in a regression the squared error, for each row.
+    """
+    actual = examples.target.values[rows]
+    weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
+    if not weights.any():
+        return []
+    weights = weights / weights.sum()
+    if examples.target.task is Task.REGRESSION:
+        variance = weights @ (actual - weights @ actual) ** 2
+        explained = 1 - weights @ answers / variance if variance else 0.0
+        return [Estimate("R squared", float(explained), 0.0, len(rows))]
+    if aim.positive is not None:
+        is_positive = actual == aim.positive
+        area = auc(answers, weights * is_positive, weights * ~is_positive)
+        return [Estimate("AUC", 0.5 if area is None else area, 0.5, len(rows))]
+    labels, shares = answers.astype(np.intp), np.bincount(actual, weights, len(aim.costs))
+    accuracy = Estimate(
+        "accuracy", float(weights @ (labels == actual)), float(shares.max()), len(rows)
+    )
+    if aim.is_plain:
+        return [accuracy]
+    cost, usual = weights @ aim.costs[actual, labels], (shares @ aim.costs).min()
+    return [Estimate("cost per row", float(cost), float(usual), len(rows)), accuracy]

@@ -1,0 +1,49 @@
+"""How much work a table gets: its sample, bins, blurred copies, validation and trees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulegen.data.table import Examples
+from rulegen.induction.search.descent import Pace
+from rulegen.options.learning import LearnOptions
+
+# Below this, held-out rows say too little to prune by, and the rules fit the table as it is.
+FEWEST_ROWS_TO_VALIDATE = 30
+_MOST_CELLS = 20_000_000
+_FEWEST_SAMPLED = 10_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    sample_rows: int
+    blurred_rows: int
+    most_copies: int
+    rows_to_cross_validate: int
+    trees: int
+    pace: Pace
+
+    def sample_size(self, examples: Examples) -> int:
+        affordable = max(_MOST_CELLS // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
+        return min(self.sample_rows, affordable)
+
+    def copies(self, n_rows: int) -> int:
+        copies = min(self.blurred_rows // n_rows - 1, self.most_copies)
+        return copies if copies > 1 and n_rows >= FEWEST_ROWS_TO_VALIDATE else 0
+
+    def folds(self, n_rows: int, options: LearnOptions) -> int | None:
+        """None for a single held-out share."""
+        if options.folds or options.validation_share or options.time:
+            return options.folds
+        return 5 if n_rows <= self.rows_to_cross_validate else None
+
+
+def bins_for(n_rows: int, n_columns: int) -> int:
+    """Few rows cannot place a cut finely, and every bin of every column costs a bit a row."""
+    return int(np.clip(min(n_rows // 12, 2**31 // max(n_rows * n_columns, 1)), 48, 255))
+
+
+EFFORTS = {
+    "brevity": Effort(150_000, 6_000, 8, 5_000, 1, Pace(1.7, 0.01, 3.0)),
+    "accuracy": Effort(1_000_000, 40_000, 20, 20_000, 3, Pace(1.4, 0.0, 6.0)),
+}
