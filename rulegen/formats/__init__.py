@@ -1,6 +1,9 @@
 """A rule base as text, and back: the rule language, Python and SQL."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rulegen.atomic import StrPath, write_text
@@ -91,6 +94,19 @@ def as_rule_base(rules: RuleBase | StrPath) -> RuleBase:
     return load(rules)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A parse tree has no cycles, and searching it for them makes a long file twice as slow."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def _parse(
     text: str, format: str, source: str | None, dialect: str | None, sql_options: dict[str, Any]
 ) -> RuleBase:

@@ -1,0 +1,148 @@
+"""The report in headless Chromium."""
+
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+from hypothesis import given, settings
+
+import rulegen
+from rulegen.formats.dsl import label_text, outcome_text, value_text
+from rulegen.model import Formula, Kind, Task
+from tests.backends import python_module
+from tests.strategies import rule_bases_with_rows
+
+RULES = rulegen.parse("""PREDICT risk INPUT age NUMBER INPUT job CATEGORY INPUT since DATE
+    R1: IF age < 25 AND job = "none" THEN "high" BECAUSE "Young, with no income"
+    R2: IF since > 2026-01-31 THEN "refer"
+    ELSE "low" """)
+
+# Fills the form as a person would, for each row, and reads what the page then shows.
+SCORE_ROWS = """rows => rows.map(entries => {
+    const form = document.getElementById("try");
+    form.querySelectorAll("input, select").forEach((control, at) => {
+        const listed = [...control.options ?? []].find(each => each.textContent === entries[at]);
+        control.value = control.options && entries[at] ? listed?.value ?? "other" : entries[at];
+    });
+    form.dispatchEvent(new Event("input"));
+    return ["fired", "outcome"].map(id => document.getElementById(id).textContent);
+})"""
+
+
+@pytest.fixture(scope="module")
+def tab():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program or not find_spec("playwright"):
+        give_up = pytest.fail if os.environ.get("RULEGEN_REQUIRE_ALL") else pytest.skip
+        give_up("the report was not opened: install chromium and the package playwright")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser.new_page(viewport={"width": 1280, "height": 800})
+        browser.close()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a report from a file. No test may end with a script error or a request for more."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: faults.append(message.text),
+        "request": lambda request: request.is_navigation_request() or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def open_report(*arguments, **options):
+        path = tmp_path / "report.html"
+        path.write_bytes(rulegen.report(*arguments, **options).encode())
+        tab.goto(path.as_uri())
+        return tab
+
+    yield open_report
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert not faults
+
+
+def entry(value, declared):
+    if value is None or (value == "" and not declared.keeps_blank):
+        return ""
+    return value_text(value) if declared.kind in (Kind.CATEGORY, Kind.BOOLEAN) else str(value)
+
+
+@settings(max_examples=30)
+@given(rule_bases_with_rows())
+def test_the_form_gives_the_answers_of_the_library(show, pair):
+    rule_base, rows = pair
+    entries = [[entry(row[each.name], each) for each in rule_base.used_inputs] for row in rows]
+    shown = show(rule_base).evaluate(SCORE_ROWS, entries)
+    fired_rule, by_name = (
+        python_module(rule_base)["fired_rule"],
+        {r.name: r for r in rule_base.all_rules},
+    )
+    spell = outcome_text if rule_base.task is Task.REGRESSION else label_text
+    expected = rulegen.predict(rule_base, rows).tolist()
+    for row, outcome, (fired, text) in zip(rows, expected, shown, strict=True):
+        assert fired == f"by {fired_rule(row)}"
+        if isinstance(by_name[fired_rule(row)].outcome, Formula):
+            assert float(text) == outcome
+        else:
+            assert text == spell(outcome if outcome == outcome else None)
+
+
+def test_typing_a_row_lights_up_its_rule(show):
+    page = show(RULES)
+    page.get_by_label("age").fill("19")
+    assert page.locator(".lit .name").all_inner_texts() == ["ELSE"]
+    assert page.locator(".failed code").all_inner_texts() == ['job = "none"', "since > 2026-01-31"]
+    page.get_by_label("job").select_option(label='"none"')
+    assert page.locator(".lit .name").all_inner_texts() == ["R1"]
+    assert page.inner_text("#reason") == "Young, with no income"
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"), [("age", "1,5"), ("age", "0x10"), ("since", "2026-02-30")]
+)
+def test_an_entry_of_the_wrong_kind_gets_no_answer(show, name, typed):
+    page = show(RULES)
+    page.get_by_label(name).fill(typed)
+    assert page.inner_text("#answer").strip().startswith(f"{name} takes a")
+
+
+def test_search_keeps_the_rules_that_hold_every_word(show):
+    page = show(RULES)
+    page.fill("#search", "AGE income")
+    assert page.locator(".rule:visible .name").all_inner_texts() == ["R1"]
+    assert page.inner_text("#matches") == "1 of 3 match"
+
+
+def test_users_text_stays_text_and_the_code_is_exact(show):
+    markup = "</script></pre></title><img src=x>&amp;<!--"
+    rules = rulegen.parse(f"""# {markup}
+        PREDICT `{markup}y` INPUT `{markup}` CATEGORY
+        `{markup}`: IF `{markup}` IN ("{markup}", "a\\rb") THEN "{markup}" BECAUSE "{markup}"
+        ELSE "b" """)
+    page = show(rules, {markup: [markup], f"{markup}y": [markup]}, examples=1, title=markup)
+    assert page.locator("img").count() == 0
+    assert page.title() == page.inner_text("h1") == page.inner_text(".rule .reason") == markup
+    exports = [rulegen.emit(rules, to) for to in ("sql", "python", "dsl")]
+    assert page.locator("pre").all_text_contents() == exports
+    page.locator(".copy").first.click()
+    page.wait_for_selector(".copy:text-matches('Copied|Selected')")
+
+
+def test_500_rules_fit_the_window_and_print_without_controls(show):
+    lines = [f'IF x <= {n} AND c != "{"long " * 30}" THEN {n % 3}' for n in range(500)]
+    rules = rulegen.parse(f"PREDICT y INPUT x NUMBER INPUT c CATEGORY {' '.join(lines)} ELSE 0")
+    page = show(rules, {"x": list(range(600)), "c": ["a"] * 600, "y": [0, 1, 2] * 200})
+    for width in (390, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.emulate_media(media="print")
+    visible = [page.locator(part).is_visible() for part in ("nav", "#try", "#rule-499")]
+    page.emulate_media(media="screen")
+    assert visible == [False, False, True]
