@@ -9,9 +9,10 @@ from rulegen.formats.rendering import WIDTH, environment
 from rulegen.formats.sql.comment import write_comment
 from rulegen.formats.sql.conditions import ALWAYS, Speller
 from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.literals import mixed_results
 from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale, probability_table
-from rulegen.model.validation import kind_of, label_key
+from rulegen.model.validation import label_key
 
 Yields = Literal["outcome", "index", "rule", "reason", "probability"]
 
@@ -82,10 +83,3 @@ def _values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
             f"a CASE yields outcome, index, rule, reason or probability, not {yields!r}"
         )
     return [getattr(rule, attribute) for rule in rules]
-
-
-def mixed_results(values: Sequence[Outcome], dialect: Dialect) -> list[Outcome]:
-    """Two of the values, if one expression cannot return them both with their own types."""
-    samples = [*{kind_of(value): value for value in values if value is not None}.values()]
-    is_apart = dialect.mixes_types and not any(isinstance(value, bool) for value in samples)
-    return [*samples[:2]] if len(samples) > 1 and not is_apart else []

@@ -67,7 +67,7 @@ class Columns:
         declared = self._by_key[self._key_of(read)]
         if read.kind not in (None, declared.kind):
             raise read.node.refusal(
-                f"{declared.name!r} is read as a {read.kind} here, but is a {declared.kind} elsewhere"
+                f"{declared.name!r} is read as a {read.kind} here, but is a {declared.kind}"
             )
         return declared
 

@@ -2,11 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from rulegen.errors import OptionError, RuleError, suggestion
 from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
-from rulegen.formats.sql.literals import number_sql, quote_name, result_sql, value_sql
+from rulegen.formats.sql.literals import (
+    may_be_misread,
+    number_sql,
+    quote_name,
+    result_sql,
+    value_sql,
+)
 from rulegen.formats.sql.normal_form import plain
 from rulegen.model import (
     Condition,
@@ -51,7 +59,7 @@ class _Column:
         self.read = spell(dialect.reads[declared.kind], self.name)
         self.is_lax = declared.kind in dialect.lax_kinds
         # SQLite casts a marker such as "99+" to the number that it starts with.
-        self.casts_safely = not any(
+        self.casts_safely = not dialect.mixes_types or not any(
             isinstance(marker, str) and _LIKE_A_NUMBER.match(marker) for marker in declared.missing
         )
 
@@ -102,18 +110,23 @@ class _Column:
         exact = Shortcut(self.dialect.reads[self.declared.kind], 0.0)
         if self.declared.kind is not Kind.NUMBER or not self.casts_safely:
             return exact, not self.is_lax
-        values = [*(test.interval.bounds if isinstance(test, Range) else test.values)]
+        values: list[Any] = [*(test.interval.bounds if isinstance(test, Range) else test.values)]
+        values += self.markers
+        if misread := [value for value in values if may_be_misread(value, self.dialect)]:
+            return replace(exact, column=self._correcting(misread)), False
         # A cast on the literal's side does not reach into a list, nor round a huge integer.
-        fits_literal = len(self.markers) + (
-            len(values) if isinstance(test, Member) else 0
-        ) <= 1 and all(
-            isinstance(v, float | int) and abs(v) < 2**53 for v in (*values, *self.markers)
-        )
+        longest_list = len(self.markers if isinstance(test, Range) else values)
+        fits_literal = longest_list <= 1 and max(map(abs, values)) < 2**53
         usable = [way for way in self.dialect.shortcuts if way.literal == "{}" or fits_literal]
         for way in usable:
             if way.acts_as in self.markers or test.accepts(way.acts_as) == test.or_missing:
                 return way, True
         return usable[0] if usable and test.or_missing else exact, not self.is_lax
+
+    def _correcting(self, numbers: Sequence[float]) -> str:
+        """A read that gives these numbers exactly, even from text that SQLite would misread."""
+        whens = [f"WHEN '''{each!r}''' THEN {number_sql(each, self.dialect)}" for each in numbers]
+        return f"CASE quote({{}}) {' '.join(whens)} ELSE {self.dialect.reads[Kind.NUMBER]} END"
 
     def _read_for(self, values: Sequence[Value]) -> str:
         is_text = self.declared.kind is Kind.CATEGORY

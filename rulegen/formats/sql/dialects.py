@@ -69,8 +69,9 @@ class Dialect:
     zone: str = "+00:00"
     fraction: Literal["auto", "microseconds"] = "auto"
     lists_timestamps: bool = True
+    smallest_number: float = 0.0
     rounds_literals_twice: bool = False
-    mixes_types: bool = False  # Among the results of one CASE.
+    mixes_types: bool = False  # In one column, and among the results of one CASE.
 
     # Hand-written SQL
     name_quotes: str = '"'
@@ -241,6 +242,7 @@ _SQLSERVER = Dialect(
     },
     double="CAST({} AS FLOAT)",
     text_suffix="|",
+    smallest_number=2.23e-308,
     assigns_aliases=True,
     truths=("0", "1"),
     truth_result="CAST({} AS BIT)",

@@ -1,5 +1,6 @@
 """A rule base as a CASE expression, alone or inside a statement."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from rulegen.formats.sql.dialects import Dialect, dialect_named
 from rulegen.formats.sql.literals import quote_name, quote_table, table_parts
 from rulegen.model import Label, RuleBase
 from rulegen.options.sql import SqlOptions
+
+log = logging.getLogger("rulegen")
 
 
 def case_expression(
@@ -67,6 +70,8 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
     wanted: dict[str, Yields] = {"prediction": "outcome", "rule": "rule"}
     if cases.has_probabilities:
         wanted["probability"] = "probability"
+    elif cases.rule_base.classes and any(rule.evidence for rule in cases.rule_base.all_rules):
+        log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if any(rule.reason is not None for rule in cases.rule_base.all_rules):
         wanted["reason"] = "reason"
     names = [options.prefix + name for name in wanted]

@@ -2,16 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 
 from rulegen.errors import OptionError, RuleError
 from rulegen.formats.sql.dialects import Dialect, spell
-from rulegen.model import Label, Value
+from rulegen.model import Label, Outcome, Value
+from rulegen.model.validation import kind_of
 
 SCALE = 2.0**900
 """SQLite misreads the very smallest numbers, which are therefore written as `larger / SCALE`."""
 
+_TINY = 1e-280
 _CONTROL = "\x01-\x1f\x7f-\x9f\u2028\u2029"
 _UNSAFE = re.compile(rf"[{_CONTROL}\\]")
 _UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
@@ -31,7 +33,7 @@ def quote_name(name: str, dialect: Dialect) -> str:
             f"{dialect.title} cannot have a column or table named {name!r}: {fault};"
             " give an input's column another name with --columns INPUT=COLUMN"
         )
-    opening, closing = dialect.quotes
+    opening, closing = dialect.quotes[0], dialect.quotes[1]
     return opening + name.replace(closing, closing * 2) + closing
 
 
@@ -127,11 +129,11 @@ def number_sql(number: float, dialect: Dialect) -> str:
     ['30', '0.1', '0.30000000000000004e0']
     """
     number = float(number) + 0.0
-    if dialect.rounds_literals_twice:
-        if 0 < abs(number) < 1e-280:
-            return f"({number * SCALE:.17e} / {SCALE:.17e})"
-        if _is_near_halfway(number):
-            return f"{number:.17e}"
+    if 0 < abs(number) < dialect.smallest_number:
+        raise RuleError(f"{dialect.title} would read {number!r} as 0")
+    if may_be_misread(number, dialect):
+        is_tiny = abs(number) < _TINY
+        return f"({number * SCALE:.17e} / {SCALE:.17e})" if is_tiny else f"{number:.17e}"
     digits, _, exponent = repr(number).partition("e")
     digits = digits.removesuffix(".0")
     if exponent:
@@ -140,10 +142,12 @@ def number_sql(number: float, dialect: Dialect) -> str:
     return digits if sum(map(str.isdigit, digits)) <= 15 else f"{digits}e0"
 
 
-def _is_near_halfway(number: float) -> bool:
+def may_be_misread(number: float, dialect: Dialect) -> bool:
     """Whether the shortest decimal is so near the next double that two roundings may reach it."""
-    if abs(number) < 1e12 and round(number, 3) == number:
+    if not dialect.rounds_literals_twice or (abs(number) < 1e12 and round(number, 3) == number):
         return False
+    if abs(number) < _TINY:
+        return True
     from fractions import Fraction
 
     error = Fraction(repr(number)) - Fraction(number)
@@ -186,3 +190,13 @@ def result_sql(value: Label | None, dialect: Dialect) -> str:
     if dialect.double_result == "{}" and text.lstrip("-").isdigit():
         text += ".0"
     return spell(dialect.double_result, text)
+
+
+def mixed_results(values: Sequence[Outcome], dialect: Dialect) -> list[Outcome]:
+    """Two of the values, if one expression cannot return them both with their own types."""
+    firsts: dict[object, Outcome] = {}
+    for value in values:
+        firsts.setdefault(kind_of(value), value)
+    samples = [value for value in firsts.values() if value is not None]
+    is_apart = dialect.mixes_types and not any(isinstance(value, bool) for value in samples)
+    return [*samples[:2]] if len(samples) > 1 and not is_apart else []

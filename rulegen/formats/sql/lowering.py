@@ -67,7 +67,7 @@ class Lowering:
             return condition
         # The column's own gaps, and the values that NULLIF adds to them, all get one answer.
         name, nulled = declared.name, self._values(read.nulled, read, declared)
-        if condition.accepts(read.fill and value_for(read.fill, declared)):
+        if condition.accepts(value_for(read.fill, declared) if read.fill else None):
             gaps = [Missing(name), Member(name, nulled)]
             return Junction(False, (condition, *gaps[: 1 + bool(nulled)]))
         present = Member(name, nulled, negated=True) if nulled else Missing(name, negated=True)
@@ -92,7 +92,7 @@ class Lowering:
         values: list[Any] = [value_for(each, declared, read.kind is Kind.NUMBER) for each in given]
         if declared.kind is not Kind.CATEGORY or not given:
             return tuple(values)
-        written = {each.collation for each in (read, *given)} - {None}
+        written = {read.collation, *(each.collation for each in given)} - {None}
         if len(written) > 1:
             raise given[0].node.refusal("this comparison has two collations")
         if self._collation == "nocase" and not written and (read.fill or read.nulled):

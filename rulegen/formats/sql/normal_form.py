@@ -97,10 +97,10 @@ class Spellings:
 
     def restore(self, alternatives: list[Conjunction]) -> list[Conjunction]:
         """One WHEN's rules in their stored spelling, if it has one."""
-        if self._waiting and len(alternatives) <= 1:
-            if found := self._waiting.get(_meaning(next(iter(alternatives), None))):
-                return [found.popleft()]
-        return alternatives
+        if not self._waiting or len(alternatives) > 1:
+            return alternatives
+        found = self._waiting.get(_meaning(alternatives[0] if alternatives else None))
+        return [found.popleft()] if found else alternatives
 
 
 def _read_condition(inputs: Inputs, shape: str, subject: Any, *rest: Any) -> Condition:

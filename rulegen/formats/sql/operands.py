@@ -5,7 +5,7 @@ from typing import Any
 
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import SCALE
-from rulegen.formats.sql.syntax import Node, unspell
+from rulegen.formats.sql.syntax import COALESCING, Node, unspell
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.model import Kind
 
@@ -17,7 +17,7 @@ _CASTS = {
     **dict.fromkeys(("timestamp", "datetime", "datetime2", "timestamp_ntz"), Kind.TIMESTAMP),
 }
 _CONSTRUCTS = {
-    "case": "a CASE inside a condition",
+    "case": "a CASE inside another expression",
     "product": "this multiplication or division",
     "sum": "this arithmetic",
     "signed": "this sign",
@@ -146,8 +146,13 @@ def _call(node: Node, dialect: Dialect) -> Operand | None:
     if len(node.parts) != 2:
         return None
     if node.detail == "nullif":
-        return _nulling(operand(node.parts[0], dialect), node.parts[1:], dialect)
-    if node.detail not in ("coalesce", "ifnull", "nvl", "isnull"):
+        read, other = operand(node.parts[0], dialect), node.parts[1]
+        return (
+            read
+            if (other.kind, other.detail) == ("constant", None)
+            else _nulling(read, (other,), dialect)
+        )
+    if node.detail not in COALESCING:
         return None
     read, fill = (operand(part, dialect) for part in node.parts)
     if not isinstance(read, Read) or not isinstance(fill, Constant):
@@ -166,11 +171,17 @@ def _nulling(read: Operand, values: tuple[Node, ...], dialect: Dialect) -> Read 
 
 
 def _case(node: Node, dialect: Dialect) -> Operand | None:
-    """CASE WHEN x NOT IN (markers) THEN x END, the NULLIF of several values."""
-    test, result = node.parts[:2]
-    if len(node.parts) == 2 and (test.kind, test.detail) == ("among", True):
-        if test.parts[0] == result:
-            return _nulling(operand(result, dialect), test.parts[1:], dialect)
+    """The two CASEs that rulegen writes around a column."""
+    first, second = node.parts[:2]
+    if (first.kind, first.detail, node.detail) == ("call", "quote", (True, True)):
+        # It gives a number for that number's own text, and so changes nothing.
+        *listed, read = (operand(part, dialect) for part in node.parts[1:])
+        values = [each.value if isinstance(each, Constant) else None for each in listed]
+        is_same = values[::2] == [f"'{value!r}'" for value in values[1::2]]
+        return read if is_same and first.parts == (read.node,) else None
+    lists_markers = len(node.parts) == 2 and (first.kind, first.detail) == ("among", True)
+    if lists_markers and first.parts[0] == second:
+        return _nulling(operand(second, dialect), first.parts[1:], dialect)
     return None
 
 

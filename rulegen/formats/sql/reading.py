@@ -9,12 +9,12 @@ from lark import Token
 from rulegen.errors import OptionError, suggestion
 from rulegen.formats.assembling import assemble, infer_task
 from rulegen.formats.parsing import Source
-from rulegen.formats.sql.cases import mixed_results
 from rulegen.formats.sql.collations import column_collation
 from rulegen.formats.sql.comment import PATTERN, Description, read_comment
 from rulegen.formats.sql.conversion import Conversion
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.literals import mixed_results
 from rulegen.formats.sql.normal_form import Spellings
 from rulegen.formats.sql.statements import Item, choose_item, find_items
 from rulegen.formats.sql.syntax import parse_expression
@@ -121,7 +121,9 @@ def _with_truth(rule: Rule) -> Rule:
 def _refuse_coercion(conversion: Conversion, dialect: Dialect) -> None:
     values = [getattr(result, "value", 0.0) for result in conversion.results]
     if mixed := mixed_results(values, dialect):
-        node = conversion.results[max(map(values.index, mixed))].node
+        node = next(
+            r.node for r, v in zip(conversion.results, values, strict=True) if v is mixed[1]
+        )
         raise node.refusal(
             f"the results {mixed[0]!r} and {mixed[1]!r} differ in type, and {dialect.title} would"
             " convert one; write them alike"

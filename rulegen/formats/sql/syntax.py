@@ -1,7 +1,8 @@
 """A SQL expression as a tree of nodes, which compare equal whatever their spelling and place."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -13,6 +14,10 @@ from rulegen.formats.sql.dialects import DIALECTS, Dialect, spell
 from rulegen.formats.sql.tokens import Refusal, name_of, text_of, tokenise
 from rulegen.limits import MAX_NESTING
 
+COALESCING = ("coalesce", "ifnull", "nvl", "isnull")
+
+_CHOOSING = ("if", "iif")
+_FUNCTIONS = {*COALESCING, *_CHOOSING, "nullif", "quote"}
 _TYPE_SYNONYMS = {
     **dict.fromkeys(("double precision", "float8", "float64"), "double"),
     **dict.fromkeys(("varchar", "string", "character varying", "nvarchar max"), "text"),
@@ -22,29 +27,16 @@ _CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "lo
 _NO_COLUMNS = {*_CLOCKS, "sysdate", "current_user", "session_user"}
 _CONSTRUCTS = {
     "SELECT": "a subquery",
+    "EXISTS": "a subquery",
     "OVER": "a window function",
     "ARRAY": "an array",
     "?": "a parameter",
     ":": "a parameter",
     "@": "a variable",
     "~": "a regular expression",
-    **{
-        word: word
-        for word in [
-            "LIKE",
-            "ILIKE",
-            "RLIKE",
-            "REGEXP",
-            "GLOB",
-            "SIMILAR",
-            "INTERVAL",
-            "XOR",
-            "DIV",
-            "MOD",
-            "BINARY",
-            "AT",
-        ]
-    },
+    "AT": "AT TIME ZONE",
+    **{word: word for word in ("LIKE", "ILIKE", "RLIKE", "REGEXP", "GLOB", "SIMILAR")},
+    **{word: word for word in ("INTERVAL", "XOR", "DIV", "MOD", "BINARY")},
 }
 
 
@@ -91,7 +83,21 @@ class Node:
 
 def parse_expression(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Node:
     """The tree of one expression, given its tokens in `source`."""
-    return _node(_GRAMMAR.parse(source, tokens=tokens), dialect, tokens[0], 0)
+    tree = _GRAMMAR.parse(source, tokens=_refusing_functions(tokens, dialect))
+    return _node(tree, dialect, tokens[0], 0)
+
+
+def _refusing_functions(tokens: Sequence[Token], dialect: Dialect) -> Iterator[Token]:
+    """The tokens up to an unknown function, whose arguments may have a syntax of their own."""
+    spellings = [*dialect.reads.values(), dialect.nan_guard, dialect.character]
+    known = {*_FUNCTIONS, *re.findall(r"(\w+)\(", " ".join(spellings).lower())}
+    for index, token in enumerate(tokens):
+        if token.type == "NAME" and token.lower() not in known:
+            is_type = index and tokens[index - 1].type in ("AS", "_DOUBLE_COLON")
+            if not is_type and index + 1 < len(tokens) and tokens[index + 1].type == "LPAR":
+                name = _CONSTRUCTS.get(token.upper(), f"the function {token.upper()}")
+                raise Refusal(token, f"{name} cannot become a rule")
+        yield token
 
 
 def _node(tree: Any, dialect: Dialect, near: Token, depth: int) -> Node:
@@ -104,7 +110,7 @@ def _node(tree: Any, dialect: Dialect, near: Token, depth: int) -> Node:
         return _column(children, dialect)
     token, detail, operands = _take_apart(kind, children, dialect)
     parts = tuple(_node(each, dialect, token or near, depth + 1) for each in operands)
-    if kind == "call" and detail in ("if", "iif") and len(parts) == 3:
+    if kind == "call" and detail in _CHOOSING and len(parts) == 3:
         kind, detail = "case", (False, True)
     return Node(kind.replace("typed_constant", "cast"), detail, parts, token or parts[0].token)
 
@@ -129,7 +135,7 @@ def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, 
                 [subject, other],
             )
         case "cast", [operand, Tree(children=words)]:
-            name = " ".join(words).lower()
+            name = " ".join(map(str, words)).lower()
             return None, _TYPE_SYNONYMS.get(name, name), [operand]
         case "typed_constant", [name, text]:
             return name, name.lower(), [text]

@@ -9,32 +9,10 @@ from lark import Token
 from rulegen.errors import RuleError
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 
-_KEYWORDS = frozenset(
-    [
-        "AND",
-        "AS",
-        "BETWEEN",
-        "CASE",
-        "CAST",
-        "COLLATE",
-        "CONVERT",
-        "DISTINCT",
-        "ELSE",
-        "END",
-        "FALSE",
-        "FROM",
-        "IN",
-        "IS",
-        "NOT",
-        "NULL",
-        "OR",
-        "SELECT",
-        "THEN",
-        "TRUE",
-        "USING",
-        "WHEN",
-    ]
-)
+_KEYWORDS = {
+    *("CASE", "WHEN", "THEN", "ELSE", "END", "AND", "OR", "NOT", "BETWEEN", "IN", "IS", "DISTINCT"),
+    *("CAST", "AS", "COLLATE", "CONVERT", "USING", "TRUE", "FALSE", "NULL", "SELECT", "FROM"),
+}
 _SIGNS = {
     **dict.fromkeys(("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"), "COMPARISON"),
     **dict.fromkeys("*/%", "MULTIPLY"),
