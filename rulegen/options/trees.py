@@ -51,7 +51,7 @@ class TreeOptions(Options):
     category_tests: Literal["subsets", "multiway"] | None = option(
         None, "Split categories into two subsets (the default), or give each a branch."
     )
-    taxonomy: Any = option(  # noqa: RUF009
+    taxonomy: Any = option(
         None, "A YAML file of groups of categories, the only sets to test.", metavar="FILE"
     )
     multivariate: bool = option(False, "Also try weighted sums of number columns as tests.")
@@ -136,7 +136,7 @@ class TreeOptions(Options):
 
     @property
     def needs_folds(self) -> bool:
-        """Whether pruning needs a fold number for each row."""
+        """Whether pruning needs the folds of a cross-validation."""
         return bool(self._choices()["tree_pruning"] == "cost_complexity")
 
     def settled(self, task: Task) -> Self:

@@ -1,14 +1,14 @@
 """The one tree learner: bin, grow, prune."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.parallel import thread_count
 from rulegen.data.table import Examples, Target
 from rulegen.errors import DataError, OptionError
 from rulegen.model import Formula, Task
@@ -19,7 +19,6 @@ from rulegen.trees.binning import MOST_BINS, Binned, bin_table
 from rulegen.trees.branches import many_branches, shorten_sets, two_branches
 from rulegen.trees.grouping import check_taxonomy, with_groups
 from rulegen.trees.growing import Grower, Grown, Growth
-from rulegen.trees.layout import Floats
 from rulegen.trees.multivariate import TEST_TERMS
 from rulegen.trees.steering import Cut, Fan, Steering
 from rulegen.trees.thresholds import short_number
@@ -31,17 +30,19 @@ _USUAL_BINS = 255
 _MOST_HISTOGRAM_CELLS = 4_000_000
 _CELLS_WORTH_THREADS = 1_000_000
 
+Folds = Sequence[tuple[NDArray[np.bool_], NDArray[np.bool_]]]
+
 
 def learn_tree(
     examples: Examples,
     options: TreeOptions,
     validation: Examples | None = None,
-    folds: NDArray[np.integer[Any]] | None = None,
+    folds: Folds | None = None,
 ) -> Tree:
     """Grow a tree on the examples, and prune it.
 
-    Pass held-out rows if `options.needs_validation`, and a fold number for each example if
-    `options.needs_folds`.
+    Pass held-out rows if `options.needs_validation`. If `options.needs_folds`, pass for each fold
+    a mask of its training rows and one of its held-out rows.
 
     >>> from rulegen.data.reading import read_examples
     >>> from rulegen.options.reading import ReadOptions
@@ -87,7 +88,7 @@ class TreeLearner:
 
     def __init__(self, examples: Examples, options: TreeOptions) -> None:
         self.options = options.settled(examples.target.task)
-        self._weighty = None
+        self._weighty: Any = slice(None)
         if examples.weights is not None and not examples.weights.all():
             self._weighty = np.flatnonzero(examples.weights)
             examples = examples.take(self._weighty)
@@ -97,13 +98,13 @@ class TreeLearner:
         self.binned = self._binned()
         self._targets, self._centre, self._scale = _standardised(examples.target)
 
-    def learn(self, validation: Examples | None, folds: NDArray[Any] | None) -> Tree:
+    def learn(self, validation: Examples | None, folds: Folds | None) -> Tree:
         """The grown and pruned tree."""
         method = self.options.tree_pruning
         if self.options.needs_validation and validation is None:
             raise OptionError("reduced_error pruning needs validation rows")
         if self.options.needs_folds and folds is None:
-            raise OptionError("cost_complexity pruning needs a fold number for each row")
+            raise OptionError("cost_complexity pruning needs folds")
         # Raising moves rows between leaves, so their formulas wait until it is done.
         tree = self.grow(with_formulas=method != "raising")
         if method == "reduced_error" and validation is not None and validation.n_rows:
@@ -115,13 +116,18 @@ class TreeLearner:
         elif method == "raising":
             pruning.Pessimist(tree, self.examples).raise_subtrees()
             self._fit_formulas(tree, self.examples)
-        tree = tree.compacted()
-        shorten_sets(tree, self.binned)
         if not self.n_classes:
             self._shorten_means(tree)
-        return tree
+        shorten_sets(tree, self.binned)
+        return tree.compacted()
 
-    def grower(self, growth: Growth, rows: NDArray[Any] | None, weights: Floats | None) -> Grower:
+    @property
+    def impurity_unit(self) -> float:
+        """What one unit of the grower's impurity is in the target's own."""
+        return self._scale**2
+
+    def grower(self, growth: Growth, rows: NDArray[Any] | None) -> Grower:
+        """A grower over these examples, with their weights and their columns' costs."""
         costs = [each.column.input.cost for each in self.binned.bins]
         if all(cost is None for cost in costs):
             if self.options.cost_formula or self.options.cost_weight is not None:
@@ -129,11 +135,12 @@ class TreeLearner:
             priced = None
         else:
             priced = np.array([1.0 if cost is None else cost for cost in costs])
+        weights = self.examples.weights
         return Grower(self.binned, self._targets, self.n_classes, growth, rows, weights, priced)
 
     def growth(self, n_rows: int) -> Growth:
         """The options as the grower takes them."""
-        options, unit = self.options, self._scale**2
+        options, unit = self.options, self.impurity_unit
         named = {each.name: getattr(options, each.name, None) for each in fields(Growth)}
         return replace(
             Growth(**{name: value for name, value in named.items() if value is not None}),
@@ -148,11 +155,11 @@ class TreeLearner:
         """An unpruned tree, on all the examples or on some."""
         examples, options = self.examples, self.options
         growth = self.growth(examples.n_rows if rows is None else len(rows))
-        grower = self.grower(growth, rows, examples.weights)
+        grower = self.grower(growth, rows)
         max_terms = (options.max_terms or TEST_TERMS) if options.multivariate else 0
         steering = Steering(grower, self.binned, examples.table, growth, max_terms)
         is_large = self.binned.codes.size >= _CELLS_WORTH_THREADS
-        grown = grower.run(steering, numba.config.NUMBA_NUM_THREADS if is_large else 1)
+        grown = grower.run(steering, thread_count() if is_large else 1)
         target, inputs = examples.target, (each.input for each in examples.table.columns.values())
         nodes = self._linked(self._nodes(grown), grown, steering.tests)
         tree = Tree(target.name, target.task, target.classes, tuple(inputs), options, nodes)
@@ -178,7 +185,7 @@ class TreeLearner:
             losses = np.maximum(weights - grown.totals.max(axis=1), 0.0)
         else:
             estimates = self._centre + self._scale * grown.totals
-            losses = np.maximum(grown.nodes["impurity"], 0.0) * weights * self._scale**2
+            losses = np.maximum(grown.nodes["impurity"], 0.0) * weights * self.impurity_unit
         parts = grown.nodes["rows"].tolist(), weights.tolist(), estimates, losses.tolist()
         return [Node(None, *figures) for figures in zip(*parts, strict=True)]
 
@@ -202,11 +209,11 @@ class TreeLearner:
                 nodes[index].children.append(first + place)
         return nodes
 
-    def _trials(self, folds: NDArray[Any]) -> Iterator[tuple[Tree, Examples]]:
-        folds = folds if self._weighty is None else folds[self._weighty]
-        for fold in np.unique(folds[folds >= 0]):
-            if len(rest := np.flatnonzero(folds != fold)):
-                yield self.grow(rest), self.examples.take(np.flatnonzero(folds == fold))
+    def _trials(self, folds: Folds) -> Iterator[tuple[Tree, Examples]]:
+        for masks in folds:
+            training, held_out = (np.flatnonzero(mask[self._weighty]) for mask in masks)
+            if len(training):
+                yield self.grow(training), self.examples.take(held_out)
 
     def _fit_formulas(self, tree: Tree, examples: Examples) -> None:
         """Fit inner nodes too, since pruning may make them leaves."""
@@ -224,15 +231,11 @@ class TreeLearner:
 
     def _shorten_means(self, tree: Tree) -> None:
         noise = 8 * math.ulp(self._centre)
-        for node in tree.nodes:
-            if node.weight:
+        for index, _ in tree.walk():
+            if (node := tree.nodes[index]).weight:
                 mean = short_number(float(node.estimate[0]), noise)
-                node.estimate = np.array(
-                    [linear.short_mean(mean, math.sqrt(node.loss / node.weight))]
-                )
-            for child in node.children:
-                if not tree.nodes[child].weight:
-                    tree.nodes[child].estimate = node.estimate
+                spread = math.sqrt(node.loss / node.weight)
+                node.estimate = np.array([linear.short_mean(mean, spread)])
 
 
 def _standardised(target: Target) -> tuple[NDArray[Any], float, float]:

@@ -164,20 +164,22 @@ class Pessimist:
         pending = [(self.router.at_root(), False)]
         while pending:
             visit, children_done = pending.pop()
-            node = self.nodes[visit.node]
+            node, (onward, _) = self.nodes[visit.node], self.router.step(visit)
             if not node.children:
                 continue
             if not children_done:
-                pending.append((visit, True))
-                pending += [(each, False) for each in self.router.step(visit)[0]]
+                pending += [(visit, True), *((each, False) for each in onward)]
                 continue
             largest = max(node.children, key=lambda child: self.nodes[child].weight)
-            raised = self._if_raised(visit._replace(node=largest))
-            leaves = [new for index, new in raised.items() if not self.nodes[index].children]
-            limit = self._limits(leaves).sum() if leaves else np.inf
-            if self._keep_or_replace(visit.node, limit):
+            raised = self._if_raised(largest, [each for each in onward if each.node != largest])
+            limits = dict(zip(raised, self._limits(list(raised.values())), strict=True))
+            leaves = (index for index in raised if not self.nodes[index].children)
+            rise = sum(limits[index] - self._as_leaf[index] for index in leaves)
+            if self._keep_or_replace(visit.node, self._best[largest] + rise if raised else np.inf):
+                for index, new in raised.items():
+                    self.nodes[index] = new
+                    self._as_leaf[index] = self._best[index] = limits[index]
                 node.children = self.nodes[largest].children
-                self._restate(visit.node, raised)
                 pending.append((visit, False))
 
     def _keep_or_replace(self, index: int, if_raised: float) -> bool:
@@ -190,37 +192,30 @@ class Pessimist:
         self._best[index] = kept
         return bool(if_raised <= kept + self._slack)
 
-    def _if_raised(self, start: Visit) -> dict[int, Node]:
-        """What each node of a subtree would hold after these rows went down it."""
-        if not self.nodes[start.node].children:
+    def _if_raised(self, largest: int, others: list[Visit]) -> dict[int, Node]:
+        """The nodes of a subtree that its siblings' rows would reach, with those rows added."""
+        if not self.nodes[largest].children or not others:
             return {}
-        return {visit.node: self._measured(visit) for visit, _ in self.router.descend(start)}
+        rows = np.concatenate([each.rows for each in others])
+        start = Visit(largest, rows, np.concatenate([each.shares for each in others]))
+        return {visit.node: self._with_rows(visit) for visit, _ in self.router.descend(start)}
 
-    def _restate(self, top: int, measured: dict[int, Node]) -> None:
-        for index, _ in self.tree.walk(top):
-            for child in self.nodes[index].children:
-                node = self.nodes[child]
-                new = measured.get(child) or Node(None, 0.0, 0.0, self.nodes[index].estimate, 0.0)
-                node.rows, node.weight, node.loss = new.rows, new.weight, new.loss
-                node.estimate = new.estimate
-        changed = [index for index, _ in self.tree.walk(top)]
-        limits = self._limits([self.nodes[index] for index in changed])
-        for index, limit in zip(changed, limits.tolist(), strict=True):
-            self._as_leaf[index] = self._best[index] = limit
-
-    def _measured(self, visit: Visit) -> Node:
-        weights = visit_weights(self.training, visit)
-        actual, weight = self.training.target.values[visit.rows], float(weights.sum())
+    def _with_rows(self, visit: Visit) -> Node:
+        old, weights = self.nodes[visit.node], visit_weights(self.training, visit)
+        actual, weight = self.training.target.values[visit.rows], old.weight + float(weights.sum())
         if self.tree.task is Task.CLASSIFICATION:
-            totals = np.bincount(actual, weights, len(self.tree.classes))
+            totals = old.estimate * old.weight + np.bincount(actual, weights, len(old.estimate))
             estimate, loss = totals / weight, weight - totals.max()
         else:
-            estimate = np.array([weights @ actual / weight])
-            loss = weights @ (actual - estimate[0]) ** 2
-        return Node(None, float(visit.shares.sum()), weight, estimate, float(loss))
+            estimate = (old.estimate * old.weight + weights @ actual) / weight
+            shift = old.weight * (old.estimate[0] - estimate[0]) ** 2
+            loss = old.loss + shift + weights @ (actual - estimate[0]) ** 2
+        rows = old.rows + float(visit.shares.sum())
+        return Node(old.condition, rows, weight, estimate, max(float(loss), 0.0), old.children)
 
     def _limits(self, nodes: list[Node]) -> Any:
-        rows, weight, loss = np.array([(each.rows, each.weight, each.loss) for each in nodes]).T
+        figures = [(each.rows, each.weight, each.loss) for each in nodes]
+        rows, weight, loss = np.array(figures).reshape(-1, 3).T
         rows, rate = np.maximum(rows, 1e-9), loss / np.maximum(weight, 1e-300)
         confidence = self.tree.options.confidence
         if self.tree.task is Task.CLASSIFICATION:

@@ -23,6 +23,7 @@ from rulegen.trees.layout import (
 
 TOLERANCE = 1e-10
 _CLASSES_ORDERED_BY = 4
+_LONE_ROW_SURCHARGE = 2 / 3  # A category with one row, such as an ID, gains a whole bit by chance.
 _WIDE_CUT_SHARE, _WIDE_CUT_ROWS = 0.1, 25.0
 
 
@@ -203,7 +204,10 @@ def score_column(
     if column.ordered:
         bits = control.cut_penalty * np.log2(choices - 1.0)
     else:
-        bits = control.set_penalty * (choices - 1 if choices > 2 else 0)
+        charged = choices - 1.0
+        for place in range(first, count):
+            charged += _LONE_ROW_SURCHARGE if cells[np.uint32(place), 0] <= 1 else 0.0
+        bits = control.set_penalty * charged if choices > 2 else 0.0
     bit = 1.0 if entropy else 2 * np.log(2.0) * node.impurity
     if control.criterion == GINI:
         bit /= len(active) - 1

@@ -90,6 +90,9 @@ class Tree:
         nodes = [self.nodes[index] for index in places]
         for node in nodes:
             node.children = [places[child] for child in node.children]
+            for child in node.children:
+                if not nodes[child].weight:
+                    nodes[child].estimate = node.estimate
         return replace(self, nodes=nodes)
 
     def outcome(self, node: Node) -> Outcome:
