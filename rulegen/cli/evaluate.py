@@ -5,32 +5,79 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.reading import FileOptions
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.options.sql import SqlReadOptions
+from rulegen.options.trees import TreeOptions
+
+_SHARED = ("target", "cost_matrix", *FileOptions.names())
+_FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names()} - {*_SHARED}
 
 
 @common.command()
-@common.rule_file()
-@click.argument("data")
+@common.rule_file(required=False)
+@click.argument("data", required=False)
 @common.option_group(EvaluateOptions)
+@click.option("--cross-validate", type=int, metavar="N", help="Learn and score in N folds.")
 @common.json_option
-@common.option_group(FileOptions)
+@common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
-def command(file: str, data: str, as_json: bool, **options: Any) -> None:
+@common.option_group(LearnOptions, skip=_SHARED)
+@common.option_group(TreeOptions)
+def command(
+    file: str | None, data: str | None, cross_validate: int | None, as_json: bool, **options: Any
+) -> None:
     """Measure the rules in FILE on the labelled rows of DATA.
+
+    With --cross-validate, give only DATA, --target and any options of `rulegen learn`.
 
     \b
     Example:
       rulegen evaluate loans.rules march.csv --by region --cost-matrix decline:approve=5
+      rulegen evaluate loans.csv --cross-validate 5 --target decision --max-rules 8
     """
+    if cross_validate is None:
+        _evaluate(file, data, as_json, options)
+    elif (file is None) == (data is None) or "target" not in options:
+        raise click.UsageError("--cross-validate takes one table and --target, and no rule file")
+    else:
+        _cross_validate(file or data, cross_validate, as_json, options)
+
+
+for _parameter in command.params:  # `rulegen learn --help` explains these.
+    if isinstance(_parameter, click.Option) and _parameter.name in _FOR_LEARNING:
+        _parameter.hidden = True
+
+
+def _evaluate(file: str | None, data: str | None, as_json: bool, options: dict[str, Any]) -> None:
     from rulegen.api.scoring import evaluate
     from rulegen.cli.evaluation_text import evaluation_text
     from rulegen.formats import load
 
+    _refuse(_FOR_LEARNING & set(options), "needs --cross-validate")
+    if file is None or data is None:
+        raise click.UsageError("give a rule file and a table, or a table and --cross-validate")
     sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
     found = evaluate(load(file, **sql), data, **options)
     if as_json:
         common.print_json(found.to_json())
     else:
         common.deliver(evaluation_text(found))
+
+
+def _cross_validate(data: str | None, folds: int, as_json: bool, options: dict[str, Any]) -> None:
+    from rulegen.api.validating import cross_validate
+    from rulegen.cli.evaluation_text import cross_validation_text
+
+    _refuse(set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate")
+    found = cross_validate(data, cv=folds, **options)
+    if as_json:
+        common.print_json(found.to_json())
+    else:
+        common.deliver(cross_validation_text(found))
+
+
+def _refuse(names: set[str], reason: str) -> None:
+    if names:
+        raise click.UsageError(f"--{min(names).replace('_', '-')} {reason}")

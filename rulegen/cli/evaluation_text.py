@@ -1,20 +1,19 @@
 """An evaluation as plain text."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rulegen.cli.common import text_table
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.model import Task
-
-if TYPE_CHECKING:
-    from rulegen.scoring.figures import Drift, Evaluation, Scores
+from rulegen.scoring.figures import SCORE_NAMES, CrossValidation, Drift, Evaluation, Scores
 
 _WIDEST_MATRIX = 15
 _MOST_CONFUSIONS = 20
 _SHARES = {
     *("accuracy", "baseline", "balanced_accuracy", "coverage", "precision", "recall", "rate", "f1")
 }
+_DECIMALS = {"auc": 3, "r2": 3, "lift": 2, "rules": 1, "size": 1}
 _TITLES = {
     "auc": "AUC",
     "baseline": "majority baseline",
@@ -24,39 +23,28 @@ _TITLES = {
     "r2": "R squared",
     "rmse": "RMSE",
 }
-SCORE_NAMES = (
-    "accuracy",
-    "baseline",
-    "balanced_accuracy",
-    "auc",
-    "cost",
-    "r2",
-    "rmse",
-    "mae",
-    "bias",
-)
 
 
-def title(name: str) -> str:
+def _title(name: str) -> str:
     return _TITLES.get(name, name.replace("_", " "))
 
 
-def figure(name: str, value: Any) -> str:
+def _figure(name: str, value: Any) -> str:
     """A figure in the form that suits its name.
 
-    >>> figure("recall", 0.5), figure("rows", 1200), figure("auc", None), figure("rmse", 12.34567)
-    ('50.0%', '1,200', '-', '12.346')
+    >>> _figure("recall", 0.5), _figure("rows", 1200), _figure("rmse", 12.34567)
+    ('50.0%', '1,200', '12.346')
     """
     if value is None:
         return "-"
     if name in _SHARES:
         return f"{value:.1%}"
-    if name in ("auc", "r2", "lift"):
-        return f"{value:.{2 if name == 'lift' else 3}f}"
+    if name in _DECIMALS and not isinstance(value, int):
+        return f"{value:,.{_DECIMALS[name]}f}"
     return f"{value:,.0f}" if isinstance(value, int) or 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
-def evaluation_text(found: "Evaluation") -> str:
+def evaluation_text(found: Evaluation) -> str:
     """The sections that apply, a blank line between them."""
     sections = [_headline(found)]
     if found.task is Task.CLASSIFICATION:
@@ -64,7 +52,7 @@ def evaluation_text(found: "Evaluation") -> str:
         labels = [[value_text(each.label)] for each in found.classes]
         sections.append(_table(["class"], labels, found.classes, names))
     if found.confusion:
-        sections.append(confusion_text(found.labels, found.confusion))
+        sections.append(_confusion_text(found.labels, found.confusion))
     sections.append(_rules(found))
     if found.groups:
         sections.append(_groups(found))
@@ -73,14 +61,25 @@ def evaluation_text(found: "Evaluation") -> str:
     return "\n\n".join([*sections, *(f"Note: {note}." for note in found.notes)])
 
 
-def _headline(found: "Evaluation") -> str:
+def cross_validation_text(found: CrossValidation) -> str:
+    """A line for each fold, then their mean and standard deviation."""
+    lines = []
+    for number, (fold, size) in enumerate(zip(found.folds, found.sizes, strict=True), 1):
+        figures = vars(fold) | {"rules": len(fold.rules) - 1, "size": size}
+        lines.append([str(number), f"{fold.rows:,}", *(_figure(n, figures[n]) for n in found.mean)])
+    for label, figures in (("mean", found.mean), ("deviation", found.deviation)):
+        lines.append([label, "", *(_figure(name, figures.get(name)) for name in found.mean)])
+    return text_table(["fold", "rows", *map(_title, found.mean)], lines, "<")
+
+
+def _headline(found: Evaluation) -> str:
     counts = f"{found.rows:,} rows"
     if found.left_out:
         counts += f"; {found.left_out:,} more have no {name_text(found.target)} and are left out"
     if found.unanswered:
         counts += f"; {found.unanswered:,} get NULL"
     lines = [
-        [title(name), figure(name, getattr(found, name)), ""]
+        [_title(name), _figure(name, getattr(found, name)), ""]
         for name in (*SCORE_NAMES, "mean_prediction")
         if getattr(found, name) is not None
     ]
@@ -90,7 +89,7 @@ def _headline(found: "Evaluation") -> str:
 
 
 def _span(name: str, span: tuple[float, float] | None) -> str:
-    return " to ".join(figure(name, bound) for bound in span) if span else "-"
+    return " to ".join(_figure(name, bound) for bound in span) if span else "-"
 
 
 def _table(
@@ -105,16 +104,16 @@ def _table(
     rows = [
         [
             *cells,
-            *(figure(n, getattr(item, n)) for n in present),
+            *(_figure(n, getattr(item, n)) for n in present),
             *(each[at] for _, each in trailing),
         ]
         for at, (cells, item) in enumerate(zip(leading, items, strict=True))
     ]
-    titles = [*header, *map(title, present), *(name for name, _ in trailing)]
+    titles = [*header, *map(_title, present), *(name for name, _ in trailing)]
     return text_table(titles, rows, "<" * len(header))
 
 
-def confusion_text(labels: Sequence[Any], confusion: Sequence[Sequence[int]]) -> str:
+def _confusion_text(labels: Sequence[Any], confusion: Sequence[Sequence[int]]) -> str:
     """The matrix, or its largest mistakes if it is too wide to read."""
     names = [value_text(label) for label in labels]
     if len(names) <= _WIDEST_MATRIX:
@@ -133,7 +132,7 @@ def confusion_text(labels: Sequence[Any], confusion: Sequence[Sequence[int]]) ->
     return f"The commonest mistakes (--json has the whole matrix):\n{table}"
 
 
-def _rules(found: "Evaluation") -> str:
+def _rules(found: Evaluation) -> str:
     is_regression = found.task is Task.REGRESSION
     leading = [[each.name, _outcome(each.outcome, is_regression)] for each in found.rules]
     names = ("rows", "coverage", "correct", "lift", "precision", "rmse", "mae", "mean")
@@ -148,7 +147,7 @@ def _outcome(outcome: Any, is_regression: bool) -> str:
     return "formula" if is_regression and isinstance(outcome, str) else value_text(outcome)
 
 
-def _groups(found: "Evaluation") -> str:
+def _groups(found: Evaluation) -> str:
     leading = [["(missing)" if g.group is None else value_text(g.group)] for g in found.groups]
     names = ("rows", "accuracy", "auc", "cost", "mean", "mean_prediction", "bias", "rmse", "mae")
     trailing = [
@@ -160,13 +159,13 @@ def _groups(found: "Evaluation") -> str:
     return _table([name_text(found.by or "")], leading, found.groups, names, trailing)
 
 
-def _class_figure(scores: "Scores", at: int, name: str) -> str:
-    return figure(name, getattr(scores.classes[at], name))
+def _class_figure(scores: Scores, at: int, name: str) -> str:
+    return _figure(name, getattr(scores.classes[at], name))
 
 
-def _drift(drift: "Drift") -> Iterator[str]:
+def _drift(drift: Drift) -> Iterator[str]:
     size = "slight" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
     yield f"Drift from the file's {drift.stored_rows:,} rows: {size} (PSI {drift.psi:.3f})"
     for shift in drift.shifts:
-        before, now = figure(shift.figure, shift.stored), figure(shift.figure, shift.now)
+        before, now = _figure(shift.figure, shift.stored), _figure(shift.figure, shift.now)
         yield f"  {shift.rule}: {shift.figure} was {before}, is {now}"

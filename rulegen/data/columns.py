@@ -62,7 +62,7 @@ class Coded:
         """Each row's value, given each text's."""
         lookup: NDArray[Any] = np.empty(len(self.texts) + 1, dtype)
         lookup[:-1], lookup[-1] = by_text, null
-        return lookup[self.codes]
+        return lookup.take(self.codes)
 
     def error(self, cells: Cells, index: int, problem: str) -> DataError:
         """An error at the first row that holds a text."""

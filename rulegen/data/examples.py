@@ -100,18 +100,15 @@ def _is_near_unique(name: str, coded: Coded) -> bool:
     counts = coded.counts()
     blank = coded.texts.index("").as_py() if 2 * np.sum(counts == 1) > len(counts) else -1
     filled = counts if blank < 0 else np.delete(counts, blank)
-    return screening.is_near_unique(name, np.count_nonzero(filled), int(filled.sum()))
+    return screening.is_near_unique(name, int(np.count_nonzero(filled)), int(filled.sum()))
 
 
 def _why_unique(cells: Cells, coded: Coded) -> str:
     """Measures that a frame holds as text would be lost without a word, if taken for IDs."""
-    sample = coded.texts[:100]
-    numbers = spelling.read_numbers(sample, cells.source, learning=True).values
-    dates = spelling.read_moments(sample, cells.source, learning=True).values
     if cells.untyped or screening.is_named_as_id(cells.name):
         return screening.LOOKS_LIKE_ID
-    for noun, values in (("numbers", numbers), ("dates", dates)):
-        if np.isnan(values).mean() < 0.5:
+    for noun, reader in (("numbers", spelling.read_numbers), ("dates", spelling.read_moments)):
+        if spelling.mostly(reader, coded.texts, cells.source):
             log.warning(f"column {shown(cells.name)} holds {noun} as text; convert it to use it")
             return f"holds {noun} as text"
     return screening.LOOKS_LIKE_ID
@@ -167,7 +164,11 @@ def extra_column(cells: Cells, markers: Sequence[str]) -> Column:
     """A column that is no input, such as a group or a time."""
     if stored_kind(cells.values.type) is None:
         raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
-    found = inferred(cells, markers, categorical=screening.is_named_as_id(cells.name))
+    found = inferred(cells, markers, categorical=True)
+    if isinstance(found, Coded) and spelling.mostly(
+        spelling.read_moments, found.texts, cells.source
+    ):
+        found = inferred(replace(cells, untyped=True), markers)  # A time must be read as one.
     if isinstance(found, Column):
         return found
     return category_column(cells, found, declare(cells.name, Kind.CATEGORY, markers))

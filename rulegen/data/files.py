@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -84,29 +85,33 @@ class Parquet(Source):
     """A Parquet file, read a column or a batch at a time."""
 
     def __init__(self, path: str, label: str, options: FileOptions) -> None:
+        self._path = path
+        self._per_thread = threading.local()
+        super().__init__(label, self._file.schema_arrow.names, options)
+
+    @property
+    def _file(self) -> Any:
+        """This thread's own reader. Opening one takes time for every column of the file."""
         import pyarrow.parquet
 
-        with pyarrow.parquet.ParquetFile(path) as file:
-            super().__init__(label, file.schema_arrow.names, options)
-            self._metadata = file.metadata
-        self._open = lambda: pyarrow.parquet.ParquetFile(
-            path, metadata=self._metadata, pre_buffer=False, buffer_size=2**20
-        )
+        if not hasattr(self._per_thread, "file"):
+            self._per_thread.file = pyarrow.parquet.ParquetFile(
+                self._path, pre_buffer=False, buffer_size=2**20
+            )
+        return self._per_thread.file
 
     def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
-        return self._metadata.num_rows
+        return self._file.metadata.num_rows
 
     def column(self, position: int) -> Cells:
         name = self.names[position]
-        with self._open() as file:
-            return Cells(self, name, file.read([name], use_threads=False).column(name))
+        return Cells(self, name, self._file.read([name], use_threads=False).column(name))
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         names, start = [self.names[position] for position in positions], 0
-        with self._open() as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
-                yield len(batch), [Cells(self, name, batch[name], False, start) for name in names]
-                start += len(batch)
+        for batch in self._file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+            yield len(batch), [Cells(self, name, batch[name], False, start) for name in names]
+            start += len(batch)
 
 
 class JsonLines(Source):

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rulegen.data import spelling
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
@@ -98,9 +99,10 @@ class Grid(Source):
         if empty and not self._noted_empty and not self.options.empty_rows:
             self._noted_empty = True
             done, other = ("kept", "skip") if self.keeps_empty else ("skipped", "keep")
-            log.warning(f"{self.label}: {done} {empty:,} empty rows (see --empty-rows {other})")
+            rows_text = f"{empty:,} empty row{'s' * (empty > 1)}"
+            log.warning(f"{self.label}: {done} {rows_text} (see --empty-rows {other})")
 
-    def _note_last_row(self, block: Sequence[pa.Array], blank: Sequence[int]) -> None:
+    def _note_last_row(self, block: Sequence[pa.Array], blank: NDArray[np.intp]) -> None:
         filled = np.delete(np.arange(len(block[0])), blank)
         if len(filled):
             self.last_row_label = block[0][filled[-1]].as_py()
@@ -145,7 +147,7 @@ def no_header(label: str, options: FileOptions) -> DataError:
     return DataError(f"{label} has no row that starts on line {options.header_line}")
 
 
-def _blank_rows(block: Sequence[pa.Array]) -> np.ndarray:
+def _blank_rows(block: Sequence[pa.Array]) -> NDArray[np.intp]:
     rows = np.arange(len(block[0]))
     for texts in block:
         rest = texts if len(rows) == len(texts) else texts.take(rows)

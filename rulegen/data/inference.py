@@ -109,7 +109,7 @@ def _weigh_strays(
             cells,
             strays[0],
             f"is not a {noun}, as the rest are; correct it, name it with --missing if it means "
-            "a missing value, or pass --categorical for this column",
+            "a missing value, or pass --categorical or --ignore for this column",
         )
     others = listed(coded.texts.take(strays[:3]).to_pylist())
     log.warning(

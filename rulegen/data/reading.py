@@ -65,7 +65,9 @@ def read_examples(
         if task is None and beside.target in wishes.categorical:
             task = Task.CLASSIFICATION
         labels = inferred_target(
-            opened.column(beside.target), wishes.markers[beside.target], task and Task(task)
+            opened.column(beside.target),
+            wishes.markers[beside.target],
+            Task(task) if task else None,
         )
         rows = roles.rows_to_keep(opened, labels)
         parts = beside.read(opened, weights, n_rows, rows)

@@ -19,6 +19,11 @@ _FEWEST_ROWS = 6  # Below this, values differ by chance.
 _MANY_ROWS = 200
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "key", "pk", "rowid", "rownum", "rownames"}
 _SERIAL_WORDS = {"idx", "no", "nr", "num", "number", "#", "seq", "serial", "ref"}
+# Not every word that ends so: "paid" and "acid" are measures.
+_JOINED_ID = re.compile(
+    "(account|case|client|cust|customer|emp|employee|item|loan|member|order|passenger|patient"
+    "|person|product|record|transaction|user)(id|no)"
+)
 _SERIAL_NAMES = {"index", "row", "record", "case", "obs", "unnamed0", "level0", "indexlevel0"}
 
 
@@ -39,6 +44,7 @@ def is_named_as_id(name: str) -> bool:
         words[0] == "id"
         or words[-1] in _ID_WORDS | _SERIAL_WORDS
         or "".join(words) in _SERIAL_NAMES
+        or _JOINED_ID.fullmatch(words[-1]) is not None
     )
 
 
@@ -120,7 +126,7 @@ class NearMisses:
         self._by_folded = {folded(category): category for category in known}
 
     def note(self, categories: Iterable[str]) -> None:
-        for category in categories:
+        for category in categories if self._by_folded else ():
             if category not in self.known and folded(category) in self._by_folded:
                 meant = self._by_folded.pop(folded(category))
                 log.warning(

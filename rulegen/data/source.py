@@ -98,10 +98,9 @@ class Source(ABC):
 
     def matches(self, name: str, role: str = "", taken: Collection[str] = ()) -> list[int]:
         """The columns with this very name, or else with it in another case, `taken` ones aside."""
-        found = self._positions.get(name) or [
-            position
-            for position, other in enumerate(self.names)
-            if name_key(other) == name_key(name) and other not in taken
+        alike = self._positions.get(name_key(name), [])
+        found = [at for at in alike if self.names[at] == name] or [
+            at for at in alike if self.names[at] not in taken
         ]
         if not found:
             hint = suggestion(name, self.names) or f"; its columns are {listed(self.names)}"
@@ -113,7 +112,7 @@ class Source(ABC):
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
-            positions.setdefault(name, []).append(position)
+            positions.setdefault(name_key(name), []).append(position)
         return positions
 
 

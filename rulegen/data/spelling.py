@@ -5,10 +5,12 @@ Only learning lets the other texts of a column settle that: a scored row must st
 """
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -57,11 +59,10 @@ def plain_numbers(texts: pa.Array, source: Source, *, codes_too: bool) -> pa.Arr
     if not len(texts) or texts.null_count:
         return None
     starts, content = text_bytes(texts)
-    lengths = np.diff(starts)
-    if len(content) and (content == ord(" ")).any():
+    if (content == ord(" ")).any():
         texts = pc.ascii_trim_whitespace(texts)
         starts, content = text_bytes(texts)
-        lengths = np.diff(starts)
+    lengths = np.diff(starts)
     if not codes_too and len(content):
         zeros = starts[:-1][(content.take(starts[:-1], mode="clip") == ord("0")) & (lengths > 1)]
         if (content[zeros + 1] - np.uint8(ord("0")) < 10).any():
@@ -76,7 +77,7 @@ def plain_numbers(texts: pa.Array, source: Source, *, codes_too: bool) -> pa.Arr
     return None
 
 
-def text_bytes(texts: pa.Array) -> tuple[NDArray[np.int_], NDArray[np.uint8]]:
+def text_bytes(texts: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """Views of where each text starts, with the end of the last, and of the bytes they index."""
     _, offsets, content = texts.buffers()
     width = np.int64 if pa.types.is_large_string(texts.type) else np.int32
@@ -186,6 +187,12 @@ def read_moments(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
             choices = " or ".join(f"--date-format {form}" for form in forms)
             doubt = (int(index), f"is an ambiguous date; say how to read it with {choices}")
     return Reading(values, doubt)
+
+
+def mostly(reader: Callable[..., Reading], texts: pa.Array, source: Source) -> bool:
+    """Whether one of these readers understands most of the first texts."""
+    values = reader(texts[:100], source, learning=True).values
+    return 2 * int(np.isnan(values).sum()) < len(values)
 
 
 def _moments(text: str, given: str | None) -> dict[str, float]:

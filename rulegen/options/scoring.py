@@ -27,7 +27,9 @@ class EvaluateOptions(Options):
     """What `evaluate` measures."""
 
     target: str | None = option(
-        None, "The column of true values, if the rules name another.", metavar="COLUMN"
+        None,
+        "The column of true values; by default, the one that the rules name.",
+        metavar="COLUMN",
     )
     by: str | None = option(
         None, "Also give outcome rates and errors for each value of a column.", metavar="COLUMN"

@@ -6,6 +6,18 @@ from typing import Any
 from rulegen.model import Label, Task
 from rulegen.scoring.statistics import Span
 
+SCORE_NAMES = (
+    "accuracy",
+    "baseline",
+    "balanced_accuracy",
+    "auc",
+    "cost",
+    "r2",
+    "rmse",
+    "mae",
+    "bias",
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClassFigures:
@@ -114,6 +126,23 @@ class Evaluation(Scores):
     groups: tuple[GroupFigures, ...] = ()
     drift: Drift | None = None
     notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dumps`."""
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation:
+    """Each fold's evaluation and size, and the mean and standard deviation of their scores.
+
+    Beside the scores that apply, `mean` and `deviation` have `rules` and `size`.
+    """
+
+    mean: dict[str, float]
+    deviation: dict[str, float]
+    sizes: tuple[int, ...]
+    folds: tuple[Evaluation, ...]
 
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""

@@ -1,6 +1,8 @@
 """The one evaluator: which rows pass a condition, which rule fires, and with what outcome."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -187,16 +189,18 @@ def _within(values: NDArray[np.float64], span: Interval, or_missing: bool) -> Ma
     """NaN fails every comparison, so `or_missing` is the negation of being outside."""
     sides = []
     if span.low is not None:
-        outside = np.less if span.low_closed else np.less_equal
-        inside = np.greater_equal if span.low_closed else np.greater
-        sides.append((outside if or_missing else inside)(values, to_number(span.low)))
+        low = to_number(span.low)
+        closed = span.low_closed
+        sides.append(_below(values, low, not closed) if or_missing else _below(low, values, closed))
     if span.high is not None:
-        outside = np.greater if span.high_closed else np.greater_equal
-        inside = np.less_equal if span.high_closed else np.less
-        sides.append((outside if or_missing else inside)(values, to_number(span.high)))
-    if or_missing:
-        return ~(sides[0] | sides[1] if len(sides) == 2 else sides[0])
-    return sides[0] & sides[1] if len(sides) == 2 else sides[0]
+        top = to_number(span.high)
+        closed = span.high_closed
+        sides.append(_below(top, values, not closed) if or_missing else _below(values, top, closed))
+    return ~reduce(or_, sides) if or_missing else reduce(and_, sides)
+
+
+def _below(lower: Any, upper: Any, or_equal: bool) -> Mask:
+    return lower <= upper if or_equal else lower < upper
 
 
 def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:

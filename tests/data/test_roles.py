@@ -1,5 +1,7 @@
 """Which columns are learned from, and what the target is."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,7 @@ RANDOM = np.random.default_rng(0)
         ("day", [f"D{row}" for row in range(14)]),
         ("day", range(1, 15)),
         ("Unnamed: 0", range(14)),
+        ("userid", range(500, 640, 10)),
         ("CustomerID", [1000 + 37 * row % 101 for row in range(14)]),
     ],
 )
@@ -190,3 +193,13 @@ def test_labelled_rows_use_the_rule_bases_classes(file):
     assert contents(examples) == {"x": [1, 2, 4], "y": [2, 7, 9]}
     assert repr(examples.target.classes) == "(7, 2, 9)"
     assert contents(read_labelled(examples, rules)) == contents(examples)
+
+
+def test_a_group_may_be_any_text_but_a_time_must_be_clear(file):
+    def extra(source):
+        return values(learned(source, extras=["x"]).extras["x"])
+
+    assert extra(file(with_column(["1", "2", "3b", "4"]))) == ["1", "2", "3b", "4"]
+    assert extra({"x": ["2026-01-02"], "y": ["a"]}) == [date(2026, 1, 2)]
+    with pytest.raises(DataError, match="--date-format"):
+        extra(file(with_column(["01/02/2026", "01/03/2026"])))

@@ -54,7 +54,7 @@ def test_variants_give_the_clean_result(file, variant):
 
 
 def test_another_code_page_is_asked_for(file):
-    path = file("x,y\nМосква,да\nКазань,нет\n".encode("cp1251"))
+    path = file(with_column(["Москва", "Казань"]).encode("cp1251"))
     with pytest.raises(DataError, match="--encoding cp1251"):
         learned(path)
     assert contents(learned(path, encoding="cp1251"))["x"] == ["Москва", "Казань"]

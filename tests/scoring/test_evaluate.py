@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import rulegen
+from rulegen.api.validating import cross_validate
 from rulegen.data.reading import read_labelled
 from rulegen.errors import OptionError
 from rulegen.scoring.counting import recount
@@ -126,3 +127,25 @@ def test_the_command_prints_text_and_json(run, tmp_path, text, name, title):
     printed = run(*arguments).stdout
     assert all(part in printed for part in (title, "95% interval", "(missing)", "PSI"))
     assert "interval" not in run(*arguments, "--unlabelled").stdout
+
+
+def test_cross_validation_scores_rows_that_were_not_learned_from():
+    random = np.random.default_rng(0)
+    customer = np.arange(300) // 5
+    x, y = random.random(60)[customer], random.choice(["a", "b"], 60)[customer]
+    table = {"customer": customer, "x": x + random.random(300) * 1e-6, "y": y}
+    options = {"cv": 3, "pruner": "none", "preset": "cart", "tree_pruning": "none"}
+    leaky = cross_validate(table, "y", ignore=["customer"], **options)
+    honest = cross_validate(table, "y", group="customer", **options)
+    assert sum(fold.rows for fold in honest.folds) == 300
+    assert leaky.mean["accuracy"] > 0.85 > 0.7 > honest.mean["accuracy"]
+
+
+def test_the_command_cross_validates_a_configuration(run, tmp_path):
+    sample()[:300].to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "run.yaml").write_text("target: y\nignore: [z]\nmax_rules: 1\n")
+    arguments = ["evaluate", tmp_path / "t.csv", "--config", tmp_path / "run.yaml"]
+    found = json.loads(run(*arguments, "--cross-validate", 3, "--json").stdout)
+    assert (len(found["folds"]), found["mean"]["rules"]) == (3, 1)
+    assert f"{found['mean']['accuracy']:.1%}" in run(*arguments, "--cross-validate", 3).stdout
+    assert "needs --cross-validate" in run(*arguments).stderr

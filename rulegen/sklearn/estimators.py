@@ -1,0 +1,194 @@
+"""`rulegen.learn` as scikit-learn estimators."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from inspect import Parameter, Signature
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from rulegen.api.learning import learn
+from rulegen.data.frames import open_frame
+from rulegen.data.reading import read_examples, read_inputs
+from rulegen.data.table import Examples, Table
+from rulegen.errors import DataError
+from rulegen.model import RuleBase, Task
+from rulegen.model.evidence import probability_table
+from rulegen.options.base import refuse_unknown
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import FileOptions, ReadOptions
+from rulegen.options.trees import TreeOptions
+from rulegen.scoring.costs import class_index
+from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.sklearn.features import input_names
+
+_MOST_REPEATED_ROWS = 100_000
+_SET_BY_FIT = {"task", "weights", "validation", "seed"}
+_FOR_FILES = set(FileOptions.names()) - {"missing", "missing_in"}
+_FOR_CLASSES = {"objective", "positive", "class_weights", "balanced", "cost_matrix"}
+
+
+def _taking_options(but: set[str]) -> Callable[..., None]:
+    """An `__init__` with a keyword for each option of `learn`; None leaves it at its default."""
+    every = [*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names(), "random_state"]
+    names = [name for name in every if name not in but | _SET_BY_FIT | _FOR_FILES]
+
+    def __init__(self: Any, **options: Any) -> None:
+        refuse_unknown(options, names)
+        for name in names:
+            setattr(self, name, options.get(name))
+
+    keywords = [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in names]
+    signature = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *keywords])
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    return __init__
+
+
+class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
+    rules_: RuleBase
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the target's variance that the rules explain.
+
+        A rule's part is divided evenly among the columns that it reads.
+        """
+        check_is_fitted(self)
+        position = {name: at for at, name in enumerate(input_names(self))}
+        shares = np.zeros(len(position))
+        reached = [(r, r.evidence) for r in self.rules_.all_rules if r.evidence and r.evidence.rows]
+        rows = np.array([found.rows for _, found in reached])
+        means = np.array(
+            [np.divide(f.counts, f.rows) if f.counts else [f.mean] for _, f in reached]
+        )
+        gains = rows * ((means - np.average(means, 0, rows)) ** 2).sum(axis=1)
+        for (rule, _), gain in zip(reached, gains, strict=True):
+            for name in rule.inputs:
+                shares[position[name]] += (gain or 1e-300) / len(rule.inputs)
+        return shares / (shares.sum() or 1)
+
+    def _columns(self, X: Any, *, reset: bool) -> dict[str, Any]:
+        """X by the names that fitting gave its columns."""
+        if not hasattr(X, "columns"):
+            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+                X = np.array(X, object)  # Numbers beside text must stay numbers.
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        frame = open_frame(X, FileOptions())
+        return {name: frame.fetch(at) for at, name in enumerate(input_names(self))}
+
+    def _table(self, X: Any) -> Table:
+        check_is_fitted(self)
+        return read_inputs(self._columns(X, reset=False), self.rules_)
+
+    def _checked_target(self, y: Any, dtype: Any) -> NDArray[Any]:
+        if y is None:
+            raise DataError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+    def _learn(self, X: Any, y: NDArray[Any], name: Any, sample_weight: Any, task: Task) -> None:
+        columns = self._columns(X, reset=True)
+        check_consistent_length(X, y)
+        target = name if isinstance(name, str) and name else "target"
+        while target in columns:
+            target += "_"
+        options = {key: value for key, value in self.get_params().items() if value is not None}
+        seed = options.pop("random_state", 0)
+        options["seed"] = seed if np.isscalar(seed) else check_random_state(seed).randint(2**31)
+        training = LearnOptions.pick(options)
+        examples = read_examples(
+            columns | {target: y},
+            target,
+            ReadOptions.pick(options),
+            task=task,
+            weights=None if sample_weight is None else np.asarray(sample_weight),
+            ignore=training.ignore,
+            extras=[each for each in (training.group, training.time) if each],
+        )
+        self.rules_ = learn(_as_frequencies(examples), target=target, **options)
+
+
+def _as_frequencies(examples: Examples) -> Examples:
+    """To scikit-learn, a row of weight 3 is three rows, and one of weight 0 is none."""
+    weights = examples.weights
+    if weights is None:
+        return examples
+    if (weights % 1).any() or weights.sum() > _MOST_REPEATED_ROWS:
+        return examples.take(np.flatnonzero(weights))
+    rows = np.repeat(np.arange(examples.n_rows), weights.astype(np.intp))
+    return replace(examples.take(rows), weights=None)
+
+
+class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
+    """A short list of rules that predicts classes; after `fit`, it is in `rules_`.
+
+    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed.
+
+    >>> X, y = [[age] for age in range(20, 60)], ["young"] * 20 + ["old"] * 20
+    >>> RuleClassifier(max_rules=3).fit(X, y).predict([[25], [55]]).tolist()
+    ['young', 'old']
+    """
+
+    __init__ = _taking_options(but={"linear"})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from an array or a frame, which may have text columns and gaps."""
+        labels = self._checked_target(y, None)
+        check_classification_targets(labels)
+        self._learn(X, labels, getattr(y, "name", None), sample_weight, Task.CLASSIFICATION)
+        self.classes_ = np.unique(labels)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of the first rule that each row matches."""
+        table = self._table(X)
+        by_rule = self._positions([rule.outcome for rule in self.rules_.all_rules])
+        return self.classes_[by_rule][fired_rules(self.rules_, table)]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probabilities printed on that rule, in the order of `classes_`."""
+        table = self._table(X)
+        by_rule = np.zeros((len(self.rules_.all_rules), len(self.classes_)))
+        by_rule[:, self._positions(self.rules_.classes)] = probability_table(self.rules_)
+        return by_rule[fired_rules(self.rules_, table)]
+
+    def _positions(self, labels: Any) -> list[int]:
+        classes = self.classes_.tolist()
+        found = {label: class_index(label, classes, "rules_") for label in set(labels)}
+        return [found[label] for label in labels]
+
+
+class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
+    """A short list of rules that predicts numbers; after `fit`, it is in `rules_`.
+
+    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed.
+
+    >>> X, y = [[age] for age in range(20, 60)], [1.5] * 20 + [4.0] * 20
+    >>> RuleRegressor().fit(X, y).predict([[25], [55]]).tolist()
+    [1.5, 4.0]
+    """
+
+    __init__ = _taking_options(but=_FOR_CLASSES)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from an array or a frame, which may have text columns and gaps."""
+        amounts = self._checked_target(y, np.float64)
+        self._learn(X, amounts, getattr(y, "name", None), sample_weight, Task.REGRESSION)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The number or the formula's value of the first rule that each row matches."""
+        table = self._table(X)
+        return outcomes(self.rules_, table, fired_rules(self.rules_, table))
