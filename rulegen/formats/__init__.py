@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import detect_encoding
 from typing import Any
 
 from rulegen.atomic import StrPath, write_text
@@ -137,7 +138,7 @@ def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any
 
 
 def read_text(path: str) -> str:
-    """The text of a UTF-8 file that is within the limit of size."""
+    """The text of a UTF-8 or UTF-16 file that is within the limit of size."""
     from rulegen.formats.parsing import Source, too_large
 
     try:
@@ -147,8 +148,9 @@ def read_text(path: str) -> str:
         raise RuleError(f"cannot read {path}: {error.strerror or error}") from error
     if len(content) > MAX_RULE_FILE_BYTES:
         raise too_large(path)
+    encoding = detect_encoding(content)
     try:
-        return content.decode()
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
-        readable = Source(content[: error.start].decode(), path)
+        readable = Source(error.object[: error.start].decode(encoding, "replace"), path)
         raise readable.error_at_end("this is not UTF-8 text; save the file as UTF-8") from None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from lark import Token, Tree
+from lark import Token
 
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Branch, Node, Source
 from rulegen.model import (
     Condition,
     Formula,
@@ -31,8 +31,8 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 class LiteralReader(Protocol):
     def literal(self, token: Token, negative: bool = False) -> Any: ...
-    def number(self, value: Tree[Any]) -> float: ...
-    def value_for(self, declared: Input, written: Any, where: Tree[Any] | Token) -> Value: ...
+    def number(self, value: Branch) -> float: ...
+    def value_for(self, declared: Input, written: Any, where: Node) -> Value: ...
 
 
 def is_minus(sign: Token | None) -> bool:
@@ -43,7 +43,7 @@ def is_minus(sign: Token | None) -> bool:
 class Side:
     """One side of a comparison, or an outcome: a literal, an input alone, or a sum."""
 
-    tree: Tree[Any]
+    tree: Branch
     constants: tuple[Any, ...]
     terms: tuple[Term, ...]
     alone: Input | None = None
@@ -60,7 +60,7 @@ class Comparisons(ABC):
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:
         """The input that a name stands for. `may_be_text` if quotes may have been forgotten."""
 
-    def outcome(self, tree: Tree[Any]) -> Outcome:
+    def outcome(self, tree: Branch) -> Outcome:
         side = self._side(tree, may_be_text=True)
         if not side.terms:
             if tree.children[1].children[0].type == "MOMENT":
@@ -123,7 +123,7 @@ class Comparisons(ABC):
             raise self._error(subject.tree, "put the inputs on one side and a number on the other")
         return WeightedSum(subject.terms, interval)
 
-    def _bare_test(self, tree: Tree[Any], wanted: bool) -> list[Condition]:
+    def _bare_test(self, tree: Branch, wanted: bool) -> list[Condition]:
         """A boolean input standing alone, or the constant truth that tests nothing."""
         side = self._side(tree)
         if wanted and not side.terms and side.constants[0] is True:
@@ -132,19 +132,19 @@ class Comparisons(ABC):
             raise self._error(tree, "this is not a test; compare it with something")
         return [Member(side.alone.name, (wanted,))]
 
-    def _subject(self, tree: Tree[Any]) -> Side:
+    def _subject(self, tree: Branch) -> Side:
         side = self._side(tree)
         if not side.terms:
             raise self._error(tree, "expected an input; its name goes bare or in backticks")
         return side
 
-    def _one_input(self, tree: Tree[Any]) -> Input:
+    def _one_input(self, tree: Branch) -> Input:
         declared = self._subject(tree).alone
         if declared is None:
             raise self._error(tree, "this test takes one input, not a sum")
         return declared
 
-    def _side(self, tree: Tree[Any], may_be_text: bool = False) -> Side:
+    def _side(self, tree: Branch, may_be_text: bool = False) -> Side:
         sign, first, *rest = tree.children
         if not rest and len(first.children) == 1 and isinstance(token := first.children[0], Token):
             if token.type in _LITERALS:
@@ -160,7 +160,7 @@ class Comparisons(ABC):
             raise self._error(tree, "a sum takes one plain number; add these up")
         return Side(tree, constants, tuple(part for part in parts if isinstance(part, Term)))
 
-    def _product(self, tree: Tree[Any], negative: bool) -> Term | float:
+    def _product(self, tree: Branch, negative: bool) -> Term | float:
         factors = tree.children[::2]
         if len(factors) == 2:
             negative ^= is_minus(tree.children[1])

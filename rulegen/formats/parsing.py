@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -16,7 +16,18 @@ from rulegen.errors import RuleError
 from rulegen.formats.caching import cache_folder
 from rulegen.model.validation import StatementError
 
-Node = Tree[Token] | Token
+
+class Branch(Protocol):
+    """A lark tree whose children are as its rule in the grammar says."""
+
+    data: str
+    children: list[Any]
+
+    @property
+    def meta(self) -> Any: ...
+
+
+Node = Branch | Token
 
 _GRAMMARS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "grammars")
 _EXCERPT_REACH = 60

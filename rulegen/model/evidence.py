@@ -22,8 +22,8 @@ def class_evidence(
     (0.9, 0.1)
     """
     mass = counts if weighted is None else weighted
-    totals = [sum(cells) + 1e-9 for cells in zip(*mass, strict=True)]
-    whole = sum(totals)
+    totals = [sum(cells) for cells in zip(*mass, strict=True)]
+    whole = sum(totals) or 1
     prior = [total / whole for total in totals]
     return [
         Evidence(sum(rows), tuple(rows), _probabilities(rows, cells, prior))
@@ -44,10 +44,11 @@ def _probabilities(
         / (seen + SMOOTHING_ROWS)
         for count, weight, share in zip(rows, mass, prior, strict=True)
     ]
-    digits = 3
-    while digits < 6 and min(shares) * 10**digits < 5:
+    # Only a class that no rule has rows of has no share, and that needs no digits.
+    digits, least = 3, min(filter(None, shares), default=1.0)
+    while digits < 6 and least * 10**digits < 5:
         digits += 1
-    units = [max(1, round(share * 10**digits)) for share in shares]
+    units = [max(1, round(share * 10**digits)) if share else 0 for share in shares]
     largest = max(range(len(units)), key=lambda index: (rows[index] > 0, units[index]))
     if any(rows):  # With no rows every class keeps the one shared figure.
         units[largest] += 10**digits - sum(units)

@@ -162,6 +162,15 @@ def test_no_else_is_an_error_at_the_end():
         parse(SAMPLE.replace('ELSE "good"', ""))
 
 
+def test_a_file_that_powershell_redirected_is_read(tmp_path):
+    (tmp_path / "a.rules").write_text(SAMPLE, encoding="utf-16")
+    assert load(tmp_path / "a.rules") == parse(SAMPLE)
+
+
+def test_a_class_that_no_row_has_leaves_the_probabilities_short():
+    assert class_evidence([[8, 0, 0], [2, 10, 0]])[1].probabilities == (0.214, 0.786, 0.0)
+
+
 def test_a_file_that_is_not_utf8_is_refused_at_the_place(tmp_path):
     (tmp_path / "a.rules").write_bytes(SAMPLE.replace("high", "élevé").encode("cp1252"))
     with pytest.raises(ParseError, match=r":6:30: .* save the file as UTF-8"):

@@ -27,6 +27,12 @@ def test_sql_options_ask_for_sql(run):
     assert run("emit", STORED, "--dialect", "duckdb").stdout == emit(STORED, "sql", "duckdb")
 
 
+def test_emitted_sql_is_translated_to_another_dialect(tmp_path, run):
+    run("emit", STORED, "-o", tmp_path / "a.sql")
+    result = run("emit", tmp_path / "a.sql", "--to", "sql", "--dialect", "postgresql")
+    assert result.stdout == emit(STORED, "sql", "postgresql")
+
+
 def test_a_failure_leaves_the_output_as_it_was(tmp_path, run):
     (tmp_path / "out.py").write_text("precious")
     result = run("emit", tmp_path / "absent.rules", "-o", tmp_path / "out.py")

@@ -13,6 +13,7 @@ from rulegen.formats import emit, load, parse
 from rulegen.formats.parsing import ParseError
 from rulegen.model import Comments, Evidence, Formula, Input, Interval, Kind, Member, Range, Term
 from rulegen.model.validation import validate
+from tests.backends import python_module
 
 STORED = [load(path) for path in sorted(Path(__file__).parent.glob("format-1*.rules"))]
 ODD = [*"\0\\\"'`()[]{}#-*:,\n\f\u2028", "9" * 400, "1e999", "None", "NULL", "\ud800", "1j", "[]"]
@@ -94,6 +95,13 @@ def test_nesting_up_to_the_limit_is_read():
         parse(HEAD + "IF " + "(x > 1 AND " * depth + "x > 1" + ")" * depth + " THEN 1 ELSE 0").size
         == depth + 1
     )
+
+
+def test_a_rule_at_the_limits_runs_as_python():
+    tests = " AND ".join(["x > 1"] * limits.MAX_CONDITIONS_PER_RULE)
+    rule_base = parse(f"{HEAD} IF {tests} THEN {' + '.join(['x'] * limits.MAX_TERMS)} ELSE 0")
+    assert python_module(rule_base)["predict"]({"x": 2}) == 600
+    assert parse(emit(rule_base, "python"), "python") == rule_base
 
 
 def test_too_many_rules_are_refused_before_the_rest_is_read(monkeypatch):

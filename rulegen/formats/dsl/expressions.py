@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from rulegen.formats.comparisons import Comparisons, Side
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.spelling import name_text, quoted
-from rulegen.formats.parsing import Source, UnknownInputError
+from rulegen.formats.parsing import Branch, Source, UnknownInputError
 from rulegen.model import (
     Condition,
     Input,
@@ -33,7 +33,7 @@ class Expressions(Comparisons):
         super().__init__(source, Literals(source))
         self._inputs = inputs
 
-    def conditions(self, tree: Tree[Any]) -> list[Condition]:
+    def conditions(self, tree: Branch) -> list[Condition]:
         """The conditions that a test ANDs together."""
         if tree.data == "all":
             return [condition for child in tree.children for condition in self.conditions(child)]
@@ -70,11 +70,11 @@ class Expressions(Comparisons):
         values = tuple(dict.fromkeys(value for each in sets for value in each.values))
         return Member(sets[0].input, values, or_missing=any(each.or_missing for each in sets))
 
-    def _between(self, subject: Tree[Any], low: Tree[Any], high: Tree[Any]) -> list[Condition]:
+    def _between(self, subject: Branch, low: Branch, high: Branch) -> list[Condition]:
         ends = [Side(end, (self._literals.signed(end),), ()) for end in (low, high)]
         return [self._compared(self._subject(subject), [(">=", ends[0]), ("<=", ends[1])])]
 
-    def _membership(self, subject: Tree[Any], no: Token | None, listed: Tree[Any]) -> list[Member]:
+    def _membership(self, subject: Branch, no: Token | None, listed: Branch) -> list[Member]:
         declared = self._one_input(subject)
         if not listed.children:
             raise self._error(subject, "IN needs at least one value")
@@ -84,15 +84,15 @@ class Expressions(Comparisons):
         )
         return [Member(declared.name, values, negated=no is not None)]
 
-    def _missing(self, subject: Tree[Any], no: Token | None, _: Token) -> list[Condition]:
+    def _missing(self, subject: Branch, no: Token | None, _: Token) -> list[Condition]:
         return [Missing(self._one_input(subject).name, negated=no is not None)]
 
-    def _truth(self, subject: Tree[Any], truth: Token) -> list[Condition]:
+    def _truth(self, subject: Branch, truth: Token) -> list[Condition]:
         declared = self._one_input(subject)
         value = self._literals.value_for(declared, self._literals.literal(truth), truth)
         return [Member(declared.name, (value,))]
 
-    def _flag(self, no: Token | None, subject: Tree[Any]) -> list[Condition]:
+    def _flag(self, no: Token | None, subject: Branch) -> list[Condition]:
         return self._bare_test(subject, no is None)
 
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from rulegen.formats.comparisons import is_minus
 from rulegen.formats.dsl.spelling import ESCAPES
-from rulegen.formats.parsing import Source, shortened
+from rulegen.formats.parsing import Branch, Node, Source, shortened
 from rulegen.model import Input, Kind, Value
 from rulegen.model.validation import value_fault
 
@@ -67,12 +67,12 @@ class Literals:
             return self.name(token)
         return None if token.type == "NULL" else token.lower() == "true"
 
-    def signed(self, value: Tree[Any]) -> Any:
+    def signed(self, value: Branch) -> Any:
         """The literal of a `value` node."""
         sign, token = value.children
         return self.literal(token, is_minus(sign))
 
-    def number(self, value: Tree[Any]) -> float:
+    def number(self, value: Branch) -> float:
         """The literal of a `value` node that must be a number."""
         if value.children[1].type != "NUMERAL":
             raise self._source.error(value, "expected a number")
@@ -83,7 +83,7 @@ class Literals:
             raise self._source.error(token, "expected a whole number")
         return number
 
-    def value_for(self, declared: Input, written: Any, where: Tree[Any] | Token) -> Value:
+    def value_for(self, declared: Input, written: Any, where: Node) -> Value:
         """A literal as a value of an input's kind."""
         if written is None:
             raise self._source.error(where, "nothing equals NULL; write IS MISSING")
@@ -99,7 +99,7 @@ class Literals:
             raise self._source.error(where, fault + advice)
         return value
 
-    def _moment(self, text: str, where: Tree[Any] | Token) -> date:
+    def _moment(self, text: str, where: Node) -> date:
         with suppress(ValueError, OverflowError):
             if len(text) <= len("2026-01-31"):
                 return date.fromisoformat(text)

@@ -13,14 +13,14 @@ from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Branch, Source
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Label, Origin, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
 _ONCE = {"target": "PREDICT", "default": "ELSE", "format": "FORMAT", "origin": "ORIGIN"}
 
-Statement = tuple[Tree[Any], Comments]
+Statement = tuple[Branch, Comments]
 
 
 def parse_dsl(text: str, source: str | None = None) -> RuleBase:
@@ -110,12 +110,12 @@ class _FileReader:
         labels = [self._label(value) for value in (*listed, *tallied)]
         return Task.CLASSIFICATION, distinct_labels([*labels, *outcomes])
 
-    def _label(self, value: Tree[Any]) -> Label:
+    def _label(self, value: Branch) -> Label:
         if value.children[1].type in ("NULL", "MOMENT"):
             raise self._source.error(value, "a class is text in quotes, a number, TRUE or FALSE")
         return self._literals.signed(value)
 
-    def _input(self, tree: Tree[Any], comments: Comments) -> Input:
+    def _input(self, tree: Branch, comments: Comments) -> Input:
         keyword, name, kind, known, *properties = tree.children
         declared = Input(self._literals.name(name), Kind[kind.type], line=keyword.line)
         changes: dict[str, Any] = {}
@@ -130,7 +130,7 @@ class _FileReader:
             changes[key] = value
         return replace(declared, comments=comments, **changes)
 
-    def _property(self, declared: Input, tree: Tree[Any]) -> tuple[str, Any]:
+    def _property(self, declared: Input, tree: Branch) -> tuple[str, Any]:
         if tree.data == "keep_blank":
             return "keeps_blank", True
         if tree.data == "cost":
@@ -142,10 +142,10 @@ class _FileReader:
             for marker in tree.children[1].children
         )
 
-    def _value(self, declared: Input, value: Tree[Any]) -> Any:
+    def _value(self, declared: Input, value: Branch) -> Any:
         return self._literals.value_for(declared, self._literals.signed(value), value)
 
-    def _rule(self, tree: Tree[Any], comments: Comments, expressions: Expressions) -> Rule:
+    def _rule(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
         pinned, label, _, test, outcome, reason, _ = tree.children
         name = "" if label is None else self._literals.name(label)
         if name == ELSE:
@@ -154,7 +154,7 @@ class _FileReader:
         rule = Rule(name, conditions, expressions.outcome(outcome), line=tree.meta.line)
         return self._annotated(rule, pinned, reason, comments)
 
-    def _default(self, tree: Tree[Any], comments: Comments, expressions: Expressions) -> Rule:
+    def _default(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
         pinned, _, outcome, reason, _ = tree.children
         rule = Rule(ELSE, (), expressions.outcome(outcome), line=tree.meta.line)
         return self._annotated(rule, pinned, reason, comments)
@@ -165,7 +165,7 @@ class _FileReader:
         because = None if reason is None else self._literals.name(reason)
         return replace(rule, pinned=pinned is not None, reason=because, comments=comments)
 
-    def _evidence(self, tree: Tree[Any], places: dict[tuple[bool, object], int]) -> Evidence:
+    def _evidence(self, tree: Branch, places: dict[tuple[bool, object], int]) -> Evidence:
         rows, noun, *figures = tree.children
         self._spelt([noun], "rows", "row")
         statistics = {}
@@ -213,6 +213,6 @@ class _FileReader:
             raise self._source.error(token, problem) from None
 
 
-def _figures(evidence: Tree[Any] | None, kind: str) -> list[Any]:
+def _figures(evidence: Branch | None, kind: str) -> list[Any]:
     children = () if evidence is None else evidence.children
     return [child for child in children if isinstance(child, Tree) and child.data == kind]

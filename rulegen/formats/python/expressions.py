@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from rulegen.errors import suggestion
 from rulegen.formats.comparisons import Comparisons
 from rulegen.formats.dsl.literals import Literals
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Branch, Node, Source
 from rulegen.model import (
     Condition,
     Formula,
@@ -36,7 +36,7 @@ class PythonLiterals(Literals):
         is_plain = "\\" not in token and not token.startswith('"""')
         return token[1:-1] if is_plain else ast.literal_eval(token.value)
 
-    def value_for(self, declared: Input, written: Any, where: Tree[Any] | Token) -> Value:
+    def value_for(self, declared: Input, written: Any, where: Node) -> Value:
         if written is None:
             raise self._source.error(where, "None cannot stand here; write `is None`")
         if type(written) is int:
@@ -47,7 +47,7 @@ class PythonLiterals(Literals):
             raise self._source.error(where, fault)
         return written
 
-    def _moment(self, text: str, where: Tree[Any] | Token) -> date:
+    def _moment(self, text: str, where: Node) -> date:
         maker, _, arguments = text.rstrip(")").partition("(")
         try:
             parts: list[Any] = [int(part) for part in arguments.replace(",", " ").split()]
@@ -66,7 +66,7 @@ class Expressions(Comparisons):
         self._variables = variables
         self._kinds = {declared.name: declared.kind for declared in variables.values()}
 
-    def outcome(self, tree: Tree[Any]) -> Outcome:
+    def outcome(self, tree: Branch) -> Outcome:
         found = super().outcome(tree)
         # Python adds from the left, and a formula starts with its constant.
         for product in tree.children[7::3] if isinstance(found, Formula) else ():
@@ -74,12 +74,12 @@ class Expressions(Comparisons):
                 raise self._error(product, "write the constant first in a formula")
         return found
 
-    def conditions(self, tree: Tree[Any]) -> tuple[Condition, ...]:
+    def conditions(self, tree: Branch) -> tuple[Condition, ...]:
         """The conditions of an `if`. Brackets that only spread it over lines group nothing."""
         is_spread = tree.data == "group" and tree.children[0].meta.line > tree.meta.line
         return tuple(self._test(tree.children[0] if is_spread else tree, frozenset()))
 
-    def _test(self, tree: Tree[Any], guarded: frozenset[str]) -> list[Condition]:
+    def _test(self, tree: Branch, guarded: frozenset[str]) -> list[Condition]:
         """What a test ANDs together. The `guarded` inputs are known not to be None there."""
         if tree.data == "all":
             return self._all(tree.children, guarded)
@@ -107,7 +107,7 @@ class Expressions(Comparisons):
                     guarded |= {each.input}
         return found
 
-    def _group(self, inside: Tree[Any], guarded: frozenset[str]) -> list[Condition]:
+    def _group(self, inside: Branch, guarded: frozenset[str]) -> list[Condition]:
         """In brackets, a test and the guard that only Python needs are one."""
         found = self._test(inside, guarded)
         if len(found) != 2:
@@ -139,7 +139,7 @@ class Expressions(Comparisons):
         (found,) = super()._comparison(*children)
         return [replace(found, or_missing=found.negated) if isinstance(found, Member) else found]
 
-    def _membership(self, subject: Tree[Any], no: Token | None, listed: Tree[Any]) -> list[Member]:
+    def _membership(self, subject: Branch, no: Token | None, listed: Branch) -> list[Member]:
         declared = self._one_input(subject)
         written = [(self._literals.signed(value), value) for value in listed.children]
         names_missing = declared.kind is not Kind.NUMBER and any(v is None for v, _ in written)
@@ -151,7 +151,7 @@ class Expressions(Comparisons):
         negated = no is not None
         return [Member(declared.name, values, negated, or_missing=negated != names_missing)]
 
-    def _identity(self, subject: Tree[Any], no: Token | None, constant: Token) -> list[Condition]:
+    def _identity(self, subject: Branch, no: Token | None, constant: Token) -> list[Condition]:
         declared, negated = self._one_input(subject), no is not None
         if constant.type == "TRUTH":
             value = self._literals.value_for(declared, constant == "True", constant)
@@ -166,7 +166,7 @@ class Expressions(Comparisons):
             raise self._error(variable, "only a missing number is NaN; write `is None`")
         return [Missing(declared.name, negated=no is not None)]
 
-    def _flag(self, subject: Tree[Any]) -> list[Condition]:
+    def _flag(self, subject: Branch) -> list[Condition]:
         return self._bare_test(subject, True)
 
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:

@@ -14,7 +14,7 @@ from lark import Token, Tree
 
 from rulegen.formats.comments import CommentQueue
 from rulegen.formats.metadata import Metadata, from_json
-from rulegen.formats.parsing import Grammar, Source
+from rulegen.formats.parsing import Branch, Grammar, Source
 from rulegen.formats.python.checksums import is_docstring, statement_checksum
 from rulegen.formats.python.expressions import Expressions, PythonLiterals
 from rulegen.model import ELSE, Input, Kind, Rule, RuleBase
@@ -136,7 +136,7 @@ class _DecideReader:
         frame = replace(metadata.frame, inputs=tuple(inputs.values()))
         return replace(metadata, frame=frame).complete(rules, self._source.name)
 
-    def _input(self, tree: Tree[Any], stored: dict[str, Input]) -> Input:
+    def _input(self, tree: Branch, stored: dict[str, Input]) -> Input:
         """An input as the code reads it, with the notes that are stored on it."""
         if tree.data == "quick":
             column, ready, reader, _ = tree.children
@@ -170,7 +170,7 @@ class _DecideReader:
             raise self._source.error(given, f"write a marker that is a {declared.kind} unquoted")
         return marked
 
-    def _rule(self, tree: Tree[Any], expressions: Expressions) -> Rule:
+    def _rule(self, tree: Branch, expressions: Expressions) -> Rule:
         is_default = tree.data == "outcome"
         _, label, outcome = (tree if is_default else tree.children[2]).children
         name = self._literals.name(label)
