@@ -19,7 +19,7 @@ from rulegen.options.sql import SqlReadOptions
 @click.option("--in-place", is_flag=True, help="Write the result over FILE.")
 @common.json_option
 @common.option_group(RefitOptions)
-@common.option_group(LearnOptions, skip=("task",))
+@common.option_group(LearnOptions, skip=("task", "validation"))
 @common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
 def command(
@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Count the rules in FILE on DATA again, keeping names, comments and order, and print them.
 
-    --prune and --extend take the options of `learn`, by default as the rules were learned. A rule
+    The options of `learn` steer --prune and --extend, by default as the rules were learned. A rule
     marked PINNED only ever gets new counts.
 
     \b

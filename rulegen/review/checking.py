@@ -48,9 +48,14 @@ def check(
     if data is None:
         found += spelling_findings(rule_base, {})
     else:
-        found += _with_data(rule_base, data, settings.min_rows, FileOptions.pick(options))
+        dead = {each.rule for each in found if each.kind in ("contradiction", "unreachable")}
+        by_data = _with_data(rule_base, data, settings.min_rows, FileOptions.pick(options))
+        found += [
+            each for each in by_data if each.kind != "little-support" or each.rule not in dead
+        ]
     places = {rule.name: index for index, rule in enumerate(rule_base.all_rules)}
     found.sort(key=lambda finding: places.get(finding.rule or "", -1))
+    fixes.sort(key=lambda finding: finding.line or 0)
     findings = tuple(finding for finding in found if not finding.is_note)
     notes = tuple(finding for finding in found if finding.is_note)
     return CheckResult(findings, notes, tuple(fixes), rule_base)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rulegen.atomic import StrPath
@@ -88,7 +88,8 @@ class Consultation:
         A category that the input does not list, or that looks mistyped, needs `verbatim`.
         """
         declared = self._asked()
-        typed = typed_value(declared, value)
+        # With no list the reader gives no warning of its own about a near miss.
+        typed = typed_value(replace(declared, categories=()), value)
         if isinstance(typed, str) and not verbatim:
             refuse_stranger(self.rule_base, declared, typed)
         self.answers[declared.name] = typed

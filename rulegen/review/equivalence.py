@@ -20,7 +20,7 @@ _UNCONFIRMED = "linear tests or formulas differ, and no row was found that tells
 
 @dataclass(frozen=True)
 class Example:
-    """A row on which two rule bases differ. It has every input that either of them reads."""
+    """A row on which two rule bases differ. It has every input, those of its two rules first."""
 
     row: dict[str, Value | None]
     old_rule: str
@@ -105,6 +105,7 @@ class _Comparison:
             for row in variations(self.space, region, start, varied):
                 (old, was), (new, now) = score(self.old, row), score(self.new, row)
                 if label_key(was) != label_key(now):
-                    names = self.old.all_rules[old].name, self.new.all_rules[new].name
-                    return Example(dict(row), names[0], was, names[1], now)
+                    first, second = self.old.all_rules[old], self.new.all_rules[new]
+                    ordered = {name: row[name] for name in (*first.inputs, *second.inputs, *row)}
+                    return Example(ordered, first.name, was, second.name, now)
         return None

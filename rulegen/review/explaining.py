@@ -34,7 +34,7 @@ from rulegen.scoring.matching import fired_rules, outcomes
 
 
 @dataclass(frozen=True)
-class Test:
+class Trial:
     """A condition, the row's values that it read and, for a weighted sum, their total."""
 
     condition: str
@@ -57,8 +57,8 @@ class Explanation:
     row: dict[str, Value | None]
     index: int
     outcome: Label | None
-    passed: tuple[Test, ...]
-    failed: dict[str, tuple[Test, ...]]
+    passed: tuple[Trial, ...]
+    failed: dict[str, tuple[Trial, ...]]
     change: SmallestChange | None
     doubt: str | None = None
 
@@ -187,9 +187,9 @@ def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Exp
     return Explanation(rule_base, dict(row), index, outcome, passed, failed, change, doubt)
 
 
-def _test(condition: Condition, row: Row) -> Test:
+def _test(condition: Condition, row: Row) -> Trial:
     summed = total(condition.terms, row) if isinstance(condition, WeightedSum) else None
-    return Test(condition_text(condition), {name: row[name] for name in condition.inputs}, summed)
+    return Trial(condition_text(condition), {name: row[name] for name in condition.inputs}, summed)
 
 
 def _other_rules(rule_base: RuleBase, fired: int, towards: str | None) -> list[int]:

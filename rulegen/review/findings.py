@@ -31,15 +31,13 @@ class Finding:
 
 
 def about(
-    subject: Rule | Input, rule_base: RuleBase, kind: str, message: str, **flags: bool
+    subject: Rule | Input, rule_base: RuleBase, kind: str, message: str, is_note: bool = False
 ) -> Finding:
     """A finding at a rule or an input. The message continues a rule's name."""
+    finding = Finding(kind, message, None, rule_base.source, subject.line, is_note)
     if isinstance(subject, Input):
-        return Finding(
-            kind, message, None, rule_base.source, subject.line, input=subject.name, **flags
-        )
-    message = f"{rule_name(subject.name)} {message}"
-    return Finding(kind, message, subject.name, rule_base.source, subject.line, **flags)
+        return replace(finding, input=subject.name)
+    return replace(finding, message=f"{rule_name(subject.name)} {message}", rule=subject.name)
 
 
 @dataclass(frozen=True)

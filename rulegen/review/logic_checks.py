@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
@@ -45,7 +46,7 @@ def _is_plain_fault(cut: Cut) -> bool:
 
 
 def cuts_made(sweep: Sweep) -> Iterator[Finding]:
-    return (_cut_finding(sweep, cut, fixable=True) for cut in sweep.made)
+    return (replace(_cut_finding(sweep, cut), fixable=True) for cut in sweep.made)
 
 
 def logic_findings(rule_base: RuleBase) -> Iterator[Finding]:
@@ -66,9 +67,9 @@ def logic_findings(rule_base: RuleBase) -> Iterator[Finding]:
     yield from _default_notes(sweep)
 
 
-def _cut_finding(sweep: Sweep, cut: Cut, **flags: bool) -> Finding:
+def _cut_finding(sweep: Sweep, cut: Cut, is_note: bool = False) -> Finding:
     rule_base = sweep.rule_base
-    found = partial(about, rule_base.rules[cut.index], rule_base, **flags)
+    found = partial(about, rule_base.rules[cut.index], rule_base, is_note=is_note)
     if cut.condition is not None:
         test, why = condition_text(cut.condition), _WHY_NEEDLESS[cut.ground]
         if cut.looser is not None:

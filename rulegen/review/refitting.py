@@ -10,7 +10,7 @@ from rulegen.data.source import name_key
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.formats import as_rule_base
-from rulegen.model import Input, RuleBase
+from rulegen.model import Input, Rule, RuleBase
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
@@ -18,7 +18,7 @@ from rulegen.options.reading import ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.review.data_checks import categories_in
 from rulegen.review.editing import with_rules
-from rulegen.review.entries import input_named, typed_outcome
+from rulegen.review.entries import categories_of, input_named, typed_outcome
 from rulegen.review.guarding import with_guards
 from rulegen.review.sources import column_keys, repeatable
 from rulegen.review.wording import counted, listing, rule_name
@@ -26,9 +26,10 @@ from rulegen.scoring.counting import recount
 
 log = logging.getLogger("rulegen")
 
-# These describe one table or one run, so they do not carry over from a file's origin.
-_NOT_INHERITED = {"task", "validation", "size"}
-_VALIDATION = {"validation", "validation_share", "folds"}
+_FOR_COUNTING = {"weights"}
+_FOR_PRUNING = _FOR_COUNTING | {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
+_FOR_EXTENDING = set(LearnOptions.names()) - {"task", "validation"}
+_VALIDATION = {"validation_share", "folds"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
 
 
@@ -36,7 +37,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     """Count the rules on labelled rows, keeping their names, comments and order.
 
     `prune=True` first drops what does not help; `extend=True` learns new rules after the pinned
-    ones. Both take the options of `learn`, by default as the rules were learned. `unknown_to` adds
+    ones. Options of `learn` steer them, by default as the rules were learned. `unknown_to` adds
     leading rules for missing and unknown inputs. A pinned rule only ever gets new counts.
 
     >>> from rulegen import parse
@@ -45,10 +46,12 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     >>> [(r.name, r.evidence.rows) for r in refit(rules, rows, unknown_to="refer").all_rules]
     [('unknown_age', 1), ('R1', 2), ('ELSE', 1)]
     """
-    refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *LearnOptions.names()])
+    refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
     _refuse_idle(wanted, LearnOptions.pick(options))
+    if wanted.extend:
+        rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
     with repeatable(data) as source:
         options = _inherited(rule_base, source, wanted, options) | options
@@ -58,9 +61,6 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
             inputs = _candidates(rule_base, source, reading, learning, inputs)
         examples = _read(rule_base, source, reading, learning, inputs)
     if wanted.prune or wanted.extend:
-        if learning.validation is not None:
-            held_out = _read(rule_base, learning.validation, reading, learning, inputs)
-            learning = replace(learning, validation=held_out)
         rule_base = _relearned(rule_base, examples, wanted.extend, learning)
     if wanted.unknown_to is not None:
         outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
@@ -72,10 +72,14 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     return rule_base
 
 
+def _in_force(wanted: RefitOptions) -> set[str]:
+    """The options of `learn` that bear on the work asked for."""
+    return _FOR_EXTENDING if wanted.extend else _FOR_PRUNING if wanted.prune else _FOR_COUNTING
+
+
 def _refuse_idle(wanted: RefitOptions, learning: LearnOptions) -> None:
-    idle = sorted(learning.changed().keys() - {"weights"})
-    if idle and not (wanted.prune or wanted.extend):
-        raise OptionError(f"{idle[0]} applies only with prune or extend")
+    for name in sorted(learning.changed().keys() - _in_force(wanted)):
+        raise OptionError(f"{name} applies only with {'prune or ' * (name in _FOR_PRUNING)}extend")
     if wanted.unknown_in and wanted.unknown_to is None:
         raise OptionError("unknown_in applies only with unknown_to")
     if wanted.prune and wanted.extend:
@@ -86,17 +90,17 @@ def _inherited(
     rule_base: RuleBase, data: Any, wanted: RefitOptions, given: dict[str, Any]
 ) -> dict[str, Any]:
     """The options that the rules were learned with: a column ignored then must not come back."""
-    names = {"weights"}
-    if wanted.prune or wanted.extend:
-        names = {*LearnOptions.names(), *_COLUMN_WISHES} - _NOT_INHERITED
-        names -= set() if _VALIDATION.isdisjoint(given) else _VALIDATION | {"group", "time"}
+    names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ()) - {"size"}
+    if not _VALIDATION.isdisjoint(given):
+        names -= _VALIDATION
     stored = rule_base.origin.options if rule_base.origin else {}
     found = {name: stored[name] for name in names if stored.get(name) and name not in given}
-    if isinstance(found.get("weights"), str) or found.get("ignore"):
+    if "weights" in found or "ignore" in found:
         present = column_keys(data, [rule_base], ReadOptions.pick(given))
         found["ignore"] = [name for name in found.get("ignore", ()) if name_key(name) in present]
-    if not isinstance(found.get("weights", ""), str):
-        del found["weights"]
+        if "weights" in found and name_key(str(found["weights"])) not in present:
+            del found["weights"]
+            log.warning("the rules were learned with row weights that this table lacks")
     return found
 
 
@@ -134,24 +138,39 @@ def _read(
     learning: LearnOptions,
     inputs: list[Input],
 ) -> Examples:
-    weights = (
-        None if isinstance(learning.weights, str) and not learning.weights else learning.weights
-    )
     return read_labelled(
-        data, rule_base, reading, inputs=inputs, weights=weights, extras=_extras(learning)
+        data, rule_base, reading, inputs=inputs, weights=learning.weights, extras=_extras(learning)
     )
 
 
 def _relearned(
     rule_base: RuleBase, examples: Examples, extend: bool, learning: LearnOptions
 ) -> RuleBase:
-    from rulegen.induction.learning import relearn
+    from rulegen.induction.relearning import relearn
 
-    if extend:
-        rule_base = with_rules(rule_base, [rule for rule in rule_base.rules if rule.pinned])
     settings = replace(learning, weights=None).changed()
     after = relearn(rule_base, examples, extend=extend, **settings)
+    if extend:
+        return _with_new_categories(after, after.rules[len(rule_base.rules) :])
     return with_rules(replace(after, rules=rule_base.rules), after.rules)
+
+
+def _only_pinned(rule_base: RuleBase) -> RuleBase:
+    if others := [rule_name(rule.name) for rule in rule_base.rules if not rule.pinned]:
+        log.info(f"learning anew in place of {listing(others)}; mark a rule PINNED to keep it")
+    return with_rules(rule_base, [rule for rule in rule_base.rules if rule.pinned])
+
+
+def _with_new_categories(rule_base: RuleBase, learned: tuple[Rule, ...]) -> RuleBase:
+    """An input's list must hold what the learned rules name, or `check` would call it misspelt."""
+    only_learned = replace(rule_base, rules=learned)
+    inputs = tuple(
+        replace(each, categories=tuple(categories_of(only_learned, each)))
+        if each.categories
+        else each
+        for each in rule_base.inputs
+    )
+    return replace(rule_base, inputs=inputs)
 
 
 def _summarise(rule_base: RuleBase, examples: Examples) -> None:

@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from itertools import chain, count
 from typing import Any
 
 from rulegen.model import Interval, Kind, Value
@@ -45,22 +46,21 @@ def lowest(bits: int) -> int:
 
 
 class ListedAxis:
-    """Categories or booleans: a cell for each value named, and one for all other categories."""
+    """Categories or booleans: a cell for each value named, and one for all other categories.
+
+    The `odd` cells are those that an example should avoid: missing, or outside the `known` list.
+    """
 
     def __init__(self, kind: Kind, named: Iterable[Value], known: Sequence[str]) -> None:
         values = dict.fromkeys((False, True) if kind is Kind.BOOLEAN else named)
-        self.odd = MISSING
         if kind is Kind.CATEGORY:
-            other = next((each for each in known if each not in values), None)
-            if other is None:
-                other = UNSEEN_TEXT
-                while other in values:
-                    other += "'"
-                self.odd |= 2 << len(values) if known else 0
-            values[other] = None
+            spares = chain(known, (UNSEEN_TEXT + "'" * primes for primes in count()))
+            values[next(spare for spare in spares if spare not in values)] = None
         self.values: list[Value | None] = [None, *values]
         self._cells = {value: 1 << cell for cell, value in enumerate(self.values)}
         self.every = (1 << len(self.values)) - 1
+        unlisted = values.keys() - set(known) if known else ()
+        self.odd = MISSING | sum(self._cells[value] for value in unlisted)
 
     def cell(self, value: Value | None) -> int:
         return self._cells.get(value, 1 << len(self.values) - 1)
@@ -117,11 +117,11 @@ class OrderedAxis:
 
     def spans(self, cells: int) -> list[tuple[Any, Any]]:
         """The first and last value of each unbroken stretch of the cells."""
-        count = len(self._starts)
+        total = len(self._starts)
         return [
             (
                 self._starts[start],
-                self._step(self._starts[stop], -1) if stop < count else self._most,
+                self._step(self._starts[stop], -1) if stop < total else self._most,
             )
             for start, stop in runs((cells & self.every) >> 1)
         ]

@@ -239,6 +239,9 @@ class _State:
             escapes, key=lambda a: 8 * (escapes[a] & tight).bit_count() + escapes[a].bit_count()
         )
         boxes, cells, split = escapes[axis], self.cells(axis), self.search.axes[axis].split
+        surviving = boxes & self.search.axes[axis].allowing_missing
+        if cells & MISSING and 3 * surviving.bit_count() < boxes.bit_count():
+            return axis, MISSING
 
         def progress(part: int) -> int:
             meeting, refusing = split(part)
