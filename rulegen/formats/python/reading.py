@@ -7,6 +7,7 @@ could change answers unseen, and is refused.
 import ast
 import unicodedata
 import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -74,25 +75,19 @@ def _checked_support(
     source: Source, statements: list[ast.stmt], about: dict[str, Any]
 ) -> ast.FunctionDef:
     """The function `decide`, once all other code is known to be as it was written."""
-    stored = about.get("support")
-    expected = [*stored, _MAIN_GUARD] if isinstance(stored, list) else []
+    functions = [each for each in statements if isinstance(each, ast.FunctionDef)]
+    decide = next((f for f in functions if f.name == "decide" and not f.decorator_list), None)
     description = next(filter(_is_about, statements))
-    decide = None
+    stored = about.get("support")
+    expected = Counter(map(str, [*stored, _MAIN_GUARD] if isinstance(stored, list) else []))
     for statement in statements:
-        is_decide = isinstance(statement, ast.FunctionDef) and statement.name == "decide"
-        if isinstance(statement, ast.FunctionDef) and is_decide and decide is None:
-            decide = statement
-            is_known = not statement.decorator_list
-        elif is_known := statement is description:
-            continue
-        elif is_known := (checksum := statement_checksum(statement)) in expected:
-            expected.remove(checksum)
-        if not is_known:
-            problem = (
-                "this code was added or changed, and rulegen can follow edits only in `decide`"
-            )
-            raise source.error_at(statement.lineno, None, problem)
-    if decide is None or set(map(str, expected)) - {_MAIN_GUARD}:
+        if statement is not decide and statement is not description:
+            checksum = statement_checksum(statement)
+            expected[checksum] -= 1
+            if expected[checksum] < 0:
+                problem = "this code was added or changed; rulegen follows edits only in `decide`"
+                raise source.error_at(statement.lineno, None, problem)
+    if decide is None or set(+expected) - {_MAIN_GUARD}:
         raise source.error_at_end("code that rulegen wrote has been removed from this file")
     return decide
 
