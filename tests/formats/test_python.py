@@ -147,6 +147,7 @@ def test_the_script_explains(tmp_path):
     ("table", "words"),
     [
         ("job,age\n", "no column is named 'score'"),
+        ("job;age;score\n", "--delimiter"),
         ("job,age,age,score\n", "more than one column is named 'age'"),
         ("job,age,score\na,1\n", "line 2: 2 fields"),
         ("job,age,score\na,old,1\n", "column 'age' holds 'old'"),
