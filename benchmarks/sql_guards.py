@@ -74,6 +74,7 @@ def main():
     parser.add_argument("engines", nargs="*", default=ENGINES)
     parser.add_argument("--rows", type=int, default=1_000_000, help="at most 1,000,000")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--set", action="append", default=[], metavar="SETTING=VALUE")
     arguments = parser.parse_args()
     print(f"{'engine':<12}{'columns':<9}{'unguarded':>10}{'emitted':>10}{'ratio':>7}")
     for name in arguments.engines:
@@ -82,6 +83,8 @@ def main():
         except pytest.skip.Exception as reason:
             print(reason)
             continue
+        for setting in arguments.set:
+            engine.query(f"SET {setting}")
         create_table(engine, random.Random(0), arguments.rows)
         for title, inputs in (("numbers", NUMBERS), ("mixed", NUMBERS + CATEGORIES)):
             rules = random_rules(random.Random(1), inputs)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 from rulegen.errors import OptionError, RuleError
-from rulegen.formats.rendering import WIDTH, environment
+from rulegen.formats.rendering import WIDTH, environment, unwrapped, wrap
 from rulegen.formats.sql.comment import write_comment
 from rulegen.formats.sql.conditions import ALWAYS, Speller
 from rulegen.formats.sql.dialects import Dialect
@@ -16,7 +16,7 @@ from rulegen.model.validation import label_key
 
 Yields = Literal["outcome", "index", "rule", "reason", "probability"]
 
-TEMPLATES = environment()
+TEMPLATES = environment(wrap=wrap, unwrapped=unwrapped)
 _LONGEST_CHAIN = 100  # Of ANDs; SQLite refuses an expression that is 1,000 deep.
 
 
@@ -47,7 +47,7 @@ class Cases:
 
     def results(self, yields: Yields | Sequence[Label | None]) -> list[str]:
         """What each rule yields, the ELSE last."""
-        values = _values(self.rule_base, yields) if isinstance(yields, str) else yields
+        values = yielded_values(self.rule_base, yields) if isinstance(yields, str) else yields
         constants = [value for value in values if not isinstance(value, Formula)]
         if mixed := mixed_results(constants, self.dialect):
             raise RuleError(
@@ -65,7 +65,8 @@ class Cases:
         return text.removesuffix("\n")
 
 
-def _values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
+def yielded_values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
+    """What a CASE yields for each rule, the ELSE last."""
     rules = rule_base.all_rules
     if yields == "probability":
         place = {label_key(label): index for index, label in enumerate(rule_base.classes)}

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from rulegen.errors import OptionError, RuleError, suggestion
+from rulegen.formats.rendering import SOFT_SPACE, unwrapped
 from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
 from rulegen.formats.sql.literals import (
     may_be_misread,
@@ -33,6 +34,7 @@ from rulegen.model import (
 )
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
+_COMMA, _AND, _OR = f",{SOFT_SPACE}", f"{SOFT_SPACE}AND ", f"{SOFT_SPACE}OR "
 _LIKE_A_NUMBER = re.compile(r"\s*[-+]?(\.?\d|inf)", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ def exact_read(declared: Input, dialect: Dialect, column: str | None = None) -> 
     NULLIF(NULLIF("age"::DOUBLE, 'NaN'), -1)
     """
     reader = _Column(declared, dialect, declared.name if column is None else column)
-    return reader.without_markers(reader.read)
+    return unwrapped(reader.without_markers(reader.read))
 
 
 class _Column:
@@ -91,11 +93,11 @@ class _Column:
         else:
             sql = within(read, test.interval, self.dialect, way.literal)
             if wrong:
-                joint = " OR " if test.or_missing else " AND "
+                joint = _OR if test.or_missing else _AND
                 sql += joint + self._among(read, wrong, not test.or_missing, way.literal)
         if not test.or_missing:
             return sql
-        return f"({sql} OR {self.name if strays_agree else self.read} IS NULL)"
+        return either([sql, f"{self.name if strays_agree else self.read} IS NULL"])
 
     def _member(self, test: Member, way: Shortcut, wrong: list[Value]) -> str:
         values = [*test.values, *wrong]
@@ -142,11 +144,11 @@ class _Column:
         if isinstance(values[0], datetime) and not self.dialect.lists_timestamps:
             tests = [self._among(read, [value], negated) for value in values]
             return " AND ".join(tests) if negated else either(tests)
-        return f"{read} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
+        return f"{read} {'NOT IN' if negated else 'IN'} ({_COMMA.join(listed)})"
 
 
 def either(tests: Sequence[str]) -> str:
-    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+    return tests[0] if len(tests) == 1 else f"({_OR.join(tests)})"
 
 
 def within(read: str, span: Interval, dialect: Dialect, literal: str = "{}") -> str:
@@ -159,11 +161,11 @@ def within(read: str, span: Interval, dialect: Dialect, literal: str = "{}") -> 
         tests.append(f"{read} {'>=' if span.low_closed else '>'} {bounds[0]}")
     if span.high is not None:
         tests.append(f"{read} {'<=' if span.high_closed else '<'} {bounds[-1]}")
-    return " AND ".join(tests)
+    return _AND.join(tests)
 
 
 class Speller:
-    """Spells the conditions and outcomes of one rule base; `columns` renames its inputs."""
+    """Spells a rule base's conditions and outcomes, with soft spaces where lines may break."""
 
     def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
         self.dialect, self.inputs = dialect, rule_base.inputs_by_name
@@ -214,7 +216,8 @@ class Speller:
             size = abs(term.coefficient) if text else term.coefficient
             is_bare = size == 1 and (intercept or len(terms) > 1)  # Else it would be no sum.
             product = operand if is_bare else f"{number_sql(size, self.dialect)} * {operand}"
-            text = f"{text} {'-' if term.coefficient < 0 else '+'} {product}" if text else product
+            sign = "-" if term.coefficient < 0 else "+"
+            text = f"{text}{SOFT_SPACE}{sign} {product}" if text else product
         return text
 
     def _operand(self, term: Term, is_present: bool) -> str:

@@ -281,7 +281,7 @@ _SNOWFLAKE = replace(
         "{}::DOUBLE",
         "NULLIF({}, 'NaN'::DOUBLE)",
         math.inf,
-        {Kind.CATEGORY: "COLLATE({}::TEXT, '')", Kind.DATE: "{}::DATE"},
+        {Kind.CATEGORY: "COLLATE({}::TEXT, 'utf8')", Kind.DATE: "{}::DATE"},
     ),
     name="snowflake",
     title="Snowflake",

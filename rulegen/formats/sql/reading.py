@@ -40,7 +40,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
     """
     options = SqlOptions.of(sql_options)
     file = Source(text, source, same_newlines=False)
-    description = _description(file)
+    description = description_of(file)
     if description is None and options.dialect is None:
         problem = f"say which engine this SQL is for, with --dialect {'|'.join(DIALECTS)}"
         raise file.error_at(1, None, problem)
@@ -54,7 +54,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
             raise file.error(refusal.token, str(refusal)) from None
 
 
-def _description(file: Source) -> Description | None:
+def description_of(file: Source) -> Description | None:
     """What rulegen's comment says. Text in the rules could look like it, but comes before it."""
     found = [*PATTERN.finditer(file.text)]
     if not found:
@@ -66,7 +66,7 @@ def _description(file: Source) -> Description | None:
 def _read(
     file: Source, dialect: Dialect, description: Description | None, options: SqlOptions
 ) -> RuleBase:
-    item, is_described = _find(file, dialect, description, options.alias)
+    item, is_described = find_expression(file, dialect, description, options.alias)
     whens = [token for token in item.tokens if token.type == "THEN"]
     if len(whens) > MAX_RULES:
         raise Refusal(item.tokens[0], f"{len(whens):,} rules are over the limit of {MAX_RULES:,}")
@@ -88,7 +88,7 @@ def _read(
     return replace(description.metadata, frame=frame).complete(rules, file.name)
 
 
-def _find(
+def find_expression(
     file: Source, dialect: Dialect, description: Description | None, alias: str | None
 ) -> tuple[Item, bool]:
     """The expression to read, and whether rulegen's comment is about it."""

@@ -11,6 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from rulegen.errors import OptionError
 from rulegen.formats import read_text
 from rulegen.formats.metadata import to_json
+from rulegen.formats.rendering import unwrapped
 from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dbt import escape_for_dbt
@@ -71,8 +72,8 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
     rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.speller.names
     has_probabilities = cases.has_probabilities
     fields = {
-        "when": [*map(" AND ".join, cases.tests), None],
-        "outcome": cases.results("outcome"),
+        "when": [*(unwrapped(" AND ".join(tests)) for tests in cases.tests), None],
+        "outcome": [*map(unwrapped, cases.results("outcome"))],
         "name": cases.results("rule"),
         "reason": cases.results("reason"),
         "probability": cases.results("probability")
