@@ -118,8 +118,8 @@ class Delimited(Grid):
         merit = (names_found(names, expected), len(names) > 1, regular, len(names))
         return merit, delimiter, head[header:]
 
-    def _records(self, delimiter: str) -> Iterator[Record]:
-        skips_spaces = self.options.trim and delimiter != " "
+    def _records(self, delimiter: str, padded_quotes: bool = True) -> Iterator[Record]:
+        skips_spaces = padded_quotes and self.options.trim and delimiter != " "
         reader = csv.reader(
             self.file.lines(), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True
         )
@@ -136,7 +136,10 @@ class Delimited(Grid):
 
     def records(self) -> Iterator[Record]:
         width = len(self.names)
-        for line, cells in self._records(self.delimiter):
+        # Only where it must does the reader skip spaces, which a kept column would lose.
+        padded = re.compile(f'(^|{re.escape(self.delimiter)}) +"')
+        padded_quotes = any(' "' in line and padded.search(line) for line in self.file.lines())
+        for line, cells in self._records(self.delimiter, padded_quotes):
             if line <= self.header_line:
                 continue
             if len(cells) == width:

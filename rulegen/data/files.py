@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -30,7 +31,9 @@ _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Iterator[Source]:
     """A path, "-" or a table in memory. The `expected` column names help to find a header."""
     if not isinstance(data, str | os.PathLike):
-        yield _within_limit(open_frame(data, options, expected))
+        yield _within_limit(
+            data if isinstance(data, Source) else open_frame(data, options, expected)
+        )
         return
     path = os.fspath(data)
     label = "standard input" if path == "-" else path
@@ -56,6 +59,11 @@ def rereadable(path: str, stack: ExitStack) -> str:
     """The path itself, or that of a private copy of a pipe, which could be read only once."""
     if path != "-" and os.path.isfile(path):
         return path
+    if re.match(r"[\w+]+://", path):  # Never repeated, since it may hold a password.
+        raise DataError(
+            "a URL is no file; a database's works only as the table of learn, evaluate, predict "
+            "and verify"
+        )
     pipe = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rulegen-"))
     with open(os.path.join(folder, "table"), "wb") as copy:

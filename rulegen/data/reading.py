@@ -126,7 +126,7 @@ def read_labelled(
         beside = _Beside.of(opened, target, weights, extras, binding.names)
         textual = binding.textual + [beside.target] * (rule_base.task is Task.CLASSIFICATION)
         n_rows = opened.load([*positions, *beside.positions], textual)
-        markers = roles.markers_by_position(opened)[beside.target] + _target_markers(rule_base)
+        markers = roles.markers_by_position(opened)[beside.target] + target_markers(rule_base)
         labels = declared_target(
             opened.column(beside.target), markers, rule_base.task, rule_base.classes
         )
@@ -307,7 +307,7 @@ def _as_arrow(read: Table | Examples) -> pa.Table:
     return pa.table(arrays or {"": pa.nulls(table.n_rows)})
 
 
-def _target_markers(rule_base: RuleBase) -> tuple[str, ...]:
+def target_markers(rule_base: RuleBase) -> tuple[str, ...]:
     """The markers that learning applied to the target, so that the same rows count again."""
     used = rule_base.origin.options if rule_base.origin else {}
     stored = FileOptions.pick({name: used.get(name) for name in ("missing", "missing_in")})

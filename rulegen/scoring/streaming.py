@@ -1,10 +1,11 @@
 """Scoring a table of any size from a file to a file."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.reading import Batch, read_batches
@@ -19,6 +20,9 @@ from rulegen.scoring.matching import fired_rules, outcomes
 
 PREDICTION = "prediction"
 
+Scored = tuple[Columns, NDArray[Any], NDArray[Any] | None]
+"""A batch's kept columns, the rule that each row fired, and a regression's numbers."""
+
 
 def predict_to(
     output: str | None,
@@ -32,16 +36,27 @@ def predict_to(
 
     `more` holds further columns to add, each with a value for every rule.
     """
-    by_rule = _columns_by_rule(rule_base, options, more or {})
-    if options.formulas is None and not (output or "").lower().endswith(".parquet"):
-        refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
-    arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
     batches = read_batches(data, rule_base, reading, keep=options.keep, keep_all=options.keep_all)
-    scored = _scored(rule_base, batches, arrays, options.prefix)
-    write_batches(scored, output, escape_formulas=options.formulas == "escape")
+    write_scored(output, rule_base, (_score(rule_base, each) for each in batches), options, more)
 
 
-def refuse_formulas(values: Iterable[object]) -> None:
+def write_scored(
+    output: str | None,
+    rule_base: RuleBase,
+    scored: Iterable[Scored],
+    options: PredictOptions,
+    more: Mapping[str, list[Any]] | None = None,
+) -> None:
+    """Write at least one batch that is scored already, with the columns that the options add."""
+    by_rule = columns_by_rule(rule_base, options, more or {})
+    if options.formulas is None and not (output or "").lower().endswith(".parquet"):
+        _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
+    arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
+    batches = (_with_added(batch, arrays, options.prefix) for batch in scored)
+    write_batches(batches, output, escape_formulas=options.formulas == "escape")
+
+
+def _refuse_formulas(values: Iterable[object]) -> None:
     """Such text can be exact or be safe to open, but not both, so the user must choose."""
     for value in values:
         if isinstance(value, str) and re.match(FORMULA, value):
@@ -51,7 +66,7 @@ def refuse_formulas(values: Iterable[object]) -> None:
             )
 
 
-def _columns_by_rule(
+def columns_by_rule(
     rule_base: RuleBase, options: PredictOptions, more: Mapping[str, list[Any]]
 ) -> dict[str, list[Any]]:
     """The added columns whose value depends only on the rule that fired."""
@@ -70,21 +85,20 @@ def _columns_by_rule(
     return columns
 
 
-def _scored(
-    rule_base: RuleBase, batches: Iterable[Batch], by_rule: dict[str, pa.Array], prefix: str
-) -> Iterator[Columns]:
-    for batch in batches:
-        fired = fired_rules(rule_base, batch.table)
-        added = {
-            name: pa.DictionaryArray.from_arrays(fired, each) for name, each in by_rule.items()
-        }
-        if rule_base.task is Task.REGRESSION:
-            numbers = pa.array(outcomes(rule_base, batch.table, fired), from_pandas=True)
-            added = {PREDICTION: numbers, **added}
-        named = {prefix + name: values for name, values in added.items()}
-        for name, _ in batch.kept:
-            if name in named:
-                raise OptionError(
-                    f"the table has a column {shown(name)} already; --prefix renames the new one"
-                )
-        yield [*batch.kept, *named.items()]
+def _score(rule_base: RuleBase, batch: Batch) -> Scored:
+    fired = fired_rules(rule_base, batch.table)
+    is_regression = rule_base.task is Task.REGRESSION
+    return batch.kept, fired, outcomes(rule_base, batch.table, fired) if is_regression else None
+
+
+def _with_added(batch: Scored, by_rule: Mapping[str, pa.Array], prefix: str) -> Columns:
+    kept, fired, numbers = batch
+    added = {} if numbers is None else {PREDICTION: pa.array(numbers, from_pandas=True)}
+    added |= {name: pa.DictionaryArray.from_arrays(fired, each) for name, each in by_rule.items()}
+    named = {prefix + name: values for name, values in added.items()}
+    for name, _ in kept:
+        if name in named:
+            raise OptionError(
+                f"the table has a column {shown(name)} already; --prefix renames the new one"
+            )
+    return [*kept, *named.items()]

@@ -210,3 +210,9 @@ def test_broken_files_get_a_message(file, content, name, message):
 def test_what_is_no_table_is_refused(source):
     with pytest.raises(DataError):
         learned(source)
+
+
+def test_a_url_is_not_repeated():
+    with pytest.raises(DataError, match="a URL is no file") as caught:
+        learned("engine://user:secret@/table")
+    assert "secret" not in str(caught.value)

@@ -30,7 +30,7 @@ def test_a_null_keeps_its_row(predict):
 
 
 def test_kept_columns_are_unchanged(predict):
-    result = predict("--keep-all", "--rule", "--reason", "--no-trim")
+    result = predict("--keep-all", "--rule", "--reason")
     added = [
         ["prediction", "rule", "reason"],
         ["a,b", "R1", 'x is "high"'],
