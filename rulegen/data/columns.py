@@ -35,8 +35,8 @@ class Coded:
 
     @classmethod
     def of(cls, values: pa.Array | pa.ChunkedArray) -> "Coded":
-        if pa.types.is_null(values.type):
-            values = values.cast(pa.string())
+        if pa.types.is_null(values.type) or not len(values):
+            values = pa.nulls(len(values), pa.string())
         if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
             values = pa.array(_floats(values), from_pandas=True)
         encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
@@ -144,6 +144,14 @@ def recoded(column: Column, categories: Sequence[str]) -> Column:
     lookup = [code_of.get(category, MISSING_CODE) for category in column.categories]
     values = np.array([*lookup, MISSING_CODE], np.int32)[column.values]
     return replace(column, values=values, categories=tuple(categories))
+
+
+def without_unused(column: Column) -> Column:
+    """The column with only the categories that some row has."""
+    used = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+    if used.all():
+        return column
+    return recoded(column, [column.categories[code] for code in np.flatnonzero(used)])
 
 
 def stored_values(cells: Cells) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ from rulegen.data.columns import (
     declared_column,
     recoded,
     stored_kind,
+    without_unused,
 )
 from rulegen.data.frames import to_arrow
 from rulegen.data.inference import declare, inferred
@@ -127,9 +128,7 @@ def _categories(
     if rows is not None:
         column = column.take(rows)
     if rows is not None or hasattr(cells.values.type, "ordered"):
-        used = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
-        if not used.all():
-            column = recoded(column, [column.categories[code] for code in np.flatnonzero(used)])
+        column = without_unused(column)
     if cells.source.pads_cells:
         screening.note_trimmed(name, coded.texts.to_pylist())
     screening.note_lookalikes(name, column.categories)
@@ -162,8 +161,6 @@ def _limit_categories(name: str, count: int) -> None:
 
 def extra_column(cells: Cells, markers: Sequence[str]) -> Column:
     """A column that is no input, such as a group or a time."""
-    if stored_kind(cells.values.type) is None:
-        raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
     found = inferred(cells, markers, categorical=True)
     if isinstance(found, Coded) and spelling.mostly(
         spelling.read_moments, found.texts, cells.source

@@ -20,6 +20,7 @@ from rulegen.data.columns import (
 from rulegen.data.screening import means_total
 from rulegen.data.source import Cells, listed, shown
 from rulegen.data.table import Column
+from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from rulegen.model.rules import typed_marker
 
@@ -39,7 +40,9 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
     Stray text among such values is an error, unless the user calls the column `categorical`.
     """
     kind = stored_kind(cells.values.type)
-    if kind is not None and kind is not Kind.CATEGORY:
+    if kind is None:
+        raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
+    if kind is not Kind.CATEGORY:
         return _column(cells.name, kind, stored_values(cells), markers)
     coded = Coded.of(cells.values)
     if cells.untyped:

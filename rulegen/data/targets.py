@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import screening
-from rulegen.data.columns import Coded, category_column, declared_column
+from rulegen.data.columns import Coded, category_column, declared_column, without_unused
 from rulegen.data.frames import text_of
 from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, shown
@@ -52,6 +53,8 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
         if task is None and not small and screening.is_near_unique(cells.name, distinct, rows):
             raise _looks_like_id(cells.name, distinct, rows)
         column = category_column(cells, column, declare(cells.name, Kind.CATEGORY, markers))
+        if pa.types.is_dictionary(cells.values.type):
+            column = without_unused(column)
         _limit_classes(cells.name, len(column.categories))
         screening.note_lookalikes(cells.name, column.categories)
         return Target(cells.name, Task.CLASSIFICATION, column.values, column.categories)
@@ -90,7 +93,7 @@ def _new_label(text: str, classes: Sequence[Label]) -> Label | None:
     if isinstance(classes[0], bool):
         return {"true": True, "false": False, "1": True, "0": False}.get(text.lower(), text)
     with suppress(ValueError):
-        number = float(text)
+        number = float({"true": "1", "false": "0"}.get(text.lower(), text))
         return int(number) if number.is_integer() and isinstance(classes[0], int) else number
     return text
 

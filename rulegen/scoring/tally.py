@@ -44,7 +44,7 @@ class Cell:
 class Tally:
     """Cells in any order. `by` names the column of the groups, whose missing value is None.
 
-    `centre` is any number near the target's mean; it keeps the sum of squares precise.
+    `centre` is any typical value of the target; it keeps the sum of squares precise.
     `left_out` counts the rows without a target, unless the table is not `labelled` at all.
     """
 
@@ -74,7 +74,7 @@ def tally_rows(
     used, cell_of_row = _numbered(keys, int(np.prod(shape)))
     sums, centre = {}, 0.0
     if rule_base.task is Task.REGRESSION:
-        centre = float(target.values.mean()) if target else 0.0
+        centre = float(target.values[len(target.values) // 2]) if target else 0.0
         terms = _regression_terms(outcomes(rule_base, table, fired), target, centre)
         sums = {name: np.bincount(cell_of_row, each).tolist() for name, each in terms.items()}
     places = zip(np.bincount(cell_of_row), *np.unravel_index(used, shape), strict=True)

@@ -158,6 +158,7 @@ def test_digits_in_a_frames_text_stay_text():
         ),
         (np.array(["2024-01-02", "NaT"], "M8[D]"), Kind.DATE, [date(2024, 1, 2), None]),
         (np.ma.masked_array([1.0, 2.0], [False, True]), Kind.NUMBER, [1, None]),
+        (pl.Series([], dtype=pl.String), Kind.CATEGORY, []),
         (pd.Categorical([3, None, 5]), Kind.NUMBER, [3, None, 5]),
     ],
 )

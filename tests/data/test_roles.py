@@ -90,6 +90,12 @@ def test_the_task_is_guessed(name, cells, task):
     assert learned({name: cells}, name).target.task is task
 
 
+def test_only_classes_with_rows_are_classes():
+    assert learned({"y": pd.Categorical(["b", "a"], ["z", "b", "a"])}).target.classes == ("a", "b")
+    with pytest.raises(DataError, match="holds list"):
+        learned({"y": [[1], [2]]})
+
+
 def test_the_task_can_be_given():
     assert learned({"y": [2, 7]}, task="regression").target.values.tolist() == [2.0, 7.0]
     assert learned({"y": [0.5, 1.5]}, task="classification").target.classes == (0.5, 1.5)
