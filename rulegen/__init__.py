@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rulegen.api.scoring import predict as predict
     from rulegen.api.scoring import predict_proba as predict_proba
     from rulegen.api.trees import tree as tree
+    from rulegen.api.validating import cross_validate as cross_validate
     from rulegen.database.verifying import verify as verify
     from rulegen.errors import RulegenError as RulegenError
     from rulegen.formats import emit as emit
@@ -32,6 +33,7 @@ _HOMES = {
     "RulegenError": "errors",
     "check": "review.checking",
     "consult": "review.consulting",
+    "cross_validate": "api.validating",
     "diff": "review.comparing",
     "emit": "formats",
     "evaluate": "api.scoring",

@@ -1,10 +1,14 @@
 """The errors that bad input raises. The command line prints them and exits with status 2."""
 
+import re
 from collections.abc import Iterable
 
 
 class RulegenError(ValueError):
     """The root of every error that a user can put right."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class OptionError(RulegenError):
@@ -17,6 +21,16 @@ class DataError(RulegenError):
 
 class RuleError(RulegenError):
     """A rule base is invalid, or cannot do what was asked of it."""
+
+
+def without_passwords(text: str) -> str:
+    """Messages quote what the user typed, which may be a database URL in the wrong place.
+
+    >>> without_passwords("cannot read mysql://ann:secret@db/loans")
+    'cannot read mysql://ann:***@db/loans'
+    """
+    text = re.sub(r"(://[^\s:/]*:)\S{0,1000}@", r"\1***@", text)
+    return re.sub(r"(?i)([?&]\w*passw(?:or)?d=)[^&\s]*", r"\1***", text)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

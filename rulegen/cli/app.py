@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from rulegen.errors import RulegenError, suggestion
+from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
 
 BAD_INPUT = 2
@@ -40,7 +40,9 @@ class _StderrHandler(logging.Handler):
 
 
 def _say(line: str) -> None:
-    click.echo(line, err=True, color=False if os.environ.get("NO_COLOR") else None)
+    click.echo(
+        without_passwords(line), err=True, color=False if os.environ.get("NO_COLOR") else None
+    )
 
 
 def _fail(message: str) -> click.exceptions.Exit:

@@ -7,7 +7,7 @@ import numpy as np
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import label_text, name_text
 from rulegen.induction.aims import Aim
-from rulegen.induction.search.plan import FEWEST_ROWS_TO_VALIDATE
+from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import RuleBase, Task
 from rulegen.trees.binning import bin_table
 

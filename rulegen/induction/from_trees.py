@@ -12,8 +12,13 @@ from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.estimates import Estimate, estimate
 from rulegen.induction.finishing import presented, within_budget
 from rulegen.induction.results import Study
-from rulegen.induction.search.plan import FEWEST_ROWS_TO_VALIDATE
-from rulegen.induction.validation import CLASSIC_SHARE, PRUNING_FOLDS, divide, splits_for
+from rulegen.induction.validation import (
+    CLASSIC_SHARE,
+    FEWEST_ROWS_TO_VALIDATE,
+    PRUNING_FOLDS,
+    divide,
+    splits_for,
+)
 from rulegen.model import Task
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -67,7 +72,7 @@ class TreeRules:
         short = tuple(r for r in pruned.rule_base.rules if r.size - len(r.terms) <= longest)
         rules = replace(pruned.rule_base, rules=short[: options.max_rules])
         if options.min_rows > 1:
-            rules = within_budget(rules, examples, self.aim, options.min_rows)
+            rules = within_budget(rules, examples, options.min_rows)
         return Pruned(rules, pruned.dropped)
 
     def _growing(self) -> TreeOptions:

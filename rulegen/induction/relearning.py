@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.data.table import Examples
+from rulegen.data.table import Examples, Table
+from rulegen.errors import RuleError
+from rulegen.formats.dsl import outcome_text
 from rulegen.induction.aims import Aim
 from rulegen.induction.classic import preconditions
 from rulegen.induction.learning import learn_rules
@@ -42,7 +44,9 @@ def _extended(
     left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
     if not len(left):
         return pinned
-    learned = learn_rules(examples.take(left), options, growing).rules
+    columns = {n: c for n, c in examples.table.columns.items() if n not in options.ignore}
+    open_to_rules = replace(examples, table=Table(columns, examples.n_rows)).take(left)
+    learned = learn_rules(open_to_rules, options, growing).rules
     # A name that an old rule had would lend the new one its comments.
     taken = {rule.name for rule in rule_base.rules}
     names = (name for number in count(1) if (name := f"R{number}") not in taken)
@@ -50,6 +54,11 @@ def _extended(
     default = rule_base.default
     if not default.pinned:
         default = replace(default, outcome=learned.default.outcome)
+    elif default.outcome != learned.default.outcome:
+        raise RuleError(
+            f"the rules learned need ELSE {outcome_text(learned.default.outcome)}, but ELSE is "
+            "pinned to another outcome; unpin it"
+        )
     new_inputs = [each for each in learned.inputs if each.name not in rule_base.inputs_by_name]
     return replace(
         pinned,

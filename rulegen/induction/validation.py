@@ -10,6 +10,8 @@ from rulegen.errors import DataError
 from rulegen.model import Kind, Task
 from rulegen.options.learning import TrainingOptions
 
+# Below this, held-out rows say too little to prune by, and the rules fit the table as it is.
+FEWEST_ROWS_TO_VALIDATE = 30
 PRUNING_FOLDS = 5
 CLASSIC_SHARE = 1 / 3  # The classic half for training and quarter for validation.
 

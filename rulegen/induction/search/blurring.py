@@ -16,7 +16,7 @@ from rulegen.trees.layout import Floats
 
 # The noise's standard deviation, as a share of the interquartile range within the row's class.
 _WIDTH = 0.22
-_FEWEST_BINS = 4
+_FEWEST_BINS = 8
 _NOISE_SIZE = 2**12
 
 

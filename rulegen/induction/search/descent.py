@@ -1,104 +1,119 @@
 """Lowering the price step by step, for the final list and its validation twins together."""
 
 import logging
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.data.parallel import thread_count
+from rulegen.induction.search.choosing import Curve, beats_chance
 from rulegen.induction.search.layout import LABELS, NUMBERS, RISK
 from rulegen.induction.search.searcher import Found, Searcher
-from rulegen.induction.tradeoff import choose
 from rulegen.trees.layout import Floats
 
 log = logging.getLogger("rulegen")
 
 _SECONDS_BETWEEN_REPORTS = 2.0
 _MOST_STEPS = 60
+_FIRST_PRICE_SHARE = 1 / 6
+# Lower, a test would be bought for the noise in one row. Numbers go by the loss left on a row.
+_LOWEST_PRICES = {LABELS: 0.3, RISK: 0.8, NUMBERS: 1.2}
+_UNVALIDATED_DISCOUNT = 0.3
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How the price falls, how far, and how dear size is: see `tradeoff.choose`."""
-
-    ratio: float
-    brevity: float
+    ratio: float  # Of one price to the next.
+    brevity: float  # See `Curve.best`.
     patience: float  # The descent ends when the list is this many times the best one's size.
 
 
-@dataclass
+class Step(NamedTuple):
+    """The final list at a price, and what its twins did on the held-out rows."""
+
+    price: float
+    found: Found
+    losses: Floats
+    answers: Floats
+    beats_chance: bool
+
+
 class Descent:
     """`final` may be one of `twins`, the searchers that hold rows out."""
 
-    final: Searcher
-    twins: list[Searcher]
-    pace: Pace
-    steps: list[list[Found]] = field(default_factory=list)
+    def __init__(self, final: Searcher, twins: list[Searcher], pace: Pace) -> None:
+        self.twins, self.pace, self.problem = twins, pace, final.problem
+        self._searchers = [final, *(twin for twin in twins if twin is not final)]
+        self.held_out = np.concatenate([twin.held_out for twin in twins or [final]])
+        self._rows_ratio = final.split.training.sum() / max(len(self.held_out), 1)
+        self.steps: list[Step] = []
 
     def run(self, least_size: int = 0) -> None:
         """Descend until more size has stopped helping, and the list has reached `least_size`."""
-        searchers = [self.final, *(twin for twin in self.twins if twin is not self.final)]
-        self.steps.append([searcher.start(np.inf) for searcher in searchers])
-        floor, reported = self._lowest_price(), time.monotonic()
-        price = self._first_price()
-        with ThreadPoolExecutor(min(thread_count(), len(searchers))) as pool:
-            while price >= floor and len(self.steps) < _MOST_STEPS:
-                self.steps.append(
-                    list(pool.map(Searcher.improve, searchers, [price] * len(searchers)))
+        starts = [searcher.start() for searcher in self._searchers]
+        price, reported = self._first_price(starts[0]), time.monotonic()
+        self._record(price * self.pace.ratio, starts)
+        with ThreadPoolExecutor(min(thread_count(), len(self._searchers))) as pool:
+            while (
+                price >= self._lowest_price(self.steps[-1].found) and len(self.steps) < _MOST_STEPS
+            ):
+                self._record(
+                    price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))
                 )
-                latest = self.steps[-1][0]
+                latest = self.steps[-1].found
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                     log.info(f"Searching: {len(latest.n_tests) - 1:,} rules so far.")
                     reported = time.monotonic()
                 if latest.size >= least_size and self._has_gone_past_the_best():
                     break
-                price, floor = price / self.pace.ratio, self._lowest_price()
+                price /= self.pace.ratio
 
-    @property
-    def lists(self) -> list[Found]:
-        """The final list at each step."""
-        return [step[0] for step in self.steps]
-
-    @property
-    def sizes(self) -> Floats:
-        """Of each step's lists, on average, which is steadier than the final list's own."""
-        return np.array([np.mean([found.size for found in step]) for step in self.steps])
-
-    def held_out(self, step: int) -> list[Found]:
-        return self.steps[step][-len(self.twins) :]
-
-    def best(self, losses: Floats | None = None, share: float = 1.0) -> int:
-        """The step to keep, by all held-out rows or by the given losses at each step."""
+    def best(self, judges: NDArray[np.bool_] | slice = slice(None)) -> int:
+        """The step to keep, going by all of `held_out` or by some of it."""
+        steps = self.steps
         if not self.twins:
-            return len(self.steps) - 1
-        if losses is None:
-            steps = range(len(self.steps))
-            losses = np.array([sum(f.losses.sum() for f in self.held_out(step)) for step in steps])
-        return choose(losses, self.sizes, self.pace.brevity)
+            return len(steps) - 1
+        is_labels = self.problem.goal.kind == LABELS
+        return Curve(
+            np.array([step.price for step in steps]),
+            np.array([step.found.size for step in steps]),
+            np.array([step.losses[judges].sum() for step in steps]),
+            self._rows_ratio,
+            np.array([step.beats_chance for step in steps]) if is_labels else None,
+        ).best(self.pace.brevity)
 
-    def _first_price(self) -> float:
-        """High enough that the list starts with a test or two, and on the grid of the lowest."""
-        floor, top = self._lowest_price(), self.steps[0][0].training_loss / 6
-        return (
-            floor
-            * self.pace.ratio
-            ** max(np.ceil(np.log(max(top, floor) / floor) / np.log(self.pace.ratio)), 0)
-            * 1.0001
+    def _record(self, price: float, found: list[Found]) -> None:
+        goal, judged = self.problem.goal, found[-len(self.twins) :]
+        losses = np.concatenate([each.losses for each in judged])
+        answers = np.concatenate([each.answers for each in judged])
+        is_real = goal.kind == LABELS and beats_chance(
+            answers.astype(np.intp), goal.classes[self.held_out], len(goal.costs)
         )
+        self.steps.append(Step(price, found[0], losses, answers, is_real))
 
-    def _lowest_price(self) -> float:
-        """Below this a test would be bought for a single row's noise."""
-        problem = self.final.problem
-        if problem.goal.kind == NUMBERS:
-            return max(1.2 * self.steps[-1][0].training_loss / problem.n_real, 1e-7)
-        return {LABELS: 0.3, RISK: 0.8}[problem.goal.kind]
+    def _first_price(self, start: Found) -> float:
+        """High enough that the list begins with a test or two, and a whole number of steps up."""
+        lowest, ratio = self._lowest_price(start), self.pace.ratio
+        rise = max(_FIRST_PRICE_SHARE * start.training_loss / lowest, 1.0)
+        return lowest * ratio ** math.ceil(math.log(rise, ratio)) * (1 + 1e-9)
+
+    def _lowest_price(self, latest: Found) -> float:
+        kind = self.problem.goal.kind
+        lowest = _LOWEST_PRICES[kind] * (1.0 if self.twins else _UNVALIDATED_DISCOUNT)
+        if kind == NUMBERS:
+            return max(lowest * latest.training_loss / self.problem.n_real, 1e-7)
+        return lowest
 
     def _has_gone_past_the_best(self) -> bool:
-        if self.steps[-1][0].training_loss < 1e-9:
+        latest = self.steps[-1]
+        if latest.found.training_loss < 1e-9 and not latest.losses.any():
             return True
-        if not self.twins:
-            return False
-        best, sizes = self.best(), self.sizes
-        return best < len(sizes) - 2 and sizes[-1] > self.pace.patience * (sizes[best] + 4)
+        best = self.best()
+        is_long = latest.found.size > self.pace.patience * (self.steps[best].found.size + 4)
+        return is_long and best < len(self.steps) - 2

@@ -1,17 +1,20 @@
 """How much work a table gets: its sample, bins, blurred copies, validation and trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.induction.search.descent import Pace
+from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE
+from rulegen.model import Task
 from rulegen.options.learning import LearnOptions
 
-# Below this, held-out rows say too little to prune by, and the rules fit the table as it is.
-FEWEST_ROWS_TO_VALIDATE = 30
 _MOST_CELLS = 20_000_000
 _FEWEST_SAMPLED = 10_000
+_FOLDS = 5
+_ROWS_AT_FULL_BREVITY = 10_000
+_REGRESSION_BREVITY = 0.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Effort:
     blurred_rows: int
     most_copies: int
     rows_to_cross_validate: int
+    rows_to_restart: int
     trees: int
     pace: Pace
 
@@ -35,15 +39,24 @@ class Effort:
         """None for a single held-out share."""
         if options.folds or options.validation_share or options.time:
             return options.folds
-        return 5 if n_rows <= self.rows_to_cross_validate else None
+        return _FOLDS if n_rows <= self.rows_to_cross_validate else None
+
+    def pace_for(self, examples: Examples) -> Pace:
+        """Size is cheaper on a large table, where a small gain is real and touches many rows."""
+        scale = min((_ROWS_AT_FULL_BREVITY / examples.n_rows) ** 0.5, 1.0)
+        if examples.target.task is Task.REGRESSION:
+            scale *= _REGRESSION_BREVITY
+        return replace(self.pace, brevity=self.pace.brevity * scale)
 
 
 def bins_for(n_rows: int, n_columns: int) -> int:
     """Few rows cannot place a cut finely, and every bin of every column costs a bit a row."""
-    return int(np.clip(min(n_rows // 12, 2**31 // max(n_rows * n_columns, 1)), 48, 255))
+    if n_rows < FEWEST_ROWS_TO_VALIDATE:
+        return FEWEST_ROWS_TO_VALIDATE
+    return int(np.clip(min(n_rows // 16, 2**31 // max(n_rows * n_columns, 1)), 32, 255))
 
 
 EFFORTS = {
-    "brevity": Effort(150_000, 6_000, 8, 5_000, 1, Pace(1.7, 0.01, 3.0)),
-    "accuracy": Effort(1_000_000, 40_000, 20, 20_000, 3, Pace(1.4, 0.0, 6.0)),
+    "brevity": Effort(150_000, 6_000, 8, 5_000, 5_000, 1, Pace(1.7, 0.023, 3.0)),
+    "accuracy": Effort(1_000_000, 40_000, 20, 20_000, 0, 3, Pace(1.4, 0.0, 6.0)),
 }

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulegen.induction.search.bitsets import ALL, pack
 from rulegen.induction.search.layout import (
@@ -27,14 +26,15 @@ from rulegen.trees.growing import Growth, grow
 from rulegen.trees.layout import Floats
 
 MOST_RULES = 4_000
-# New rules enter at a discount and must then earn the full price, which lets pairs get in that
-# pay only together.
+# New rules enter at a discount and must then earn the full price, which lets in pairs that pay
+# only together.
 _DISCOUNT = 0.7
+_ROW_SHARE, _COLUMN_SHARE = 0.75, 0.6
 _NO_PATHS = Paths(np.empty((0, TEST_WIDTH), np.int32), np.empty(0, np.int32))
 
 
 class Found(NamedTuple):
-    """A list at one price, the ELSE last, with each held-out row's loss and first outcome number."""
+    """A list, the ELSE last, with each held-out row's loss and its outcome's first number."""
 
     tests: Integers
     n_tests: Integers
@@ -51,44 +51,60 @@ class _Seeds(NamedTuple):
     weights: Floats
 
 
-@dataclass
+@dataclass(eq=False)
 class Searcher:
+    """With `restarts`, each price also gets a list built afresh, and the better one goes on."""
+
     problem: Problem
     split: Split
     budget: Budget
     growth: Growth
     n_trees: int
+    restarts: bool
     seed: int
 
     def __post_init__(self) -> None:
-        training = self.problem.spread(self.split.training)
-        self._rows = np.flatnonzero(training)
-        self._held_out = np.flatnonzero(self.split.held_out)
+        self._training = self.problem.spread(self.split.training)
+        self.held_out = np.flatnonzero(self.split.held_out)
         self._held_bits = pack(self.problem.real(self.split.held_out))
-        self._rules = _empty_list(self.problem, training, self.problem.real(self.split.training))
+        self._rules = self._empty_list()
         self._scratch = _new_scratch(self.problem, len(self._rules.order))
         self._seeds: list[_Seeds] = []
 
-    def start(self, price: float) -> Found:
+    def start(self) -> Found:
         """The list of just an ELSE."""
-        self._pass(RULE, price)
-        return self._found()
+        self._pass(self._rules, RULE, np.inf)
+        return self._found(self._rules)
 
     def improve(self, price: float) -> Found:
         """Carry on from the list in hand at a lower price."""
         self._seeds = self._seeds or [self._grow(index) for index in range(self.n_trees)]
-        for paths, nodes, weights in self._seeds:
-            self._pass(PATH, _DISCOUNT * price, nodes[weights > self._least_weight(price)], paths)
-        self._pass(EXCEPTION, _DISCOUNT * price, self._rules.order[: self._rules.length[0]][::-1])
-        for _ in range(2):
-            self._pass(RULE, price, self._rules.order[: self._rules.length[0] - 1][::-1])
-        return self._found()
+        found = self._improved(self._rules, price)
+        if not self.restarts or self.problem.goal.kind != LABELS:
+            return found
+        # An ELSE that is half wrong about every class lets any class end up as the ELSE.
+        fresh, goal = self._empty_list(), self.problem.goal
+        fresh.outcomes[0, 1:] = goal.costs.max(axis=1) / 2
+        settle(goal, fresh, self._scratch, fresh.training.copy(), 0)
+        other = self._improved(fresh, price)
+        if other.training_loss + price * other.size >= found.training_loss + price * found.size:
+            return found
+        self._rules = fresh
+        return other
 
-    def _least_weight(self, price: float) -> float:
-        return 0.5 * price * (1 + self.problem.copies) if self.problem.goal.kind == LABELS else 0.0
+    def _improved(self, rules: RuleList, price: float) -> Found:
+        # A path that saves labels only must hold more rows than it costs.
+        least = price * (1 + self.problem.copies) / 2 if self.problem.goal.kind == LABELS else 0.0
+        for paths, nodes, weights in self._seeds:
+            self._pass(rules, PATH, _DISCOUNT * price, nodes[weights > least], paths)
+        self._pass(rules, EXCEPTION, _DISCOUNT * price, rules.order[: rules.length[0]][::-1])
+        for _ in range(2):
+            self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
+        return self._found(rules)
 
     def _pass(
         self,
+        rules: RuleList,
         source: int,
         price: float,
         items: Integers = _NO_PATHS.parents,
@@ -96,17 +112,15 @@ class Searcher:
     ) -> None:
         goal, columns = self.problem.goal, self.problem.columns
         budget = self.budget._replace(price=float(price))
-        try_drafts(goal, columns, self._rules, self._scratch, budget, source, items.copy(), paths)
+        try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
 
     def _grow(self, index: int) -> _Seeds:
         """The first tree sees everything; each further one, a share of the rows and columns."""
-        problem, goal, rows = self.problem, self.problem.goal, self._rows
-        seed = self.seed + 7_919 * index
-        growth = self.growth
+        problem, goal, rows = self.problem, self.problem.goal, np.flatnonzero(self._training)
+        seed, growth, prices = self.seed + 7_919 * index, self.growth, problem.columns.prices
         if index:
-            rows = rows[np.random.default_rng(seed).random(len(rows)) < 0.75]
-            growth = replace(growth, column_share=0.6)
-        prices = problem.columns.prices
+            rows = rows[np.random.default_rng(seed).random(len(rows)) < _ROW_SHARE]
+            growth = replace(growth, column_share=_COLUMN_SHARE)
         tree = grow(
             problem.binned,
             goal.numbers if goal.kind == NUMBERS else goal.classes,
@@ -114,18 +128,17 @@ class Searcher:
             growth,
             rows=rows,
             weights=problem.tree_weights,
-            costs=prices - 1 if np.ptp(prices) else None,
+            costs=prices - 1 if (prices > 1).any() else None,
             seed=seed,
         )
         return _Seeds(tree_paths(tree, problem.binned), *by_promise(tree))
 
-    def _found(self) -> Found:
-        rules, held_out = self._rules, self._held_out
+    def _found(self, rules: RuleList) -> Found:
         settle(self.problem.goal, rules, self._scratch, self._held_bits.copy(), 0)
         slots = rules.order[: rules.length[0]]
         counts, outcomes = rules.n_tests[slots], rules.outcomes[slots]
         terms = np.count_nonzero(outcomes[:, 1 : 1 + len(self.problem.formula_inputs)])
-        losses = rules.losses[held_out]
+        losses = rules.losses[self.held_out]
         return Found(
             rules.tests[slots, : counts.max()],
             counts,
@@ -133,27 +146,27 @@ class Searcher:
             int(counts.sum() + terms),
             float(rules.losses.sum() - losses.sum()),
             losses,
-            rules.outcomes[rules.fired[held_out], 0],
+            rules.outcomes[rules.fired[self.held_out], 0],
         )
 
-
-def _empty_list(problem: Problem, training: NDArray[np.bool_], real: NDArray[np.bool_]) -> RuleList:
-    goal, slots = problem.goal, min(problem.n_real, MOST_RULES) + 2
-    rules = RuleList(
-        length=np.ones(1, np.int32),
-        order=np.arange(slots, dtype=np.int32),
-        positions=np.arange(slots, dtype=np.int32),
-        tests=np.empty((slots, MOST_TESTS, TEST_WIDTH), np.int32),
-        n_tests=np.zeros(slots, np.int32),
-        outcomes=np.zeros((slots, 1 + max(len(goal.costs), goal.design.shape[1]))),
-        covers=np.empty((slots, problem.columns.bits.shape[1]), np.uint64),
-        training=pack(training),
-        real=pack(real),
-        fired=np.zeros(len(training), np.int32),
-        losses=np.zeros(len(training)),
-    )
-    rules.covers[0] = ALL
-    return rules
+    def _empty_list(self) -> RuleList:
+        problem, goal = self.problem, self.problem.goal
+        slots = min(problem.n_real, MOST_RULES) + 1
+        rules = RuleList(
+            length=np.ones(1, np.int32),
+            order=np.arange(slots, dtype=np.int32),
+            positions=np.arange(slots, dtype=np.int32),
+            tests=np.empty((slots, MOST_TESTS, TEST_WIDTH), np.int32),
+            n_tests=np.zeros(slots, np.int32),
+            outcomes=np.zeros((slots, 1 + max(len(goal.costs), goal.design.shape[1]))),
+            covers=np.empty((slots, problem.columns.bits.shape[1]), np.uint64),
+            training=pack(self._training),
+            real=pack(problem.real(self.split.training)),
+            fired=np.zeros(len(self._training), np.int32),
+            losses=np.zeros(len(self._training)),
+        )
+        rules.covers[0] = ALL
+        return rules
 
 
 def _new_scratch(problem: Problem, slots: int) -> Scratch:

@@ -17,6 +17,7 @@ from rulegen.induction.search.layout import (
     Integers,
     Paths,
 )
+from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Task
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned
@@ -26,12 +27,12 @@ from rulegen.trees.layout import Floats
 _MOST_LEAVES = 3_000
 
 
-def seed_growth(options: TreeOptions, task: Task) -> Growth:
+def seed_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
     """The user's tree options, as far as they bear on a supply of two-way paths."""
     settled = options.settled(task)
     return Growth(
         criterion=str(settled.criterion),
-        min_leaf_rows=options.min_leaf_rows or 2,
+        min_leaf_rows=options.min_leaf_rows or (1 if n_rows < FEWEST_ROWS_TO_VALIDATE else 2),
         min_split_rows=settled.min_split_rows,
         max_depth=settled.max_depth,
         max_leaves=settled.max_leaves or _MOST_LEAVES,

@@ -1,0 +1,69 @@
+"""Which step of the descent to keep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.trees.layout import Floats
+
+_NEIGHBOURS = 0.2
+_SIZE_OFFSET = 3
+_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.53, 1.1
+_BEYOND_CHANCE = 2.5
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Arrays of shape (steps,), from the list that is just ELSE down the prices.
+
+    `losses` are sums over held-out rows, and `rows_ratio` is the final list's rows for each such.
+    `beats_chance` is None unless the list gives labels.
+    """
+
+    prices: Floats
+    sizes: Floats
+    losses: Floats
+    rows_ratio: float
+    beats_chance: NDArray[np.bool_] | None
+
+    def best(self, brevity: float) -> int:
+        """The step of least loss, if an e-fold in size costs `brevity` of the first step's.
+
+        >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
+        >>> Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, None).best(0.02)
+        2
+        """
+        losses, least = self.losses, self.losses.min()
+        noise = np.sqrt(least + 1)
+        padded = np.r_[losses[0], losses, losses[-1]]
+        # Neighbours steady a noisy step, but a cliff beside it says nothing about its noise.
+        pull = _NEIGHBOURS * (padded[:-2] + padded[2:] - 2 * losses)
+        scores = losses + np.clip(pull, -noise / 2, noise / 2)
+        scores += brevity * losses[0] * np.log(self.sizes + _SIZE_OFFSET)
+        if self.beats_chance is None or not least:
+            return int(scores.argmin())
+        if not self.beats_chance.any():
+            return 0
+        # Where rules barely beat the usual answer, validation mostly ranks noise. A price that
+        # grows with the number of mistakes is then the better guide.
+        usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
+        doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 4
+        return int((scores + doubt * np.abs(np.log(self.prices / usual))).argmin())
+
+
+def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> bool:
+    """Whether labels hit more often than they would if shuffled, by Cohen's test of kappa.
+
+    >>> actual = np.array([0, 1] * 20)
+    >>> beats_chance(actual, actual, 2), beats_chance(np.sort(actual), actual, 2)
+    (True, False)
+    """
+    if not len(given):
+        return False
+    ours, theirs = (np.bincount(each, minlength=n_classes) / len(each) for each in (given, actual))
+    by_chance = ours @ theirs
+    variance = (by_chance + by_chance**2 - (ours * theirs) @ (ours + theirs)) / len(given)
+    return bool(
+        np.mean(given == actual) - by_chance > _BEYOND_CHANCE * np.sqrt(max(variance, 1e-18))
+    )

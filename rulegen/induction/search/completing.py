@@ -1,0 +1,86 @@
+"""From a list found on a sample's bins to rules that fit all the rows' raw values."""
+
+from dataclasses import dataclass, replace
+
+from rulegen.data.table import Examples
+from rulegen.induction.aims import Aim
+from rulegen.induction.finishing import presented, with_best_outcomes, within_budget
+from rulegen.induction.search.decoding import Test, decode
+from rulegen.induction.search.problem import Problem
+from rulegen.induction.search.searcher import Found
+from rulegen.induction.search.sharpening import sharpened_test
+from rulegen.induction.standings import Standings
+from rulegen.induction.tiers import in_order_of_risk, with_falling_risks
+from rulegen.model import ELSE, Formula, Outcome, Rule, RuleBase, Task, Term
+from rulegen.trees.layout import Floats
+
+_BINS_THAT_A_SAMPLE_FILLS = 64
+
+
+@dataclass(frozen=True)
+class Completion:
+    examples: Examples
+    problem: Problem
+    aim: Aim
+    min_rows: int
+
+    def rules(self, found: Found) -> RuleBase:
+        examples, aim = self.examples, self.aim
+        tests = decode(found, self.problem)
+        coarse = self._coarse(found, tests)
+        fine = self._sharpened(coarse, tests)
+        kept = within_budget(fine, examples, self.min_rows)
+        if len(kept.rules) < len(fine.rules) and self.min_rows > 1:
+            # Moving a threshold by a row or two is not worth the loss of a rule.
+            unmoved = within_budget(coarse, examples, self.min_rows)
+            kept = max(kept, unmoved, key=lambda each: len(each.rules))
+        if aim.positive is not None:
+            kept = in_order_of_risk(kept, examples, aim.positive, self.min_rows)
+        rules = presented(with_best_outcomes(kept, examples, aim), examples)
+        return rules if aim.positive is None else with_falling_risks(rules, aim.positive)
+
+    def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
+        target, columns = self.examples.target, self.examples.table.columns.values()
+        *outcomes, otherwise = map(self._outcome, found.outcomes)
+        rules = tuple(
+            Rule("", tuple(test.condition for test in each), outcome)
+            for each, outcome in zip(tests, outcomes, strict=True)
+        )
+        inputs, default = tuple(column.input for column in columns), Rule(ELSE, (), otherwise)
+        coarse = RuleBase(target.name, target.task, inputs, rules, default, target.classes)
+        if target.task is Task.REGRESSION:
+            return with_best_outcomes(coarse, self.examples, self.aim)
+        return coarse
+
+    def _outcome(self, numbers: Floats) -> Outcome:
+        """A label, or else a placeholder that names the inputs of the formula to fit."""
+        if classes := self.examples.target.classes:
+            return classes[int(numbers[0])]
+        slopes = zip(self.problem.formula_inputs, numbers[1:], strict=False)
+        terms = tuple(Term(0.0, name) for name, slope in slopes if slope)
+        return Formula(0.0, terms) if terms else 0.0
+
+    def _sharpened(self, rule_base: RuleBase, tests: list[list[Test]]) -> RuleBase:
+        if not any(self._may_move(test) for each in tests for test in each):
+            return rule_base
+        standings, is_blurred = (
+            Standings(rule_base, self.examples, self.aim),
+            self.problem.copies > 0,
+        )
+        rules = []
+        for index, (rule, each) in enumerate(zip(rule_base.rules, tests, strict=True)):
+            conditions = (
+                sharpened_test(standings, index, each, place, is_blurred)
+                if self._may_move(test)
+                else test.condition
+                for place, test in enumerate(each)
+            )
+            rules.append(replace(rule, conditions=tuple(conditions)))
+        return replace(rule_base, rules=tuple(rules))
+
+    def _may_move(self, test: Test) -> bool:
+        """Whether the search saw less than the column's every value as it is."""
+        bins, problem = test.bins, self.problem
+        is_sampled = problem.n_real < self.examples.n_rows
+        saw_all = bins.is_exact and not (is_sampled and bins.count > _BINS_THAT_A_SAMPLE_FILLS)
+        return bins.takes_ranges and (problem.copies > 0 or not saw_all)
