@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.parallel import map_threads
-from rulegen.data.table import MISSING_CODE, Column, Table, to_number
+from rulegen.data.table import Column, Table, to_number
 from rulegen.model import (
     Condition,
     Formula,
@@ -31,7 +31,6 @@ _Test = Callable[[slice], Mask]
 
 _BLOCK_ROWS = 262_144
 _STAGE_RULES = 127
-_MOST_COMPARISONS = 12
 _ALL = slice(None)
 
 
@@ -105,22 +104,48 @@ class _Stage:
             for condition in rule.conditions:
                 users.setdefault(condition, []).append(index)
         # All the tests on a column are made while it is in the processor's cache.
-        by_column = sorted(users, key=lambda condition: condition.inputs)
-        self._tests = [(_prepared(condition, table), users[condition]) for condition in by_column]
+        groups: dict[tuple[tuple[str, ...], bool], list[Condition]] = {}
+        for condition in users:
+            is_set = isinstance(condition, Member) and _is_category(condition.input, table)
+            groups.setdefault((condition.inputs, is_set), []).append(condition)
+        self._runs = [
+            (_together(run, table, is_set), [users[condition] for condition in run])
+            for (_, is_set), group in groups.items()
+            for run in (group[start : start + 8] for start in range(0, len(group), 8))
+        ]
         self._size = len(rules)
 
     def undecided_after_each(self, block: slice, undecided: Bits) -> Bits:
         """The rows that no rule so far has matched, shape (rules, bytes)."""
         matches = np.full((self._size, len(undecided)), 255, np.uint8)
-        for test, users in self._tests:
-            passing = np.packbits(test(block))
-            for index in users:
-                matches[index] &= passing
+        for tests, users in self._runs:
+            for passing, indices in zip(tests(block), users, strict=True):
+                for index in indices:
+                    matches[index] &= passing
         left = ~matches
         for row in left:
             row &= undecided
             undecided = row
         return left
+
+
+def _is_category(name: str, table: Table) -> bool:
+    return table.columns[name].kind is Kind.CATEGORY
+
+
+def _together(run: Sequence[Any], table: Table, are_sets: bool) -> Callable[[slice], list[Bits]]:
+    """Up to eight tests. Those on sets of one column's categories share a look-up, a bit each."""
+    if not are_sets:
+        tests = [_prepared(condition, table) for condition in run]
+        return lambda rows: [np.packbits(test(rows)) for test in tests]
+    column = table.columns[run[0].input]
+    by_code = np.packbits([_passing_codes(condition, column) for condition in run], axis=0)[0]
+
+    def look_up(rows: slice) -> list[Bits]:
+        found = by_code.take(column.values[rows])
+        return [np.packbits(found & (128 >> bit)) for bit in range(len(run))]
+
+    return look_up
 
 
 def _depths(left: Bits, n_rows: int) -> NDArray[np.uint8]:
@@ -150,10 +175,8 @@ def _prepared(condition: Condition, table: Table) -> _Test:
 
 def _membership(condition: Member, column: Column) -> _Test:
     if column.kind is Kind.CATEGORY:
-        listed = set(condition.values)
-        passes = [(category in listed) != condition.negated for category in column.categories]
-        by_code = np.array([*passes, condition.or_missing])
-        return _lookup(by_code, column.values)
+        by_code = _passing_codes(condition, column)
+        return lambda rows: by_code.take(column.values[rows])
     numbers = [to_number(value) for value in condition.values]
 
     def test(rows: slice) -> Mask:
@@ -164,25 +187,11 @@ def _membership(condition: Member, column: Column) -> _Test:
     return test
 
 
-def _lookup(by_code: Mask, codes: NDArray[np.int32]) -> _Test:
-    """`by_code[codes]`, in which MISSING_CODE is the last; a few comparisons are much faster."""
-    usual = 2 * np.count_nonzero(by_code) > len(by_code)
-    odd = [
-        MISSING_CODE if at == len(by_code) - 1 else at
-        for at in np.flatnonzero(by_code != usual).tolist()
-    ]
-    if len(odd) > _MOST_COMPARISONS:
-        return lambda rows: by_code.take(codes[rows], mode="wrap")
-    narrow = np.min_scalar_type(-len(by_code)) if len(odd) > 1 else codes.dtype
-
-    def test(rows: slice) -> Mask:
-        values = codes[rows].astype(narrow, copy=False)
-        mask = values == odd[0] if odd else np.zeros(len(values), np.bool_)
-        for code in odd[1:]:
-            mask |= values == code
-        return ~mask if usual else mask
-
-    return test
+def _passing_codes(condition: Member, column: Column) -> Mask:
+    """Whether each category passes; and last, where its code of -1 points, a missing value."""
+    listed = set(condition.values)
+    passes = [(category in listed) != condition.negated for category in column.categories]
+    return np.array([*passes, condition.or_missing])
 
 
 def _within(values: NDArray[np.float64], span: Interval, or_missing: bool) -> Mask:
