@@ -82,7 +82,7 @@ def diff(
     proof = compare(before, after, settings.examples)
     edits = tuple(changes(before, after))
     if proof.examples or (impact and impact.changed):
-        return Comparison("different", edits, tuple(proof.examples), None, impact)
+        return Comparison("different", edits, proof.examples, None, impact)
     return Comparison("undecided" if proof.doubt else "equivalent", edits, (), proof.doubt, impact)
 
 

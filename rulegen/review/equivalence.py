@@ -1,10 +1,10 @@
 """Proving that two rule bases give the same outcome on every row, or finding rows that differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import starmap, takewhile
 
 from rulegen.model import Label, RuleBase, Value
 from rulegen.model.validation import label_key
@@ -29,38 +29,39 @@ class Example:
     new_outcome: Label | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Proof:
     """The examples found, and why the search was incomplete if it was. Neither: equivalent."""
 
-    examples: list[Example] = field(default_factory=list)
+    examples: tuple[Example, ...] = ()
     doubt: str | None = None
 
 
 def compare(old: RuleBase, new: RuleBase, most: int) -> Proof:
     """Up to `most` examples, each from another pair of rules."""
-    proof = Proof()
+    found: list[Example] = []
     try:
         comparison = _Comparison(old, new)
     except Undecided as limit:
         return Proof(doubt=str(limit))
-    for index, suspects in comparison.suspects():
-        try:
-            for example in comparison.examples(index, suspects):
-                if example is None:
-                    proof.doubt = _UNCONFIRMED
-                    continue
-                proof.examples.append(example)
-                if len(proof.examples) == most:
-                    return proof
-        except Undecided as limit:
-            proof.doubt = str(limit)
-    return proof
+    # The old rules take turns, so that the examples do not all come from the first.
+    turns: Iterable[Iterator[Example]] = starmap(comparison.examples, comparison.suspects())
+    while turns:
+        waiting = []
+        for examples in turns:
+            if example := next(examples, None):
+                found.append(example)
+                if len(found) == most:
+                    return Proof(tuple(found))
+                waiting.append(examples)
+        turns = waiting
+    return Proof(tuple(found), comparison.doubt)
 
 
 class _Comparison:
     def __init__(self, old: RuleBase, new: RuleBase) -> None:
         self.old, self.new, self.space = old, new, Space(old, new)
+        self.doubt: str | None = None
         self.offset = len(old.all_rules)
         self.new_rules = below(len(new.all_rules)) << self.offset
 
@@ -90,15 +91,22 @@ class _Comparison:
             return self.space.find(self.space.boxes[rule], earlier, steps=FEW_STEPS) is None
         return False
 
-    def examples(self, index: int, suspects: int) -> Iterator[Example | None]:
-        """A row for each suspect that takes some, or None where no real row confirms it."""
+    def examples(self, index: int, suspects: int) -> Iterator[Example]:
+        """A row for each suspect that takes some from an old rule. Any `doubt` is noted."""
         space, box = self.space, self.space.boxes[index]
-        for taker, region in takers(space, box, below(index), self.new_rules, suspects):
-            earlier = below(index) | self.new_rules & below(taker)
-            plainer = space.usual_part(intersect(box, space.boxes[taker]), earlier)
-            terms = self.old.all_rules[index].terms + self.new.all_rules[taker - self.offset].terms
-            regions = [region] if plainer is None else [plainer, region]
-            yield self._confirmed(regions, [term.input for term in terms])
+        try:
+            for taker, region in takers(space, box, below(index), self.new_rules, suspects):
+                earlier = below(index) | self.new_rules & below(taker)
+                plainer = space.usual_part(intersect(box, space.boxes[taker]), earlier)
+                regions = [region] if plainer is None else [plainer, region]
+                rules = self.old.all_rules[index], self.new.all_rules[taker - self.offset]
+                varied = [term.input for rule in rules for term in rule.terms]
+                if example := self._confirmed(regions, varied):
+                    yield example
+                else:
+                    self.doubt = _UNCONFIRMED
+        except Undecided as limit:
+            self.doubt = str(limit)
 
     def _confirmed(self, regions: list[Box], varied: list[str]) -> Example | None:
         for region, start in ((each, row) for each in regions for row in rows_in(self.space, each)):

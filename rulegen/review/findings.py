@@ -1,5 +1,6 @@
 """What `check` reports."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
@@ -7,6 +8,8 @@ from typing import Any, Self
 
 from rulegen.model import Input, Rule, RuleBase
 from rulegen.review.wording import counted, rule_name
+
+_MOST_NOTES_OF_A_KIND = 30
 
 
 @dataclass(frozen=True)
@@ -84,4 +87,11 @@ class CheckResult:
         if self.fixes:
             summary += f"; {len(self.fixes):,} fixed"
         lines = [fix.text("fixed: ") for fix in self.fixes]
-        return "\n".join([*lines, *map(str, self.findings + self.notes), f"{summary}."])
+        lines += map(str, self.findings)
+        shown: Counter[object] = Counter()
+        for note in self.notes:
+            shown[note.source, note.kind] += 1
+            lines += [str(note)] if shown[note.source, note.kind] <= _MOST_NOTES_OF_A_KIND else []
+        if hidden := sum(max(count - _MOST_NOTES_OF_A_KIND, 0) for count in shown.values()):
+            lines.append(f"note: --json has {counted(hidden, 'more note')}")
+        return "\n".join([*lines, f"{summary}."])

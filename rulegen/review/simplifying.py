@@ -10,8 +10,10 @@ from rulegen.model.validation import unguarded_inputs
 from rulegen.review.editing import with_rules
 from rulegen.review.regions.axes import lowest
 from rulegen.review.regions.lists import below, groups, outcome_of, takers
-from rulegen.review.regions.search import Box, Undecided
+from rulegen.review.regions.search import Box, Undecided, box_of
 from rulegen.review.regions.space import Space
+
+_Located = tuple[Condition, tuple[int, int]]
 
 
 class Ground(Enum):
@@ -76,8 +78,11 @@ class Sweep:
     def __post_init__(self) -> None:
         self.space = Space(self.rule_base)
         self._every = self._kept = self.live = below(len(self.rule_base.all_rules))
+        self._taken: Box = {}
         self._same = groups(self.rule_base, self._answer)
-        self._conditions = [list(rule.conditions) for rule in self.rule_base.rules]
+        self._conditions = [
+            list(map(self._located, rule.conditions)) for rule in self.rule_base.rules
+        ]
         for step in (self._cut_if_dead, self._cut_slack):
             for index in range(len(self.rule_base.rules)):
                 try:
@@ -89,7 +94,7 @@ class Sweep:
         """The rule base with the cuts made. Current counts stay so if no row changed rule."""
         before = self.rule_base
         rules = [
-            replace(rule, conditions=tuple(self._conditions[index]))
+            _with_conditions(rule, self._conditions[index])
             for index, rule in enumerate(before.rules)
             if self._kept >> index & 1
         ]
@@ -130,21 +135,26 @@ class Sweep:
             return
         self._cut_conditions(index, self._implied)
         self._cut_conditions(index, self._needless)
+        if len(box := self.space.boxes[index]) == 1:
+            self._taken |= {axis: cells | self._taken.get(axis, 0) for axis, cells in box.items()}
 
     def _cut_conditions(self, index: int, judge: Callable[[int, Box], Ground | None]) -> None:
         rule, conditions = self.rule_base.rules[index], self._conditions[index]
         for at in reversed(range(len(conditions))):
-            for looser in _looser_forms(conditions[at]):
-                trial = [*conditions[:at], *([looser] if looser else []), *conditions[at + 1 :]]
-                if not trial or unguarded_inputs(replace(rule, conditions=tuple(trial))):
+            _, (axis, passing) = conditions[at]
+            for looser in _looser_forms(conditions[at][0]):
+                trial = conditions.copy()
+                trial[at : at + 1] = [] if looser is None else [self._located(looser)]
+                if not trial or (rule.terms and unguarded_inputs(_with_conditions(rule, trial))):
                     continue
-                axis, passing = self.space.cells(conditions[at], self.rule_base)
-                gained = self.space.box(trial, self.rule_base)
-                gained[axis] = gained.get(axis, self.space.every[axis]) & ~passing
-                ground = judge(index, gained)
-                if ground is not None and self._offer(Cut(index, ground, conditions[at], looser)):
+                failing = (axis, self.space.every[axis] & ~passing)
+                ground = judge(index, box_of([failing, *(cells for _, cells in trial)]))
+                if ground and self._offer(Cut(index, ground, conditions[at][0], looser)):
                     conditions[:] = trial
                     break
+
+    def _located(self, condition: Condition) -> _Located:
+        return condition, self.space.cells(condition, self.rule_base)
 
     def _implied(self, index: int, gained: Box) -> Ground | None:
         is_empty = not all(gained.values()) or (self.space.sums and self.space.find(gained) is None)
@@ -153,6 +163,8 @@ class Sweep:
     def _needless(self, index: int, gained: Box) -> Ground | None:
         if self._implied(index, gained):
             return None  # Offered already, and declined.
+        # What one-input rules have taken is left out at once, or a long scale of bands is slow.
+        gained = {axis: cells & ~self._taken.get(axis, 0) for axis, cells in gained.items()}
         region = self.space.find(gained, self._kept & below(index))
         if region is None:
             return Ground.EARLIER_RULES
@@ -172,6 +184,10 @@ class Sweep:
             next(takers(self.space, box, earlier, listed, other), None) is None
             for listed in {self._kept & later, self._every & later}
         )
+
+
+def _with_conditions(rule: Rule, located: list[_Located]) -> Rule:
+    return replace(rule, conditions=tuple(condition for condition, _ in located))
 
 
 def _looser_forms(condition: Condition) -> Iterator[Condition | None]:

@@ -12,6 +12,7 @@ from rulegen.review.findings import Finding, about
 
 _SHORTEST_WORD = 4
 _LONGEST_WORD = 100
+_MOST_PAIRS = 100_000
 
 
 def spelling_findings(
@@ -56,13 +57,22 @@ def _doubts(
     """Why each doubtful value is so, judged by the input's list, else the data, else the others."""
     named = {value for values in sets for value in values}.difference(known, seen or ())
     if known:
-        return {value: f"is not a known category{suggestion(value, known)}" for value in named}
+        hints = _hints(named, known)
+        return {value: f"is not a known category{hints.get(value, '')}" for value in named}
     if seen is not None:
-        hints = {value: suggestion(value, seen) for value in named - real}
-        return {value: f"is not in the data{hint}" for value, hint in hints.items() if hint}
+        return {v: f"is not in the data{hint}" for v, hint in _hints(named - real, seen).items()}
     twins = lookalikes((value for values in sets for value in values), real)
     deliberate = {v for values in map(set, sets) for v in values if twins.get(v) in values}
     return {v: f"looks like {value_text(twins[v])}" for v in twins.keys() - deliberate}
+
+
+def _hints(values: set[str], known: Collection[str]) -> dict[str, str]:
+    """What was meant, for each value near a known one. Among very many, only slips are sought."""
+    near = dict.fromkeys(values, known)
+    if len(values) * len(known) > _MOST_PAIRS:
+        twins = lookalikes([*known, *sorted(values)], set(known))
+        near = {value: [twins[value]] for value in values if value in twins}
+    return {value: hint for value in near if (hint := suggestion(value, near[value]))}
 
 
 def _outcome_findings(rule_base: RuleBase) -> Iterator[Finding]:

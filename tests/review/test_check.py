@@ -162,6 +162,14 @@ def test_notes_say_what_falls_to_else_when_an_input_is_missing():
     ]
 
 
+def test_the_text_counts_the_notes_of_a_kind_past_the_first_thirty():
+    inputs = " ".join(f"INPUT x{n} NUMBER" for n in range(33))
+    body = " ".join(f'IF x{n} > 1 THEN "a"' for n in range(33))
+    result = check(rules(f'{body} ELSE "b"', inputs))
+    assert len(result.to_json()["notes"]) == 33
+    assert str(result).splitlines()[30:] == ["note: --json has 3 more notes", "No findings."]
+
+
 def test_what_cannot_be_decided_is_said_and_not_fixed(monkeypatch):
     impossible = rules('IF x + y > 3 AND x < 0 AND y < 0 THEN "a" ELSE "b"')
     assert ("R1", "undecided") in kinds(check(impossible).notes)

@@ -57,13 +57,13 @@ class ListedAxis:
             spares = chain(known, (UNSEEN_TEXT + "'" * primes for primes in count()))
             values[next(spare for spare in spares if spare not in values)] = None
         self.values: list[Value | None] = [None, *values]
-        self._cells = {value: 1 << cell for cell, value in enumerate(self.values)}
+        self._places = {value: cell for cell, value in enumerate(self.values)}
         self.every = (1 << len(self.values)) - 1
         unlisted = values.keys() - set(known) if known else ()
-        self.odd = MISSING | sum(self._cells[value] for value in unlisted)
+        self.odd = MISSING | sum(map(self.cell, unlisted))
 
     def cell(self, value: Value | None) -> int:
-        return self._cells.get(value, 1 << len(self.values) - 1)
+        return 1 << self._places.get(value, len(self.values) - 1)
 
     def pick(self, cells: int, near: Any = None) -> Value | None:
         """The first value in the cells: no category is nearer than another."""
@@ -86,6 +86,8 @@ class OrderedAxis:
         self._least, self._most, typical = _LANDMARKS[kind]
         bounds = sorted(bound for span in spans for bound in span.bounds)
         self._typical = bounds[len(bounds) // 2] if bounds else typical
+        if kind is Kind.NUMBER and self._typical % 1 == 0.5:  # It parts whole numbers.
+            self._typical -= 0.5
         points = [Interval(value, value, low_closed=True) for value in named]
         cuts = {cut for span in (*spans, *points) for cut in self._cuts(span)}
         self._starts = sorted((cuts | {self._least}) - {None})

@@ -4,7 +4,7 @@ A box maps axes to the cells that it allows; an absent axis allows all. A set of
 with one bit for each, so that one step of the search looks at all of them at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 from operator import xor
@@ -18,6 +18,7 @@ MAX_STEPS_PER_QUESTION = 100_000
 MAX_STEPS = 1_000_000
 EXTRA_STEPS_PER_RULE = 200
 _SPLITS_TRIED = 4
+_SPLITS_REMEMBERED = 1024
 
 
 class Undecided(Exception):
@@ -29,6 +30,14 @@ class Result(NamedTuple):
 
     region: Box | None
     cover: int = 0
+
+
+def box_of(limits: Iterable[tuple[int, int]]) -> Box:
+    """The box within all of some pairs of an axis and cells."""
+    box: Box = {}
+    for axis, cells in limits:
+        box[axis] = box.get(axis, cells) & cells
+    return box
 
 
 def intersect(box: Box, other: Box) -> Box:
@@ -54,7 +63,7 @@ class _AxisIndex:
             self._all[node] = self._all[2 * node] & self._all[2 * node + 1]
         self.allowing_missing = self._any[self._size]
         self.limiting = self._split(every)[1]
-        self.split = lru_cache(maxsize=4 * self._size)(self._split)
+        self.split = lru_cache(maxsize=_SPLITS_REMEMBERED)(self._split)
 
     def _split(self, cells: int) -> tuple[int, int]:
         """The boxes that allow some of the cells, and those that refuse some."""
@@ -123,7 +132,8 @@ class Search:
         state = _State(self, dict(box), {}, avoid & self.meeting(box))
         choices: list[tuple[_State, int, int]] = []
         first_choice = len(self.boxes)
-        for _ in range(min(steps, self.steps_left)):
+        floor = max(self.steps_left - steps, 0)
+        while self.steps_left > floor:
             self.steps_left -= 1
             if not state.alive:
                 return Result(state.region)
@@ -216,11 +226,13 @@ class _State:
         return found
 
     def take_only_escapes(self, escapes: dict[int, int], cornered: int) -> None:
+        """Leave each cornered box by its one axis. Many on one axis cost a step each."""
         for axis in escapes:
             while boxes := self.refusing[axis] & cornered & self.alive:
                 index = boxes.bit_length() - 1
                 cells = self.search.boxes[index][axis]
                 self.narrow(axis, ~cells, self.grounds(index, but=axis))
+                self.search.steps_left -= bool(boxes & self.alive)
 
     def take_free_escapes(self, escapes: dict[int, int]) -> bool:
         """Make an input missing where that escapes every box that tests it: it cannot hurt."""

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 from rulegen.model import (
     Condition,
@@ -18,7 +20,7 @@ from rulegen.model import (
     WeightedSum,
 )
 from rulegen.review.regions.axes import MISSING, Axis, ListedAxis, OrderedAxis
-from rulegen.review.regions.search import Box, Search, Undecided, intersect
+from rulegen.review.regions.search import Box, Search, Undecided, box_of, intersect
 
 MAX_CELLS_TIMES_RULES = 1_000_000_000
 FEW_STEPS = 500
@@ -164,7 +166,7 @@ class Space:
 
     def listed(self, name: str, values: Iterable[Value]) -> int:
         axis = self.axes[self.inputs[name]]
-        return sum({axis.cell(value) for value in values})
+        return reduce(or_, map(axis.cell, values), 0)
 
     def cells(self, condition: Condition, rule_base: RuleBase) -> tuple[int, int]:
         """The axis that a condition tests, and the cells that pass it."""
@@ -184,11 +186,7 @@ class Space:
         return number, passing | missing if condition.or_missing else passing & ~missing
 
     def box(self, conditions: Iterable[Condition], rule_base: RuleBase) -> Box:
-        box: Box = {}
-        for condition in conditions:
-            number, cells = self.cells(condition, rule_base)
-            box[number] = box.get(number, cells) & cells
-        return box
+        return box_of(self.cells(condition, rule_base) for condition in conditions)
 
     def find(self, box: Box, avoid: int = 0, **limit: int) -> Box | None:
         """A region of the box that none of the rules in `avoid` match. Raises Undecided."""
