@@ -7,11 +7,13 @@ from typing import Any
 
 from rulegen.data.reading import read_examples, read_labelled
 from rulegen.data.table import Examples, Table
+from rulegen.database.addresses import in_database
 from rulegen.errors import OptionError, suggestion
 from rulegen.induction.learning import learn_rules, origin
 from rulegen.induction.results import Study
 from rulegen.model import ELSE, Rule, RuleBase
 from rulegen.options.base import refuse_unknown
+from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
@@ -24,6 +26,7 @@ OPTION_GROUPS = (LearnOptions, TreeOptions, ReadOptions)
 def learn(data: Any, target: str, **options: Any) -> RuleBase:
     """Learn rules that predict a column of a table: a path, or a pandas, polars or Arrow frame.
 
+    A Spark DataFrame, or a database's URL with `table` or `query`, is sampled if it is large.
     The options are those of `rulegen learn`, with underscores for dashes.
 
     >>> table = {"wage": [18, 20, 24, 40], "loan": ["no", "no", "yes", "yes"]}
@@ -45,10 +48,28 @@ def study(data: Any, target: str, **options: Any) -> Study:
 
 
 def _study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Study:
-    refuse_unknown(given, [name for group in OPTION_GROUPS for name in group.names()])
-    options, growing = LearnOptions.pick(given), TreeOptions.pick(given)
-    reading = ReadOptions.pick(given)
-    examples, validation = read_training(data, target, reading, options)
+    refuse_unknown(
+        given, [name for group in (*OPTION_GROUPS, SampleOptions) for name in group.names()]
+    )
+    options, reading = LearnOptions.pick(given), ReadOptions.pick(given)
+    groups = (options, TreeOptions.pick(given), reading)
+    if not in_database(data, given):
+        return _learned(*read_training(data, target, reading, options), *groups, explain)
+    from rulegen.database.learning import open_sample
+
+    with open_sample(data, target, options, given) as sample:
+        examples, validation = read_training(sample.table, target, reading, sample.options)
+        return sample.counted(_learned(sample.weighted(examples), validation, *groups, explain))
+
+
+def _learned(
+    examples: Examples,
+    validation: Examples | None,
+    options: LearnOptions,
+    growing: TreeOptions,
+    reading: ReadOptions,
+    explain: bool,
+) -> Study:
     found = learn_rules(examples, options, growing, validation, explain)
     for note in found.notes:
         log.warning(note)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rulegen.atomic import StrPath
 from rulegen.data.reading import read_inputs, read_labelled
+from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
@@ -21,6 +22,9 @@ from rulegen.scoring.tally import tally_rows
 def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any]:
     """Each row's label or number. `data` is a path, a frame, an array or a list of dicts.
 
+    It may also be a database's URL, with `table` or `query`. A Spark DataFrame is given back as
+    one, with a `prediction` column.
+
     >>> import rulegen
     >>> rules = rulegen.parse(
     ...     'PREDICT risk INPUT age NUMBER R1: IF age < 25 THEN "high" ELSE "low"', "dsl"
@@ -29,6 +33,10 @@ def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any
     ['high', 'low', 'low']
     """
     rule_base = as_rule_base(rules)
+    if in_database(data, options):
+        from rulegen.database.predicting import predict_in_database
+
+        return predict_in_database(rule_base, data, options)
     table = read_inputs(data, rule_base, FileOptions.of(options))
     return outcomes(rule_base, table, fired_rules(rule_base, table))
 
@@ -39,6 +47,10 @@ def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArr
     The columns are in the order of `rules.classes`.
     """
     rule_base = as_rule_base(rules)
+    if in_database(data, options):
+        from rulegen.database.predicting import probabilities_in_database
+
+        return probabilities_in_database(rule_base, data, options)
     by_rule = np.array(probability_table(rule_base))
     table = read_inputs(data, rule_base, FileOptions.of(options))
     return by_rule[fired_rules(rule_base, table)]
@@ -48,6 +60,7 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
     """Measure rules on labelled rows: overall, by class, by rule, by group, and against the file.
 
     Beside the options for reading, it takes `target`, `by`, `cost_matrix` and `unlabelled`.
+    A Spark DataFrame, or a database's URL with `table` or `query`, is measured in its engine.
 
     >>> import rulegen
     >>> rules = rulegen.parse(
@@ -58,6 +71,10 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
     >>> found.accuracy, found.confusion, found.rules[0].precision
     (0.75, ((1, 0), (1, 2)), 0.5)
     """
+    if in_database(data, options):
+        from rulegen.database.tallying import evaluate_in_database
+
+        return evaluate_in_database(as_rule_base(rules), data, options)
     refuse_unknown(options, [*EvaluateOptions.names(), *FileOptions.names()])
     wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
     rule_base = as_rule_base(rules)

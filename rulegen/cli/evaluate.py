@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from rulegen.cli import common
+from rulegen.options.database import DatabaseOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.scoring import EvaluateOptions
@@ -21,6 +22,7 @@ _FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names
 @common.option_group(EvaluateOptions)
 @click.option("--cross-validate", type=int, metavar="N", help="Learn and score in N folds.")
 @common.json_option
+@common.option_group(DatabaseOptions)
 @common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
 @common.option_group(LearnOptions, skip=_SHARED)
@@ -28,13 +30,14 @@ _FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names
 def command(
     file: str | None, data: str | None, cross_validate: int | None, as_json: bool, **options: Any
 ) -> None:
-    """Measure the rules in FILE on the labelled rows of DATA.
+    """Measure the rules in FILE on the labelled rows of DATA, a table or a database's URL.
 
     With --cross-validate, give only DATA, --target and any options of `rulegen learn`.
 
     \b
     Example:
       rulegen evaluate loans.rules march.csv --by region --cost-matrix decline:approve=5
+      rulegen evaluate loans.rules postgresql://ann@host/bank --table loans
       rulegen evaluate loans.csv --cross-validate 5 --target decision --max-rules 8
     """
     if cross_validate is None:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rulegen.cli import common
+from rulegen.database.addresses import database_file
 from rulegen.errors import OptionError
+from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
@@ -34,6 +36,7 @@ _MOST_IGNORED_NAMED = 10
 @common.option_group(LearnOptions)
 @common.option_group(TreeOptions)
 @common.option_group(ReadOptions)
+@common.option_group(SampleOptions)
 def command(
     data: str,
     target: str,
@@ -44,7 +47,7 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Learn rules that predict a column of DATA, a table or - for standard input.
+    """Learn rules that predict a column of DATA: a table, a database's URL, or - for stdin.
 
     The rules go to stdout, or to a .rules, .py or .sql file, and a summary to stderr.
 
@@ -52,13 +55,15 @@ def command(
     Example:
       rulegen learn loans.csv --target decision -o loans.rules
       rulegen learn loans.csv --target decision --max-rules 5 --cost-matrix decline:approve=4
+      rulegen learn postgresql://ann@host/bank --table loans --target decision
     """
     from rulegen.api.learning import study
     from rulegen.formats import emit, save
 
     if show_dropped and options.get("pruner") not in ("classic", "pessimistic"):
         raise OptionError("--show-dropped needs --pruner classic or --pruner pessimistic")
-    common.refuse_overwriting(plot, data)
+    for path in (output, plot):
+        common.refuse_overwriting(path, database_file(data))
     common.refuse_overwriting(output, options.get("validation"))
     found = study(data, target, **options)
     if (tradeoff or plot) and found.tradeoff is None:

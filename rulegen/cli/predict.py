@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from rulegen.cli import common
+from rulegen.database.addresses import database_file, in_database
+from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.options.sql import SqlReadOptions
@@ -15,21 +17,29 @@ from rulegen.options.sql import SqlReadOptions
 @click.argument("data")
 @common.output_option
 @common.option_group(PredictOptions)
+@common.option_group(DatabaseOptions)
 @common.option_group(FileOptions)
 @common.option_group(SqlReadOptions)
 def command(file: str, data: str, output: str | None, **options: Any) -> None:
     """Score each row of DATA with the rules in FILE, and write CSV with a `prediction` column.
 
-    DATA is a table of any size, or - for standard input. An output named .tsv, .gz or .parquet
-    gets that format.
+    DATA is a table of any size, a database's URL, or - for standard input. An output named .tsv,
+    .gz or .parquet gets that format.
 
     \b
     Example:
       rulegen predict loans.rules applications.csv --keep id --rule -o decisions.csv
+      rulegen predict loans.rules postgresql://ann@host/bank --table applications --keep id
     """
     from rulegen.formats import load
     from rulegen.scoring.streaming import predict_to
 
     common.refuse_overwriting(output, file)
     rule_base = load(file, **SqlReadOptions.pick(options).changed())
-    predict_to(output, rule_base, data, PredictOptions.pick(options), FileOptions.pick(options))
+    if in_database(data, options):
+        from rulegen.database.predicting import write_predictions
+
+        common.refuse_overwriting(output, database_file(data))
+        write_predictions(output, rule_base, data, options)
+    else:
+        predict_to(output, rule_base, data, PredictOptions.pick(options), FileOptions.pick(options))

@@ -1,0 +1,38 @@
+"""`rulegen verify`."""
+
+from typing import Any
+
+import click
+
+from rulegen.cli import common, reviewing
+from rulegen.options.database import VerifyOptions
+from rulegen.options.reading import FileOptions
+from rulegen.options.sql import SqlReadOptions
+
+
+@common.command()
+@common.rule_file()
+@click.argument("data", required=False)
+@click.option("--db", metavar="URL", help="Run the SQL in this database, which is only read.")
+@common.option_group(VerifyOptions)
+@common.json_option
+@common.option_group(FileOptions)
+@common.option_group(SqlReadOptions)
+def command(file: str, data: str | None, db: str | None, as_json: bool, **options: Any) -> None:
+    """Run the exports of FILE beside the library, and report each row on which they differ.
+
+    The rows are those of DATA or of a database's table, and boundary, missing and unseen values
+    made from the rules. With no database, the emitted Python, SQLite and DuckDB are run. If FILE
+    is SQL, its own text is run. The exit status is 1 if a row differs or a column has a wrong type.
+
+    \b
+    Examples:
+      rulegen verify loans.rules loans.csv
+      rulegen verify loans.sql --db postgresql://ann@host/bank --table loans --keep id
+    """
+    from rulegen.database.verifying import verify
+
+    found = verify(file, data, db=db, **options)
+    reviewing.show(found, as_json)
+    if not found.passed:
+        raise click.exceptions.Exit(common.FINDING)

@@ -1,0 +1,46 @@
+"""Telling a database from a file or a frame, without importing any driver."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rulegen.options.database import SampleOptions
+
+_SCHEME = re.compile(r"\s*([A-Za-z][\w+:]+)://")
+
+
+def scheme_of(data: Any) -> str | None:
+    """What comes before :// in a URL, or None if this is no URL.
+
+    >>> scheme_of("postgresql+psycopg://ann@host/bank"), scheme_of("loans.csv")
+    ('postgresql+psycopg', None)
+    """
+    found = _SCHEME.match(data) if isinstance(data, str) else None
+    return found[1].lower() if found else None
+
+
+def is_spark_frame(data: Any) -> bool:
+    spark = sys.modules.get("pyspark.sql")
+    return spark is not None and isinstance(data, spark.DataFrame)
+
+
+def in_database(data: Any, options: Mapping[str, Any]) -> bool:
+    """Whether `data` is a URL or a Spark DataFrame, or the options take it for a database."""
+    is_meant = any(options.get(name) is not None for name in SampleOptions.names())
+    return is_meant or scheme_of(data) is not None or is_spark_frame(data)
+
+
+def database_file(data: Any) -> str | None:
+    """The path in a sqlite: or duckdb: URL, or a plain path; None for a server or a frame.
+
+    >>> database_file("sqlite:///bank.db"), database_file("duckdb:////data/bank.duckdb")
+    ('bank.db', '/data/bank.duckdb')
+    """
+    scheme = scheme_of(data)
+    if scheme is None:
+        return os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    if scheme.partition("+")[0] not in ("sqlite", "duckdb"):
+        return None
+    return str(data).partition("://")[2].removeprefix("/")

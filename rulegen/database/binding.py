@@ -1,0 +1,128 @@
+"""Inputs matched to a table's columns, and whether SQL can read those columns exactly."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from rulegen.data.examples import markers_by_position
+from rulegen.data.source import shown
+from rulegen.data.spelling import MISSING_WORDS
+from rulegen.database.relations import Holds, Relation
+from rulegen.database.source import DatabaseTable
+from rulegen.errors import DataError
+from rulegen.formats.sql.cases import Yields
+from rulegen.formats.sql.conditions import exact_read
+from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.emitting import case_expression
+from rulegen.formats.sql.literals import string_sql
+from rulegen.model import Input, Kind, RuleBase
+
+NUMBERS = (Holds.INTEGERS, Holds.FLOATS, Holds.DECIMALS)
+# As text, engines spell the float 7 in different ways; and they cut a timestamp to fit a date.
+_READABLE = {
+    Kind.NUMBER: NUMBERS,
+    Kind.CATEGORY: (Holds.TEXT, Holds.INTEGERS, Holds.BOOLEANS),
+    Kind.BOOLEAN: (Holds.BOOLEANS,),
+    Kind.DATE: (Holds.DATES, Holds.TIMESTAMPS),
+    Kind.TIMESTAMP: (Holds.TIMESTAMPS,),
+}
+
+Bound = Sequence[tuple[Input, int]]
+"""Inputs, each with the position of its column."""
+
+
+def bind(rule_base: RuleBase, table: DatabaseTable, columns: Mapping[str, str]) -> Bound:
+    """The used inputs' columns, which `columns` may name."""
+    taken = [columns.get(name, name) for name in rule_base.inputs_by_name]
+    return [
+        (each, table.find(columns.get(each.name, each.name), taken=taken))
+        for each in rule_base.used_inputs
+    ]
+
+
+def type_faults(bound: Bound, table: DatabaseTable) -> list[str]:
+    """A sentence for each column that SQL would not read as the library does."""
+    return [*_wrong_types(bound, table), *_wrong_values(bound, table)]
+
+
+def _wrong_types(bound: Bound, table: DatabaseTable) -> Iterator[str]:
+    for declared, at in bound:
+        column = table.stored[at]
+        is_boolean = declared.kind is Kind.BOOLEAN and column.may_be_boolean
+        if column.holds not in (Holds.ANYTHING, *_READABLE[declared.kind]) and not is_boolean:
+            yield f"column {shown(column.name)} is {column.type}, but must hold a {declared.kind}"
+
+
+def _wrong_values(bound: Bound, table: DatabaseTable) -> Iterator[str]:
+    """Where the type does not say what a column holds, one scan of its values does."""
+    tests = [(each, at, test) for each, at in bound if (test := _stray_test(each, at, table))]
+    if not tests:
+        return
+    strays = [f"MAX(CASE WHEN {test} THEN {table.read(at)} END)" for _, at, test in tests]
+    found = table.relation.grouped([], strays).rows(1)[0]
+    for (declared, at, _), value in zip(tests, found, strict=True):
+        if value is not None:
+            yield (
+                f"column {shown(table.names[at])} holds {shown(value)}, "
+                f"which {table.dialect.title} cannot read as a {declared.kind}"
+            )
+
+
+def _stray_test(declared: Input, at: int, table: DatabaseTable) -> str | None:
+    column, name = table.stored[at], table.quoted(at)
+    if column.holds is not Holds.ANYTHING:
+        is_lax = declared.kind is Kind.BOOLEAN and column.may_be_boolean
+        return f"{name} NOT IN (0, 1)" if is_lax else None
+    if declared.kind is Kind.CATEGORY:
+        return f"typeof({name}) IN ('real', 'blob')"
+    unread = f"{spell(table.dialect.reads[declared.kind], name)} IS NULL"
+    if declared.kind in (Kind.DATE, Kind.TIMESTAMP):  # SQLite takes a number for a Julian day.
+        unread = f"({unread} OR {name} NOT GLOB '[0-9][0-9][0-9][0-9]-*')"
+    words = ", ".join(string_sql(word, table.dialect) for word in MISSING_WORDS)
+    markers = [string_sql(m, table.dialect) for m in declared.missing if isinstance(m, str)]
+    is_word = f"lower(trim({name})) IN ({words}) OR trim({name}) IN ({', '.join(markers)})"
+    return f"{unread} AND NOT ({is_word})"
+
+
+def refuse_faults(bound: Bound, table: DatabaseTable) -> None:
+    if faults := type_faults(bound, table):
+        raise DataError(f"{table.label}: {faults[0]}; convert it in a query or a view")
+
+
+class Scorer:
+    """A rule base's SQL over a table, with the library's answers whatever the session's zone.
+
+    `reads` are expressions over the table, and `case` is one over them. `also` holds further
+    columns whose types must be right.
+    """
+
+    def __init__(self, rule_base: RuleBase, table: DatabaseTable, also: Bound = ()) -> None:
+        self.rule_base, self.table = rule_base, table
+        markers, bound = markers_by_position(table), bind(rule_base, table, {})
+        marked = [(replace(each, missing=each.missing + markers[at]), at) for each, at in bound]
+        refuse_faults([*marked, *also], table)
+        self._names = {each.name: f"rulegen_input{at}" for each, at in bound}
+        self.reads = {
+            self._names[each.name]: self._read(each, at, bool(markers[at])) for each, at in marked
+        }
+
+    def _read(self, declared: Input, at: int, has_more_markers: bool) -> str:
+        read = self.table.read(at)
+        if not has_more_markers:
+            return read
+        return f"CASE WHEN {exact_value(declared, at, self.table)} IS NOT NULL THEN {read} END"
+
+    def case(self, yields: Yields) -> str:
+        return case_expression(self.rule_base, self.table.dialect, yields, self._names)
+
+    def scored(self, yields: Mapping[str, Yields], beside: Mapping[str, str]) -> Relation:
+        """What the rules yield, then expressions over the table, each under its name."""
+        rows = self.table.relation.select({**self.reads, **beside} or {"nothing_read": "1"})
+        cases = {name: self.case(each) for name, each in yields.items()}
+        return rows.select(cases | {name: name for name in beside})
+
+
+def exact_value(declared: Input, at: int, table: DatabaseTable) -> str:
+    """The SQL for a column as an input reads it: NULL wherever it is missing."""
+    read = spell(table.dialect.reads[declared.kind], table.stored[at].read)
+    dialect = replace(table.dialect, reads={declared.kind: read})
+    return exact_read(declared, dialect, table.names[at])

@@ -1,0 +1,113 @@
+"""Verifying in the user's database: each row comes back with the engine's answers beside it."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from rulegen.data.columns import declared_column
+from rulegen.data.source import Cells, shown
+from rulegen.data.table import Table
+from rulegen.database.binding import Bound, bind, type_faults
+from rulegen.database.constants import as_relations
+from rulegen.database.exports import Export
+from rulegen.database.judging import Expected, Judge
+from rulegen.database.relations import Holds, Relation
+from rulegen.database.source import DatabaseTable
+from rulegen.database.verification import MADE, Verification
+from rulegen.formats.sql.literals import quote_name
+from rulegen.model import Input, Kind, RuleBase
+from rulegen.options.database import VerifyOptions
+from rulegen.review.scalar import Row
+
+
+def engine_runs(
+    rule_base: RuleBase,
+    export: Export,
+    table: DatabaseTable,
+    made: Sequence[Row],
+    options: VerifyOptions,
+) -> Verification:
+    """Check the columns, then compare the table's rows and the made ones."""
+    bound = bind(rule_base, table, export.columns)
+    kept = [table.find(name, "--keep") for name in options.keep]
+    if faults := [*_misnamed(bound, table, export), *type_faults(bound, table)]:
+        return Verification(faults=tuple(f"{table.label}: {fault}" for fault in faults))
+    on_table, on_made = (Judge(export.title, rows, options.show) for rows in (table.label, MADE))
+    reads = {table.names[at]: table.read(at) for at in kept}
+    reads |= {each.name: table.read(at) for each, at in bound}
+    _compare(rule_base, export, table.relation, reads, table, on_table)
+    columns = [(each, table.names[at], _lender(each, at, table)) for each, at in bound]
+    reads = {each.name: quote_name(name, table.dialect) for each, name, _ in columns}
+    for relation in as_relations(_storable(made, bound, table), columns, table.relation):
+        _compare(rule_base, export, relation, reads, table, on_made)
+    return Verification((on_table.run(), on_made.run()), notes=tuple(_zone_notes(bound, table)))
+
+
+def _compare(
+    rule_base: RuleBase,
+    export: Export,
+    relation: Relation,
+    reads: dict[str, str],
+    table: DatabaseTable,
+    judge: Judge,
+) -> None:
+    """The library scores the values as the engine holds them, so a misread constant shows."""
+    expressions = [*reads.values(), *export.expressions.values()]
+    start = 0
+    for batch in relation.select(
+        {f"rulegen{n}": sql for n, sql in enumerate(expressions)}
+    ).batches():
+        fetched, n_rows = dict(zip(reads, batch, strict=False)), len(batch[0])
+        values = {name: each.values for name, each in fetched.items()}
+        columns = {
+            each.name: declared_column(
+                Cells(table, each.name, values[each.name], False, start), each
+            )
+            for each in rule_base.used_inputs
+        }
+        answers = zip(export.expressions, batch[len(reads) :], strict=True)
+        judge.compare(
+            Expected(rule_base, Table(columns, n_rows), values),
+            {yields: each.to_list() for yields, each in answers},
+        )
+        start += n_rows
+
+
+def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str]:
+    """The library finds a column in another case, and so do most engines."""
+    for declared, at in bound:
+        wanted, found = export.columns.get(declared.name, declared.name), table.names[at]
+        if wanted != found and (table.dialect.names_keep_case or wanted.lower() != found.lower()):
+            yield (
+                f"the SQL reads {shown(wanted)}, but the column is {shown(found)}; "
+                f"emit and verify with --columns {declared.name}={found}"
+            )
+
+
+def _lender(declared: Input, at: int, table: DatabaseTable) -> str | None:
+    is_lent = declared.kind is Kind.CATEGORY and table.stored[at].lends_collation
+    return table.read(at) if is_lent else None
+
+
+def _storable(rows: Sequence[Row], bound: Bound, table: DatabaseTable) -> list[Row]:
+    """The rows with no NaN or infinity where the table's column could not hold one."""
+    engine = table.dialect.name
+
+    def holds(at: int, value: object) -> bool:
+        if not isinstance(value, float) or math.isfinite(value):
+            return True
+        if engine == "sqlite":
+            return math.isinf(value)
+        kinds = (Holds.FLOATS, Holds.DECIMALS) if engine == "postgresql" else (Holds.FLOATS,)
+        return engine not in ("mariadb", "mysql") and table.stored[at].holds in kinds
+
+    return [row for row in rows if all(holds(at, row[each.name]) for each, at in bound)]
+
+
+def _zone_notes(bound: Bound, table: DatabaseTable) -> Iterator[str]:
+    compares_local_time = table.dialect.name in ("mariadb", "mysql")
+    for declared, at in bound:
+        if table.stored[at].zoned and (declared.kind is Kind.DATE or compares_local_time):
+            yield (
+                f"the SQL reads column {shown(table.names[at])} in the session's time zone; "
+                "run it only where that is UTC"
+            )

@@ -1,0 +1,122 @@
+"""Verifying with no database: the emitted Python, and SQL in SQLite and DuckDB in memory."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Any
+
+import pyarrow as pa
+
+from rulegen.data.columns import declared_column, to_cells
+from rulegen.data.frames import open_frame
+from rulegen.data.reading import read_batches
+from rulegen.data.table import Table
+from rulegen.database.constants import type_for
+from rulegen.database.embedded import DuckDB, Embedded, SQLite
+from rulegen.database.exports import Export
+from rulegen.database.judging import Answers, Expected, Judge
+from rulegen.database.verification import Run
+from rulegen.formats import emit
+from rulegen.formats.sql.literals import quote_name
+from rulegen.model import Kind, RuleBase
+from rulegen.options.reading import FileOptions
+from rulegen.review.scalar import Row
+
+EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
+
+_ARROW_TYPES = {
+    Kind.NUMBER: pa.float64(),
+    Kind.CATEGORY: pa.string(),
+    Kind.BOOLEAN: pa.bool_(),
+    Kind.DATE: pa.date32(),
+    Kind.TIMESTAMP: pa.timestamp("us"),
+}
+_ROW = "rulegen_row"
+
+Batches = Iterable[tuple[pa.Table, Expected]]
+"""Each batch's row numbers and then its used inputs, and the library's answers for them."""
+
+
+def made_batches(rule_base: RuleBase, rows: Sequence[Row]) -> Batches:
+    inputs = {
+        each.name: pa.array([row[each.name] for row in rows], _ARROW_TYPES[each.kind])
+        for each in rule_base.used_inputs
+    }
+    cells = open_frame(inputs, FileOptions())
+    columns = {
+        each.name: declared_column(cells.column(at), each)
+        for at, each in enumerate(rule_base.used_inputs)
+    }
+    return [(_numbered(inputs, len(rows)), Expected(rule_base, Table(columns, len(rows)), inputs))]
+
+
+def data_batches(
+    rule_base: RuleBase, data: Any, reading: FileOptions, keep: Sequence[str]
+) -> Batches:
+    for batch in read_batches(data, rule_base, reading, keep=keep):
+        inputs = {
+            name: to_cells(column).cast(_ARROW_TYPES[column.kind])
+            for name, column in batch.table.columns.items()
+        }
+        expected = Expected(rule_base, batch.table, dict(batch.kept) | inputs)
+        yield _numbered(inputs, batch.table.n_rows), expected
+
+
+def _numbered(inputs: Mapping[str, pa.Array], n_rows: int) -> pa.Table:
+    return pa.table([pa.array(range(n_rows), pa.int64()), *inputs.values()], [_ROW, *inputs])
+
+
+def local_runs(
+    rule_base: RuleBase,
+    exports: Sequence[Export],
+    sources: Mapping[str, Batches],
+    most_shown: int,
+    ignores_case: bool,
+) -> Iterator[Run]:
+    """Each source is read once, for the emitted Python and for every export."""
+    with ExitStack() as stack:
+        runners: list[_Python | _Sql] = [_Python(rule_base)]
+        for export in exports:
+            engine = stack.enter_context(closing(EMBEDDED[export.dialect.name]()))
+            runners.append(_Sql(rule_base, export, engine, ignores_case))
+        for label, batches in sources.items():
+            judges = [Judge(runner.title, label, most_shown) for runner in runners]
+            for rows, expected in batches:
+                for runner, judge in zip(runners, judges, strict=True):
+                    judge.compare(expected, runner.answers(rows))
+            yield from (judge.run() for judge in judges)
+
+
+class _Python:
+    title = "Python"
+
+    def __init__(self, rule_base: RuleBase) -> None:
+        names: dict[str, Any] = {"__name__": "emitted"}
+        exec(emit(rule_base, "python"), names)  # Only ever what was just emitted, never a file.
+        self._decide = names["decide"]
+
+    def answers(self, rows: pa.Table) -> Answers:
+        decided = [*map(self._decide, rows.to_pylist())]
+        return {"outcome": [pair[1] for pair in decided], "rule": [pair[0] for pair in decided]}
+
+
+class _Sql:
+    def __init__(
+        self, rule_base: RuleBase, export: Export, engine: Embedded, ignores_case: bool
+    ) -> None:
+        self.title, self._export, self._engine = export.title, export, engine
+        declarations = [f"{_ROW} INTEGER"]
+        for each in rule_base.used_inputs:
+            name = quote_name(export.columns.get(each.name, each.name), export.dialect)
+            collation = " COLLATE NOCASE" * (ignores_case and each.kind is Kind.CATEGORY)
+            declarations.append(f"{name} {type_for(each.kind, export.dialect)}{collation}")
+        self._declarations = ", ".join(declarations)
+
+    def answers(self, rows: pa.Table) -> Answers:
+        self._engine.fill("scratch", self._declarations, rows)
+        expressions = self._export.expressions
+        query = f"SELECT {', '.join(expressions.values())} FROM scratch ORDER BY {_ROW}"
+        answers: Answers = {yields: [] for yields in expressions}
+        for batch in self._engine.fetch(query, is_small=True):
+            for found, fetched in zip(answers.values(), batch, strict=True):
+                found += fetched.to_list()
+        return answers

@@ -1,0 +1,135 @@
+"""Rows made from the rules: on and beside each boundary, with missing values and unseen ones."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, WeightedSum
+from rulegen.review.regions.lists import below
+from rulegen.review.regions.rows import rows_in
+from rulegen.review.regions.search import Undecided
+from rulegen.review.regions.space import Space
+from rulegen.review.scalar import Row, as_read, total
+
+MAX_MADE_ROWS = 10_000
+
+_MOST_LISTED = 30
+_TINY = 1e-100
+_TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
+_ODD: dict[Kind, tuple[Any, ...]] = {
+    Kind.NUMBER: (0.0, math.nan, math.inf, -math.inf),
+    Kind.CATEGORY: ("", "(unseen)"),
+    Kind.BOOLEAN: (False, True),
+    Kind.DATE: (date(2000, 1, 1),),
+    Kind.TIMESTAMP: (datetime(2000, 1, 1),),
+}
+
+
+def made_rows(rule_base: RuleBase) -> list[Row]:
+    """For each rule a row that reaches it, and that row with one input changed at a time.
+
+    >>> from rulegen.formats import parse
+    >>> rows = made_rows(parse('PREDICT y INPUT x NUMBER IF x <= 5 THEN "a" ELSE "b"'))
+    >>> [row["x"] for row in rows][:6]
+    [5.0, 4.999999999999999, 5.000000000000001, None, 0.0, nan]
+    """
+    rules = rule_base.all_rules
+    share = max(MAX_MADE_ROWS // len(rules), 2)
+    summed = {term.input for rule in rules for term in _terms(rule)}
+    rows: dict[str, Row] = {}
+    for rule, start in zip(rules, _starts(rule_base), strict=True):
+        changes = list(_changes(rule, rule_base, start))
+        step = max(math.ceil(len(changes) / (share - 1)), 1)
+        for change in ({}, *changes[::step]):
+            # A product that underflows is an error in PostgreSQL.
+            row = {n: _not_tiny(v) if n in summed else v for n, v in {**start, **change}.items()}
+            rows.setdefault(repr([*row.values()]), row)
+    nothing = {each.name: None for each in rule_base.used_inputs}
+    return [*{**rows, repr([*nothing.values()]): nothing}.values()]
+
+
+def _terms(rule: Rule) -> list[Any]:
+    sums = [test.terms for test in rule.conditions if isinstance(test, WeightedSum)]
+    return [term for terms in (rule.terms, *sums) for term in terms]
+
+
+def _not_tiny(value: Any) -> Any:
+    return math.copysign(_TINY, value) if value and abs(value) < _TINY else value
+
+
+def _starts(rule_base: RuleBase) -> Iterator[Row]:
+    """For each rule a row that it decides or, if none is found, one that passes what it can."""
+    space = None
+    with suppress(Undecided):
+        space = Space(rule_base)
+    for index, rule in enumerate(rule_base.all_rules):
+        found = None
+        with suppress(Undecided):
+            if space is not None:
+                box, above = space.boxes[index], below(index)
+                region = space.usual_part(box, above)
+                region = space.find(box, above) if region is None else region
+                found = None if region is None else next(rows_in(space, region), None)
+        yield _passing(rule, rule_base) if found is None else found
+
+
+def _passing(rule: Rule, rule_base: RuleBase) -> Row:
+    row: dict[str, Any] = {each.name: _ODD[each.kind][0] for each in rule_base.used_inputs}
+    for test in rule.conditions:
+        if not isinstance(test, WeightedSum):
+            declared = rule_base.inputs_by_name[test.input]
+            values = (*_named(test, declared), *_odd(declared))
+            row[test.input] = next(filter(test.accepts, values), None)
+    return row
+
+
+def _changes(rule: Rule, rule_base: RuleBase, start: Row) -> Iterator[Row]:
+    inputs = rule_base.inputs_by_name
+    for test in rule.conditions:
+        if isinstance(test, WeightedSum):
+            yield from _onto_bounds(test, as_read(rule_base, start))
+        else:
+            yield from ({test.input: value} for value in _named(test, inputs[test.input]))
+    for name in rule.inputs:
+        yield from ({name: value} for value in _odd(inputs[name]))
+    for term in rule.terms:  # Products of these must be rounded.
+        yield from ({term.input: value} for value in (1 / 3, -1e6 / 7))
+
+
+def _named(test: Condition, declared: Input) -> list[Any]:
+    """The values that a test names, and those that are most easily mistaken for them."""
+    named: Sequence[Any] = ()
+    if isinstance(test, Range):
+        named = test.interval.bounds
+    elif isinstance(test, Member):
+        named = test.values[:: math.ceil(len(test.values) / _MOST_LISTED)]
+    return [near for value in named for near in _beside(value, declared.kind)]
+
+
+def _odd(declared: Input) -> list[Any]:
+    markers = [near for marker in declared.markers for near in _beside(marker, declared.kind)]
+    return [None, *_ODD[declared.kind], *markers]
+
+
+def _beside(value: Any, kind: Kind) -> Iterator[Any]:
+    yield value
+    if kind is Kind.NUMBER:
+        yield from (math.nextafter(value, -math.inf), math.nextafter(value, math.inf))
+    elif kind is Kind.CATEGORY:
+        yield from (value.swapcase(), value + " ")
+    elif kind in _TICKS:
+        for direction in (-1, 1):
+            with suppress(OverflowError):
+                yield value + direction * _TICKS[kind]
+
+
+def _onto_bounds(test: WeightedSum, row: Row) -> Iterator[Row]:
+    """Changes of one input that bring the sum to a bound, or as near as rounding allows."""
+    for term in test.terms:
+        rest = total(test.terms, {**row, term.input: 0.0})
+        for bound in test.interval.bounds if rest is not None and term.coefficient else ():
+            value = (bound - rest) / term.coefficient
+            if math.isfinite(value):
+                yield from ({term.input: near} for near in _beside(value, Kind.NUMBER))
