@@ -25,6 +25,8 @@ _FIRST_PRICE_SHARE = 1 / 6
 # Lower, a test would be bought for the noise in one row. Numbers go by the loss left on a row.
 _LOWEST_PRICES = {LABELS: 0.3, RISK: 0.8, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
+_NOISE_PRICE = 0.25  # Times the root of the loss.
+_ROWS_TO_TRUST = 5_000
 
 
 @dataclass(frozen=True)
@@ -115,5 +117,10 @@ class Descent:
         if latest.found.training_loss < 1e-9 and not latest.losses.any():
             return True
         best = self.best()
-        is_long = latest.found.size > self.pace.patience * (self.steps[best].found.size + 4)
-        return is_long and best < len(self.steps) - 2
+        chosen, later = self.steps[best].found, self.steps[best + 1 :]
+        is_long = latest.found.size > self.pace.patience * (chosen.size + 4)
+        if len(self.held_out) < _ROWS_TO_TRUST:
+            return is_long and len(later) > 1
+        # A large table is also done when it gains nothing over several prices that noise can pay.
+        idle = [step.price < _NOISE_PRICE * math.sqrt(chosen.training_loss) for step in later]
+        return (is_long and any(idle)) or sum(idle) >= self.pace.patience

@@ -92,7 +92,10 @@ class Scratch(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """The nodes of trees, each with the test that leads to it."""
+    """The nodes of a tree, each with the test that leads to it and the rows that it holds."""
 
     tests: Integers  # (nodes, TEST_WIDTH)
-    parents: Integers  # (nodes,), -1 below a root
+    parents: Integers  # (nodes,), -1 below the root
+    labels: Integers  # (nodes,): the heaviest class
+    spans: Integers  # (nodes, 2): where in `rows` the node's begin and end
+    rows: NDArray[np.uint32]

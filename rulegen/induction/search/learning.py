@@ -14,7 +14,7 @@ from rulegen.induction.search.blurring import can_blur
 from rulegen.induction.search.completing import Completion
 from rulegen.induction.search.descent import Descent
 from rulegen.induction.search.layout import MOST_TESTS, UNLIMITED, Budget
-from rulegen.induction.search.plan import EFFORTS, bins_for
+from rulegen.induction.search.plan import EFFORTS, bins_for, fewest_rows
 from rulegen.induction.search.problem import make_problem
 from rulegen.induction.search.searcher import Searcher
 from rulegen.induction.search.seeding import seed_growth
@@ -109,7 +109,9 @@ class ListLearner:
 
     def _searcher(self, split: Split) -> Searcher:
         options, effort = self.options, self.effort
-        min_rows = math.ceil(options.min_rows * int(split.training.sum()) / self.examples.n_rows)
+        min_rows = math.ceil(
+            fewest_rows(self.examples, options) * int(split.training.sum()) / self.examples.n_rows
+        )
         limits = [options.max_rules, options.max_size]
         max_rules, max_size = (
             UNLIMITED if each is None else min(each, UNLIMITED) for each in limits

@@ -58,7 +58,15 @@ def try_drafts(
             continue
         least, room = 0.0, budget.max_size
         if source == PATH:
-            least = _draft_path(goal, columns, rules, scratch, budget.price, paths, item)
+            _draft_path(rules, paths, item)
+            draft = rules.order[rules.length[0]]
+            least = _PROMISING * budget.price * rules.n_tests[draft]
+            if _most_to_save(goal, rules, paths, item) <= least:
+                continue
+            cover_draft(columns, rules, scratch)
+            intersect(rules.covers[draft], rules.training, scratch.taken)
+            fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
+            least = _PROMISING * budget.price * rule_price(goal, columns, rules, draft)
         elif source == RULE:
             remove(goal, rules, scratch, position)
             least, room = -1e299, room - list_size(goal, rules) if room < UNLIMITED else room
@@ -87,16 +95,7 @@ def refit_default(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -
 
 
 @helper
-def _draft_path(
-    goal: Goal,
-    columns: Columns,
-    rules: RuleList,
-    scratch: Scratch,
-    price: float,
-    paths: Paths,
-    node: int,
-) -> float:
-    """Draft the path to a node; return what it must save to be worth refining."""
+def _draft_path(rules: RuleList, paths: Paths, node: int) -> None:
     draft, count = rules.order[rules.length[0]], 0
     tests = rules.tests[draft]
     while node >= 0 and count < MOST_TESTS:
@@ -108,10 +107,15 @@ def _draft_path(
         copy_test(test, tests[count])
         node, count = paths.parents[node], count + is_new
     rules.n_tests[draft] = count
-    cover_draft(columns, rules, scratch)
-    intersect(rules.covers[draft], rules.training, scratch.taken)
-    fit_outcome(goal, scratch, scratch.taken, price, rules.outcomes[draft])
-    return _PROMISING * price * rule_price(goal, columns, rules, draft)
+
+
+@helper
+def _most_to_save(goal: Goal, rules: RuleList, paths: Paths, node: int) -> float:
+    """The loss on the rows of a node that its outcome could put right."""
+    total, label = 0.0, paths.labels[node]
+    for row in paths.rows[paths.spans[node, 0] : paths.spans[node, 1]]:
+        total += rules.losses[row] * (goal.kind != LABELS or goal.classes[row] == label)
+    return total
 
 
 @helper

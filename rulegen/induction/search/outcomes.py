@@ -9,7 +9,7 @@ from rulegen.trees.layout import Floats
 from rulegen.trees.least_squares import RIDGE, add_row, choose_terms
 
 # A coefficient fits noise less readily than a test, which is the best of many.
-TERM_PRICE = 0.5
+TERM_PRICE = 0.12
 
 
 @helper

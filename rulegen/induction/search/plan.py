@@ -15,6 +15,7 @@ _FEWEST_SAMPLED = 10_000
 _FOLDS = 5
 _ROWS_AT_FULL_BREVITY = 10_000
 _REGRESSION_BREVITY = 0.2
+_MEAN_ROWS, _FORMULA_ROWS = (8, 1 / 200), (30, 1 / 20)  # At most that share of a small table.
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,18 @@ class Effort:
 
     def pace_for(self, examples: Examples) -> Pace:
         """Size is cheaper on a large table, where a small gain is real and touches many rows."""
-        scale = min((_ROWS_AT_FULL_BREVITY / examples.n_rows) ** 0.5, 1.0)
+        scale = min(_ROWS_AT_FULL_BREVITY / examples.n_rows, 1.0)
         if examples.target.task is Task.REGRESSION:
             scale *= _REGRESSION_BREVITY
         return replace(self.pace, brevity=self.pace.brevity * scale)
+
+
+def fewest_rows(examples: Examples, options: LearnOptions) -> int:
+    """A number fitted to a handful of rows is mostly noise, and a formula may run wild."""
+    if examples.target.task is Task.CLASSIFICATION:
+        return options.min_rows
+    rows, share = _FORMULA_ROWS if options.linear else _MEAN_ROWS
+    return max(options.min_rows, min(rows, int(share * examples.n_rows)))
 
 
 def bins_for(n_rows: int, n_columns: int) -> int:
@@ -57,6 +66,6 @@ def bins_for(n_rows: int, n_columns: int) -> int:
 
 
 EFFORTS = {
-    "brevity": Effort(150_000, 6_000, 8, 5_000, 5_000, 1, Pace(1.7, 0.023, 3.0)),
+    "brevity": Effort(200_000, 6_000, 8, 5_000, 5_000, 1, Pace(1.7, 0.023, 3.0)),
     "accuracy": Effort(1_000_000, 40_000, 20, 20_000, 0, 3, Pace(1.4, 0.0, 6.0)),
 }

@@ -22,15 +22,17 @@ from rulegen.induction.search.ordering import settle
 from rulegen.induction.search.problem import Problem
 from rulegen.induction.search.seeding import by_promise, tree_paths
 from rulegen.induction.validation import Split
-from rulegen.trees.growing import Growth, grow
+from rulegen.trees.growing import Grower, Growth
 from rulegen.trees.layout import Floats
 
 MOST_RULES = 4_000
 # New rules enter at a discount and must then earn the full price, which lets in pairs that pay
 # only together.
 _DISCOUNT = 0.7
-_ROW_SHARE, _COLUMN_SHARE = 0.75, 0.6
-_NO_PATHS = Paths(np.empty((0, TEST_WIDTH), np.int32), np.empty(0, np.int32))
+_PRICE_OF_NOISE = 8.0
+_COLUMN_SHARE = 0.5
+_NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
+_NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
 
 
 class Found(NamedTuple):
@@ -78,6 +80,8 @@ class Searcher:
 
     def improve(self, price: float) -> Found:
         """Carry on from the list in hand at a lower price."""
+        # Where a test must save many rows, its worth grows in step with the rows seen.
+        price = min(price, max(price * self.split.training.mean(), _PRICE_OF_NOISE))
         self._seeds = self._seeds or [self._grow(index) for index in range(self.n_trees)]
         found = self._improved(self._rules, price)
         if not self.restarts or self.problem.goal.kind != LABELS:
@@ -99,7 +103,10 @@ class Searcher:
             self._pass(rules, PATH, _DISCOUNT * price, nodes[weights > least], paths)
         self._pass(rules, EXCEPTION, _DISCOUNT * price, rules.order[: rules.length[0]][::-1])
         for _ in range(2):
+            before = rules.length[0], rules.losses.sum()
             self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
+            if (rules.length[0], rules.losses.sum()) == before:
+                break
         return self._found(rules)
 
     def _pass(
@@ -107,7 +114,7 @@ class Searcher:
         rules: RuleList,
         source: int,
         price: float,
-        items: Integers = _NO_PATHS.parents,
+        items: Integers = _NO_NODES,
         paths: Paths = _NO_PATHS,
     ) -> None:
         goal, columns = self.problem.goal, self.problem.columns
@@ -115,13 +122,12 @@ class Searcher:
         try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
 
     def _grow(self, index: int) -> _Seeds:
-        """The first tree sees everything; each further one, a share of the rows and columns."""
+        """The first tree sees everything; each further one, some of the columns at each node."""
         problem, goal, rows = self.problem, self.problem.goal, np.flatnonzero(self._training)
         seed, growth, prices = self.seed + 7_919 * index, self.growth, problem.columns.prices
         if index:
-            rows = rows[np.random.default_rng(seed).random(len(rows)) < _ROW_SHARE]
             growth = replace(growth, column_share=_COLUMN_SHARE)
-        tree = grow(
+        grower = Grower(
             problem.binned,
             goal.numbers if goal.kind == NUMBERS else goal.classes,
             len(goal.costs),
@@ -131,7 +137,8 @@ class Searcher:
             costs=prices - 1 if (prices > 1).any() else None,
             seed=seed,
         )
-        return _Seeds(tree_paths(tree, problem.binned), *by_promise(tree))
+        tree = grower.run()
+        return _Seeds(tree_paths(tree, grower.work.rows, problem.binned), *by_promise(tree))
 
     def _found(self, rules: RuleList) -> Found:
         settle(self.problem.goal, rules, self._scratch, self._held_bits.copy(), 0)

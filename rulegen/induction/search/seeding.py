@@ -22,7 +22,7 @@ from rulegen.model import Task
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned
 from rulegen.trees.growing import Grown, Growth
-from rulegen.trees.layout import Floats
+from rulegen.trees.layout import Floats, Indices
 
 _MOST_LEAVES = 3_000
 
@@ -35,15 +35,15 @@ def seed_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
         min_leaf_rows=options.min_leaf_rows or (1 if n_rows < FEWEST_ROWS_TO_VALIDATE else 2),
         min_split_rows=settled.min_split_rows,
         max_depth=settled.max_depth,
-        max_leaves=settled.max_leaves or _MOST_LEAVES,
+        max_leaves=options.max_leaves or _MOST_LEAVES,
         cut_penalty=float(settled.cut_penalty or 0),
         set_penalty=float(settled.set_penalty or 0),
         min_gain=-np.inf,
     )
 
 
-def tree_paths(tree: Grown, binned: Binned) -> Paths:
-    """The nodes below the root, numbered from 0."""
+def tree_paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
+    """The nodes below the root, numbered from 0. `rows` are in the order that growing left them."""
     parents = tree.nodes["parent"][1:]
     splits = tree.nodes[parents]
     tests = np.zeros((len(parents), TEST_WIDTH), np.int32)
@@ -67,7 +67,9 @@ def tree_paths(tree: Grown, binned: Binned) -> Paths:
     is_right = splits["first_child"] != np.arange(1, len(tree.nodes))
     tests[:, FORM] ^= is_right
     tests[:, OR_MISSING] ^= is_right
-    return Paths(tests, (parents - 1).astype(np.int32))
+    spans = np.column_stack([tree.nodes["start"][1:], tree.nodes["end"][1:]])
+    numbers = (parents - 1, tree.totals[1:].argmax(axis=1), spans)
+    return Paths(tests, *(each.astype(np.int32) for each in numbers), rows)  # type: ignore[call-arg]
 
 
 def by_promise(tree: Grown) -> tuple[Integers, Floats]:
