@@ -41,7 +41,8 @@ class ParseError(RuleError):
     """A fault at one place in a text. Lines and columns count from 1."""
 
     def __init__(self, problem: str, file: str | None, line: int, column: int, text_line: str):
-        super().__init__(problem, file, line, column, text_line)
+        super().__init__(problem)
+        self.args = (problem, file, line, column, text_line)  # Pickling calls the class with these.
         self.problem, self.file, self.line, self.column = problem, file, line, column
         self.text_line = text_line
 
