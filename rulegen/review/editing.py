@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rulegen.formats.dsl import name_text
+from rulegen.formats.dsl import rule_text
 from rulegen.model import Rule, RuleBase
 
 
@@ -28,4 +28,4 @@ def with_rules(rule_base: RuleBase, rules: Sequence[Rule]) -> RuleBase:
 
 def _parting_comments(rule: Rule) -> list[str]:
     lines = [*rule.comments.above, *filter(None, [rule.comments.beside])]
-    return [f"On {name_text(rule.name)}, now removed:", *lines] if lines else []
+    return [f"On a removed rule, {rule_text(rule)}", *lines] if lines else []

@@ -10,6 +10,7 @@ from rulegen.data.source import name_key
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.formats import as_rule_base
+from rulegen.formats.dsl import rule_text, value_text
 from rulegen.model import Input, Rule, RuleBase
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
@@ -54,7 +55,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
     with repeatable(data) as source:
-        options = _inherited(rule_base, source, wanted, options) | options
+        options = _with_inherited(options, rule_base, source, wanted)
         learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
@@ -78,7 +79,7 @@ def _in_force(wanted: RefitOptions) -> set[str]:
 
 
 def _refuse_idle(wanted: RefitOptions, learning: LearnOptions) -> None:
-    for name in sorted(learning.changed().keys() - _in_force(wanted)):
+    if name := min(learning.changed().keys() - _in_force(wanted), default=None):
         raise OptionError(f"{name} applies only with {'prune or ' * (name in _FOR_PRUNING)}extend")
     if wanted.unknown_in and wanted.unknown_to is None:
         raise OptionError("unknown_in applies only with unknown_to")
@@ -86,22 +87,26 @@ def _refuse_idle(wanted: RefitOptions, learning: LearnOptions) -> None:
         raise OptionError("extend replaces the rules that prune would shorten; give one")
 
 
-def _inherited(
-    rule_base: RuleBase, data: Any, wanted: RefitOptions, given: dict[str, Any]
+def _with_inherited(
+    options: dict[str, Any], rule_base: RuleBase, data: Any, wanted: RefitOptions
 ) -> dict[str, Any]:
-    """The options that the rules were learned with: a column ignored then must not come back."""
+    """The options, then those that the rules were learned with. Only `include` undoes `ignore`."""
+    given = {name: value for name, value in options.items() if value is not None}
     names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ()) - {"size"}
     if not _VALIDATION.isdisjoint(given):
         names -= _VALIDATION
-    stored = rule_base.origin.options if rule_base.origin else {}
-    found = {name: stored[name] for name in names if stored.get(name) and name not in given}
-    if "weights" in found or "ignore" in found:
-        present = column_keys(data, [rule_base], ReadOptions.pick(given))
-        found["ignore"] = [name for name in found.get("ignore", ()) if name_key(name) in present]
-        if "weights" in found and name_key(str(found["weights"])) not in present:
-            del found["weights"]
-            log.warning("the rules were learned with row weights that this table lacks")
-    return found
+    recorded = rule_base.origin.options if rule_base.origin else {}
+    stored = {name: recorded[name] for name in names if recorded.get(name)}
+    if "weights" not in stored and "ignore" not in stored:
+        return stored | given
+    reading = ReadOptions.pick(given)
+    present = column_keys(data, [rule_base], reading)
+    if "weights" in stored.keys() - given and name_key(str(stored["weights"])) not in present:
+        del stored["weights"]
+        log.warning("the rules were learned with row weights that this table lacks")
+    barred = present - set(map(name_key, reading.include))
+    ignored = [name for name in LearnOptions.pick(stored).ignore if name_key(name) in barred]
+    return stored | given | {"ignore": [*ignored, *LearnOptions.pick(given).ignore]}
 
 
 def _candidates(
@@ -151,8 +156,18 @@ def _relearned(
     settings = replace(learning, weights=None).changed()
     after = relearn(rule_base, examples, extend=extend, **settings)
     if extend:
+        after = replace(after, default=_with_true_reason(after.default, rule_base.default))
         return _with_new_categories(after, after.rules[len(rule_base.rules) :])
     return with_rules(replace(after, rules=rule_base.rules), after.rules)
+
+
+def _with_true_reason(default: Rule, before: Rule) -> Rule:
+    """A reason written for one outcome must not go out with another; it stays as a comment."""
+    if before.reason is None or default.outcome == before.outcome:
+        return default
+    was = f"Was: {rule_text(before)} BECAUSE {value_text(before.reason)}"
+    comments = replace(default.comments, above=(*default.comments.above, was))
+    return replace(default, reason=None, comments=comments)
 
 
 def _only_pinned(rule_base: RuleBase) -> RuleBase:

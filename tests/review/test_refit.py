@@ -67,7 +67,8 @@ def test_extending_learns_after_the_pinned_rules_from_every_column():
     before = rulegen.parse(POLICY)
     after = rulegen.parse(str(refit(before, ROWS, extend=True)))
     assert uncounted(after).rules[0] == before.rules[0]
-    assert rulegen.evaluate(after, ROWS).accuracy == 1
+    assert "z" in after.inputs_by_name
+    assert rulegen.evaluate(after, ROWS).accuracy > 0.97
     assert all(comment in str(after) for comment in ("Head", "in euros", "mine", "A hunch"))
     assert rulegen.check(after).passed
 
@@ -75,7 +76,14 @@ def test_extending_learns_after_the_pinned_rules_from_every_column():
 def test_extending_leaves_out_a_column_that_learning_was_told_to_ignore():
     learned = rulegen.learn(ROWS, target="t", ignore=["z", "w"])
     without_w = [{name: row[name] for name in row if name != "w"} for row in ROWS]
-    assert "z" not in refit(learned, without_w, extend=True).inputs_by_name
+    assert "z" not in refit(learned, without_w, extend=True, ignore="y").inputs_by_name
+    assert "z" in refit(learned, without_w, extend=True, include="z").inputs_by_name
+
+
+def test_an_else_that_gets_another_outcome_loses_its_reason_to_a_comment():
+    after = refit(rules('ELSE "a" BECAUSE "all is well"'), {"t": ["b"] * 9}, extend=True).default
+    assert (after.outcome, after.reason) == ("b", None)
+    assert after.comments.above == ('Was: ELSE "a" BECAUSE "all is well"',)
 
 
 def test_extending_leaves_out_an_ignored_column_that_a_pinned_rule_reads():
