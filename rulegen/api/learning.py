@@ -54,7 +54,8 @@ def _study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Stud
     options, reading = LearnOptions.pick(given), ReadOptions.pick(given)
     groups = (options, TreeOptions.pick(given), reading)
     if not in_database(data, given):
-        return _learned(*read_training(data, target, reading, options), *groups, explain)
+        examples, validation = read_training(data, target, reading, options)
+        return _learned(examples, validation, *groups, explain)
     from rulegen.database.learning import open_sample
 
     with open_sample(data, target, options, given) as sample:

@@ -9,6 +9,7 @@ from typing import Any
 from rulegen.options.database import SampleOptions
 
 _SCHEME = re.compile(r"\s*([A-Za-z][\w+:]+)://")
+_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 
 
 def scheme_of(data: Any) -> str | None:
@@ -27,9 +28,10 @@ def is_spark_frame(data: Any) -> bool:
 
 
 def in_database(data: Any, options: Mapping[str, Any]) -> bool:
-    """Whether `data` is a URL or a Spark DataFrame, or the options take it for a database."""
+    """Whether `data` is a database or a Spark DataFrame, or the options take it for one."""
     is_meant = any(options.get(name) is not None for name in SampleOptions.names())
-    return is_meant or scheme_of(data) is not None or is_spark_frame(data)
+    is_named = (database_file(data) or "").lower().endswith(_SUFFIXES)
+    return is_meant or is_named or scheme_of(data) is not None or is_spark_frame(data)
 
 
 def database_file(data: Any) -> str | None:

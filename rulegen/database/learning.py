@@ -98,7 +98,7 @@ class Sample:
         """The SQL for a row's chance to be drawn, if the target holds classes."""
         dialect = self.table.dialect
         text = spell(dialect.reads[Kind.CATEGORY], f"({self._key})")
-        if self.options.task == Task.REGRESSION or self._has_many_values():
+        if self.options.task == "regression" or self._has_many_values():
             return None
         values = self._whole.select(
             {"actual": self._key, "spelled": text}, f"{self._key} IS NOT NULL"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, WeightedSum
+from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Term, WeightedSum
 from rulegen.review.regions.lists import below
 from rulegen.review.regions.rows import rows_in
 from rulegen.review.regions.search import Undecided
@@ -14,6 +14,7 @@ from rulegen.review.regions.space import Space
 from rulegen.review.scalar import Row, as_read, total
 
 MAX_MADE_ROWS = 10_000
+MAX_MADE_CELLS = 1_000_000
 
 _MOST_LISTED = 30
 _TINY = 1e-100
@@ -36,7 +37,8 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
     [5.0, 4.999999999999999, 5.000000000000001, None, 0.0, nan]
     """
     rules = rule_base.all_rules
-    share = max(MAX_MADE_ROWS // len(rules), 2)
+    most_rows = min(MAX_MADE_ROWS, MAX_MADE_CELLS // max(len(rule_base.used_inputs), 1))
+    share = max(most_rows // len(rules), 2)
     summed = {term.input for rule in rules for term in _terms(rule)}
     rows: dict[str, Row] = {}
     for rule, start in zip(rules, _starts(rule_base), strict=True):
@@ -50,7 +52,7 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
     return [*{**rows, repr([*nothing.values()]): nothing}.values()]
 
 
-def _terms(rule: Rule) -> list[Any]:
+def _terms(rule: Rule) -> list[Term]:
     sums = [test.terms for test in rule.conditions if isinstance(test, WeightedSum)]
     return [term for terms in (rule.terms, *sums) for term in terms]
 

@@ -32,8 +32,6 @@ def open_table(
             raise OptionError("a Spark DataFrame takes no table or query")
         yield DatabaseTable(SparkRelation(data), "the DataFrame", reading)
         return
-    if not options.names_rows and scheme_of(data):
-        raise OptionError("say which rows of the database to read, with --table or --query")
     with closing(connect(data)) as connection:
         label = "the query" if options.table is None else f"table {shown(options.table)}"
         yield DatabaseTable(_relation(connection, options), label, reading)

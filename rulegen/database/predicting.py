@@ -53,7 +53,7 @@ def write_predictions(
 
 
 def _refuse_others(given: Mapping[str, Any], *groups: type[Options]) -> None:
-    known = (DatabaseOptions, FileOptions, *groups)
+    known: tuple[type[Options], ...] = (DatabaseOptions, FileOptions, *groups)
     refuse_unknown(given, [name for group in known for name in group.names()])
 
 

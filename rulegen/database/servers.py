@@ -78,14 +78,15 @@ class _Server(Connection):
                 self._connection.exec_driver_sql(statement)
 
     @contextmanager
-    def _reporting(self, doing: str = "", *also: type[Exception]) -> Iterator[None]:
+    def _reporting(self, doing: str = "", caught: type[Exception] | None = None) -> Iterator[None]:
         from sqlalchemy.exc import SQLAlchemyError
 
+        caught = caught or SQLAlchemyError
         try:
             yield
         except ImportError:
             raise
-        except (SQLAlchemyError, *also) as error:
+        except caught as error:
             cause = getattr(error, "orig", None) or error
             problem = str(cause.args[-1] if cause.args else cause)
             for secret in self._secrets:

@@ -70,6 +70,8 @@ class DatabaseTable(Source):
         """A column's batches as one. SQLite's text is untyped, as a CSV file's is."""
         stored = self.stored[position]
         values = _joined([part.values for part in parts])
+        if stored.zoned and pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp("us", "UTC"))
         is_untyped = stored.holds is not Holds.TEXT
         return Cells(self, stored.name, _as_booleans(values, stored), is_untyped)
 

@@ -30,6 +30,7 @@ _TYPES = {
     **{"decimal": Holds.DECIMALS, "boolean": Holds.BOOLEANS, "date": Holds.DATES},
 }
 _INSTANT = "timestampadd(MICROSECOND, unix_micros({}), TIMESTAMP_NTZ '1970-01-01 00:00:00')"
+_BATCHES_IN_A_PARTITION = 8
 
 
 @contextmanager
@@ -82,6 +83,9 @@ class SparkRelation(Relation):
             yield from SparkRelation(self.frame.limit(limit)).whole()
             return
         with reporting():
-            rows, size = self.frame.toLocalIterator(), batch_rows(len(self.frame.columns))
+            # The driver holds a whole partition at a time, so each must be small.
+            size = batch_rows(len(self.frame.columns))
+            parts = self.frame.count() // (size * _BATCHES_IN_A_PARTITION) + 1
+            rows = (self.frame.repartition(parts) if parts > 1 else self.frame).toLocalIterator()
             while batch := [*islice(rows, size)]:
                 yield from_rows(batch)

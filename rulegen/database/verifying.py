@@ -79,7 +79,7 @@ def _in_engine(
         dialect = table.dialect
         sql = SqlReadOptions.of({"dialect": dialect.name} | sql.changed())
         rule_base, export = _read(rules, wanted.columns, sql)
-        export = export or emitted(rule_base, dialect, wanted.columns)
+        export = export or emitted(rule_base, DIALECTS[str(sql.dialect)], wanted.columns)
         if export.dialect is not dialect:
             raise OptionError(
                 f"the SQL is for {export.dialect.title}, but the database is {dialect.title}"
@@ -95,17 +95,7 @@ def _locally(
     sql: SqlReadOptions,
 ) -> Verification:
     rule_base, own = _read(rules, wanted.columns, sql)
-    if own and own.dialect.name not in EMBEDDED:
-        raise OptionError(
-            f"this SQL is for {own.dialect.title}, and only that engine can prove it; "
-            "give a database and a table, or verify the .rules file"
-        )
-    exports, notes = [own] if own else [], []
-    for name in EMBEDDED if own is None else ():
-        try:
-            exports.append(emitted(rule_base, DIALECTS[name], wanted.columns))
-        except RuleError as refusal:
-            notes.append(f"there is no SQL for {DIALECTS[name].title} to run: {refusal}")
+    exports, notes = _embedded_exports(rule_base, own, wanted.columns, sql.dialect)
     made = made_rows(rule_base)
     if own and own.is_hand_written:  # It was written for columns of which nothing is known here.
         made = [row for row in made if all(value == value for value in row.values())]
@@ -118,6 +108,23 @@ def _locally(
     if isinstance(rules, str | os.PathLike) and format_of(rules) == "python":
         notes.append(f"{os.fspath(rules)} was parsed, not run; the Python was emitted from it anew")
     return replace(found, notes=tuple(notes))
+
+
+def _embedded_exports(
+    rule_base: RuleBase, own: Export | None, columns: Mapping[str, str], dialect: str | None
+) -> tuple[list[Export], list[str]]:
+    """The SQL that can run without a database, and a note on any that cannot."""
+    if own and own.dialect.name in EMBEDDED:
+        return [own], []
+    exports, notes = [], []
+    if (asked := own.dialect.name if own else dialect) not in (None, *EMBEDDED):
+        notes.append(f"the SQL for {DIALECTS[str(asked)].title} was NOT run: that takes its engine")
+    for name in EMBEDDED:
+        try:
+            exports.append(emitted(rule_base, DIALECTS[name], columns))
+        except RuleError as refusal:
+            notes.append(f"there is no SQL for {DIALECTS[name].title} to run: {refusal}")
+    return exports, notes
 
 
 def _label(data: Any) -> str:
