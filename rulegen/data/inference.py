@@ -29,6 +29,7 @@ log = logging.getLogger("rulegen")
 _RARE_SHARE = 0.05
 _MANY_VALUES = 10
 _FEW_WORDS = 5
+_WITH_ZONE = r":\d\d.*(Z|UTC|[-+]\d\d(:?\d\d)?)$"
 _WITH_UNIT = (
     r"^([-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*([ \x{a0}]?[%$€£°]\pL?|[ \x{a0}]\pL[\pL/²³]*))$"
 )
@@ -43,7 +44,8 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
     if kind is None:
         raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
     if kind is not Kind.CATEGORY:
-        return _column(cells.name, kind, stored_values(cells), markers)
+        is_zoned = bool(getattr(cells.values.type, "tz", None))
+        return _column(cells.name, kind, stored_values(cells), markers, is_zoned)
     coded = Coded.of(cells.values)
     if cells.untyped:
         kinds = [Kind.NUMBER, Kind.BOOLEAN, Kind.TIMESTAMP]
@@ -60,8 +62,11 @@ def declare(name: str, kind: Kind, markers: Sequence[str]) -> Input:
     return Input(name, kind, tuple(dict.fromkeys(typed)))
 
 
-def _column(name: str, kind: Kind, values: NDArray[np.float64], markers: Sequence[str]) -> Column:
-    if kind is Kind.TIMESTAMP and not (values % DAY > 0).any():
+def _column(
+    name: str, kind: Kind, values: NDArray[np.float64], markers: Sequence[str], is_zoned: bool
+) -> Column:
+    # A database takes the date of a zoned timestamp in the session's zone, so it stays a timestamp.
+    if kind is Kind.TIMESTAMP and not is_zoned and not (values % DAY > 0).any():
         kind = Kind.DATE  # Frames and sheets hold dates as midnights.
     return value_column(values, declare(name, kind, markers))
 
@@ -87,7 +92,8 @@ def _spelled(
             raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
         by_text = np.full(len(coded.texts), np.nan)
         by_text[filled] = reading.values
-        return _column(cells.name, kind, coded.spread(by_text, np.nan), markers)
+        is_zoned = kind is Kind.TIMESTAMP and bool(spelling.matching(texts, _WITH_ZONE).any())
+        return _column(cells.name, kind, coded.spread(by_text, np.nan), markers, is_zoned)
     if cells.untyped and not categorical and _have_units(texts, counts):
         advice = "remove the unit, or pass --categorical or --ignore for this column"
         raise coded.error(cells, filled[0], f"is a number with a unit; {advice}")
