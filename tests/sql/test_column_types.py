@@ -5,10 +5,13 @@ import struct
 from datetime import date, datetime
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 
+from rulegen.data.reading import read_examples
 from rulegen.formats.sql.conditions import exact_read
 from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Term, WeightedSum
+from rulegen.options.reading import ReadOptions
 from tests.engines import engine_named
 from tests.sql.support import assert_conditions_agree
 
@@ -174,3 +177,14 @@ def test_sqlite_on_imported_text(declared, texts, values, sql_type):
 def test_sqlite_on_text_that_it_would_misread():
     cells = ["67.679589", "67.67959", 67.679589, math.nextafter(67.679589, 0), "?"]
     check(engine_named("sqlite"), NUMBER, "", cells, cells, every_test([67.679589]))
+
+
+@pytest.mark.parametrize("suffix", ["", "T00:00:00Z"])
+def test_zoned_midnights_are_not_learned_as_dates(tmp_path, suffix):
+    """The date of a zoned column would depend on the session."""
+    lines = [f"2026-01-{day:02}{suffix},{day > 10}" for day in range(1, 21)]
+    (tmp_path / "days.csv").write_text("\n".join(["x,y", *lines]))
+    frame = pd.read_csv(tmp_path / "days.csv", parse_dates=["x"])
+    for source in (tmp_path / "days.csv", frame):
+        column = read_examples(source, "y", ReadOptions()).table.columns["x"]
+        assert column.kind is (Kind.TIMESTAMP if suffix else Kind.DATE)

@@ -19,6 +19,16 @@ from rulegen.model import ELSE, Formula, Input, Kind, Outcome, Rule
 log = logging.getLogger("rulegen")
 
 
+def _summed_reads(translator: Translator) -> Iterator[Read]:
+    """The terms that could meet a marker. A formula's bare ones are guarded by its rule."""
+    for test in translator.tests:
+        if isinstance(test.subject, Sum):
+            yield from (read for _, read in test.subject.terms)
+    for result in translator.results:
+        if isinstance(result, Sum):
+            yield from (read for _, read in result.terms if read.fill or read.nulled)
+
+
 class Conversion:
     """The inputs and rules of one expression.
 
@@ -42,21 +52,7 @@ class Conversion:
         self.inputs = dict(self._columns.inputs)
         self._unmarked: set[str] = set()
         self._branches = tuple(map(self._lowered, branches))
-        summed = [
-            read
-            for t in translator.tests
-            if isinstance(t.subject, Sum)
-            for _, read in t.subject.terms
-        ]
-        # A formula's rule has seen to it that a term with no fill meets no marker.
-        summed += [
-            read
-            for result in self.results
-            if isinstance(result, Sum)
-            for _, read in result.terms
-            if read.fill or read.nulled
-        ]
-        self._match_markers(summed)
+        self._match_markers([*_summed_reads(translator)])
         self._expander = Expander(self.inputs)
 
     def _lowered(self, branch: Branch) -> Branch:

@@ -81,14 +81,12 @@ def operand(node: Node, dialect: Dialect) -> Operand:
         return Constant(node, node.detail)
     if node.kind == "column":
         return Read(node)
-    found = _as_emitted(node, dialect) or _READERS.get(node.kind, _nothing)(node, dialect)
+    found = _as_emitted(node, dialect)
+    if found is None and node.kind in _READERS:
+        found = _READERS[node.kind](node, dialect)
     if found is None:
         raise unsupported(node)
     return found
-
-
-def _nothing(node: Node, dialect: Dialect) -> None:
-    return None
 
 
 def _as_emitted(node: Node, dialect: Dialect) -> Operand | None:
@@ -141,6 +139,7 @@ def _convert(node: Node, dialect: Dialect) -> Operand | None:
 
 def _call(node: Node, dialect: Dialect) -> Operand | None:
     if (code := unspell(dialect.character, node, dialect)) and type(code.detail) is int:
+        # Past ASCII, some engines give a byte instead of a character.
         is_character = 0 < code.detail < (0xD800 if dialect.strings == "function" else 0x80)
         return Constant(node, chr(code.detail)) if is_character else None
     if len(node.parts) != 2:
