@@ -12,7 +12,7 @@ from rulegen.data.reading import read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.induction.conversion import tree_to_rules
-from rulegen.induction.validation import Split, make_splits
+from rulegen.induction.validation import CLASSIC_SHARE, PRUNING_FOLDS, Split, divide, splits_for
 from rulegen.induction.version_space import VersionSpace, eliminate_candidates
 from rulegen.model import Label, RuleBase
 from rulegen.options.base import refuse_unknown
@@ -29,9 +29,6 @@ from rulegen.trees.regions import regions_svg
 from rulegen.trees.tracing import NodeTrace, trace
 from rulegen.trees.tree import Tree
 
-PRUNING_FOLDS = 5
-VALIDATION_SHARE = 1 / 3  # The classic half for training and quarter for validation.
-
 
 def tree(data: Any, target: str, **options: Any) -> "TreeStudy":
     """Learn a decision tree. Takes the options of TreeOptions, TrainingOptions and ReadOptions.
@@ -46,7 +43,8 @@ def tree(data: Any, target: str, **options: Any) -> "TreeStudy":
     growing, training = TreeOptions.pick(options), TrainingOptions.pick(options)
     reading = ReadOptions.pick(options)
     examples, validation = read_training(data, target, reading, training)
-    return TreeStudy(examples, validation, growing.settled(examples.target.task), training, reading)
+    growing.settled(examples.target.task)  # Refuses senseless options now, not at the first use.
+    return TreeStudy(examples, validation, growing, training, reading)
 
 
 class TreeStudy:
@@ -155,20 +153,10 @@ class TreeStudy:
         splits = self._splits(self._training.folds)
         if not splits:
             raise DataError("there are too few rows to hold some out for validation")
-        training, held_out = (self._examples.take(np.flatnonzero(mask)) for mask in splits[-1])
-        return training, held_out
+        return divide(self._examples, splits[-1])
 
     def _splits(self, folds: int | None) -> list[Split]:
-        asked = self._training
-        share = asked.validation_share or VALIDATION_SHARE
-        return make_splits(
-            self._examples,
-            folds=folds,
-            share=share,
-            group=asked.group,
-            time=asked.time,
-            seed=asked.seed,
-        )
+        return splits_for(self._examples, self._training, folds, CLASSIC_SHARE)
 
     def _read(self, data: Any) -> Table:
         conditions = (node.condition for node in self.tree.nodes if node.condition)

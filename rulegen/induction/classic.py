@@ -7,18 +7,19 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import condition_text, name_text
-from rulegen.induction.judging import Judge
+from rulegen.induction.judging import Judge, rows_in
 from rulegen.model import Condition, Interval, Range, Rule, RuleBase, Task, WeightedSum
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import unguarded_inputs
 from rulegen.scoring.counting import recount
-from rulegen.scoring.matching import fired_rules
 from rulegen.trees.learning import with_classes
-from rulegen.trees.linear import short_mean
+from rulegen.trees.linear import short_mean, spread
+from rulegen.trees.tree import row_weights
 
 _TIE = 1e-12
 
@@ -58,12 +59,13 @@ def prune_rules(
     *,
     confidence: float = 0.25,
 ) -> Pruned:
-    """Drop conditions that do not help, then duplicate and idle rules; sort, and choose the ELSE.
+    """Drop conditions that do not help, sort the rules, drop the idle and choose the ELSE.
 
     A rule loses the condition whose removal helps its accuracy most, while that stays the same or
     rises. Accuracy is measured on `validation`, or estimated pessimistically on `training`, as it
     also is for a rule that matches no validation row. A pinned rule stays as it is, and no rule
-    moves past it. Rules keep their names, and are recounted on `training`.
+    moves past it. Once sorted, a rule that is wrong for most rows that reach it is dropped.
+    Rules keep their names, and are recounted on `training`.
 
     >>> import rulegen
     >>> from rulegen.data.reading import read_examples
@@ -88,9 +90,14 @@ def prune_rules(
         else:
             judged = filter(None, (_generalised(rule, judges, dropped) for rule in run))
             rules += [each.rule for each in sorted(judged, key=lambda j: (j.error, -j.rows))]
-    pruned = replace(rule_base, rules=tuple(_distinct(rules, dropped)))
-    seen = [training] if validation is None else [training, validation]
-    pruned = _without_idle_tail(_reached_with_default(pruned, seen, dropped), dropped)
+    undecided, kept = _Undecided(judges), []
+    for rule in _distinct(rules, dropped):
+        if objection := undecided.objection(rule):
+            dropped.append(Dropped(rule.name, None, objection))
+        else:
+            kept.append(rule)
+    pruned = replace(rule_base, rules=tuple(kept), default=undecided.fitted(rule_base.default))
+    pruned = _without_idle_tail(pruned, dropped)
     return Pruned(recount(pruned, training), dropped)
 
 
@@ -169,39 +176,64 @@ def _distinct(rules: list[Rule], dropped: list[Dropped]) -> Iterator[Rule]:
             dropped.append(Dropped(rule.name, None, f"it has the conditions of {first.name}"))
 
 
-def _reached_with_default(
-    rule_base: RuleBase, seen: Sequence[Examples], dropped: list[Dropped]
-) -> RuleBase:
-    """Keep the rules that some row reaches, and fit the ELSE to the rows that none takes."""
-    fired = np.concatenate([fired_rules(rule_base, each.table) for each in seen])
-    reached = np.bincount(fired, minlength=len(rule_base.all_rules))
-    kept = []
-    for rule, rows in zip(rule_base.rules, reached, strict=False):
-        if rows or _is_fixed(rule):
-            kept.append(rule)
-        else:
-            dropped.append(Dropped(rule.name, None, "earlier rules take all its rows"))
-    default = _fitted_default(rule_base.default, seen, fired == len(rule_base.rules))
-    return replace(rule_base, rules=tuple(kept), default=default)
+class _Undecided:
+    """The training and validation rows that the rules so far have not taken."""
 
+    def __init__(self, judges: Sequence[Judge]) -> None:
+        parts = [judge.examples for judge in judges]
+        self._judges, self._left = judges, [judge.weighty.copy() for judge in judges]
+        self._starts = np.cumsum([0, *(part.n_rows for part in parts)])
+        self._classes = tuple(dict.fromkeys(label for p in parts for label in p.target.classes))
+        self._actual = np.concatenate([with_classes(p, self._classes).target.values for p in parts])
+        self._weights = np.concatenate([row_weights(part) for part in parts])
+        self._mean = np.average(self._actual, weights=self._weights)
 
-def _fitted_default(default: Rule, seen: Sequence[Examples], left: np.ndarray) -> Rule:
-    """The majority or the mean of the rows left, or of all rows if none is."""
-    if _is_fixed(default) or default.terms:
-        return default
-    weights = np.concatenate(
-        [np.ones(each.n_rows) if each.weights is None else each.weights for each in seen]
-    )
-    if weights @ left:
-        weights = weights * left
-    if seen[0].target.task is Task.REGRESSION:
-        actual = np.concatenate([each.target.values for each in seen])
+    def objection(self, rule: Rule) -> str | None:
+        """Why the rule should not come next; if nothing speaks against it, it takes its rows."""
+        matched = [
+            np.bitwise_and.reduce(judge.bits(rule.conditions)) & left
+            for judge, left in zip(self._judges, self._left, strict=True)
+        ]
+        if not _is_fixed(rule):
+            rows = [rows_in(bits) for bits in matched]
+            if not any(map(len, rows)):
+                return "earlier rules take all its rows"
+            if not self._suits(rule, rows):
+                return "it is wrong for the rows that earlier rules leave it"
+        for left, bits in zip(self._left, matched, strict=True):
+            left ^= bits
+        return None
+
+    def fitted(self, default: Rule) -> Rule:
+        """The ELSE with the majority or the mean of the rows left, or of all rows if none is."""
+        if _is_fixed(default) or default.terms:
+            return default
+        left = self._joined([rows_in(bits) for bits in self._left])
+        rows = left if len(left) else slice(None)
+        actual, weights = self._actual[rows], self._weights[rows]
+        if self._classes:
+            return replace(default, outcome=self._classes[np.bincount(actual, weights).argmax()])
         mean = float(np.average(actual, weights=weights))
-        spread = math.sqrt(np.average((actual - mean) ** 2, weights=weights))
-        return replace(default, outcome=short_mean(mean, spread))
-    classes = tuple(dict.fromkeys(label for each in seen for label in each.target.classes))
-    actual = np.concatenate([with_classes(each, classes).target.values for each in seen])
-    return replace(default, outcome=classes[np.bincount(actual, weights).argmax()])
+        return replace(default, outcome=short_mean(mean, spread(actual, weights)))
+
+    def _suits(self, rule: Rule, rows: list[NDArray[np.intp]]) -> bool:
+        """Whether its class is the heaviest in the rows, or its number beats the overall mean."""
+        joined = self._joined(rows)
+        actual, weights = self._actual[joined], self._weights[joined]
+        if self._classes:
+            mass = np.bincount(actual, weights)
+            heaviest = np.flatnonzero(mass >= mass.max() * (1 - _TIE))
+            return rule.outcome in [self._classes[place] for place in heaviest]
+        answers = np.concatenate(
+            [
+                np.broadcast_to(judge.answers(rule, own), len(own))
+                for judge, own in zip(self._judges, rows, strict=True)
+            ]
+        )
+        return bool(weights @ ((actual - answers) ** 2 - (actual - self._mean) ** 2) <= 0)
+
+    def _joined(self, rows: list[NDArray[np.intp]]) -> NDArray[np.intp]:
+        return np.concatenate([own + start for own, start in zip(rows, self._starts, strict=False)])
 
 
 def _without_idle_tail(rule_base: RuleBase, dropped: list[Dropped]) -> RuleBase:

@@ -5,19 +5,19 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
+from rulegen.induction.search.bitsets import lowest_bit, pack
+from rulegen.induction.search.layout import Bits
 from rulegen.model import Condition, Formula, Rule, Task
 from rulegen.scoring.matching import condition_mask, linear_sum
 from rulegen.trees.compiling import lean_kernel, read_only
 from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.layout import Floats
+from rulegen.trees.tree import row_weights
 
 _CACHED_BYTES = 128 * 2**20
-
-Bits = NDArray[np.uint64]
 
 
 class Judge:
@@ -30,23 +30,23 @@ class Judge:
         self.examples, self.confidence = examples, confidence
         self._is_regression = examples.target.task is Task.REGRESSION
         self._actual = read_only(examples.target.values, np.float64)
-        weights = np.ones(examples.n_rows) if examples.weights is None else examples.weights
+        weights = row_weights(examples)
         self._weights = read_only(weights, np.float64)
-        self._weighty = _packed(weights > 0)
+        self.weighty = pack(weights > 0)
         self._variance = float(self._actual.var()) if examples.n_rows else 0.0
         self._places = {label: place for place, label in enumerate(examples.target.classes)}
-        room = _CACHED_BYTES // (self._weighty.nbytes + 200) + 1
+        room = _CACHED_BYTES // (self.weighty.nbytes + 200) + 1
         self._passing = lru_cache(room)(self._rows_passing)
 
     def bits(self, conditions: Sequence[Condition]) -> Bits:
         """The rows that pass each condition, shape (conditions, words)."""
         passing = [self._passing(condition) for condition in conditions]
-        return np.array(passing, np.uint64).reshape(len(conditions), len(self._weighty))
+        return np.array(passing, np.uint64).reshape(len(conditions), len(self.weighty))
 
-    def answers(self, rule: Rule) -> Floats:
+    def answers(self, rule: Rule, rows: Any = slice(None)) -> Floats:
         """The rule's answer as the target holds it: one for each row, or one for all."""
         if isinstance(rule.outcome, Formula):
-            return linear_sum(rule.outcome.intercept, rule.terms, self.examples.table, slice(None))
+            return linear_sum(rule.outcome.intercept, rule.terms, self.examples.table, rows)
         held: Any = rule.outcome if self._is_regression else self._places.get(rule.outcome, -1)
         return np.array([held], np.float64)
 
@@ -56,7 +56,7 @@ class Judge:
         An estimate from no rows is infinite.
         """
         sums = np.zeros((len(bits) + 1, 3))
-        _tally(bits, self._weighty, self._actual, answers, self._weights, self._is_regression, sums)
+        _tally(bits, self.weighty, self._actual, answers, self._weights, self._is_regression, sums)
         sums[:-1] += sums[-1]
         rows, weight, loss = sums.T
         rates, some = loss / np.maximum(weight, 1e-300), np.maximum(rows, 1.0)
@@ -67,13 +67,14 @@ class Judge:
         return np.where((rows > 0) & (rates == rates), rates, np.inf), float(rows[-1])
 
     def _rows_passing(self, condition: Condition) -> Bits:
-        return _packed(condition_mask(condition, self.examples.table))
+        return pack(condition_mask(condition, self.examples.table))
 
 
-def _packed(mask: NDArray[np.bool_]) -> Bits:
-    packed = np.zeros(-(-len(mask) // 64) * 8, np.uint8)
-    packed[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
-    return packed.view("<u8")
+def rows_in(bits: Bits) -> NDArray[np.intp]:
+    """The rows of a bitset, ascending."""
+    words = bits.nonzero()[0]
+    places = np.unpackbits(bits[words].view(np.uint8), bitorder="little").nonzero()[0]
+    return words[places >> 6] * 64 + (places & 63)
 
 
 @lean_kernel
@@ -95,7 +96,7 @@ def _tally(
         for index in range(len(bits) + 1 if fail_none | fail_one else 0):
             left = fail_one & ~bits[index, word] if index < len(bits) else fail_none
             while left:
-                row = word * 64 + np.int64(trailing_zeros(left))
+                row = word * 64 + lowest_bit(left)
                 left &= left - np.uint64(1)
                 error = answers[min(row, len(answers) - 1)] - actual[row]
                 sums[index, 0] += 1.0

@@ -9,6 +9,8 @@ from rulegen.model import Task
 from rulegen.options.base import Options, option
 
 LINEAR_LEAF_ROWS = 20
+REGRESSION_LEAF_ROWS = 5
+_ROWS_PER_LEAF_ROW = 50
 
 _DEFAULTS: dict[str, Any] = {
     "criterion": "entropy",
@@ -81,7 +83,10 @@ class TreeOptions(Options):
     )
     max_depth: int | None = option(None, "The most tests on a path.", metavar="N", least=0)
     max_leaves: int | None = option(
-        None, "The most leaves; the best splits are made first.", metavar="N", least=1
+        None,
+        "The most leaves (10,000 without a preset); the best splits are made first.",
+        metavar="N",
+        least=1,
     )
     min_leaf_rows: int | None = option(
         None, "The fewest rows in at least two branches of a test.", metavar="N", least=1
@@ -139,7 +144,7 @@ class TreeOptions(Options):
         """Whether pruning needs the folds of a cross-validation."""
         return bool(self._choices()["tree_pruning"] == "cost_complexity")
 
-    def settled(self, task: Task) -> Self:
+    def settled(self, task: Task, n_rows: int = 0) -> Self:
         """These options with the preset applied. Refuses what does not suit the task.
 
         >>> TreeOptions(preset="cart").settled(Task.REGRESSION).criterion
@@ -156,12 +161,15 @@ class TreeOptions(Options):
             raise OptionError(f"criterion {self.criterion} needs classes; {_IF_CLASSES}")
         if self.criterion is None and self.preset in ("id3", "c4.5"):
             raise OptionError(f"preset {self.preset} needs classes; use cart, or {_IF_CLASSES}")
+        if self.min_leaf_rows is None and self.leaves == "linear":
+            choices["min_leaf_rows"] = LINEAR_LEAF_ROWS
+        elif self.min_leaf_rows is None and self.preset is None:
+            # Noise makes every node impure, so nothing else would stop at more than one row.
+            choices["min_leaf_rows"] = min(n_rows // _ROWS_PER_LEAF_ROW + 1, REGRESSION_LEAF_ROWS)
         return replace(self, **choices | {"criterion": "squared_error", "wide_cuts": False})
 
     def _choices(self) -> dict[str, Any]:
         usual = _DEFAULTS | PRESETS.get(self.preset or "", {})
-        if self.leaves == "linear":
-            usual["min_leaf_rows"] = LINEAR_LEAF_ROWS
         given = {name: getattr(self, name) for name in usual}
         return usual | {name: value for name, value in given.items() if value is not None}
 

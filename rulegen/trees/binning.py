@@ -1,6 +1,6 @@
 """Columns as small whole numbers, and the way back from bins to conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -51,11 +51,12 @@ class Bins:
         """Whether tests on the column are written as comparisons, not as sets."""
         return self.ordered and self.column.kind is not Kind.CATEGORY
 
-    def value(self, code: int) -> Value:
-        """The category, or the lowest value, of a bin."""
-        if self.column.kind is Kind.CATEGORY:
-            return self.column.categories[code - 1]
-        return from_number(self.lows[code], self.column.kind)
+    def values(self, codes: Iterable[int]) -> tuple[Value, ...]:
+        """The category, or the lowest value, of each of some bins."""
+        categories, kind = self.column.categories, self.column.kind
+        if kind is Kind.CATEGORY:
+            return tuple([categories[code - 1] for code in codes])
+        return tuple(from_number(self.lows[code], kind) for code in codes)
 
     def cut(self, below: int, above: int | None = None, halfway: bool = False) -> Value:
         """The threshold between two bins; `above` is the next one unless given."""
@@ -90,7 +91,7 @@ class Bins:
 
     def member(self, codes: Sequence[int], negated: bool, or_missing: bool) -> Member:
         """IN, or NOT IN, exactly these bins' values."""
-        return Member(self.column.name, tuple(map(self.value, codes)), negated, or_missing)
+        return Member(self.column.name, self.values(codes), negated, or_missing)
 
     def encode(self, column: Column, codes: Codes) -> None:
         """Write the bins of other rows. A number between two bins goes to the nearer one.
@@ -241,15 +242,16 @@ def _group(ascending: Floats, lows: Floats, highs: Floats) -> tuple[int, int, bo
 @lean_kernel
 def _encode(values: Floats, highs: Floats, codes: Codes) -> None:
     """Give each value the first bin whose highest value is not below it."""
+    last, levels = np.uint64(len(highs) - 1), 0
+    while 1 << levels < len(highs) - 1:
+        levels += 1
     for start in range(0, len(values), 256):
-        # Searching a block of rows in step keeps the processor busy and needs no branch.
         block, found = values[start : start + 256], codes[start : start + 256]
         for row in range(len(block)):
             found[row] = block[row] == block[row]
-        width = len(highs) - 1
-        while width > 1:
-            half = width // 2
-            ahead = highs[half - 1 :]
+        # A binary search of many rows in step. The shift, unlike a product, compiles to no branch.
+        for level in range(levels - 1, -1, -1):
+            ahead = np.uint64((1 << level) - 1)
             for row in range(len(block)):
-                found[row] += half * (ahead[found[row]] < block[row])
-            width -= half
+                is_above = highs[min(found[row] + ahead, last)] < block[row]
+                found[row] += np.uint64(is_above) << np.uint64(level)

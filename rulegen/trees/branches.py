@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, WeightedSum
+from rulegen.model import Condition, Interval, Member, Missing, Range, WeightedSum
 from rulegen.model.algebra import conjoin
 from rulegen.trees.binning import MISSING_BIN, Binned, Bins
 from rulegen.trees.grouping import GroupBins
@@ -86,6 +84,5 @@ def _shorter(condition: Member, bins: Bins) -> Member:
     if not condition.negated or not 0 < n_left <= len(condition.values):
         return condition
     barred = set(condition.values)
-    is_category = bins.column.kind is Kind.CATEGORY
-    known = bins.column.categories if is_category else map(bins.value, np.arange(1, bins.count))
+    known = bins.values(range(1, bins.count))
     return replace(condition, values=tuple(v for v in known if v not in barred), negated=False)

@@ -8,7 +8,7 @@ from rulegen.data.table import Examples
 from rulegen.model import Task
 from rulegen.trees.learning import with_classes
 from rulegen.trees.pruning import along, losses_on, training_losses, weakest_links
-from rulegen.trees.tree import Tree
+from rulegen.trees.tree import Tree, row_weights
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def size_curve(tree: Tree, training: Examples, validation: Examples) -> list[Cur
 
 def _worst(examples: Examples) -> float:
     """The loss that scores zero."""
-    weights = np.ones(examples.n_rows) if examples.weights is None else examples.weights
+    weights = row_weights(examples)
     if examples.target.task is Task.CLASSIFICATION:
         return float(weights.sum()) or 1.0
     actual = examples.target.values

@@ -1,10 +1,11 @@
 """A tree as text, as DOT and as SVG."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text
-from rulegen.model import Task
+from rulegen.model import Condition, Missing, Task
 from rulegen.trees.charts import CHARACTER_WIDTH, clipped, colour, render
 from rulegen.trees.tree import Node, Tree
 
@@ -27,6 +28,14 @@ def answer_text(tree: Tree, node: Node) -> str:
     return spell(tree.outcome(node))
 
 
+def branch_text(tree: Tree, condition: Condition) -> str:
+    """A condition, less the OR MISSING that only the rules of a fractional tree follow."""
+    if isinstance(condition, Missing) or not condition.or_missing:
+        return condition_text(condition)
+    plain = condition_text(replace(condition, or_missing=False))
+    return plain if tree.options.missing_method == "fractional" else f"{plain} or missing"
+
+
 def evidence_text(tree: Tree, node: Node) -> str:
     """A node's rows and, unless it is exact, its accuracy or its error."""
     text = rows_text(node.rows)
@@ -44,7 +53,7 @@ def tree_text(tree: Tree) -> str:
         node = tree.nodes[index]
         answer = f"{answer_text(tree, node)} ({evidence_text(tree, node)})"
         if node.condition:
-            line = "|   " * (depth - 1) + condition_text(node.condition)
+            line = "|   " * (depth - 1) + branch_text(tree, node.condition)
             lines.append(line if node.children else f"{line}: {answer}")
         elif not node.children:
             lines.append(answer)
@@ -101,7 +110,7 @@ class _Box:
 def _boxes(tree: Tree) -> list[_Box]:
     return [
         _Box(
-            condition_text(node.condition) if node.condition else name_text(tree.target),
+            branch_text(tree, node.condition) if node.condition else name_text(tree.target),
             answer_text(tree, node),
             rows_text(node.rows) if node.children else evidence_text(tree, node),
             None if node.children else colour(int(node.estimate.argmax())),
@@ -150,7 +159,7 @@ def tree_svg(tree: Tree) -> str:
             starts[child], start = start, start + strips[child]
     for index, _ in reversed(order):
         if (box := boxes[index]).children:
-            middle = (boxes[box.children[0]].x + boxes[box.children[-1]].x) / 2
+            middle = median(boxes[child].x for child in box.children)
             slack = (strips[index] - box.width - _GAP) / 2
             box.x = min(max(middle, box.x - slack), box.x + slack)
     height = max(box.y + box.height for box in boxes) + _GAP

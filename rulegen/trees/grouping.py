@@ -20,10 +20,10 @@ _INSIDE, _OUTSIDE = 1, 2
 class GroupBins(Bins):
     """A column seen as two bins: inside a group, and outside it."""
 
-    values: tuple[str, ...]
+    group: tuple[str, ...]
 
     def member(self, codes: Sequence[int], negated: bool, or_missing: bool) -> Member:
-        return Member(self.column.name, self.values, (_INSIDE in codes) == negated, or_missing)
+        return Member(self.column.name, self.group, (_INSIDE in codes) == negated, or_missing)
 
 
 def check_taxonomy(taxonomy: Mapping[str, Groups], table: Table) -> None:

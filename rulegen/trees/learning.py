@@ -25,6 +25,7 @@ from rulegen.trees.thresholds import short_number
 from rulegen.trees.tree import Node, Router, Tree, visit_weights
 
 ROWS_SEARCHED_EXACTLY = 50_000
+USUAL_MOST_LEAVES = 10_000
 LARGEST_TARGET = 1e150
 _USUAL_BINS = 255
 _MOST_HISTOGRAM_CELLS = 4_000_000
@@ -87,7 +88,7 @@ class TreeLearner:
     """Examples made ready, once, for growing trees on any part of them."""
 
     def __init__(self, examples: Examples, options: TreeOptions) -> None:
-        self.options = options.settled(examples.target.task)
+        self.options = options.settled(examples.target.task, examples.n_rows)
         self._weighty: Any = slice(None)
         if examples.weights is not None and not examples.weights.all():
             self._weighty = np.flatnonzero(examples.weights)
@@ -145,6 +146,7 @@ class TreeLearner:
         return replace(
             Growth(**{name: value for name, value in named.items() if value is not None}),
             missing=str(options.missing_method),
+            max_leaves=options.max_leaves or (None if options.preset else USUAL_MOST_LEAVES),
             multiway=options.category_tests == "multiway",
             min_split_rows=max(options.min_split_rows, options.min_split_share * n_rows),
             min_impurity=options.min_impurity / unit,

@@ -112,7 +112,7 @@ def fit_formula(
     standard = found.standardised
     chosen = select_terms(standard, targets, weights, max_terms)
     fitted = least_squares(standard[chosen], targets, weights) @ standard[chosen] if chosen else 0.0
-    tolerance = _ROUNDING * _spread(targets - fitted, weights) + 1e-12 * _spread(targets, weights)
+    tolerance = _ROUNDING * spread(targets - fitted, weights) + 1e-12 * spread(targets, weights)
     terms, rest = [], targets
     for place, index in enumerate(chosen):
         # The later terms are fitted again, and so absorb what rounding this one leaves.
@@ -124,13 +124,13 @@ def fit_formula(
     return Formula(intercept, tuple(terms)) if terms else intercept
 
 
-def short_mean(mean: float, spread: float) -> float:
+def short_mean(mean: float, scatter: float) -> float:
     """A mean with no more digits than the spread about it deserves.
 
     >>> short_mean(22.53281, 9.2)
     22.5
     """
-    return short_number(mean, _ROUNDING * spread + 8 * math.ulp(mean))
+    return short_number(mean, _ROUNDING * scatter + 8 * math.ulp(mean))
 
 
 def without_needless_fills(rule: Rule) -> Rule:
@@ -144,6 +144,7 @@ def without_needless_fills(rule: Rule) -> Rule:
     return replace(rule, outcome=Formula(intercept, terms))
 
 
-def _spread(values: Floats, weights: Floats) -> float:
+def spread(values: Floats, weights: Floats) -> float:
+    """The weighted standard deviation."""
     centred = values - np.average(values, weights=weights)
     return math.sqrt(np.average(centred * centred, weights=weights))

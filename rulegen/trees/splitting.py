@@ -126,6 +126,48 @@ def most_common(cells: Floats, count: int) -> int:
 
 
 @helper
+def add_up(control: Any, cells: Floats, first: int, count: int, whole: Floats) -> None:
+    """Sum the bins that take part. Gaps that are left out may first join the most common value."""
+    common = most_common(cells, count) if first and control.missing == COMMON else 0
+    for channel in range(len(whole)):
+        if common:
+            cells[common, channel] += cells[0, channel]
+        total = 0.0
+        for place in range(first, count):
+            total += cells[np.uint32(place), channel]
+        whole[channel] = total
+
+
+@helper
+def branch_per_value(
+    entropy: bool, cells: Floats, width: int, least_rows: float, table: Floats
+) -> tuple[float, float]:
+    """The purity of a multiway test, and the sum of x log x over its branches' weights."""
+    total, sizes, large = 0.0, 0.0, 0
+    for place in range(len(cells)):
+        total += purity(entropy, cells[place, :width], table)
+        sizes += x_log_x(cells[place, 1], table)
+        large += cells[place, 0] >= least_rows
+    return total if large >= 2 else -np.inf, sizes
+
+
+@helper
+def penalty(control: Any, node: Any, ordered: bool, cells: Floats) -> float:
+    """The bits that name one test among all that a column offered, in the criterion's units."""
+    if ordered:
+        bits = control.cut_penalty * np.log2(len(cells) - 1.0)
+    else:
+        charged = len(cells) - 1.0
+        for place in range(len(cells)):
+            charged += _LONE_ROW_SURCHARGE if cells[place, 0] <= 1 else 0.0
+        bits = control.set_penalty * charged if len(cells) > 2 else 0.0
+    bit = 1.0 if control.criterion <= GAIN_RATIO else 2 * np.log(2.0) * node.impurity
+    if control.criterion == GINI:
+        bit /= control.n_active - 1
+    return bits * bit / node.rows
+
+
+@helper
 def score_column(
     control: Any,
     sample: Sample,
@@ -140,12 +182,12 @@ def score_column(
     """Set a column's best gain at a node, or minus infinity if it has no test.
 
     Returns the number of present bins, how many went left, and the attempt that arranged them.
+    This stays one function because numba compiles each level of nested calls over again.
     """
     codes, cells, table = sample.codes[index], scratch.cells, sample.x_log_x
-    lines = scratch.lines[: column.n_bins]
+    lines, heir = scratch.lines[: column.n_bins], kept[:0]
     if node.slot >= 0:
         lines = kept[node.slot * control.slot_lines + column.first_line :][: column.n_bins]
-    heir = kept[:0]
     if node.heir >= 0:
         heir = kept[node.heir * control.slot_lines + column.first_line :]
     if not node.filled:
@@ -153,65 +195,37 @@ def score_column(
     count = list_present(codes, rows, lines, scratch)
     active = batch.active[: control.n_active]
     compact(control, lines, scratch.present[:count], active, cells, heir, node.slot >= 0)
-    has_gaps = scratch.present[0] == 0
+
+    has_gaps, ordered = scratch.present[0] == 0, column.ordered != 0
     first = 1 if has_gaps and control.missing != LEARNED else 0
-    choices = count - first
     column.gain = -np.inf
-    if choices < 2 or not column.tried:
+    if count - first < 2 or not column.tried:
         return count, 0, 0
-
-    width = len(active) + 2
+    width, order = len(active) + 2, scratch.order[: count - first]
     whole, left = cells[len(cells) - 1, :width], cells[len(cells) - 2, :width]
-    common = most_common(cells, count) if first and control.missing == COMMON else 0
-    for channel in range(width):
-        if common:
-            cells[common, channel] += cells[0, channel]
-        total = 0.0
-        for place in range(first, count):
-            total += cells[np.uint32(place), channel]
-        whole[channel] = total
+    add_up(control, cells, first, count, whole)
 
-    entropy = control.criterion <= GAIN_RATIO
-    least_rows = control.min_leaf_rows - 1e-9
-    best, best_count, best_attempt = -np.inf, 0, 0
-    spread = x_log_x(node.weight, table) - x_log_x(max(node.weight - whole[1], 0.0), table)
-    if control.multiway and not column.ordered:
-        total, large = 0.0, 0
-        for place in range(first, count):
-            total += purity(entropy, cells[place, :width], table)
-            spread -= x_log_x(cells[place, 1], table)
-            large += cells[place, 0] >= least_rows
-        best = total if large >= 2 else best
-    else:
-        attempts = 2 if has_gaps and not first else 1
-        if not column.ordered:
-            attempts = min(len(active), _CLASSES_ORDERED_BY) if min(choices, width - 2) > 2 else 1
-        elif control.wide_cuts:
-            wide = _WIDE_CUT_SHARE * whole[0] / (lines.shape[1] - 1)
-            least_rows = max(least_rows, min(wide, _WIDE_CUT_ROWS) - 1e-9)
-        margin, left_weight = TOLERANCE * node.impurity * node.weight, 0.0
-        order = scratch.order[:choices]
-        for attempt in range(attempts):
-            arrange(column.ordered != 0, attempt, first, cells, scratch.keys, order)
-            merit, taken, weight = scan(
-                entropy, cells, order, whole, left, least_rows, margin, table
-            )
-            if merit > best + margin:
-                best, best_count, best_attempt, left_weight = merit, taken, attempt, weight
-        spread -= x_log_x(left_weight, table) + x_log_x(whole[1] - left_weight, table)
+    entropy, least = control.criterion <= GAIN_RATIO, control.min_leaf_rows - 1e-9
+    best, sizes, best_count, best_attempt = -np.inf, 0.0, 0, 0
+    attempts = 2 if has_gaps and not first else 1
+    if control.multiway and not ordered:
+        best, sizes = branch_per_value(entropy, cells[first:count], width, least, table)
+        attempts = 0
+    elif not ordered:
+        attempts = min(len(active), _CLASSES_ORDERED_BY) if min(len(order), len(active)) > 2 else 1
+    elif control.wide_cuts:
+        wide = _WIDE_CUT_SHARE * whole[0] / (lines.shape[1] - 1)
+        least = max(least, min(wide, _WIDE_CUT_ROWS) - 1e-9)
+    margin = TOLERANCE * node.impurity * node.weight
+    for attempt in range(attempts):
+        arrange(ordered, attempt, first, cells, scratch.keys, order)
+        merit, taken, weight = scan(entropy, cells, order, whole, left, least, margin, table)
+        if merit > best + margin:
+            best, best_count, best_attempt = merit, taken, attempt
+            sizes = x_log_x(weight, table) + x_log_x(whole[1] - weight, table)
 
-    # The penalty is the bits that name one test among all that the column offered.
-    if column.ordered:
-        bits = control.cut_penalty * np.log2(choices - 1.0)
-    else:
-        charged = choices - 1.0
-        for place in range(first, count):
-            charged += _LONE_ROW_SURCHARGE if cells[np.uint32(place), 0] <= 1 else 0.0
-        bits = control.set_penalty * charged if choices > 2 else 0.0
-    bit = 1.0 if entropy else 2 * np.log(2.0) * node.impurity
-    if control.criterion == GINI:
-        bit /= len(active) - 1
+    sizes += x_log_x(max(node.weight - whole[1], 0.0), table)  # Gaps count as one more branch.
+    column.split_information = (x_log_x(node.weight, table) - sizes) / node.weight
     column.gain = (best - purity(entropy, whole, table)) / node.weight
-    column.penalty = bits * bit / node.rows
-    column.split_information = spread / node.weight
+    column.penalty = penalty(control, node, ordered, cells[first:count])
     return count, best_count, best_attempt

@@ -20,6 +20,7 @@ from rulegen.trees.layout import Floats
 from rulegen.trees.linear import summable
 from rulegen.trees.multivariate import candidate_sums
 from rulegen.trees.thresholds import best_gap
+from rulegen.trees.tree import MOST_SHARING_BRANCHES
 
 EVERY_BRANCH = -1
 MOST_EMPTY_BRANCHES = 100
@@ -152,11 +153,13 @@ class Steering:
         """Give each value that the node has a branch."""
         scratch, control = self.grower.scratch, self.grower.control
         present = scratch.present[: control["n_present"]]
-        skipped = int(present[0] == MISSING_BIN and self.growth.missing != "learned")
+        n_known = np.count_nonzero(present)
+        n_empty = empty_branches(int(self.binned.n_bins[self._node["column"]] - 1 - n_known))
+        too_wide = len(self._shares) and n_known + n_empty > MOST_SHARING_BRANCHES
+        gaps_branch = self.growth.missing == "learned" or too_wide
+        skipped = int(present[0] == MISSING_BIN and not gaps_branch)
         codes = present[skipped:]
         heaviest = int(scratch.cells[skipped : len(present), 1].argmax())
-        n_absent = self.binned.n_bins[self._node["column"]] - 1 - np.count_nonzero(codes)
-        n_empty = empty_branches(int(n_absent))
         if control["n_leaves"] + len(codes) + n_empty - 1 > control["max_leaves"]:
             control["chosen"] = -1
             return

@@ -25,6 +25,7 @@ from rulegen.options.trees import TreeOptions
 from rulegen.scoring.matching import condition_mask, label_array, linear_sum
 from rulegen.trees.layout import Floats
 
+MOST_SHARING_BRANCHES = 256  # Copying each gap to more would take quadratic time and memory.
 _NO_BRANCH = -1
 
 
@@ -138,6 +139,10 @@ class Tree:
         return blended
 
 
+def row_weights(examples: Examples) -> Floats:
+    return np.ones(examples.n_rows) if examples.weights is None else examples.weights
+
+
 def visit_weights(examples: Examples, visit: Visit) -> Floats:
     return visit.shares if examples.weights is None else visit.shares * examples.weights[visit.rows]
 
@@ -168,7 +173,7 @@ class Router:
             return [], None
         conditions: list[Any] = [self.tree.nodes[child].condition for child in children]
         branches = self._branches(conditions, visit.rows)
-        shared = self._shared(conditions[0], visit.rows)
+        shared = self._shared(conditions, visit.rows)
         if len(shared):
             branches[shared] = len(children)
         order = branches.argsort(kind="stable")
@@ -185,11 +190,16 @@ class Router:
                 onward.append(part)
         return onward, Visit(0, rows[: ends[0]], shares[: ends[0]]) if ends[0] else None
 
-    def _shared(self, condition: Condition, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _shared(self, conditions: list[Condition], rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """The places of the rows that go down every branch."""
-        if self.tree.options.missing_method != "fractional" or isinstance(condition, WeightedSum):
+        first, is_fractional = conditions[0], self.tree.options.missing_method == "fractional"
+        if (
+            not is_fractional
+            or isinstance(first, WeightedSum)
+            or len(conditions) > MOST_SHARING_BRANCHES
+        ):
             return rows[:0]
-        column = self.table.columns[condition.input]
+        column = self.table.columns[first.input]
         held = column.values[rows]
         return (held == MISSING_CODE if column.kind is Kind.CATEGORY else held != held).nonzero()[0]
 

@@ -55,7 +55,7 @@ def test_rules_predict_as_the_tree_does(options, pruning, classes):
     other = mixed(600, 2, classes, gaps=0 if blends else 0.2, unseen=2).table
     other.columns["z"].values[: 0 if blends else 40] = np.nan  # It had no gaps in training.
     assert tree.predict(other).tolist() == rulegen.predict(rules, other).tolist()
-    if not blends:
+    if rules.rules and not blends:
         counted = [rule.evidence.rows for rule in recount(rules, training).rules]
         grown = [node.rows for node in tree.nodes if node.rows and not node.children]
         assert [rows for rows in counted if rows] == grown

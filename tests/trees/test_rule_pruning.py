@@ -74,7 +74,7 @@ def test_a_trees_rules_get_shorter_and_stay_accurate(estimate, classes):
         np.mean((rulegen.predict(each, test.table) - test.target.values) ** 2)
         for each in (rules, pruned)
     ]
-    assert pruned.size < rules.size * 0.6
+    assert pruned.size < rules.size * (0.6 if classes else 0.9)
     assert losses[1] < losses[0] * 1.1
 
 
@@ -97,6 +97,13 @@ def test_a_pinned_rule_keeps_its_conditions_and_its_place():
     pruned = prune_rules(rules, GRID, GRID).rule_base
     assert spelled(pruned) == ["IF x > 4 THEN 1", "IF x > 50 AND z > 1 THEN 0", "IF x <= 6 THEN 0"]
     assert pruned.default.outcome == 1
+
+
+def test_a_rule_that_is_wrong_for_the_rows_left_to_it_goes():
+    rules = written("A: IF x > 6 THEN 1  B: IF x > 4 THEN 1 ELSE 1")
+    pruned, dropped = prune_rules(rules, GRID, GRID)
+    assert (spelled(pruned), pruned.default.outcome) == (["IF x > 6 THEN 1"], 0)
+    assert dropped[0].reason == "it is wrong for the rows that earlier rules leave it"
 
 
 def test_weights_decide_the_else():

@@ -92,7 +92,7 @@ def test_a_tree_blends_a_missing_value_where_its_rules_take_the_heaviest_branch(
 
 def test_the_most_common_value_takes_a_gap(textbook):
     study = textbook("weather-missing", preset="id3", missing="?", max_depth=1, ignore="humidity")
-    assert '(outlook = "sunny" OR outlook IS MISSING): "no" (6 rows, 50.0%)' in str(study)
+    assert 'outlook = "sunny" or missing: "no" (6 rows, 50.0%)' in str(study)
 
 
 def test_temperature_has_seven_candidates(textbook):
