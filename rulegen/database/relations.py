@@ -57,7 +57,7 @@ class StoredColumn:
 
     A `zoned` column holds instants, which `read` gives in UTC. One that `may_be_boolean` holds 0
     and 1 for want of a boolean type. Where it `lends_collation`, constants put in a UNION with it
-    compare as its own values do.
+    compare as its own values do. `passed` spells it for a file, if `read` will not do.
     """
 
     name: str
@@ -67,6 +67,7 @@ class StoredColumn:
     zoned: bool = False
     may_be_boolean: bool = False
     lends_collation: bool = False
+    passed: str | None = None
 
 
 class Relation(ABC):

@@ -139,13 +139,15 @@ class PostgreSQL(_Server):
         numbers = ", ".join({"0", *(str(each.type_code) for each in described)})
         about = "SELECT oid::bigint, format_type(oid, NULL), typcategory::text FROM pg_type"
         types = {oid: rest for oid, *rest in self._all(f"{about} WHERE oid IN ({numbers})")}
-        return [self._column(each.name, *types[each.type_code]) for each in described]
+        return [self._column(each.name, each.scale, *types[each.type_code]) for each in described]
 
     @staticmethod
-    def _column(name: str, kind: str, category: str) -> StoredColumn:
+    def _column(name: str, scale: int | None, kind: str, category: str) -> StoredColumn:
         if category in ("S", "E") or kind == "uuid":  # Strings and enums.
             return StoredColumn(name, kind, Holds.TEXT, "{}::text", lends_collation=True)
         holds = _POSTGRESQL_TYPES.get(kind, Holds.OTHER)
+        if holds is Holds.OTHER or (holds is Holds.DECIMALS and scale is None):
+            return StoredColumn(name, kind, holds, passed="{}::text")
         if kind == "timestamp with time zone":
             return StoredColumn(name, kind, holds, "({} AT TIME ZONE 'UTC')", zoned=True)
         # The driver would turn the 4-byte 0.1 into the 8-byte 0.1, which is another number.
@@ -168,7 +170,7 @@ _MYSQL_TYPES = {
     5: ("DOUBLE", Holds.FLOATS, "{}"),
     7: ("TIMESTAMP", Holds.TIMESTAMPS, _MYSQL_INSTANT),
     10: ("DATE", Holds.DATES, "{}"),
-    11: ("TIME", Holds.OTHER, "{}"),
+    11: ("TIME", Holds.OTHER, "CAST({} AS CHAR)"),
     12: ("DATETIME", Holds.TIMESTAMPS, "{}"),
     16: ("BIT", Holds.INTEGERS, "({} + 0)"),
     245: ("JSON", Holds.OTHER, "{}"),
@@ -220,6 +222,13 @@ class MySQL(_Server):
 
     def sample(self, source: str, rate: str, seed: int) -> str:
         return f"SELECT * FROM {source} WHERE RAND({seed}) < {rate}"
+
+    def close(self) -> None:
+        # PyMySQL would try to finish an abandoned result on the closed socket, and print errors.
+        driver = None if self._connection.invalidated else self._connection.connection
+        if unfinished := getattr(driver, "_result", None):
+            unfinished.unbuffered_active = False
+        super().close()
 
 
 def _is_text(number: int) -> bool:

@@ -1,6 +1,7 @@
 """A database's table as a source like any file, so that the same reader makes sense of it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,6 +38,11 @@ class DatabaseTable(Source):
         """The SQL for a column's values as the library should get them."""
         return spell(self.stored[position].read, self.quoted(position))
 
+    def passed(self, position: int) -> str:
+        """The SQL for a column that goes unchanged to a file."""
+        stored = self.stored[position]
+        return spell(stored.passed or stored.read, self.quoted(position))
+
     def cells(self, position: int, fetched: Fetched, first_row: int = 0) -> Cells:
         """Fetched values of a column, with a type that is the same from batch to batch."""
         values = fetched.values
@@ -44,6 +50,7 @@ class DatabaseTable(Source):
             values = values.cast(_ARROW_TYPES.get(self.stored[position].holds, pa.string()))
         elif pa.types.is_decimal128(values.type):
             values = values.cast(pa.decimal128(_MOST_DIGITS, values.type.scale))
+        values = _with_zone(values, self.stored[position])
         return Cells(self, self.names[position], values, first_row=first_row)
 
     def _selected(self, positions: Sequence[int]) -> Relation:
@@ -69,9 +76,7 @@ class DatabaseTable(Source):
     def joined(self, position: int, parts: Iterable[Fetched]) -> Cells:
         """A column's batches as one. SQLite's text is untyped, as a CSV file's is."""
         stored = self.stored[position]
-        values = _joined([part.values for part in parts])
-        if stored.zoned and pa.types.is_timestamp(values.type):
-            values = values.cast(pa.timestamp("us", "UTC"))
+        values = _with_zone(_joined([part.values for part in parts]), stored)
         is_untyped = stored.holds is not Holds.TEXT
         return Cells(self, stored.name, _as_booleans(values, stored), is_untyped)
 
@@ -90,6 +95,11 @@ def _joined(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
         return pa.chunked_array(texts, pa.string())
     shared = types.pop() if types else pa.string()
     return pa.chunked_array([part.cast(shared, safe=False) for part in parts], shared)
+
+
+def _with_zone(values: Any, stored: StoredColumn) -> Any:
+    is_instant = stored.zoned and pa.types.is_timestamp(values.type)
+    return values.cast(pa.timestamp("us", "UTC")) if is_instant else values
 
 
 def _as_booleans(values: pa.ChunkedArray, stored: StoredColumn) -> pa.ChunkedArray:

@@ -1,5 +1,6 @@
 """Opening a database: only to read, with clear refusals, and with no password in any output."""
 
+import gc
 import logging
 import sys
 import traceback
@@ -9,7 +10,7 @@ import pytest
 import rulegen
 from rulegen.database.opening import connect
 from rulegen.errors import DataError, OptionError, RulegenError
-from tests.database.places import TABLE, Place
+from tests.database.places import TABLE, Place, counting
 from tests.database.support import COLUMNS, RULES, some_rows
 from tests.engines import EMBEDDED, SERVERS
 
@@ -29,6 +30,17 @@ def test_a_connection_cannot_write(database):
         list(connection.fetch(f"DELETE FROM {TABLE}", is_small=True))
     connection.close()
     assert database.query(f"SELECT COUNT(*) FROM {TABLE}") == [(3,)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_result_can_be_abandoned(database):
+    database.load([], [])
+    connection = connect(database.url)
+    batches = connection.fetch(counting(5), is_small=False)
+    assert len(next(batches)[0]) < 100_000
+    connection.close()
+    del batches, connection
+    gc.collect()
 
 
 @pytest.mark.parametrize("name", EMBEDDED)

@@ -108,6 +108,16 @@ def test_the_commands(database, run, tmp_path):
     assert figures["accuracy"] == rulegen.evaluate(RULES, ROWS).accuracy
 
 
+def test_kept_columns_pass_as_the_server_spells_them(tmp_path, run):
+    rules = tmp_path / "one.rules"
+    rules.write_text("PREDICT y ELSE 1")
+    query = """SELECT 1.50 + 0 AS d, '{"a": null}'::jsonb AS j, '2024-01-02 01:00+01'::timestamptz AS t"""
+    result = run(
+        "predict", rules, Place("postgresql", tmp_path).url, "--query", query, "--keep-all"
+    )
+    assert result.stdout.splitlines()[1] == '1.50,"{""a"": null}",2024-01-02 00:00:00.000000Z,1'
+
+
 def test_spark_is_scored_by_a_native_expression(tmp_path):
     place = Place("spark", tmp_path)
     place.load(COLUMNS, ROWS)
