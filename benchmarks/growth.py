@@ -1,0 +1,169 @@
+"""Time each job at a usual size and at ten times it, on made-up inputs; print a Markdown table.
+
+    python benchmarks/growth.py [--only NAME ...]
+
+Each case runs in a process of its own. Peak MB is what the job adds to that process, except for
+`rows` and `file`, where it is the whole process with its table.
+"""
+
+import argparse
+import logging
+import multiprocessing
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import made_up
+import pyarrow.parquet as pq
+import tables
+from measuring import RULEGEN, Cost, call, duration, megabytes, print_heading, print_row, process
+
+import rulegen
+
+MOST_SECONDS = 90
+WARM_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Case:
+    """`measure(size)` gives the Cost, whose result is a remark."""
+
+    work: str
+    unit: str
+    usual: int
+    measure: object
+
+
+def loans(rows):
+    return tables.loans(rows).drop_columns("fold")
+
+
+def learning(make, **options):
+    def measure(size):
+        cost = call(partial(rulegen.learn, make(size), "target", **options))
+        return Cost(cost.seconds, cost.megabytes, f"{cost.result.size:,} conditions")
+
+    return measure
+
+
+def many_rows(rows):
+    table = loans(rows)
+    cost = learning(lambda _: table)(rows)
+    return beside_arrow(cost.seconds, megabytes("VmHWM"), table.nbytes)
+
+
+def many_rows_in_a_file(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        table, file = loans(rows), Path(folder, "loans.parquet")
+        pq.write_table(table, file, use_dictionary=list(tables.LOAN_CATEGORIES), compression="none")
+        cost = process([RULEGEN, "learn", file, "--target", "target"])
+    return beside_arrow(cost.seconds, cost.megabytes, table.nbytes)
+
+
+def beside_arrow(seconds, peak, arrow_bytes):
+    return Cost(seconds, peak, f"peak {peak * 1e6 / arrow_bytes:.2f} times the Arrow size")
+
+
+def timed(prepare):
+    """`prepare(size)` gives a function and its arguments."""
+
+    def measure(size):
+        cost = call(partial(*prepare(size)))
+        return Cost(cost.seconds, cost.megabytes)
+
+    return measure
+
+
+def emitting(to):
+    return timed(lambda count: (rulegen.emit, made_up.rules(count), to))
+
+
+def parsing(to):
+    return timed(lambda count: (rulegen.parse, rulegen.emit(made_up.rules(count), to), to))
+
+
+def on_rows(function):
+    return timed(lambda rows: (function, made_up.rules(50), loans(rows)))
+
+
+def on_rules(function, *more):
+    return timed(lambda count: (function, made_up.rules(count), *(make(count) for make in more)))
+
+
+def edited(count):
+    return made_up.edited(made_up.rules(count))
+
+
+def some_loans(_):
+    return loans(10_000)
+
+
+PRESETS, PRUNERS = ("id3", "c4.5", "cart"), ("list", "classic", "pessimistic", "none")
+FORMATS = ("dsl", "python", "sql")
+CASES = {
+    "rows": Case("`learn`, loans in memory", "rows", 1_000_000, many_rows),
+    "file": Case("`rulegen learn`, loans in Parquet", "rows", 1_000_000, many_rows_in_a_file),
+    "columns": Case("`learn`, 5,000 rows", "columns", 200, learning(made_up.wide)),
+    "categories": Case("`learn`, 100,000 rows", "categories", 1000, learning(made_up.shops)),
+    "classes": Case("`learn`, 50,000 rows", "classes", 10, learning(made_up.clusters)),
+    "noise": Case("`learn`, a target of pure noise", "rows", 20_000, learning(made_up.noise)),
+    "regression": Case("`learn`, regression", "rows", 20_000, learning(made_up.surface)),
+    "linear": Case("`learn --linear`", "rows", 20_000, learning(made_up.surface, linear=True)),
+    **{
+        name: Case(f"`learn --{option} {name}`", "rows", 10_000, learning(loans, **{option: name}))
+        for option, names in (("preset", PRESETS), ("pruner", PRUNERS))
+        for name in names
+    },
+    **{f"emit-{to}": Case(f"`emit`, {to}", "rules", 1000, emitting(to)) for to in FORMATS},
+    **{f"parse-{to}": Case(f"`parse`, {to}", "rules", 1000, parsing(to)) for to in FORMATS},
+    "check": Case("`check`", "rules", 100, on_rules(rulegen.check)),
+    "check-rows": Case("`check`, 50 rules", "rows", 100_000, on_rows(rulegen.check)),
+    "diff": Case("`diff`, one rule edited", "rules", 100, on_rules(rulegen.diff, edited)),
+    "explain": Case("`explain`, 10,000 rows", "rules", 100, on_rules(rulegen.explain, some_loans)),
+    "explain-rows": Case("`explain`, 50 rules", "rows", 100_000, on_rows(rulegen.explain)),
+    "report": Case("`report`, 10,000 rows", "rules", 100, on_rules(rulegen.report, some_loans)),
+    "report-rows": Case("`report`, 50 rules", "rows", 100_000, on_rows(rulegen.report)),
+}
+
+
+def measure_both(name, usual):
+    logging.getLogger("rulegen").setLevel(logging.ERROR)
+    measure = CASES[name].measure
+    measure(max(2, round(usual * WARM_UP_SHARE)))  # Imports and compiled code are no part of it.
+    return measure(usual), measure(usual * 10)
+
+
+def cells(name, scale):
+    case = CASES[name]
+    usual = max(2, round(case.usual * scale))
+    sizes = f"{usual:,} → {usual * 10:,} {case.unit}"
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            small, large = pool.apply_async(measure_both, (name, usual)).get(MOST_SECONDS)
+        except multiprocessing.TimeoutError:
+            return case.work, sizes, "", "", f"stopped after {MOST_SECONDS} s", ""
+    return (
+        case.work,
+        sizes,
+        f"{duration(small.seconds)} → {duration(large.seconds)}",
+        f"{large.seconds / small.seconds:.1f}",
+        f"{small.megabytes:.0f} → {large.megabytes:.0f}",
+        f"{small.result} → {large.result}" if small.result else "",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--scale", type=float, default=1, help="a share of each size, for a trial")
+    given = parser.parse_args()
+    print_heading("Work", "Size", "Time", "Times as long", "Peak MB", "Remarks")
+    for name in given.only:
+        print_row(*cells(name, given.scale))
+
+
+if __name__ == "__main__":
+    main()

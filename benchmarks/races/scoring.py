@@ -1,0 +1,131 @@
+"""Scoring a frame, a CSV file and single rows."""
+
+import shutil
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow.csv
+import tables
+from measuring import RULEGEN, Cost, calls, process, processes
+
+import rulegen
+from races import LIST_RULES, Line, accuracy, as_array, fifty_rules, resampled, with_categories
+
+ROW_TABLES = ("adult", "credit-g", "letter", "phoneme", "spambase")
+FLAT_MEMORY = 1.25
+_COPY = "import duckdb, sys; duckdb.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
+
+
+def predict(setting):
+    """The peer's tree has a leaf for each of our rules."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    for name, table in (setting.large | {"letter": setting.small("letter")}).items():
+        rows = resampled(table.drop_columns("fold"), setting.rows(1_000_000))
+        rules, frames = fifty_rules(rows), {"categorical": with_categories(rows)}
+        array, labels = as_array(frames["categorical"]), frames["categorical"].target.cat.codes
+        model = DecisionTreeClassifier(max_leaf_nodes=LIST_RULES, random_state=0)
+        model.fit(array[:100_000], labels[:100_000])
+        texts = sum(each.kind == "category" for each in rules.used_inputs)
+        if texts:
+            frames["string"] = rows.to_pandas()
+        works = [partial(rulegen.predict, rules, frame) for frame in frames.values()]
+        peer, *ours = calls([partial(model.predict, array), *works], repeats=9)
+        for dtype, cost in zip(frames, ours, strict=True):
+            remarks = f"{len(rules.rules)} rules, {rules.size} conditions"
+            remarks += f", {texts} {dtype} columns" if texts else ""
+            yield Line(
+                f"`predict`, {name}, {len(rows):,} rows", cost, "scikit-learn", peer, 1, remarks
+            )
+
+
+def csv(setting):
+    rules, short, long, output = (
+        setting.scratch / name for name in ("fifty.rules", "short.csv", "long.csv", "out.csv")
+    )
+    for name in ("flights", "loans"):
+        rows = resampled(setting.large[name].drop_columns("fold"), setting.rows(1_000_000))
+        rulegen.save(fifty_rules(rows), rules)
+        _write_plain_csv(rows, short)
+        score = [RULEGEN, "predict", "-o", output, rules]
+        copy = [sys.executable, "-c", _COPY, short, output]
+        peer, alone, kept = processes([copy, [*score, short], [*score, short, "--keep-all"]], 3)
+        work = f"`rulegen predict`, {name}, {len(rows):,} rows of CSV"
+        yield Line(work, alone, "DuckDB copy", peer, 1.5)
+        yield Line(work, kept, "DuckDB copy", peer, 1.5, "with `--keep-all`")
+    _repeat_rows(short, long, times=10)
+    longer = process([*score, long, "--keep-all"])
+    growth = longer.megabytes / kept.megabytes
+    remarks = f"with `--keep-all`; {growth:.2f} times the memory"
+    yield Line("the same, ten times the rows", longer, remarks=remarks, holds=growth < FLAT_MEMORY)
+    for file in (short, long, output):
+        file.unlink()
+
+
+def _write_plain_csv(rows, file):
+    pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def _repeat_rows(short, long, times):
+    with long.open("wb") as output:
+        for turn in range(times):
+            with short.open("rb") as lines:
+                if turn:
+                    lines.readline()
+                shutil.copyfileobj(lines, output)
+
+
+def python(setting):
+    """Ours is given each row as a dict, and m2cgen's as a list that is one-hot coded already."""
+    import m2cgen
+
+    for name in ROW_TABLES:
+        table = setting.small(name)
+        training, test = tables.split(table)
+        rules = rulegen.learn(training, "target")
+        right = accuracy(rulegen.predict(rules, test), test)
+        frame = table.to_pandas()
+        held_out, labels = frame.pop("fold") == 0, frame.pop("target")
+        inputs = pd.get_dummies(frame, dtype=float).fillna(0)
+        parts = [(inputs[rows].to_numpy(), labels[rows]) for rows in (~held_out, held_out)]
+        model, peer_right = _as_accurate_a_tree(*parts, right)
+        works = [
+            partial(
+                _each_row, _defined(rulegen.emit(rules, "python"), "predict"), test.to_pylist()
+            ),
+            partial(
+                _each_row, _defined(m2cgen.export_to_python(model), "score"), parts[1][0].tolist()
+            ),
+        ]
+        ours, peer = (Cost(cost.seconds / len(test)) for cost in calls(works, repeats=25))
+        remarks = (
+            f"accuracy {right:.4f} / {peer_right:.4f}, "
+            f"{len(rules.rules)} rules / {model.get_n_leaves()} leaves"
+        )
+        yield Line(f"emitted Python, a row of {name}", ours, "m2cgen", peer, 1, remarks)
+
+
+def _as_accurate_a_tree(training, test, wanted):
+    """The smallest tree that is as accurate on the test rows, or else the most accurate."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    tried = []
+    for leaves in np.unique(np.geomspace(2, 2048, 21).astype(int)):
+        model = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(*training)
+        tried.append((model, model.score(*test)))
+        if tried[-1][1] >= wanted:
+            break
+    return max(tried, key=lambda each: each[1])
+
+
+def _defined(source, name):
+    namespace = {"__name__": "exported"}
+    exec(source, namespace)
+    return namespace[name]
+
+
+def _each_row(function, rows):
+    for row in rows:
+        function(row)
