@@ -62,6 +62,7 @@ def _parsed(address: str, driver: str) -> Any:
 
 class _Server(Connection):
     _opening: Sequence[str]
+    _last_result: Any = None
 
     def __init__(self, url: Any) -> None:
         import sqlalchemy
@@ -110,10 +111,13 @@ class _Server(Connection):
         streaming = {"stream_results": not is_small}
         with self._reporting():
             result = self._connection.exec_driver_sql(query, execution_options=streaming)
+            self._last_result = result
             yield from map(from_rows, result.partitions(batch_rows(len(result.keys()))))
 
     def close(self) -> None:
-        self._connection.invalidate()  # A rollback would first read all of an abandoned result.
+        if self._last_result is not None and not self._connection.invalidated:
+            self._last_result.close()
+        self._connection.invalidate()  # This hangs up without waiting for a rollback.
         self._connection.close()
 
 
@@ -224,7 +228,7 @@ class MySQL(_Server):
         return f"SELECT * FROM {source} WHERE RAND({seed}) < {rate}"
 
     def close(self) -> None:
-        # PyMySQL would try to finish an abandoned result on the closed socket, and print errors.
+        # PyMySQL would first read all the rest of an abandoned result.
         driver = None if self._connection.invalidated else self._connection.connection
         if unfinished := getattr(driver, "_result", None):
             unfinished.unbuffered_active = False

@@ -111,7 +111,8 @@ def test_the_commands(database, run, tmp_path):
 def test_kept_columns_pass_as_the_server_spells_them(tmp_path, run):
     rules = tmp_path / "one.rules"
     rules.write_text("PREDICT y ELSE 1")
-    query = """SELECT 1.50 + 0 AS d, '{"a": null}'::jsonb AS j, '2024-01-02 01:00+01'::timestamptz AS t"""
+    query = """SELECT 1.50 + 0 AS d, '{"a": null}'::jsonb AS j,
+        '2024-01-02 01:00+01'::timestamptz AS t"""
     result = run(
         "predict", rules, Place("postgresql", tmp_path).url, "--query", query, "--keep-all"
     )

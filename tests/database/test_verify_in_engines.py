@@ -77,9 +77,9 @@ def test_a_column_in_another_case_is_a_fault_where_the_sql_would_fail(database):
     assert verify(CUT, database).passed == (database.name != "postgresql")
 
 
+# PostgreSQL has no built-in collation that ignores case.
+@pytest.mark.parametrize("database", ["sqlite", "duckdb", "mariadb", "mysql"], indirect=True)
 def test_a_collation_that_changes_hand_written_sql_is_found(database, run, tmp_path):
-    if database.name == "postgresql":
-        pytest.skip("PostgreSQL has no built-in collation that ignores case")
     is_server = database.name in ("mariadb", "mysql")
     kind = "TEXT COLLATE " + ("utf8mb4_general_ci" if is_server else "NOCASE")
     database.load([Input("job", Kind.CATEGORY)], [{"job": "cook"}, {"job": "Cook"}], {"job": kind})
