@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 # What can be shown, and in which forms, the usual one first.
 _FORMS = {
     "tree": ("text", "svg", "dot", "json"),
-    "rules": ("text",),
     "trace": ("text", "json"),
     "curve": ("text", "svg", "json"),
     "regions": ("svg",),
@@ -36,7 +35,7 @@ _IMPURITIES = {"gini": "Gini", "squared_error": "variance"}
     "--show",
     type=click.Choice(list(_FORMS)),
     default="tree",
-    help="The tree (the default), its rules, each node's gains, accuracy against size, the "
+    help="The tree (the default), each node's gains, accuracy against size, the "
     "decision regions, or the boundaries of candidate elimination.",
 )
 @click.option(
@@ -86,10 +85,6 @@ def command(
 
         plain = _plain(study, show, positive)
         common.deliver(json.dumps(plain, indent=2, ensure_ascii=False, default=str), output)
-    elif show == "rules" and output not in (None, "-"):
-        from rulegen.formats import save
-
-        save(study.rules, str(output))
     else:
         common.deliver(_text(study, show, form, positive), output)
 
@@ -109,8 +104,6 @@ def _form(show: str, asked: str | None, output: str | None) -> str:
 def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str:
     if show == "version-space":
         return str(study.version_space(positive))
-    if show == "rules":
-        return str(study.rules)
     if show == "trace":
         impurity = _IMPURITIES.get(str(study.tree.options.criterion), "entropy")
         nodes = ("\n".join(_trace_lines(node, impurity)) for node in study.trace())

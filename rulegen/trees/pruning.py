@@ -77,7 +77,7 @@ def prune_by_cost_complexity(tree: Tree, trials: Iterable[tuple[Tree, Examples]]
     """Prune at the price of a leaf that does best in the trials: trees and their held-out rows."""
     links = weakest_links(tree)
     prices = np.unique([0.0, *(price for _, price in links)])
-    typical = np.append(np.sqrt(prices[:-1] * prices[1:]), np.inf)
+    typical = np.append(np.sqrt(prices[:-1]) * np.sqrt(prices[1:]), np.inf)
     totals = np.zeros(len(prices))
     for trial, held_out in trials:
         trial_links = weakest_links(trial)

@@ -95,8 +95,6 @@ def test_the_extension_chooses_the_form(penguins, tmp_path):
     for name, start in (("t.svg", "<svg"), ("t.dot", "digraph"), ("t.json", "{")):
         assert penguins("-o", tmp_path / name).exit_code == 0
         assert (tmp_path / name).read_text().startswith(start)
-    assert penguins("--show", "rules", "-o", tmp_path / "t.sql").exit_code == 0
-    assert rulegen.load(tmp_path / "t.sql").target == "species"
 
 
 def test_each_view(penguins):
