@@ -18,38 +18,38 @@ class Curve:
     """Arrays of shape (steps,), from the list that is just ELSE down the prices.
 
     `losses` are sums over held-out rows, and `rows_ratio` is the final list's rows for each such.
-    `beats_chance` is None unless the list gives labels.
+    `noise` is the standard error of the least loss. `beats_chance` is None unless the list gives labels.
     """
 
     prices: Floats
     sizes: Floats
     losses: Floats
     rows_ratio: float
+    noise: float
     beats_chance: NDArray[np.bool_] | None
 
-    def best(self, brevity: float) -> int:
-        """The step of least loss, if an e-fold in size costs `brevity` of the first step's.
+    def scores(self, brevity: float) -> Floats:
+        """Each step's loss as it counts, if an e-fold in size costs `brevity` of the first's.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
-        >>> Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, None).best(0.02)
-        2
+        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, None).scores(0.02).argmin())
+        1
         """
-        losses, least = self.losses, self.losses.min()
-        noise = np.sqrt(least + 1)
+        losses, least, noise = self.losses, self.losses.min(), self.noise
         padded = np.r_[losses[0], losses, losses[-1]]
         # Neighbours steady a noisy step, but a cliff beside it says nothing about its noise.
         pull = _NEIGHBOURS * (padded[:-2] + padded[2:] - 2 * losses)
         scores = losses + np.clip(pull, -noise / 2, noise / 2)
         scores += brevity * losses[0] * np.log(self.sizes + _SIZE_OFFSET)
         if self.beats_chance is None or not least:
-            return int(scores.argmin())
+            return scores
         if not self.beats_chance.any():
-            return 0
+            return np.where(self.sizes, np.inf, scores)
         # Where rules barely beat the usual answer, validation mostly ranks noise. A price that
         # grows with the number of mistakes is then the better guide.
         usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
         doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 4
-        return int((scores + doubt * np.abs(np.log(self.prices / usual))).argmin())
+        return scores + doubt * np.abs(np.log(self.prices / usual))
 
 
 def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> bool:

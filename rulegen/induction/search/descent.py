@@ -27,6 +27,11 @@ _LOWEST_PRICES = {LABELS: 0.3, RISK: 0.8, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
 _NOISE_PRICE = 0.25  # Times the root of the loss.
 _ROWS_TO_TRUST = 5_000
+_COPIES_TO_HALVE_PRICE = 15
+_NEAR_TIE = 0.3  # In standard errors.
+
+Judges = NDArray[np.bool_] | slice
+ALL_ROWS = slice(None)
 
 
 @dataclass(frozen=True)
@@ -58,37 +63,43 @@ class Descent:
 
     def run(self, least_size: int = 0) -> None:
         """Descend until more size has stopped helping, and the list has reached `least_size`."""
-        starts = [searcher.start() for searcher in self._searchers]
-        price, reported = self._first_price(starts[0]), time.monotonic()
-        self._record(price * self.pace.ratio, starts)
+        if not self.steps:
+            starts = [searcher.start() for searcher in self._searchers]
+            self._record(self._first_price(starts[0]) * self.pace.ratio, starts)
+        reported = time.monotonic()
         with ThreadPoolExecutor(min(thread_count(), len(self._searchers))) as pool:
-            while (
-                price >= self._lowest_price(self.steps[-1].found) and len(self.steps) < _MOST_STEPS
-            ):
-                self._record(
-                    price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))
-                )
-                latest = self.steps[-1].found
+            while len(self.steps) < _MOST_STEPS:
+                price, latest = self.steps[-1].price / self.pace.ratio, self.steps[-1].found
+                is_done = latest.size >= least_size and self._has_gone_past_the_best()
+                if is_done or price < self._lowest_price(latest):
+                    break
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                     log.info(f"Searching: {len(latest.n_tests) - 1:,} rules so far.")
                     reported = time.monotonic()
-                if latest.size >= least_size and self._has_gone_past_the_best():
-                    break
-                price /= self.pace.ratio
+                self._record(
+                    price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))
+                )
 
-    def best(self, judges: NDArray[np.bool_] | slice = slice(None)) -> int:
+    def best(self, judges: Judges = ALL_ROWS) -> int:
         """The step to keep, going by all of `held_out` or by some of it."""
+        return int(self.scores(judges).argmin()) if self.twins else len(self.steps) - 1
+
+    def scores(self, judges: Judges) -> Floats:
         steps = self.steps
-        if not self.twins:
-            return len(steps) - 1
         is_labels = self.problem.goal.kind == LABELS
         return Curve(
             np.array([step.price for step in steps]),
             np.array([step.found.size for step in steps]),
             np.array([step.losses[judges].sum() for step in steps]),
             self._rows_ratio,
+            self.noise(judges),
             np.array([step.beats_chance for step in steps]) if is_labels else None,
-        ).best(self.pace.brevity)
+        ).scores(self.pace.brevity)
+
+    def noise(self, judges: Judges) -> float:
+        """The standard error of the least held-out loss."""
+        losses = min((step.losses[judges] for step in self.steps), key=np.sum)
+        return math.sqrt(losses @ losses)
 
     def _record(self, price: float, found: list[Found]) -> None:
         goal, judged = self.problem.goal, found[-len(self.twins) :]
@@ -108,6 +119,8 @@ class Descent:
     def _lowest_price(self, latest: Found) -> float:
         kind = self.problem.goal.kind
         lowest = _LOWEST_PRICES[kind] * (1.0 if self.twins else _UNVALIDATED_DISCOUNT)
+        if self.problem.copies >= _COPIES_TO_HALVE_PRICE:
+            lowest /= 2
         if kind == NUMBERS:
             return max(lowest * latest.training_loss / self.problem.n_real, 1e-7)
         return lowest
@@ -124,3 +137,12 @@ class Descent:
         # A large table is also done when it gains nothing over several prices that noise can pay.
         idle = [step.price < _NOISE_PRICE * math.sqrt(chosen.training_loss) for step in later]
         return (is_long and any(idle)) or sum(idle) >= self.pace.patience
+
+
+def winner(descents: list[Descent], judges: Judges = ALL_ROWS) -> Descent:
+    """The descent whose best step scores best; a later one wins a near tie."""
+    if len(descents) == 1:
+        return descents[0]
+    scores = np.array([descent.scores(judges).min() for descent in descents])
+    head_start = _NEAR_TIE * min(descent.noise(judges) for descent in descents)
+    return descents[int((scores - head_start * np.arange(len(scores))).argmin())]

@@ -10,12 +10,12 @@ from rulegen.data.table import Examples, Table
 from rulegen.induction.aims import Aim
 from rulegen.induction.results import Study
 from rulegen.induction.sampling import sample
-from rulegen.induction.search.blurring import can_blur
+from rulegen.induction.search.blurring import Blur
 from rulegen.induction.search.completing import Completion
-from rulegen.induction.search.descent import Descent
+from rulegen.induction.search.descent import Descent, winner
 from rulegen.induction.search.layout import MOST_TESTS, UNLIMITED, Budget
 from rulegen.induction.search.plan import EFFORTS, bins_for, fewest_rows
-from rulegen.induction.search.problem import make_problem
+from rulegen.induction.search.problem import Problem, make_problem
 from rulegen.induction.search.searcher import Searcher
 from rulegen.induction.search.seeding import seed_growth
 from rulegen.induction.search.validating import Validation
@@ -50,29 +50,39 @@ class ListLearner:
         self.growth = seed_growth(growing, examples.target.task, n_rows)
         self.everything = Split(np.ones(n_rows, np.bool_), np.zeros(n_rows, np.bool_))
         self.splits = self._splits() if validation is None else []
-        binned = self._binned(growing.max_bins or bins_for(n_rows, len(examples.table.columns)))
-        copies = self.effort.copies(n_rows) if can_blur(binned).any() else 0
+        self.binned = self._binned(
+            growing.max_bins or bins_for(n_rows, len(examples.table.columns))
+        )
         if validation is not None:
-            binned = self._append(binned, sample(validation, self.effort.sample_rows, options.seed))
-        self.problem = make_problem(self.sample, binned, aim, copies, options.seed)
+            self._append(sample(validation, self.effort.sample_rows, options.seed))
 
     def study(self, explain: bool) -> Study:
         """With `explain`, also work out the estimates and the trade-off."""
-        size, final = self.options.size, self._searcher(self.everything)
-        twins = [final if each is self.everything else self._searcher(each) for each in self.splits]
-        descent = Descent(final, twins, self.effort.pace_for(self.examples))
-        descent.run(size or 0)
-        sizes = np.array([step.found.size for step in descent.steps])
-        chosen = (
-            descent.best() if size is None else int(np.where(sizes <= size, sizes, -1).argmax())
-        )
-        completion = Completion(self.examples, self.problem, self.aim, self.options.min_rows)
+        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim.linear)
+        descents = [self.descend(blur) for blur in (blurs if self.splits else [Blur()])]
+        descent, size = winner(descents), self.options.size
+        chosen = descent.best()
+        if size is not None:
+            descent.run(size)
+            sizes = np.array([step.found.size for step in descent.steps])
+            chosen = int(np.where(sizes <= size, sizes, -1).argmax())
+        completion = Completion(self.examples, descent.problem, self.aim, self.options.min_rows)
         rules = completion.rules(descent.steps[chosen].found)
-        if not explain or not twins:
+        if not explain or not self.splits:
             return Study(rules)
-        validation = Validation(descent, self.sample, self.aim)
-        estimates = validation.estimates(None if size is None else chosen)
-        return Study(rules, tuple(estimates), validation.tradeoff(chosen, rules))
+        validation = Validation(descents, self.sample, self.aim)
+        estimates = validation.estimates() if size is None else validation.at(descent, chosen)
+        return Study(rules, tuple(estimates), validation.tradeoff(descent, chosen, rules))
+
+    def descend(self, blur: Blur) -> Descent:
+        problem = make_problem(
+            self.sample, self.binned, self.aim, blur, self.splits, self.options.seed
+        )
+        final = self._searcher(problem, self.everything)
+        twins = [final if s is self.everything else self._searcher(problem, s) for s in self.splits]
+        descent = Descent(final, twins, self.effort.pace_for(self.examples))
+        descent.run()
+        return descent
 
     def _splits(self) -> list[Split]:
         options, n_rows = self.options, self.sample.n_rows
@@ -89,7 +99,7 @@ class ListLearner:
         rows = np.flatnonzero(self.splits[0].training) if self.splits else None
         return sharpened(binned, self.sample, rows)
 
-    def _append(self, binned: Binned, validation: Examples) -> Binned:
+    def _append(self, validation: Examples) -> None:
         """Put the user's validation rows after the sample's, as the one split's held-out rows."""
         parts = ours, _ = self.sample, validation
         is_ours = np.arange(ours.n_rows + validation.n_rows) < ours.n_rows
@@ -105,9 +115,10 @@ class ListLearner:
             np.ones(p.n_rows) if p.weights is None else p.weights / p.weights.mean() for p in parts
         ]
         self.sample = Examples(Table(columns, len(is_ours)), target, np.hstack(weights))
-        return Binned(binned.bins, np.hstack([binned.codes, binned.encode(validation.table)]))
+        codes = np.hstack([self.binned.codes, self.binned.encode(validation.table)])
+        self.binned = Binned(self.binned.bins, codes)
 
-    def _searcher(self, split: Split) -> Searcher:
+    def _searcher(self, problem: Problem, split: Split) -> Searcher:
         options, effort = self.options, self.effort
         min_rows = math.ceil(
             fewest_rows(self.examples, options) * int(split.training.sum()) / self.examples.n_rows
@@ -118,14 +129,9 @@ class ListLearner:
         )
         max_tests = min(filter(None, [options.max_conditions, self.growth.max_depth, MOST_TESTS]))
         budget = Budget(np.inf, max_tests, max_rules, max_size, min(min_rows, UNLIMITED))
-        leaf_rows = max(self.growth.min_leaf_rows, min_rows) * (1 + self.problem.copies / 2)
+        leaf_rows = max(self.growth.min_leaf_rows, min_rows) * (1 + problem.copies / 2)
         growth = replace(self.growth, min_leaf_rows=leaf_rows)
-        is_small_and_final = (
-            split is self.everything and self.sample.n_rows <= effort.rows_to_restart
-        )
         # A budget leaves no room to undo an early choice, so it gets more trees and fresh starts.
         is_tight = limits != [None, None] or options.max_conditions is not None
         trees = effort.trees + 2 * is_tight
-        return Searcher(
-            self.problem, split, budget, growth, trees, is_tight or is_small_and_final, options.seed
-        )
+        return Searcher(problem, split, budget, growth, trees, is_tight, options.seed)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.data.table import Examples
+from rulegen.induction.search.blurring import Blur
 from rulegen.induction.search.descent import Pace
 from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Task
 from rulegen.options.learning import LearnOptions
+from rulegen.trees.binning import Binned
 
 _MOST_CELLS = 20_000_000
 _FEWEST_SAMPLED = 10_000
@@ -21,10 +23,8 @@ _MEAN_ROWS, _FORMULA_ROWS = (8, 1 / 200), (30, 1 / 20)  # At most that share of 
 @dataclass(frozen=True)
 class Effort:
     sample_rows: int
-    blurred_rows: int
-    most_copies: int
+    blurs: tuple[Blur, ...]  # Validation picks one; the later, stronger ones win a near tie.
     rows_to_cross_validate: int
-    rows_to_restart: int
     trees: int
     pace: Pace
 
@@ -32,9 +32,14 @@ class Effort:
         affordable = max(_MOST_CELLS // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
         return min(self.sample_rows, affordable)
 
-    def copies(self, n_rows: int) -> int:
-        copies = min(self.blurred_rows // n_rows - 1, self.most_copies)
-        return copies if copies > 1 and n_rows >= FEWEST_ROWS_TO_VALIDATE else 0
+    def blurs_for(self, binned: Binned, task: Task, linear: bool) -> list[Blur]:
+        """Those that do something to this table, after the first."""
+        if binned.n_rows < FEWEST_ROWS_TO_VALIDATE or linear:  # Formulas read the real values.
+            return [Blur()]
+        # Blurring across a steep step in a number costs much, so validation may refuse it.
+        unblurred = [Blur()] if task is Task.REGRESSION else []
+        first, *others = [*unblurred, *self.blurs]
+        return [first, *(each for each in others if each.copies(binned))]
 
     def folds(self, n_rows: int, options: LearnOptions) -> int | None:
         """None for a single held-out share."""
@@ -65,7 +70,11 @@ def bins_for(n_rows: int, n_columns: int) -> int:
     return int(np.clip(min(n_rows // 16, 2**31 // max(n_rows * n_columns, 1)), 32, 255))
 
 
+_LIGHT = Blur(8, 6_000, width=0.22, fewest_values=8, real_share=0.25)
+_FINE = Blur(20, 60_000, width=0.17, fewest_values=8, real_share=0.15)
+_HEAVY = Blur(30, 30_000, width=0.27, fewest_values=3, traded_share=0.15, real_share=0.1)
+
 EFFORTS = {
-    "brevity": Effort(200_000, 6_000, 8, 5_000, 5_000, 1, Pace(1.7, 0.023, 3.0)),
-    "accuracy": Effort(1_000_000, 40_000, 20, 20_000, 0, 3, Pace(1.4, 0.0, 6.0)),
+    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.023, 3.0)),
+    "accuracy": Effort(1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0)),
 }

@@ -1,5 +1,6 @@
 """Examples in the form that the search works on: binned, blurred, scaled and indexed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +9,15 @@ from numpy.typing import NDArray
 from rulegen.data.table import Examples
 from rulegen.induction.aims import Aim
 from rulegen.induction.search.bitsets import index_rows
-from rulegen.induction.search.blurring import blurred
+from rulegen.induction.search.blurring import Blur
 from rulegen.induction.search.layout import LABELS, NUMBERS, RISK, Columns, Goal
+from rulegen.induction.validation import Split
+from rulegen.limits import MAX_CLASSES
 from rulegen.model import Task
 from rulegen.trees.binning import Binned
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import design, summable
 
-# The real rows keep this share of the weight, so that a sharp boundary stays where it is.
-_REAL_SHARE = 0.25
 _TARGET_STRATA = 5
 _MOST_FORMULA_INPUTS = 32
 
@@ -33,6 +34,7 @@ class Problem:
     columns: Columns
     n_real: int
     copies: int
+    real_share: float
     tree_weights: Floats | None
     formula_inputs: tuple[str, ...]
 
@@ -45,8 +47,11 @@ class Problem:
         return np.concatenate([mask, np.zeros(self.n_real * self.copies, np.bool_)])
 
 
-def make_problem(examples: Examples, binned: Binned, aim: Aim, copies: int, seed: int) -> Problem:
+def make_problem(
+    examples: Examples, binned: Binned, aim: Aim, blur: Blur, splits: Sequence[Split], seed: int
+) -> Problem:
     """`binned` holds the same rows as `examples`."""
+    copies = blur.copies(binned)
     goal, formula_inputs = _goal(examples, aim)
     strata = goal.classes
     if goal.kind == NUMBERS:
@@ -56,8 +61,8 @@ def make_problem(examples: Examples, binned: Binned, aim: Aim, copies: int, seed
     tree_weights = tree_weights / (tree_weights.mean() or 1)
     is_even = bool(np.ptp(tree_weights) == 0)
     if copies:
-        binned = Binned(binned.bins, blurred(binned, strata, copies, seed))
-        shares = np.r_[_REAL_SHARE, np.full(copies, (1 - _REAL_SHARE) / copies)]
+        binned = Binned(binned.bins, blur.codes(binned, strata, _sides(splits, len(strata)), seed))
+        shares = np.r_[blur.real_share, np.full(copies, (1 - blur.real_share) / copies)]
         tree_weights = np.tile(tree_weights, 1 + copies)
         goal = goal._replace(
             classes=np.tile(goal.classes, 1 + copies),
@@ -71,9 +76,18 @@ def make_problem(examples: Examples, binned: Binned, aim: Aim, copies: int, seed
         _columns(binned),
         examples.n_rows,
         copies,
+        blur.real_share if copies else 1.0,
         None if is_even else tree_weights,
         formula_inputs,
     )
+
+
+def _sides(splits: Sequence[Split], n_rows: int) -> NDArray[np.int64]:
+    """A multiple of MAX_CLASSES that is alike for rows that every split treats alike."""
+    sides = np.zeros(n_rows, np.int64)
+    for split in splits:
+        sides = np.unique(2 * sides + split.training, return_inverse=True)[1]
+    return sides * MAX_CLASSES
 
 
 def _goal(examples: Examples, aim: Aim) -> tuple[Goal, tuple[str, ...]]:

@@ -152,7 +152,7 @@ class Searcher:
             outcomes,
             int(counts.sum() + terms),
             float(rules.losses.sum() - losses.sum()),
-            losses,
+            losses / self.problem.real_share,
             rules.outcomes[rules.fired[self.held_out], 0],
         )
 
