@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from rulegen.cli.process import streamline
 from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
 
@@ -110,6 +111,7 @@ def app() -> None:
 
 
 def main() -> None:
+    streamline()
     # Being told to stop unwinds like Ctrl-C, so that no scratch file is left.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
