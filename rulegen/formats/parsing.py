@@ -163,10 +163,11 @@ class Grammar:
         source: Source,
         comments: list[Token] | None = None,
         tokens: Iterable[Token] | None = None,
+        ends: list[Any] | None = None,
     ) -> Tree[Token]:
         """The tree of a text, or a ParseError. Tokens of the terminal COMMENT go to `comments`.
 
-        `tokens` take the place of the grammar's own lexer.
+        `tokens` take the place of the grammar's own lexer. Where each token ends goes to `ends`.
         """
         parser = self._lark.parse_interactive(source.text)
         keeping = _comments.set([] if comments is None else comments)
@@ -181,6 +182,8 @@ class Grammar:
                     raise source.error(token, f"rules are over the limit of {limits.MAX_RULES:,}")
                 parser.feed_token(token)
                 previous = token
+                if ends is not None:
+                    ends.append(token.end_pos)
             return parser.feed_eof(previous)
         except UnexpectedCharacters as error:
             problem = _stray_character(error.char)

@@ -2,7 +2,9 @@
 
 import json
 import re
+from bisect import bisect_right
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from lark import Token, Tree
@@ -13,7 +15,7 @@ from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
-from rulegen.formats.parsing import Branch, Source
+from rulegen.formats.parsing import Branch, Source, first_token
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Label, Origin, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 
@@ -38,19 +40,22 @@ class _FileReader:
         self._source = source
         self._literals = Literals(source)
         tokens: list[Token] = []
-        tree = GRAMMAR.parse(source, tokens)
+        ends: list[int] = []
+        statements: list[Any] = GRAMMAR.parse(source, tokens, ends=ends).children
         self._comments = CommentQueue(tokens, source.text)
         self._single: dict[str, Statement] = {}
         self._inputs: list[Statement] = []
         self._rules: list[Statement] = []
-        for statement in tree.children:
-            self._file(statement)
+        # Having lark place every node would make the whole reading half as slow again.
+        starts = [*(_opener(each).start_pos for each in statements), len(source.text)]
+        for statement, (start, following) in zip(statements, pairwise(starts), strict=True):
+            self._file(statement, start, ends[bisect_right(ends, following) - 1])
 
-    def _file(self, tree: Any) -> None:
+    def _file(self, tree: Branch, start: int, end: int) -> None:
         """Sort one statement by its kind. Comments on FORMAT and ORIGIN pass to what follows."""
         comments = Comments()
         if tree.data not in ("format", "origin"):
-            comments = self._comments.take(tree.meta.start_pos, tree.meta.end_pos)
+            comments = self._comments.take(start, end)
         if tree.data in self._single:
             raise self._source.error(tree, f"there can be only one {_ONCE[tree.data]}")
         if tree.data in _ONCE:
@@ -73,7 +78,7 @@ class _FileReader:
             raise self._source.error_at_end("the rules must end with ELSE and an outcome")
         rules.append(self._default(*self._single["default"], expressions))
         counted = [tree.children[-1] for tree, _ in (*self._rules, self._single["default"])]
-        with self._source.locating(target.meta.line):
+        with self._source.locating(_opener(target).line):
             task, classes = self._task(target.children[2], rules, counted)
             places = {label_key(label): index for index, label in enumerate(classes)}
             frame = RuleBase(
@@ -151,12 +156,12 @@ class _FileReader:
         if name == ELSE:
             raise self._source.error(label, "only the last rule can be named ELSE")
         conditions = tuple(expressions.conditions(test))
-        rule = Rule(name, conditions, expressions.outcome(outcome), line=tree.meta.line)
+        rule = Rule(name, conditions, expressions.outcome(outcome), line=_opener(tree).line)
         return self._annotated(rule, pinned, reason, comments)
 
     def _default(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
         pinned, _, outcome, reason, _ = tree.children
-        rule = Rule(ELSE, (), expressions.outcome(outcome), line=tree.meta.line)
+        rule = Rule(ELSE, (), expressions.outcome(outcome), line=_opener(tree).line)
         return self._annotated(rule, pinned, reason, comments)
 
     def _annotated(
@@ -211,6 +216,11 @@ class _FileReader:
         except (KeyError, RecursionError, TypeError, ValueError):
             problem = 'expected JSON on one line, such as {"rulegen": "0.1.0"}'
             raise self._source.error(token, problem) from None
+
+
+def _opener(statement: Branch) -> Any:
+    """The first token of a statement, which the grammar always keeps."""
+    return first_token(statement)
 
 
 def _figures(evidence: Branch | None, kind: str) -> list[Any]:

@@ -61,4 +61,4 @@ def _name_hint(token: Token, fitting: set[str]) -> str | None:
     return f"expected {wanted}{as_name}"
 
 
-GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic", "propagate_positions": True}, "IF")
+GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic"}, "IF")
