@@ -17,6 +17,7 @@ from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
 
+TIE = 1e-12
 _CACHED_BYTES = 128 * 2**20
 
 

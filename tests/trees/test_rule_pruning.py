@@ -10,7 +10,9 @@ from rulegen.errors import OptionError
 from rulegen.induction.classic import prune_rules
 from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.judging import Judge
+from rulegen.induction.learning import learn_rules
 from rulegen.model.validation import validate
+from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.matching import rule_mask
 from rulegen.trees.learning import learn_tree
@@ -49,8 +51,8 @@ def test_it_says_what_it_dropped_and_why():
         D: IF x > 50 THEN 0  E: IF x <= 6 THEN 0  F: IF z > 2 THEN 0  ELSE 1"""
     )
     pruned, dropped = prune_rules(rules, GRID, GRID)
-    assert (spelled(pruned), pruned.default.outcome) == (["IF x <= 6 THEN 0", "IF x > 6 THEN 1"], 0)
-    assert [rule.evidence.rows for rule in pruned.all_rules] == [70, 30, 0]
+    assert (spelled(pruned), pruned.default.outcome) == (["IF x > 6 THEN 1"], 0)
+    assert [rule.evidence.rows for rule in pruned.all_rules] == [30, 70]
     assert list(map(str, dropped)) == [
         "A: dropped z <= 4: validation accuracy 100.0% -> 100.0%",
         "B: dropped z > 4: validation accuracy 100.0% -> 100.0%",
@@ -60,6 +62,7 @@ def test_it_says_what_it_dropped_and_why():
         "F: dropped the rule: it has no condition left",
         "B: dropped the rule: it has the conditions of A",
         "C: dropped the rule: earlier rules take all its rows",
+        "E: dropped the rule: what follows it does as well on its rows",
     ]
 
 
@@ -89,14 +92,30 @@ def test_rules_are_sorted_by_validation_accuracy_and_each_condition_helps():
             assert error(rule, examples, set(rule.conditions) - {left_out}) > own
 
 
+@pytest.mark.parametrize("pruner", ["classic", "pessimistic"])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_rule_left_is_needed_and_right_for_its_own_rows(pruner, seed):
+    examples = mixed(600, seed, 3)
+    rules = learn_rules(examples, LearnOptions(pruner=pruner), TreeOptions()).rules
+
+    def right(listed):
+        answers = rulegen.predict(replace(rules, rules=listed), examples.table)
+        return np.sum(answers == examples.target.values)
+
+    assert len(rules.rules) > 3
+    for place, rule in enumerate(rules.rules):
+        assert rule.evidence.counts[rule.outcome] == max(rule.evidence.counts)
+        assert right(rules.rules[:place] + rules.rules[place + 1 :]) < right(rules.rules)
+
+
 def test_a_pinned_rule_keeps_its_conditions_and_its_place():
     rules = written(
-        "A: IF x > 4 AND z > 1 THEN 1  PINNED B: IF x > 50 AND z > 1 THEN 0  "
-        "C: IF x <= 6 THEN 0  PINNED ELSE 1"
+        "PINNED B: IF x > 50 AND z > 1 THEN 0  "
+        "C: IF x <= 6 THEN 0  D: IF x > 6 AND z > 1 THEN 1  PINNED ELSE 2"
     )
     pruned = prune_rules(rules, GRID, GRID).rule_base
-    assert spelled(pruned) == ["IF x > 4 THEN 1", "IF x > 50 AND z > 1 THEN 0", "IF x <= 6 THEN 0"]
-    assert pruned.default.outcome == 1
+    assert spelled(pruned) == ["IF x > 50 AND z > 1 THEN 0", "IF x <= 6 THEN 0", "IF x > 6 THEN 1"]
+    assert pruned.default.outcome == 2
 
 
 def test_a_rule_that_is_wrong_for_the_rows_left_to_it_goes():
