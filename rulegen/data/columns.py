@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulegen.data import spelling
-from rulegen.data.frames import text_of
+from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind, Value
+from rulegen.model.validation import marker_faults
 
 DAY = 86_400_000_000
 READERS = {
@@ -44,7 +45,7 @@ class Coded:
             encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
         texts, codes = encoded.dictionary, encoded.indices
         if not is_text(texts.type):
-            texts = pa.array([text_of(value) for value in texts.to_pylist()], pa.string())
+            texts = pa.array([text_of(value) for value in python_values(texts)], pa.string())
         elif pa.types.is_string_view(texts.type):
             texts = texts.cast(pa.large_string())
         if codes.null_count or codes.type != pa.int32():
@@ -115,6 +116,8 @@ def value_column(values: NDArray[np.float64], declared: Input) -> Column:
     """A column of any kind but category, with its markers applied. Moments come in microseconds."""
     if declared.kind is Kind.DATE:
         values = values // DAY
+    for fault in marker_faults(declared):
+        raise DataError(f"column {shown(declared.name)}: {fault}")
     if declared.missing:
         typed = [to_number(each) for each in declared.missing if not isinstance(each, str)]
         marked = np.isin(values, typed)

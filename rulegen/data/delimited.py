@@ -7,7 +7,9 @@ work for as long as a file is regular enough for the two to agree.
 import codecs
 import csv
 import gzip
+import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -48,6 +50,13 @@ class TextFile:
                 yield from file
             except UnicodeError:
                 raise self._undecodable("cp1252") from None
+
+    def may_end_in_quotes(self) -> bool:
+        """Whether the last line has an odd number of quotes, as that of a file cut short may."""
+        with self._open("rb") as file:
+            file.seek(0 if self.is_gzip else max(0, os.path.getsize(self.path) - _SAMPLE_BYTES))
+            tail = b"".join(deque(iter(lambda: file.read(_SAMPLE_BYTES), b""), 2))
+        return tail[max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1 :].count(b'"') % 2 == 1
 
     def _open(self, mode: str, **settings: Any) -> IO[Any]:
         opener: Any = gzip.open if self.is_gzip else open
@@ -175,6 +184,8 @@ class Delimited(Grid):
         yield from self.blocks_of(islice(self.records(), done, None))
 
     def _regular_blocks(self) -> Iterator[list[pa.Array]]:
+        if self.file.may_end_in_quotes():
+            raise pa.ArrowInvalid("only the strict reader sees that the last quote is left open")
         names = [str(position) for position in range(len(self.names))]
         reader = pyarrow.csv.open_csv(
             pa.input_stream(self.file.path, "gzip" if self.file.is_gzip else None),

@@ -148,3 +148,12 @@ def text_of(value: Any) -> str | None:
         return None if number != number else repr(number)
     text = str(value)
     return None if text in ("<NA>", "NaT", "NaN") else text
+
+
+def python_values(array: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Without pandas, Arrow has no Python value for a time finer than a microsecond."""
+    zone = getattr(array.type, "tz", None)
+    for kind in (pa.duration, pa.time64, lambda unit: pa.timestamp(unit, zone)):
+        if array.type == kind("ns"):
+            return array.cast(kind("us"), safe=False).to_pylist()
+    return array.to_pylist()

@@ -44,7 +44,9 @@ class Sheet(Grid):
 
 
 def _spelled(rows: Rows) -> Iterator[Record]:
-    return enumerate(([text_of(cell) or "" for cell in row] for row in rows), 1)
+    """An error cell gives the text that it shows, such as #DIV/0!."""
+    for number, row in enumerate(rows, 1):
+        yield number, [text_of(getattr(cell, "value", cell)) or "" for cell in row]
 
 
 def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Rows]]:
@@ -58,11 +60,7 @@ def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Ro
             hint = suggestion(wanted, names) or f"; its sheets are {listed(names)}"
             raise DataError(f"{label} has no sheet {shown(wanted)}{hint}")
         for name in names if wanted is None else [wanted]:
-            yield (
-                name,
-                workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                ),
-            )
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            yield name, sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise DataError(f"cannot read {label} as a workbook: {error}") from None

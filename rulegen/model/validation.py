@@ -81,6 +81,13 @@ def value_fault(value: object, declared: Input) -> str | None:
     return f"{declared.name!r} is a {declared.kind.name} and takes {wanted}, not {given}"
 
 
+def marker_faults(declared: Input) -> Faults:
+    """Rules cannot write an infinity, so as a marker it would hold for text but not for a float."""
+    for marker in declared.missing if declared.kind is Kind.NUMBER else ():
+        if str(marker).lower().lstrip("+-") in ("inf", "infinity"):
+            yield f"{marker!r} is a number that cannot mark a missing value; make such cells blank"
+
+
 def undeclared(name: str, known: Iterable[str]) -> str:
     return f"{name!r} is not a declared INPUT{suggestion(name, known)}"
 
@@ -139,6 +146,7 @@ def _comment_faults(comments: Comments) -> Faults:
 def _input_faults(declared: Input) -> Faults:
     texts_left_out = (marker for marker in declared.missing if not isinstance(marker, str))
     yield from _value_faults(texts_left_out, declared)
+    yield from marker_faults(declared)
     if declared.kind is not Kind.CATEGORY and (declared.categories or declared.keeps_blank):
         yield "only a CATEGORY can list categories or keep blanks"
     yield from _over(declared.categories, limits.MAX_CATEGORIES, "categories")

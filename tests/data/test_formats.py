@@ -217,3 +217,14 @@ def test_a_url_is_not_repeated():
     with pytest.raises(DataError, match="a URL is no file") as caught:
         learned("engine://user:secret@/table")
     assert "secret" not in str(caught.value)
+
+
+def test_an_error_cell_is_no_blank(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    for row in [["x", "y"], [1, "a"], [2, "b"], ["#DIV/0!", "a"], [4, "b"]]:
+        book.active.append(row)
+    book.save(path)
+    assert book.active["A4"].data_type == "e"
+    with pytest.raises(DataError, match="row 4, column 'x': '#DIV/0!' is not a number"):
+        scored(path, Kind.NUMBER)
+    assert scored(path, Kind.NUMBER, missing="#DIV/0!") == [1, 2, None, 4]

@@ -8,7 +8,7 @@ import pytest
 
 import rulegen
 from rulegen.data.reading import read_labelled
-from rulegen.errors import DataError, OptionError
+from rulegen.errors import DataError, OptionError, RuleError
 from rulegen.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from rulegen.model import Kind, Task
 from tests.data.support import contents, learned, values, with_column
@@ -209,3 +209,10 @@ def test_a_group_may_be_any_text_but_a_time_must_be_clear(file):
     assert extra({"x": ["2026-01-02"], "y": ["a"]}) == [date(2026, 1, 2)]
     with pytest.raises(DataError, match="--date-format"):
         extra(file(with_column(["01/02/2026", "01/03/2026"])))
+
+
+def test_an_infinity_is_refused_as_a_marker():
+    with pytest.raises(DataError, match="'-inf' is a number that cannot mark"):
+        learned({"x": [1.0, 2.0, float("-inf")], "y": ["a", "b", "a"]}, missing="-inf")
+    with pytest.raises(RuleError, match="'Inf' is a number that cannot mark"):
+        rulegen.parse('PREDICT y INPUT x NUMBER MISSING ("Inf") ELSE 1')

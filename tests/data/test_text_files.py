@@ -1,5 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import gzip
 from datetime import date, datetime
 
 import pytest
@@ -137,6 +138,8 @@ def test_ambiguity_is_refused_and_its_option_settles_it(file, text, message, rem
     [
         ("x,y\n1,a\n2,b,c\n", "line 3: 3 fields"),
         ('x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3: a quote is left open"),
+        ('x,y\n1,a\n2,"b', "line 3: a quote is left open"),
+        (gzip.compress(b'x,y\r1,"a"\r2,"b""c', mtime=0), "line 3: a quote is left open"),
         ('x,y\n1,"a\n2,"b"\n3,a\n', "line 2: a quote"),
         ("who,x,y\na,1,1.5\nb,2,2.5\na,3,4.5\nTotal,6,8.5\n", "line 5: remove this row of totals"),
     ],
