@@ -16,17 +16,11 @@ from rulegen.options.sql import SqlReadOptions
 @click.argument("data", required=False)
 @reviewing.value_option
 @common.output_option
-@common.json_option
 @common.option_group(PredictOptions, skip=("rule", "reason"))
 @common.option_group(ExplainOptions)
 @common.option_group(SqlReadOptions)
 def command(
-    file: str,
-    data: str | None,
-    entries: tuple[str, ...],
-    output: str | None,
-    as_json: bool,
-    **options: Any,
+    file: str, data: str | None, entries: tuple[str, ...], output: str | None, **options: Any
 ) -> None:
     """Say which rule decides a row, why earlier ones do not, and what would change the outcome.
 
@@ -51,11 +45,9 @@ def command(
     rule_base = load(file, **SqlReadOptions.pick(options).changed())
     if data is not None and settings.row is None:
         refuse_steering(settings)
-        if as_json:
-            raise click.UsageError("--json is for one row; choose it with --row")
         predict_to(output, rule_base, data, columns, FileOptions.pick(options), reasons(rule_base))
         return
-    if output or columns.changed():
+    if output or columns.changed().keys() - {"json"}:
         raise click.UsageError("-o and the options for columns are for a whole table")
     texts = reviewing.entered_values(entries, list(rule_base.inputs_by_name))
     row = {name: typed_value(input_named(rule_base, name), texts[name]) for name in texts}
@@ -65,4 +57,4 @@ def command(
         raise click.UsageError(
             f"--set gives no value for {', '.join(absent)} (end at = for a missing one)"
         )
-    reviewing.show(explain(rule_base, data or row, **settings.changed()), as_json)
+    reviewing.show(explain(rule_base, data or row, **settings.changed()), columns.json)

@@ -24,7 +24,7 @@ def command(file: str, data: str, output: str | None, **options: Any) -> None:
     """Score each row of DATA with the rules in FILE, and write CSV with a `prediction` column.
 
     DATA is a table of any size, a database's URL, or - for standard input. An output named .tsv,
-    .gz or .parquet gets that format.
+    .json, .jsonl, .parquet or .gz gets that format.
 
     \b
     Example:

@@ -1,9 +1,13 @@
-"""Writing batches of columns as CSV, TSV or Parquet, in constant memory."""
+"""Writing batches of columns as CSV, TSV, JSON or Parquet, in constant memory."""
 
 import gzip
+import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from itertools import chain
+from math import isfinite
+from os.path import splitext
 from typing import Any
 
 import numpy as np
@@ -12,7 +16,7 @@ import pyarrow.compute as pc
 
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
-from rulegen.data.frames import text_of, to_arrow
+from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import shown
 from rulegen.data.spelling import text_bytes
 from rulegen.errors import DataError, OptionError
@@ -20,35 +24,45 @@ from rulegen.errors import DataError, OptionError
 Columns = Sequence[tuple[str, Any]]
 """One batch: each column's name and its values, in an Arrow array, a NumPy array or a list."""
 
-# What a spreadsheet would run. Labels such as "+", "-1" and "=" are harmless.
-FORMULA = r"(?s)^\s*(=.|[-+@].*(\w\(|\|))"
-_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson")
+# What could make a spreadsheet call a function or a program. A label such as "+" or "-ve" cannot.
+FORMULA = r"(?s)^\s*(=.|[-+@].*[(|])"
+# What it would show as something else, such as #NAME? for "-ve".
+_NOT_SHOWN_AS_TEXT = r"(?s)^\s*[-=+@].*[^\d.,\s]|^\s*=."
+_FORMATS = {f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")}
+
+
+def output_format(output: str | None, as_json: bool) -> str:
+    """The format that a file's name stands for; else CSV or, if it is asked for, JSON."""
+    suffix = splitext((output or "").lower().removesuffix(".gz"))[1]
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise OptionError(f"cannot write {output}: name a .csv, .tsv, .jsonl or .parquet file")
+    named = _FORMATS.get(suffix.replace("ndjson", "jsonl"))
+    if as_json and named not in (None, "json", "jsonl"):
+        raise OptionError(f"--json does not go with a {suffix} file")
+    return named or ("json" if as_json else "csv")
 
 
 def write_batches(
-    batches: Iterable[Columns], output: str | None = None, *, escape_formulas: bool = False
+    batches: Iterable[Columns], output: str | None, form: str, *, escape_formulas: bool = False
 ) -> None:
-    """Write at least one batch to stdout as CSV, or atomically to a file, as its name says.
+    """Write at least one batch, in a form from `output_format`, to stdout or atomically to a file.
 
-    `escape_formulas` puts an apostrophe before text that a spreadsheet would run.
+    `escape_formulas` puts an apostrophe before text that a spreadsheet would take for a formula.
     """
-    name = (output or "").lower()
-    if name.removesuffix(".gz").endswith(_NOT_WRITTEN):
-        raise OptionError(f"cannot write {output}: name a .csv, .tsv, .csv.gz or .parquet file")
     tables = map(_table, batches)
-    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-    if output is None or output == "-":
+    with ExitStack() as stack:
+        file: Any = sys.stdout.buffer
         sys.stdout.flush()
-        _write_text(tables, sys.stdout.buffer, delimiter, escape_formulas)
-        return
-    with replacing(output) as scratch, open(scratch, "wb") as file:
-        if name.endswith(".parquet"):
+        if output not in (None, "-"):
+            file = stack.enter_context(open(stack.enter_context(replacing(str(output))), "wb"))
+        if (output or "").lower().endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        if form == "parquet":
             _write_parquet(tables, file)
-        elif name.endswith(".gz"):
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_text(tables, packed, delimiter, escape_formulas)
+        elif form in ("json", "jsonl"):
+            _write_json(tables, file, as_array=form == "json")
         else:
-            _write_text(tables, file, delimiter, escape_formulas)
+            _write_text(tables, file, "\t" if form == "tsv" else ",", escape_formulas)
 
 
 def _table(columns: Columns) -> pa.Table:
@@ -76,6 +90,28 @@ def _without_dictionaries(table: pa.Table) -> pa.Table:
     return pa.table(columns, table.column_names)
 
 
+def _write_json(tables: Iterable[pa.Table], file: Any, as_array: bool) -> None:
+    """An object for each row, on a line of its own."""
+    before, between, after = ("[\n", ",\n", "\n]\n") if as_array else ("", "\n", "\n")
+    encode = json.JSONEncoder(ensure_ascii=False, default=text_of).encode
+    is_empty = True
+    for table in tables:
+        names = table.column_names
+        if len(set(names)) < len(names):
+            raise DataError("JSON cannot hold two columns of one name; write CSV instead")
+        for row in zip(*map(_json_values, table.columns), strict=True):
+            line = encode(dict(zip(names, row, strict=True)))
+            file.write(((before if is_empty else between) + line).encode())
+            is_empty = False
+    file.write((("[]\n" if as_array else "") if is_empty else after).encode())
+
+
+def _json_values(column: pa.ChunkedArray) -> list[Any]:
+    """JSON has no NaN, which becomes null, and no infinity, which becomes text."""
+    values = python_values(column)
+    return [text_of(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
+
+
 def _write_text(tables: Iterable[pa.Table], file: Any, delimiter: str, escape: bool) -> None:
     for index, table in enumerate(tables):
         if not index:
@@ -99,7 +135,7 @@ def _fields(column: pa.Array, delimiter: str, escape: bool) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return _fields(column.dictionary, delimiter, escape).take(column.indices).fill_null("")
     if stored_kind(column.type) is None:
-        column = pa.array([text_of(value) for value in column.to_pylist()], pa.string())
+        column = pa.array([text_of(value) for value in python_values(column)], pa.string())
     if pa.types.is_floating(column.type):
         column = pa.array(
             column.to_numpy(zero_copy_only=False).astype(np.float64), from_pandas=True
@@ -109,7 +145,7 @@ def _fields(column: pa.Array, delimiter: str, escape: bool) -> pa.Array:
         return texts
     if escape:
         escaped = pc.binary_join_element_wise("'", texts, "")
-        texts = pc.if_else(pc.match_substring_regex(texts, FORMULA), escaped, texts)
+        texts = pc.if_else(pc.match_substring_regex(texts, _NOT_SHOWN_AS_TEXT), escaped, texts)
     special, content = f'"\r\n{delimiter}', text_bytes(texts)[1].tobytes()
     if not any(byte in content for byte in special.encode()):
         return texts

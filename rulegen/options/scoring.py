@@ -16,10 +16,11 @@ class PredictOptions(Options):
     rule: bool = option(False, "Add the name of the rule that fired.")
     reason: bool = option(False, "Add that rule's reason.")
     probabilities: bool = option(False, "Add the probability of each class.")
-    prefix: str = option("", "Text to put before the names of the added columns.")
+    prefix: str = option("", "Put this before the names of the added columns.", metavar="TEXT")
     formulas: Literal["escape", "keep"] | None = option(
-        None, "Whether text that a spreadsheet would run gets an apostrophe before it."
+        None, "Whether CSV text that a spreadsheet would run gets an apostrophe before it."
     )
+    json: bool = option(False, "Write JSON.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.reading import Batch, read_batches
 from rulegen.data.source import shown
-from rulegen.data.writing import FORMULA, Columns, write_batches
+from rulegen.data.writing import FORMULA, Columns, output_format, write_batches
 from rulegen.errors import OptionError
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
@@ -49,11 +49,12 @@ def write_scored(
 ) -> None:
     """Write at least one batch that is scored already, with the columns that the options add."""
     by_rule = columns_by_rule(rule_base, options, more or {})
-    if options.formulas is None and not (output or "").lower().endswith(".parquet"):
+    form = output_format(output, options.json)
+    if options.formulas is None and form in ("csv", "tsv"):
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
     batches = (_with_added(batch, arrays, options.prefix) for batch in scored)
-    write_batches(batches, output, escape_formulas=options.formulas == "escape")
+    write_batches(batches, output, form, escape_formulas=options.formulas == "escape")
 
 
 def _refuse_formulas(values: Iterable[object]) -> None:

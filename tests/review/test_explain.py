@@ -117,6 +117,7 @@ def test_the_command_takes_a_row_from_the_table_or_as_typed(run, files):
     typed = run("explain", files[0], "--set", "x=11", "--set", "y=", "--set", "c=p", "--json")
     assert typed.stdout == run("explain", *files, "--row", 1, "--json").stdout
     assert json.loads(typed.stdout)["reason"] == "too high"
+    assert json.loads(run("explain", *files, "--json").stdout)[0]["reason"] == "too high"
 
 
 @pytest.mark.parametrize(
@@ -127,7 +128,7 @@ def test_the_command_takes_a_row_from_the_table_or_as_typed(run, files):
         (("--set", "x=many"), "x takes a number"),
         (("--set", "xx=1"), "did you mean 'x'?"),
         (("DATA", "--row", 3), "the table has 2 rows"),
-        (("DATA", "--json"), "--json is for one row"),
+        (("DATA", "--json", "-o", "out.csv"), "--json does not go with a .csv file"),
     ],
 )
 def test_the_command_names_what_is_wrong(run, files, arguments, message):

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 
 import pyarrow.parquet as pq
 import pytest
@@ -98,3 +99,20 @@ def test_a_label_that_is_a_formula_needs_a_choice(predict):
     assert "--formulas" in predict(rules=rules).stderr
     assert predict("--formulas", "escape", rules=rules).stdout.split()[1:] == ["'=SUM(A1)"] * 3
     assert predict("--formulas", "keep", rules=rules).stdout.split()[1:] == ["=SUM(A1)"] * 3
+
+
+def test_escaping_leaves_numbers_and_plain_text(predict):
+    cells = ["=1+1", "-2+3", "@me", " +cmd|x", "-1.5", "+", "a=b"]
+    table = "x,note\n" + "".join(f"0,{cell}\n" for cell in cells)
+    lines = predict("--keep", "note", "--formulas", "escape", table=table).stdout.splitlines()
+    expected = ["'" + cell for cell in cells[:4]] + cells[4:]
+    assert [line.removesuffix(",+") for line in lines[1:]] == expected
+
+
+def test_json(predict, tmp_path):
+    rows = [{"id": f"00{n}", "prediction": y} for n, y in [(7, "a,b"), (8, None), (9, "+")]]
+    assert json.loads(predict("--keep", "id", "--json").stdout) == rows
+    predict("--keep", "id", "-o", tmp_path / "out.jsonl")
+    assert list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())) == rows
+    assert json.loads(predict("--json", table="x\n").stdout) == []
+    assert "one name" in predict("--json", "--keep-all", table="x,a,a\n1,2,3\n").stderr
