@@ -56,7 +56,9 @@ class ParseError(RuleError):
 
 
 class UnknownInputError(ParseError):
-    """A rule reads an input that the file does not declare."""
+    """A rule reads an input that the file does not declare. `later` has those of later rules."""
+
+    later: tuple["UnknownInputError", ...] = ()
 
 
 class Source:

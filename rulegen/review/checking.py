@@ -62,8 +62,11 @@ def check(
 
 
 def unknown_input(error: UnknownInputError) -> CheckResult:
-    """The result for a file that reads an undeclared input, which nothing else can be said of."""
-    return CheckResult((Finding("unknown-input", error.problem, None, error.file, error.line),))
+    """The result for a file that reads undeclared inputs, which nothing else can be said of."""
+    errors = (error, *error.later)
+    return CheckResult(
+        tuple(Finding("unknown-input", e.problem, None, e.file, e.line) for e in errors)
+    )
 
 
 def _fixed(rule_base: RuleBase, fixes: list[Finding]) -> RuleBase:

@@ -243,9 +243,10 @@ def test_a_clean_file_passes_and_is_not_rewritten(run, tmp_path):
 
 def test_an_undeclared_input_is_a_finding_and_bad_syntax_an_error(run, tmp_path):
     path = tmp_path / "a.rules"
-    path.write_text('PREDICT t\nINPUT income NUMBER\nIF incom > 1 THEN "a"\nELSE "b"')
+    path.write_text("PREDICT t\nINPUT income NUMBER\nIF incom > 1 THEN 1\nIF z > 1 THEN 2\nELSE 3")
     result = run("check", path)
     assert result.exit_code == 1
+    assert f"{path}:4: 'z' is not a declared INPUT" in result.stdout
     assert f"{path}:3: 'incom' is not a declared INPUT; did you mean 'income'?" in result.stdout
     assert check(path).findings[0].kind == "unknown-input"
     path.write_text("PREDICT t IF")

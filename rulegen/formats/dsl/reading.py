@@ -15,11 +15,12 @@ from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
-from rulegen.formats.parsing import Branch, Source, first_token
+from rulegen.formats.parsing import Branch, Source, UnknownInputError, first_token
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Label, Origin, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
+_MOST_UNKNOWN = 100
 _ONCE = {"target": "PREDICT", "default": "ELSE", "format": "FORMAT", "origin": "ORIGIN"}
 
 Statement = tuple[Branch, Comments]
@@ -73,7 +74,7 @@ class _FileReader:
         target, head_comments = self._single["target"]
         inputs = tuple(self._input(*statement) for statement in self._inputs)
         expressions = Expressions(self._source, {each.name: each for each in reversed(inputs)})
-        rules = [self._rule(*statement, expressions) for statement in self._rules]
+        rules = self._read_rules(expressions)
         if "default" not in self._single:
             raise self._source.error_at_end("the rules must end with ELSE and an outcome")
         rules.append(self._default(*self._single["default"], expressions))
@@ -98,6 +99,22 @@ class _FileReader:
                 for rule, tree in zip(rules, counted, strict=True)
             ]
             return assemble(frame, rules)
+
+    def _read_rules(self, expressions: Expressions) -> list[Rule]:
+        """Goes on past a rule with an undeclared input, so that `check` can list them."""
+        rules: list[Rule] = []
+        unknown: list[UnknownInputError] = []
+        for statement in self._rules:
+            try:
+                rules.append(self._rule(*statement, expressions))
+            except UnknownInputError as error:
+                unknown.append(error)
+                if len(unknown) == _MOST_UNKNOWN:
+                    break
+        if unknown:
+            unknown[0].later = tuple(unknown[1:])
+            raise unknown[0]
+        return rules
 
     def _task(
         self, stated: Any, rules: list[Rule], counted: list[Any]
