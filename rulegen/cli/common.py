@@ -1,15 +1,9 @@
-"""What the commands share: their common parameters and their ways of printing.
-
-@common.command()                   # adds --config and --quiet; the docstring is the help
-@rule_file()
-@option_group(ReadOptions)      # arrives as keywords, only those that the user gave
-@json_option
-def command(file, as_json, **options): ...
-"""
+"""What the commands share: their common parameters and their ways of printing."""
 
 import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from os.path import dirname, isdir, isfile, samefile
 from typing import Any
 
 import click
@@ -39,23 +33,38 @@ output_option = click.option(
 )
 
 
-class _Command(click.Command):
+class Command(click.Command):
+    """A command whose options come in sections, and reach it only if the user gave them."""
+
+    def sections(self, ctx: click.Context) -> dict[str, list[click.Option]]:
+        found: dict[str, list[click.Option]] = {"Options": []}
+        for each in self.get_params(ctx):
+            if isinstance(each, click.Option) and not each.hidden:
+                found.setdefault(getattr(each, "section", None) or "Options", []).append(each)
+        return found
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, options in self.sections(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl([row for each in options if (row := each.get_help_record(ctx))])
+
     def invoke(self, ctx: click.Context) -> Any:
         for parameter in self.params:
             name = str(parameter.name)
             untouched = ctx.get_parameter_source(name) in (ParameterSource.DEFAULT, None)
             if isinstance(parameter, GroupOption) and untouched:
                 ctx.params.pop(name, None)
-        refuse_overwriting(ctx.params.get("output"), ctx.params.get("data"))
+        output = ctx.params.get("output")
+        refuse_overwriting(output, ctx.params.get("data"))
+        if output and not isdir(dirname(output) or "."):  # Said before any long work.
+            raise click.UsageError(f"cannot write {output}: there is no such folder")
         return super().invoke(ctx)
 
 
 def refuse_overwriting(output: str | None, source: str | None) -> None:
-    """A slip of the hand must not replace the table that a command reads."""
-    from os.path import isfile, samefile
-
+    """A slip of the hand must not replace a file that a command reads."""
     if output and source and isfile(output) and isfile(source) and samefile(output, source):
-        raise click.UsageError(f"{output} is the table being read; name another file for -o")
+        raise click.UsageError(f"{output} is being read; name another file for -o")
 
 
 def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
@@ -67,7 +76,10 @@ def command() -> Callable[[Callable[..., Any]], click.Command]:
     """Make a command that also takes --config and --quiet."""
 
     def decorate(function: Callable[..., Any]) -> click.Command:
-        made = click.command(cls=_Command)(function)
+        made = click.command(cls=Command)(function)
+        for each in made.params:
+            if isinstance(each, click.Argument) or each.metavar == "FILE":
+                each.type = click.Path(readable=False)  # So that a shell completes file names.
         made.params += [
             click.Option(
                 ["--config"],
@@ -92,7 +104,7 @@ def command() -> Callable[[Callable[..., Any]], click.Command]:
 
 def rule_file(name: str = "file", required: bool = True) -> Callable[[Function], Function]:
     """The path of a .rules, .py or .sql file, as an argument."""
-    return click.argument(name, type=click.Path(dir_okay=False), required=required)
+    return click.argument(name, required=required)
 
 
 def deliver(text: str, output: str | None = None) -> None:

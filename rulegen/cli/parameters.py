@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
+from inspect import get_annotations
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
@@ -10,6 +11,17 @@ from rulegen.errors import OptionError
 from rulegen.options.base import Options, refuse_unknown, without_none
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Options that several commands take stand under a heading in --help, by the class declaring them.
+SECTIONS = {
+    "TrainingOptions": "Columns and validation",
+    "LearnOptions": "Pruning, costs and budget",
+    "TreeOptions": "Growing the tree",
+    "ReadOptions": "Column types",
+    "FileOptions": "Reading a table",
+    "DatabaseOptions": "Reading a database",
+    "SqlReadOptions": "SQL dialect and hand-written SQL",
+}
 
 
 def option_group(
@@ -20,7 +32,8 @@ def option_group(
     def decorate(function: Function) -> Function:
         for declared in reversed(fields(group)):
             if declared.name not in skip:
-                function = _click_option(declared)(function)
+                home = [each for each in group.__mro__ if declared.name in get_annotations(each)]
+                function = _click_option(declared, SECTIONS.get(home[-1].__name__))(function)
         return function
 
     return decorate
@@ -29,19 +42,25 @@ def option_group(
 class GroupOption(click.Option):
     """An option whose default lives in its `Options` class."""
 
+    def __init__(self, *arguments: Any, section: str | None, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.section = section
 
-def _click_option(declared: Field[Any]) -> Callable[[Function], Function]:
+
+def _click_option(declared: Field[Any], section: str | None) -> Callable[[Function], Function]:
     wanted = without_none(declared.type)
     flag = "--" + declared.name.replace("_", "-")
     default = declared.default_factory()  # type: ignore[misc]
-    shown = f"  [default: {default}]" if default not in (None, False, (), {}, "") else ""
+    shown = f"  [default: {default}]" if default and wanted is not bool else ""
     settings: dict[str, Any] = {
         "cls": GroupOption,
+        "section": section,
         "help": declared.metadata["help"] + shown,
         "metavar": declared.metadata["metavar"],
     }
     if wanted is bool:
         negative = "" if default is False else f"/--no-{flag[2:]}"
+        settings["help"] += "  [default: on]" if default else ""
         return click.option(flag + negative, declared.name, is_flag=True, default=None, **settings)
     if get_origin(wanted) is Mapping:
         settings |= {"type": _Entries(get_args(wanted)[1]), "multiple": True, "callback": _merged}
@@ -49,7 +68,8 @@ def _click_option(declared: Field[Any]) -> Callable[[Function], Function]:
         settings |= {"type": _scalar_type(get_args(wanted)[0]), "multiple": True}
     else:
         settings["type"] = _scalar_type(wanted)
-    return click.option(flag, declared.name, **settings)
+    short = ["-t"] if flag == "--target" else []
+    return click.option(*short, flag, declared.name, **settings)
 
 
 def _scalar_type(annotation: Any) -> Any:
