@@ -50,7 +50,7 @@ class GroupOption(click.Option):
 def _click_option(declared: Field[Any], section: str | None) -> Callable[[Function], Function]:
     wanted = without_none(declared.type)
     flag = "--" + declared.name.replace("_", "-")
-    default = declared.default_factory()  # type: ignore[misc]
+    default = declared.metadata["default"]
     shown = f"  [default: {default}]" if default and wanted is not bool else ""
     settings: dict[str, Any] = {
         "cls": GroupOption,

@@ -1,4 +1,4 @@
-"""Opening a table, whatever holds it; and the readers of Parquet and JSON Lines."""
+"""Opening a table, whatever holds it; and the readers of Parquet and JSON."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import threading
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -82,10 +83,9 @@ def _open_file(path: str, label: str, expected: Sequence[str], options: FileOpti
         return Sheet(path, label, expected, options)
     text = TextFile(path, label, options)
     start = next((line for line in text.lines() if line.strip()), "").lstrip()
-    if start.removeprefix("{").lstrip().startswith('"') and start.startswith("{"):
-        return JsonLines(text, options)
-    if label.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")) and start:
-        return JsonLines(text, options)
+    is_named_json = label.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    if re.match(r'(\[\s*)?\{\s*"|\[\s*$', start) or (is_named_json and start):
+        return (JsonArray if start.startswith("[") else JsonLines)(text, options)
     return Delimited(text, expected, options)
 
 
@@ -169,3 +169,22 @@ class JsonLines(Source):
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None))[0]}"
+
+
+class JsonArray(JsonLines):
+    """One JSON array of objects, which is held in memory."""
+
+    place = Source.place
+
+    @cached_property
+    def _objects(self) -> list[dict[str, Any]]:
+        try:
+            rows = json.loads("".join(self.file.lines()))
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{self.file.label} is not JSON: {error}") from None
+        if not all(isinstance(row, dict) for row in rows):
+            raise DataError(f"{self.file.label}: the array must hold one object for each row")
+        return rows
+
+    def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        return enumerate(self._objects, 1)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ log = logging.getLogger("rulegen")
 
 LOOKS_LIKE_ID = "looks like an ID"
 
-_SLIGHTLY = "case, spacing or a final dot"
+_SLIGHTLY = "case, spacing, a final dot or Unicode form"
 _FEWEST_ROWS = 6  # Below this, values differ by chance.
 _MANY_ROWS = 200
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "key", "pk", "rowid", "rownum", "rownames"}
@@ -123,10 +124,13 @@ class NearMisses:
     def __init__(self, name: str, known: Collection[str]) -> None:
         self.name = name
         self.known = known
-        self._by_folded = {folded(category): category for category in known}
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        return {folded(category): category for category in self.known}
 
     def note(self, categories: Iterable[str]) -> None:
-        for category in categories if self._by_folded else ():
+        for category in categories if self.known else ():
             if category not in self.known and folded(category) in self._by_folded:
                 meant = self._by_folded.pop(folded(category))
                 log.warning(

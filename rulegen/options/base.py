@@ -23,7 +23,7 @@ def option(
     bool is a flag pair, Literal a choice, tuple[X, ...] a repeatable option, Mapping[str, X] a
     repeatable KEY=VALUE, and `X | None` leaves the choice to rulegen.
     """
-    metadata = {"help": help, "metavar": metavar, "least": least, "most": most}
+    metadata = {"default": default, "help": help, "metavar": metavar, "least": least, "most": most}
     return field(default_factory=lambda: default, metadata=metadata)
 
 
@@ -53,7 +53,7 @@ class Options:
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        defaults = {each.name: each.default_factory() for each in fields(self)}  # type: ignore[misc]
+        defaults = {each.name: each.metadata["default"] for each in fields(self)}
         values = {name: getattr(self, name) for name in defaults}
         return {
             name: value

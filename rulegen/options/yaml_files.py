@@ -1,5 +1,6 @@
 """YAML as users write it for options and taxonomies."""
 
+import re
 from typing import Any
 
 import yaml
@@ -7,6 +8,9 @@ import yaml
 from rulegen.atomic import StrPath
 from rulegen.errors import OptionError
 from rulegen.limits import MAX_NESTING, MAX_YAML_BYTES
+
+# What a word processor puts in place of YAML's punctuation would pass for a part of the value.
+_TYPOGRAPHIC = re.compile("^[\u2018\u201a\u201c\u201d\u201e\u00ab]|(^|:|^-)\xa0")
 
 
 def read_yaml(path: StrPath) -> Any:
@@ -33,7 +37,8 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise OptionError(f"{source}{line}: {error.problem}") from error
     except yaml.YAMLError as error:
-        raise OptionError(f"{source} is not YAML text: {str(error).splitlines()[0]}") from error
+        problem = str(error).splitlines()[0]
+        raise OptionError(f"{source} is not plain text; save it as UTF-8 ({problem})") from error
 
 
 class _Loader(yaml.BaseLoader):
@@ -42,14 +47,15 @@ class _Loader(yaml.BaseLoader):
     depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        mark = self.peek_event().start_mark
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(
-                problem="write the value out, not an alias", problem_mark=mark
-            )
+        event = self.peek_event()
+        if isinstance(event, yaml.AliasEvent):
+            raise _fault("write the value out, not an alias", event)
         if self.depth >= MAX_NESTING:
-            problem = f"nested deeper than the limit of {MAX_NESTING}"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+            raise _fault(f"nested deeper than the limit of {MAX_NESTING}", event)
+        is_bare = isinstance(event, yaml.ScalarEvent) and not event.style
+        if is_bare and (found := _TYPOGRAPHIC.search(event.value)):
+            what = "a non-breaking space" if "\xa0" in found[0] else "a curly quote"
+            raise _fault(f"{event.value[:40]!r} has {what}; type a plain one", event)
         self.depth += 1
         node = super().compose_node(parent, index)
         self.depth -= 1
@@ -60,7 +66,10 @@ class _Loader(yaml.BaseLoader):
         seen = set()
         for key, _ in node.value:
             if key.value in seen:
-                problem = f"{key.value!r} is given twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                raise _fault(f"{key.value!r} is given twice", key)
             seen.add(key.value)
         return mapping
+
+
+def _fault(problem: str, where: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=where.start_mark)

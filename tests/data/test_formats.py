@@ -52,6 +52,11 @@ def as_json_lines(path):
     return path
 
 
+def as_json_array(path):
+    path.write_text(json.dumps(ROWS, default=str, indent=1))
+    return path
+
+
 def as_workbook(path):
     book = openpyxl.Workbook()
     book.active.append(["Exported on Monday"])
@@ -67,6 +72,7 @@ FORMS = {
     "tsv.gz": lambda folder: as_text(folder / "t.tsv.gz", "\t", gzip.open),
     "parquet": lambda folder: as_parquet(folder / "t.parquet"),
     "jsonl": lambda folder: as_json_lines(folder / "t.jsonl"),
+    "json": lambda folder: as_json_array(folder / "t"),
     "xlsx": lambda folder: as_workbook(folder / "t.xlsx"),
     "pandas": lambda _: pd.DataFrame(TABLE),
     "pandas objects": lambda _: pd.DataFrame(TABLE, dtype=object),
