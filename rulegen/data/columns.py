@@ -48,7 +48,7 @@ class Coded:
             texts = pa.array([text_of(value) for value in python_values(texts)], pa.string())
         elif pa.types.is_string_view(texts.type):
             texts = texts.cast(pa.large_string())
-        if codes.null_count or codes.type != pa.int32():
+        if codes.null_count or not pa.types.is_signed_integer(codes.type):
             codes = codes.cast(pa.int32()).fill_null(len(texts))
         return cls(texts.fill_null("") if texts.null_count else texts, codes.to_numpy())
 
@@ -63,7 +63,8 @@ class Coded:
         """Each row's value, given each text's."""
         lookup: NDArray[Any] = np.empty(len(self.texts) + 1, dtype)
         lookup[:-1], lookup[-1] = by_text, null
-        return lookup.take(self.codes)
+        # NumPy's own `take` would first copy the codes to 64 bits.
+        return pc.take(lookup, self.codes, boundscheck=False).to_numpy(zero_copy_only=False)
 
     def error(self, cells: Cells, index: int, problem: str) -> DataError:
         """An error at the first row that holds a text."""

@@ -113,12 +113,28 @@ def to_arrow(values: Any) -> tuple[pa.Array | pa.ChunkedArray, bool]:
             return pa.array(values if isinstance(values, np.ndarray) else values.to_numpy()), False
         if hasattr(values, "to_arrow"):
             return values.to_arrow(), False
-        if (dtype is not None and str(dtype) != "object") or _of_one_type(values):
-            return pa.array(values, from_pandas=True), False
+        if str(dtype) == "category":
+            return _dictionary(getattr(values, "array", values)), False
+        converted = pa.array(values, from_pandas=True)
+        is_typed = dtype is not None and str(dtype) != "object"
+        if is_typed or pa.types.is_string(converted.type) or _of_one_type(values):
+            return converted, False
     try:
         return pa.array([text_of(value) for value in values], pa.large_string()), True
     except UnicodeError as error:
         raise DataError(f"a value is not valid Unicode: {error}") from None
+
+
+def _dictionary(categorical: Any) -> pa.Array:
+    """Arrow's own conversion masks and checks every code, which takes longer than scoring them."""
+    codes = categorical.codes
+    gaps = codes < 0 if codes.min(initial=0) < 0 else None
+    return pa.DictionaryArray.from_arrays(
+        pa.array(codes, mask=gaps),
+        pa.array(categorical.categories, from_pandas=True),
+        ordered=categorical.ordered,
+        safe=False,
+    )
 
 
 def _of_one_type(values: Iterable[Any]) -> bool:

@@ -196,11 +196,11 @@ class _Binding:
         read = {each.name for each in self.inputs}
         self.inputs += [Input(name, Kind.CATEGORY) for name in also if name not in read]
         self.names = list(dict.fromkeys(each.name for each in (*every, *self.inputs)))
-        known = {each.name: set(each.categories) for each in self.inputs}
+        known: dict[str, set[Any]] = {each.name: set(each.categories) for each in self.inputs}
         for rule in declared.rules if isinstance(declared, RuleBase) else ():
             for test in rule.conditions:
                 if isinstance(test, Member) and test.input in known:
-                    known[test.input].update(v for v in test.values if isinstance(v, str))
+                    known[test.input].update(test.values)
         self._misses = [NearMisses(each.name, known[each.name]) for each in self.inputs]
 
     def is_read(self, table: Table, options: FileOptions) -> bool:

@@ -29,7 +29,7 @@ Mask = NDArray[np.bool_]
 Bits = NDArray[np.uint8]
 _Test = Callable[[slice], Mask]
 
-_BLOCK_ROWS = 262_144
+_BLOCK_ROWS = 524_288
 _STAGE_RULES = 127
 _ALL = slice(None)
 
@@ -75,10 +75,9 @@ def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[
     """Each row's label or number. NULL is None among labels and NaN among numbers."""
     given = [rule.outcome for rule in rule_base.all_rules]
     if rule_base.task is Task.CLASSIFICATION:
-        return label_array(given)[fired]
-    numbers = np.array([None if isinstance(each, Formula) else each for each in given], float)[
-        fired
-    ]
+        return label_array(given).take(fired)
+    constants = [None if isinstance(each, Formula) else each for each in given]
+    numbers = np.array(constants, float).take(fired)
     formulas = [(index, each) for index, each in enumerate(given) if isinstance(each, Formula)]
     if formulas:
         by_rule = np.argsort(fired.astype(np.min_scalar_type(len(given))), kind="stable")
@@ -118,11 +117,12 @@ class _Stage:
     def undecided_after_each(self, block: slice, undecided: Bits) -> Bits:
         """The rows that no rule so far has matched, shape (rules, bytes)."""
         matches = np.full((self._size, len(undecided)), 255, np.uint8)
+        by_rule = list(matches)
         for tests, users in self._runs:
             for passing, indices in zip(tests(block), users, strict=True):
                 for index in indices:
-                    matches[index] &= passing
-        left = ~matches
+                    by_rule[index] &= passing
+        left = np.invert(matches, out=matches)
         for row in left:
             row &= undecided
             undecided = row
