@@ -127,6 +127,7 @@ def test_awkward_text_parses_back(dialect):
     [
         ("postgresql", "SET standard_conforming_strings = off", "RESET ALL"),
         ("mariadb", "SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'", "SET sql_mode = DEFAULT"),
+        ("mariadb", "SET sql_mode = 'ORACLE'", "SET sql_mode = DEFAULT"),
         ("mariadb", "SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci", "SET NAMES utf8mb4"),
         ("mysql", "SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'", "SET sql_mode = DEFAULT"),
         ("mysql", "SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci", "SET NAMES utf8mb4"),

@@ -8,12 +8,13 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
+from rulegen import emit, parse
 from rulegen.data.reading import read_examples
 from rulegen.formats.sql.conditions import exact_read
 from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Term, WeightedSum
 from rulegen.options.reading import ReadOptions
 from tests.engines import engine_named
-from tests.sql.support import assert_conditions_agree
+from tests.sql.support import assert_conditions_agree, one_rule
 
 NUMBER, CATEGORY = Input("x", Kind.NUMBER), Input("x", Kind.CATEGORY)
 BOTH = (False, True)
@@ -80,6 +81,7 @@ LOOSE_TEXT = [
     ("mariadb", "TEXT COLLATE utf8mb4_general_ci"),
     ("mariadb", "TEXT COLLATE utf8mb4_bin"),
     ("mariadb", "TEXT CHARACTER SET utf16"),
+    ("mariadb", "TEXT COLLATE utf32_bin"),
     ("mysql", "TEXT COLLATE utf8mb4_0900_ai_ci"),
     ("mysql", "TEXT COLLATE utf8mb4_bin"),
     ("spark", "STRING COLLATE UNICODE_CI_AI"),
@@ -98,6 +100,14 @@ def test_collations(name, sql_type):
     check(engine, declared, sql_type, WORDS, WORDS, every_test(["a", "😀"], ordered=False))
     reads = engine.evaluate([exact_read(declared, engine.dialect)], "scratch")
     assert reads == [[None if word in ("", "?") else word for word in WORDS] + [None]]
+
+
+@pytest.mark.parametrize("name", ["mariadb", "mysql"])
+@pytest.mark.parametrize("character_set", ["latin1", "utf8mb3"])
+def test_character_sets_that_lack_a_listed_character(name, character_set):
+    words, sql_type = ["a", "A", "á", "?"], f"VARCHAR(5) CHARACTER SET {character_set}"
+    tests = every_test(["á", "😀", "a"], ordered=False)
+    check(engine_named(name), CATEGORY, sql_type, words, words, tests)
 
 
 @pytest.mark.parametrize("name", ["duckdb", "postgresql", "mariadb", "mysql"])
@@ -143,10 +153,15 @@ def test_the_session_zone_changes_no_timestamp(name, sql_type, is_zoned):
 
 
 GAPS = ["", "?", "NA", "N/A", "NaN", "null"]
+INFINITIES = ["inf", "-inf", "+Inf", " Infinity ", " -INFINITY", "9e999", "5"]
 IMPORTED = [
     (NUMBER, ["9", "20", " 100", "-3.5", "0", "0.0", "1e2", "+20", "020"], [0.0, 20.0, -3.5]),
     (Input("x", Kind.NUMBER, (-999.0,)), ["-999", "-999.0", "0", "5"], [0.0, -5.0]),
     (Input("x", Kind.NUMBER, ("99+", "-")), ["99+", "-", "99", "0"], [0.0, 99.0]),
+    (NUMBER, INFINITIES, [5.0, -5.0]),
+    (Input("x", Kind.NUMBER, (3.0,)), [*INFINITIES, "3"], [5.0, -5.0]),
+    (Input("x", Kind.NUMBER, (0.0, 7.0)), [*INFINITIES, "0", "7"], [5.0, -5.0]),
+    (Input("x", Kind.NUMBER, ("info",)), [*INFINITIES, "info"], [5.0, -5.0]),
     (NUMBER, [str(2**53 + 1), "1"], [2.0**53, -(2.0**53)]),
     (Input("x", Kind.BOOLEAN), ["true", "TRUE", "False", "1", "0"], [True, False]),
     (Input("x", Kind.DATE), ["2026-01-02", "2026-01-03T01:00:00+02:00"], [date(2026, 1, 2)]),
@@ -172,6 +187,8 @@ def test_sqlite_on_imported_text(declared, texts, values, sql_type):
         tests += [WeightedSum(each, Interval(high=40.0), each[0].fill is None) for each in terms]
     cells = [*texts, *GAPS]
     check(engine_named("sqlite"), declared, sql_type, cells, cells, tests)
+    for base in (one_rule([declared], test) for test in tests if not sql_type):
+        assert parse(emit(base, "sql"), "sql") == base
 
 
 def test_sqlite_on_text_that_it_would_misread():

@@ -88,13 +88,55 @@ class Analyst:
         return f"CASE {subject if is_simple else ''} {' '.join(whens)} {default} /* end */ END"
 
 
+def answers_of(sql, dialect):
+    base = parse(sql, "sql", dialect, collation="binary")
+    rows = [{each.name: row[each.name.lower()] for each in base.inputs} for row in ROWS]
+    return library(base, [row | {"": 0} for row in rows])[1]
+
+
 def test_random_expressions(engine):
     expressions = [Analyst(seed, engine.name).case() for seed in range(100)]
     engine.load("t", INPUTS, ROWS)
     for sql, answers in zip(expressions, engine.evaluate(expressions, "t"), strict=True):
-        base = parse(sql, "sql", engine.name, collation="binary")
-        rows = [{each.name: row[each.name.lower()] for each in base.inputs} for row in ROWS]
-        assert library(base, [row | {"": 0} for row in rows])[1] == answers, sql
+        assert answers_of(sql, engine.name) == answers, sql
+
+
+@pytest.mark.parametrize(
+    ("name", "definition"),
+    [
+        ("duckdb", "SELECT sql FROM duckdb_views() WHERE view_name = 'legacy'"),
+        ("postgresql", "SELECT pg_get_viewdef('legacy')"),
+        ("postgresql", "SELECT pg_get_viewdef('legacy', true)"),
+        ("mariadb", "SHOW CREATE VIEW legacy"),
+        ("mysql", "SHOW CREATE VIEW legacy"),
+    ],
+)
+def test_views_as_the_engine_prints_them(name, definition):
+    engine = engine_named(name)
+    engine.load("t", INPUTS, ROWS, {"a": "DECIMAL(5, 1)", "b": "INTEGER", "c": "VARCHAR(5)"})
+    for seed in range(25):
+        sql = Analyst(seed, name).case(depth=1)
+        engine.query(f"CREATE VIEW legacy AS SELECT {sql} AS band FROM t")
+        printed = max(engine.query(definition)[0], key=len)
+        engine.query("DROP VIEW legacy")
+        assert answers_of(printed, name) == engine.evaluate([sql], "t")[0], printed
+
+
+@pytest.mark.parametrize(
+    ("name", "sql"),
+    [
+        ("sqlite", "COALESCE(CASE c WHEN 'x' THEN 'a' WHEN 'y' THEN NULL END, 'other')"),
+        ("sqlite", "CASE WHEN b THEN 1 WHEN NOT b THEN 2 WHEN b > 1 THEN 3 END"),
+        ("sqlite", "CASE WHEN b = TRUE THEN 1 WHEN b IS TRUE THEN 2 WHEN b = 2 THEN 3 END"),
+        ("duckdb", "CAST(CASE WHEN a > 1 THEN IF(f, 'a', 'b') END AS VARCHAR(10))"),
+        ("duckdb", "COALESCE(CASE WHEN a > 1 THEN 1 END::INT, 0)"),
+        ("duckdb", "CASE TRUE WHEN a > 1 THEN 1 WHEN (b < 2) = FALSE THEN 2 END"),
+        ("duckdb", "CASE WHEN f THEN 0.5 * a::DOUBLE ELSE 2 + b::DOUBLE - a::DOUBLE END"),
+        ("mariadb", "IF(ISNULL(a), 1, IF(NOT ISNULL(c), 2, 3))"),
+    ],
+)
+def test_idioms(name, sql):
+    assert answers_of(sql, name) == engine_named(name).run(sql, INPUTS, ROWS)
 
 
 def conditions_of(test, dialect="postgresql", **options):
@@ -115,6 +157,9 @@ def conditions_of(test, dialect="postgresql", **options):
         ('s.t.X > 1 AND t."X" < 2', ["x > 1 AND X < 2"]),
         ("x >= '2026-01-01' AND x < DATE '2026-02-01'", ["2026-01-01 <= x < 2026-02-01"]),
         ("x::date = '2026-01-01'", ["x = 2026-01-01"]),
+        ("DATE(x) = '2026-01-01'", ["x = 2026-01-01"]),
+        ("x = ANY (ARRAY['a'::bpchar, 'b'::bpchar])", ['x IN ("a", "b")']),
+        ("NULLIF(x, '')::float8 > 1", ["x > 1"]),
         ("x = E'a\\n' OR x = 'it''s'", ['x IN ("a\\n", "it\'s")']),
         ("0.5 * a::float8 - b::double precision > 3", ["0.5 * a - b > 3"]),
     ],
@@ -133,6 +178,13 @@ def test_a_date_test_that_a_time_of_day_would_change(engine):
     assert parse(sql, "sql", engine.name, types={"x": "date"}).inputs[0].kind is Kind.DATE
 
 
+def test_sqlites_midnights_get_a_warning(caplog):
+    conditions_of("x >= '2026-01-01'", "sqlite")
+    assert not caplog.text
+    conditions_of("x <= '2026-01-31'", "sqlite")
+    assert "where 'x' is stored with 00:00:00" in caplog.text
+
+
 CASE = "CASE WHEN l.age < 30 THEN 'young' ELSE 'old' END"
 
 
@@ -140,6 +192,12 @@ CASE = "CASE WHEN l.age < 30 THEN 'young' ELSE 'old' END"
     ("dialect", "sql"),
     [
         ("sqlite", f"{CASE} AS band;"),
+        ("sqlite", f"{CASE} AS band,"),
+        ("sqlite", f", {CASE} band"),
+        ("postgresql", f"SELECT DISTINCT ON (a, l.b) {CASE} AS band, ARRAY[1, 2] FROM l"),
+        ("sqlserver", f"CREATE VIEW v AS SELECT TOP (100) PERCENT {CASE} AS band FROM l\nGO"),
+        ("bigquery", f"SELECT * EXCEPT (a), {CASE} AS band FROM `p.d.l`"),
+        ("snowflake", "SELECT IFF(\"age\" < 30, 'young', 'old') AS \"band\" FROM l"),
         (
             "duckdb",
             f"select distinct id, count(*) over (), ({CASE}) band from loans l where a = 'END'",

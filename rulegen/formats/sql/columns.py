@@ -1,5 +1,6 @@
 """The inputs that an expression reads: their names and types, and its constants as their values."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,15 +10,16 @@ from typing import Any
 
 from rulegen.formats.parsing import shortened
 from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.operands import Constant, Operand, Read, Sum
+from rulegen.formats.sql.operands import NUMBER_TEXT, Constant, Operand, Read, Sum
 from rulegen.formats.sql.predicates import Test
 from rulegen.model import Input, Kind, Value
+
+log = logging.getLogger("rulegen")
 
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _MOMENT = re.compile(
     rf"({_DAY}(?:[ T][0-9]{{2}}:[0-9:]{{2,5}}(?:\.[0-9]{{1,6}})?)?)(?:Z|\+00(?::00)?)?"
 )
-_NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+)?")
 
 
 class Columns:
@@ -54,7 +56,7 @@ class Columns:
                 name = reads[0].node.detail[0]
                 if name in self.inputs:
                     raise reads[0].node.refusal(f"the input {name!r} is read from another column")
-                kind = types.get(name.lower()) or _infer_kind(found, reads)
+                kind = types.get(name.lower()) or _infer_kind(found, reads, dialect)
                 self._by_key[key] = self.inputs[name] = _undeclared(name, kind, found)
 
     def _key(self, column: str) -> str:
@@ -88,7 +90,7 @@ def _undeclared(name: str, kind: Kind, uses: Sequence[Test]) -> Input:
     return Input(name, kind, markers, keeps_blank=kind is Kind.CATEGORY)
 
 
-def _infer_kind(uses: Sequence[Test], reads: Sequence[Read]) -> Kind:
+def _infer_kind(uses: Sequence[Test], reads: Sequence[Read], dialect: Dialect) -> Kind:
     constants = [each for test in uses for each in test.constants]
     constants += [each for read in reads for each in (*read.nulled, read.fill) if each]
     types = {type(each.value) for each in constants}
@@ -109,12 +111,21 @@ def _infer_kind(uses: Sequence[Test], reads: Sequence[Read]) -> Kind:
             )
         return cast
     if types & {bool, int, float}:
-        return Kind.BOOLEAN if bool in types else Kind.NUMBER
+        is_ordered = any(test.operator in ("<", "<=", ">", ">=") for test in uses)
+        is_count = is_ordered or any(
+            each.is_number and each.value not in (0, 1) for each in constants
+        )
+        return Kind.BOOLEAN if bool in types and not is_count else Kind.NUMBER
     moments = [each for each in constants if each.kind is not Kind.CATEGORY and _moment(each.value)]
     is_typed = any(each.kind in (Kind.DATE, Kind.TIMESTAMP) for each in constants)
     if not is_typed and len(moments) < max(len(constants), 1):
         return Kind.CATEGORY
     are_days = all(re.fullmatch(_DAY, each.value) for each in moments)
+    if are_days and needs_time and dialect.mixes_types:
+        log.warning(
+            f"line {needs_time[0].node.token.line}: {dialect.title} compares dates as text, so it"
+            f" differs from the rules where {reads[0].node.detail[0]!r} is stored with 00:00:00"
+        )
     return Kind.DATE if are_days and not needs_time else Kind.TIMESTAMP
 
 
@@ -144,7 +155,7 @@ def value_for(constant: Constant, declared: Input, is_double: bool = False) -> V
 
 def _converted(given: Any, kind: Kind) -> Value | None:
     if kind is Kind.NUMBER:
-        is_number = type(given) in (int, float) or _NUMBER.fullmatch(str(given))
+        is_number = isinstance(given, int | float) or NUMBER_TEXT.fullmatch(given)
         return float(given) + 0.0 if is_number else None
     if kind is Kind.CATEGORY:
         return given if isinstance(given, str) else None

@@ -74,14 +74,14 @@ class _Column:
 
     def is_present(self) -> str:
         if self.markers:
-            return self._among(self._read_for(self.markers), self.markers, True)
+            return self._listed(self.markers, True)
         return f"{self.read if self.is_lax else self.name} IS NOT NULL"
 
     def is_missing(self) -> list[str]:
         """Tests of which one holds just where the input is missing."""
         tests = [f"{self.read if self.is_lax else self.name} IS NULL"]
         if self.markers:
-            tests.append(self._among(self._read_for(self.markers), self.markers, False))
+            tests.append(self._listed(self.markers, False))
         return tests
 
     def passes(self, test: Range | Member) -> str:
@@ -89,23 +89,31 @@ class _Column:
         read = spell(way.column, self.name)
         wrong = [marker for marker in self.markers if test.accepts(marker) != test.or_missing]
         if isinstance(test, Member):
-            sql = self._member(test, way, wrong)
+            tests = [self._member(test, way, wrong)]
         else:
-            sql = within(read, test.interval, self.dialect, way.literal)
-            if wrong:
-                joint = _OR if test.or_missing else _AND
-                sql += joint + self._among(read, wrong, not test.or_missing, way.literal)
-        if not test.or_missing:
-            return sql
-        return either([sql, f"{self.name if strays_agree else self.read} IS NULL"])
+            tests = [within(read, test.interval, self.dialect, way.literal)]
+            if wrong and test.or_missing:
+                tests.append(self._among(read, wrong, False, way.literal))
+            elif wrong:
+                tests[0] += _AND + self._among(read, wrong, True, way.literal)
+        if way in self.dialect.shortcuts:
+            strays_pass = strays_agree and test.or_missing
+            for infinity, spelling in self.dialect.infinity_tests.items():
+                if strays_pass and not test.accepts(infinity):
+                    tests = [f"{either(tests)}{_AND}NOT ({spell(spelling, self.name)})"]
+                elif test.accepts(infinity) and not strays_pass:
+                    tests.append(spell(spelling, self.name))
+        if test.or_missing:
+            tests.append(f"{self.name if strays_agree else self.read} IS NULL")
+        return either(tests)
 
     def _member(self, test: Member, way: Shortcut, wrong: list[Value]) -> str:
         values = [*test.values, *wrong]
         if self.declared.kind is Kind.BOOLEAN and self.dialect.truth_tests:
             return " OR ".join(spell(self.dialect.truth_tests[bool(v)], self.name) for v in values)
-        is_text = self.declared.kind is Kind.CATEGORY
-        read = self._read_for(values) if is_text else spell(way.column, self.name)
-        return self._among(read, values, test.negated, way.literal)
+        if self.declared.kind is Kind.CATEGORY:
+            return self._listed(values, test.negated)
+        return self._among(spell(way.column, self.name), values, test.negated, way.literal)
 
     def _way_to_compare(self, test: Range | Member) -> tuple[Shortcut, bool]:
         """How to spell the comparison, and whether it gives NaN or stray text the right answer."""
@@ -130,15 +138,19 @@ class _Column:
         whens = [f"WHEN '''{each!r}''' THEN {number_sql(each, self.dialect)}" for each in numbers]
         return f"CASE quote({{}}) {' '.join(whens)} ELSE {self.dialect.reads[Kind.NUMBER]} END"
 
-    def _read_for(self, values: Sequence[Value]) -> str:
-        is_text = self.declared.kind is Kind.CATEGORY
-        word_read = self.dialect.word_read
-        if is_text and word_read and not any(_LIKE_A_NUMBER.match(str(v)) for v in values):
-            return spell(word_read, self.name)
-        return self.read
+    def _listed(self, values: Sequence[Value], negated: bool) -> str:
+        """A test against a list, with the cheapest read that is exact for these values."""
+        dialect, is_text = self.dialect, self.declared.kind is Kind.CATEGORY
+        if is_text and dialect.lent_read:
+            exact = dialect.reads[Kind.CATEGORY]
+            return self._among(spell(dialect.lent_read, self.name), values, negated, exact)
+        if is_text and dialect.word_read and not any(_LIKE_A_NUMBER.match(str(v)) for v in values):
+            return self._among(spell(dialect.word_read, self.name), values, negated)
+        return self._among(self.read, values, negated)
 
-    def _among(self, read: str, values: Sequence[Value], negated: bool, literal: str = "{}") -> str:
-        listed = [spell(literal, value_sql(value, self.dialect)) for value in values]
+    def _among(self, read: str, values: Sequence[Value], negated: bool, first: str = "{}") -> str:
+        listed = [value_sql(value, self.dialect) for value in values]
+        listed[0] = spell(first, listed[0])
         if len(listed) == 1:
             return f"{read} {'<>' if negated else '='} {listed[0]}"
         if isinstance(values[0], datetime) and not self.dialect.lists_timestamps:

@@ -14,7 +14,9 @@ from rulegen.formats.sql.normal_form import Conjunction, Spellings
 from rulegen.formats.sql.operands import Constant, Operand, Read, Sum
 from rulegen.formats.sql.predicates import Branch, Translator
 from rulegen.formats.sql.syntax import Node
-from rulegen.model import ELSE, Formula, Input, Kind, Outcome, Rule
+from rulegen.model import ELSE, Formula, Input, Kind, Missing, Outcome, Rule
+from rulegen.model.algebra import conjoin
+from rulegen.model.validation import unguarded_inputs
 
 log = logging.getLogger("rulegen")
 
@@ -107,7 +109,19 @@ class Conversion:
                 found = spellings.restore(found)
             if not found and around != []:
                 log.warning("the WHEN on line %s is never true, and gives no rule", line)
-            yield from (Rule("", conditions, outcome, line=line) for conditions in found)
+            for conditions in found:
+                yield from self._null_where_missing(Rule("", conditions, outcome, line=line))
+
+    def _null_where_missing(self, rule: Rule) -> Iterator[Rule]:
+        """SQL's sum is NULL where a column is, and a rule's formula may not meet a gap."""
+        names = [name for name in unguarded_inputs(rule) if not self.inputs[name].markers]
+        if not names:
+            yield rule
+            return
+        present = conjoin([*rule.conditions, *(Missing(name, negated=True) for name in names)])
+        if present is not None:
+            yield replace(rule, conditions=present)
+        yield replace(rule, outcome=None)
 
     def _alternatives(self, branch: Branch, around: Any, repeats: bool) -> list[Conjunction]:
         try:

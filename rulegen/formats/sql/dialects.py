@@ -56,8 +56,11 @@ class Dialect:
     double: str  # Reads a number that is known to be present.
     nan_guard: str = "{}"
     shortcuts: tuple[Shortcut, ...] = ()
+    # Where the column spells an infinity as text, which the shortcuts take for no number.
+    infinity_tests: Mapping[float, str] = field(default_factory=dict)
     lax_kinds: frozenset[Kind] = frozenset()  # A column of these can hold what is no such value.
     word_read: str | None = None  # Reads a category to compare it with text unlike any number.
+    lent_read: str | None = None  # Reads a category if the first constant gets the exact read.
     text_suffix: str = ""  # What the category read appends.
     truth_tests: Mapping[bool, str] = field(default_factory=dict)
 
@@ -79,7 +82,9 @@ class Dialect:
     nested_comments: bool = False
     line_comment: str = r"--[^\r\n]*"  # A pattern.
     runs_comments: bool = False  # Those that start /*!
+    c_operators: bool = False  # ! is NOT, and || is OR unless a setting says otherwise.
     doubles_quotes: bool = True
+    exact_numeric: bool = False  # A cast to NUMERIC with no scale keeps the fraction.
     assigns_aliases: bool = False  # SELECT name = expression
     exact_collations: frozenset[str] = frozenset()
     exact_by_default: bool = True
@@ -96,7 +101,9 @@ _SQLITE = Dialect(
     quotes="``",  # An unknown "name" would pass for a string.
     character="char({})",
     reads={
-        Kind.NUMBER: "CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS REAL) END",
+        Kind.NUMBER: "CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS REAL)"
+        " WHEN lower(trim({}, ' +-')) IN ('inf', 'infinity')"
+        " THEN CAST(replace(lower({}), 'inf', '9e999') AS REAL) END",
         Kind.CATEGORY: "CAST({} AS TEXT) COLLATE BINARY",
         Kind.BOOLEAN: f"CASE WHEN {_SQLITE_TRUE} THEN 1 WHEN {_SQLITE_FALSE} THEN 0 END",
         Kind.DATE: "date({})",
@@ -106,6 +113,11 @@ _SQLITE = Dialect(
     },
     double="CAST({} AS REAL)",
     shortcuts=(Shortcut("CAST({} AS REAL)", 0.0), Shortcut("{}", math.inf, "CAST({} AS REAL)")),
+    # Only text is above '', which spares a stored number the slow conversion for LIKE.
+    infinity_tests={
+        math.inf: "{} > '' AND ltrim({}, ' +') LIKE 'inf%'",
+        -math.inf: "{} > '' AND ltrim({}) LIKE '-inf%'",
+    },
     lax_kinds=frozenset({Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP}),
     word_read="{} COLLATE BINARY",
     truth_tests={True: _SQLITE_TRUE, False: _SQLITE_FALSE},
@@ -165,6 +177,7 @@ _POSTGRESQL = replace(
     bare_names="lower",
     strings="e-string",  # A setting decides what a backslash means in a plain string.
     double_result="{}::float8",
+    exact_numeric=True,
     nested_comments=True,
     exact_collations=frozenset({"c", "posix", "ucs_basic", "default"}),
 )
@@ -196,7 +209,7 @@ _MARIADB = Dialect(
     name_length=64,
     barred_in_names=r"[\U00010000-\U0010ffff]|[ \t-\r]\Z",
     strings="hex",  # A setting decides what a backslash means in a plain string.
-    concatenation=None,  # || means OR.
+    concatenation=None,
     reads={
         Kind.NUMBER: "CAST({} AS DOUBLE)",
         # Even utf8mb4_bin ignores trailing spaces.
@@ -206,12 +219,14 @@ _MARIADB = Dialect(
         Kind.TIMESTAMP: "{}",
     },
     double="CAST({} AS DOUBLE)",
+    lent_read="CONCAT({})",  # It makes text of an integer, and is faster than CONVERT.
     timestamp="TIMESTAMP {}",
     zone="",
     name_quotes="`",
     string_quotes="'\"",
     line_comment=r"(?:#|--(?!\S))[^\n]*",
     runs_comments=True,
+    c_operators=True,
     exact_collations=frozenset({"binary", "utf8mb4_nopad_bin", "utf8mb4_0900_bin"}),
     exact_by_default=False,
 )
@@ -221,6 +236,7 @@ _MYSQL = replace(
     name="mysql",
     title="MySQL",
     reads={**_MARIADB.reads, Kind.CATEGORY: "CONVERT({} USING utf8mb4) COLLATE utf8mb4_0900_bin"},
+    lent_read=None,
 )
 
 _SQLSERVER = Dialect(

@@ -81,8 +81,8 @@ class Lowering:
             return Member(name, self._values(test.constants, read, declared), negated=sign == "<>")
         if declared.kind not in ORDERED_KINDS:
             raise test.node.refusal(
-                f"a rule cannot order {name!r}, which is taken for a {declared.kind};"
-                f" if it holds numbers, give --types {name}=number"
+                f"a rule cannot order {name!r}, which is taken for a {declared.kind}; if it holds"
+                f" numbers, give --types {name}=number, and write a date as '2026-01-31'"
             )
         return Range(name, _side(sign, *self._values(test.constants, read, declared)))
 

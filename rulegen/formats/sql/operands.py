@@ -1,5 +1,6 @@
 """What stands either side of a comparison: a constant, a column read in some way, or a sum."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,9 +17,14 @@ _CASTS = {
     "date": Kind.DATE,
     **dict.fromkeys(("timestamp", "datetime", "datetime2", "timestamp_ntz"), Kind.TIMESTAMP),
 }
+_EXACT_TYPE = re.compile(r"(?:(?:tiny|small|big)?int|integer)|(numeric|decimal)( \d+)?( \d+)?")
+_TEXT_TYPE = re.compile(r"(?:n?varchar|character varying) (\d+)|bpchar")
+NUMBER_TEXT = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+)?")
 _CONSTRUCTS = {
+    "array": "an array",
     "case": "a CASE inside another expression",
-    "product": "this multiplication or division",
+    "like": "LIKE",
+    "product": "this multiplication, division or remainder",
     "sum": "this arithmetic",
     "signed": "this sign",
     "convert": "CONVERT to another character set",
@@ -95,6 +101,8 @@ def _as_emitted(node: Node, dialect: Dialect) -> Operand | None:
         found = operand(inner, dialect)
         is_double = isinstance(found, Sum) or found.kind is Kind.NUMBER
         return found if is_double else _nulling(found, node.parts[1:], dialect)
+    if dialect.lent_read and (inner := unspell(dialect.lent_read, node, dialect)):
+        return _typed(operand(inner, dialect), Kind.CATEGORY, node)
     for kind, spelling in ((Kind.NUMBER, dialect.double), *dialect.reads.items()):
         if inner := unspell(spelling, node, dialect):
             found = _typed(operand(inner, dialect), kind, node)
@@ -112,7 +120,13 @@ def _typed(found: Operand, kind: Kind, node: Node) -> Constant | Read:
             return replace(found, value=float(found.value), kind=kind)
         if not isinstance(found.value, bool if kind is Kind.BOOLEAN else str):
             raise unsupported(node)
+    if isinstance(found, Read) and kind is Kind.NUMBER:  # A word is no number in any case.
+        found = replace(found, nulled=tuple(each for each in found.nulled if not _is_word(each)))
     return replace(found, kind=kind)
+
+
+def _is_word(constant: Constant) -> bool:
+    return isinstance(constant.value, str) and not NUMBER_TEXT.fullmatch(constant.value)
 
 
 def _cast(node: Node, dialect: Dialect) -> Operand | None:
@@ -120,10 +134,32 @@ def _cast(node: Node, dialect: Dialect) -> Operand | None:
     if node.detail == "bit" and isinstance(found, Constant) and found.value in (0, 1):
         return replace(found, value=bool(found.value))
     kind = _CASTS.get(node.detail)
+    if kind is None:
+        return _unchanged_by_cast(found, node.detail, dialect)
     # SQLite has no date or boolean type, and would cast to a number.
-    if kind is None or (kind is not Kind.NUMBER and kind in dialect.lax_kinds):
+    if kind is not Kind.NUMBER and kind in dialect.lax_kinds:
         return None
     return _typed(found, kind, node)
+
+
+def _unchanged_by_cast(found: Operand, name: str, dialect: Dialect) -> Operand | None:
+    """The operand, if a cast to this type neither rounds nor cuts it."""
+    exact, text = _EXACT_TYPE.fullmatch(name), _TEXT_TYPE.fullmatch(name)
+    keeps_fraction = exact and exact[1] and not exact[2] and dialect.exact_numeric
+    if not isinstance(found, Constant):
+        return found if keeps_fraction and isinstance(found, Read) and not found.kind else None
+    value = found.value
+    if value is None:
+        return found
+    if text and isinstance(value, str):
+        return found if value == (value[: int(text[1])] if text[1] else value.rstrip()) else None
+    if not exact or isinstance(value, bool) or _is_word(found):
+        return None
+    if isinstance(value, str):
+        value = float(value) if "." in value else int(value)
+    if not keeps_fraction and round(value, int(exact[3] or 0)) != value:
+        return None
+    return Constant(found.node, value if exact[1] else int(value))
 
 
 def _collate(node: Node, dialect: Dialect) -> Operand | None:
@@ -142,23 +178,20 @@ def _call(node: Node, dialect: Dialect) -> Operand | None:
         # Past ASCII, some engines give a byte instead of a character.
         is_character = 0 < code.detail < (0xD800 if dialect.strings == "function" else 0x80)
         return Constant(node, chr(code.detail)) if is_character else None
-    if len(node.parts) != 2:
-        return None
-    if node.detail == "nullif":
-        read, other = operand(node.parts[0], dialect), node.parts[1]
-        return (
-            read
-            if (other.kind, other.detail) == ("constant", None)
-            else _nulling(read, (other,), dialect)
-        )
+    if node.detail == "date" and len(node.parts) == 1:
+        return _cast(node, dialect)
+    if node.detail == "nullif" and len(node.parts) == 2:
+        read, other = (operand(part, dialect) for part in node.parts)
+        is_null = isinstance(other, Constant) and other.value is None
+        return read if is_null else _nulling(read, node.parts[1:], dialect)
     if node.detail not in COALESCING:
         return None
-    read, fill = (operand(part, dialect) for part in node.parts)
-    if not isinstance(read, Read) or not isinstance(fill, Constant):
-        raise node.refusal(
-            f"{node.detail.upper()} can become a rule only of a column and a constant"
-        )
-    return read if read.fill or fill.value is None else replace(read, fill=fill)
+    match [operand(part, dialect) for part in node.parts]:
+        case Read() as read, Constant() as fill:
+            return read if read.fill or fill.value is None else replace(read, fill=fill)
+        case Constant() as first, Constant() as fill:
+            return fill if first.value is None else first
+    raise node.refusal(f"{node.detail.upper()} can become a rule only of a column and a constant")
 
 
 def _nulling(read: Operand, values: tuple[Node, ...], dialect: Dialect) -> Read | None:

@@ -1,14 +1,15 @@
 """SQL's three-valued logic, as trees that say just where a condition is true."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.operands import Constant, Operand, Read, Sum, operand
-from rulegen.formats.sql.syntax import Node, unspell
+from rulegen.formats.sql.syntax import COALESCING, Node, unspell
 from rulegen.model import Kind
 
+_CONDITIONS = ("conjunction", "disjunction", "negated", "comparison", "between", "among", "is")
 _SPELLINGS = {"==": "=", "!=": "<>"}
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -56,6 +57,39 @@ class Branch:
     result: "Constant | Read | Sum | tuple[Branch, ...]"
 
 
+def _is_truth(node: Node) -> bool:
+    return node.kind == "constant" and isinstance(node.detail, bool)
+
+
+def _is_condition(node: Node) -> bool:
+    is_cast = (node.kind, node.detail) == ("cast", "boolean")
+    return (node.parts[0] if is_cast else node).kind in _CONDITIONS
+
+
+def _with_default(case: Node) -> Node:
+    has_subject, has_default = case.detail
+    null = Node("constant", None, (), case.token)
+    return (
+        case if has_default else Node("case", (has_subject, True), (*case.parts, null), case.token)
+    )
+
+
+def _case_outermost(node: Node) -> Node:
+    """A CASE with the CAST or COALESCE that stood around it moved onto each of its results."""
+    # ISNULL would cut its constant to the length of the results.
+    is_filling = node.kind == "call" and node.detail in COALESCING and node.detail != "isnull"
+    if not (node.kind == "cast" or is_filling) or not node.parts:
+        return node
+    inner = _case_outermost(node.parts[0])
+    if inner.kind != "case":
+        return node
+    case = _with_default(inner)
+    parts = [*case.parts]
+    for at in (*range(case.detail[0] + 1, len(parts), 2), -1):
+        parts[at] = replace(node, parts=(parts[at], *node.parts[1:]))
+    return replace(case, parts=tuple(parts))
+
+
 class Translator:
     """Turns an expression into branches, and keeps each test and result that it meets."""
 
@@ -66,10 +100,11 @@ class Translator:
 
     def branches(self, node: Node) -> tuple[Branch, ...]:
         """The branches of a CASE, or of a plain value. The last one always applies."""
+        node = _case_outermost(node)
         if node.kind != "case":
             return (Branch(node, True, self._result(node)),)
-        has_subject, has_default = node.detail
-        pairs = node.parts[has_subject : len(node.parts) - has_default]
+        has_subject = node.detail[0]
+        *pairs, default = _with_default(node).parts[has_subject:]
         found = []
         for when, then in zip(pairs[::2], pairs[1::2], strict=True):
             test = (
@@ -78,18 +113,23 @@ class Translator:
                 else self._where(when, True)
             )
             found.append(Branch(when, test, self._result(then)))
-        default = node.parts[-1] if has_default else Node("constant", None, (), node.token)
         return (*found, Branch(default, True, self._result(default)))
 
     def _result(self, node: Node) -> Operand | tuple[Branch, ...]:
-        if node.kind == "case":
+        if _case_outermost(node).kind == "case":
             return self.branches(node)
         self.results.append(operand(node, self.dialect))
         return self.results[-1]
 
     def _where(self, node: Node, truth: bool) -> Any:
         """Where a condition is TRUE or, if not `truth`, FALSE. It is neither where it is NULL."""
-        parts = node.parts
+        parts, dialect = node.parts, self.dialect
+        if any(unspell(each, node, dialect) for each in dialect.infinity_tests.values()):
+            return not truth  # The test beside it decides, since rules read such text as a number.
+        if node.kind == "cast" and _is_condition(node):
+            return self._where(parts[0], truth)
+        if (node.kind, node.detail, len(parts)) == ("call", "isnull", 1):
+            return self._test(node, operand(parts[0], dialect), "null" if truth else "not null")
         if node.kind in ("conjunction", "disjunction"):
             is_all = (node.kind == "conjunction") == truth
             return Junction(is_all, tuple(self._where(part, truth) for part in parts))
@@ -111,7 +151,8 @@ class Translator:
         subject = operand(node, self.dialect)
         if isinstance(subject, Constant) and not isinstance(subject.value, str):
             return subject.value is not None and bool(subject.value) == truth
-        return self._test(node, subject, "=", Constant(node, truth))
+        # Where a number may stand for a condition, any but 0 is true.
+        return self._test(node, subject, "<>" if truth else "=", Constant(node, False))
 
     def _test(self, node: Node, subject: Operand, sign: str, *constants: Constant) -> Test:
         if isinstance(subject, Constant):
@@ -122,6 +163,9 @@ class Translator:
     def _comparison(self, node: Node, left: Node, sign: str, right: Node, truth: bool) -> Any:
         sign = _SPELLINGS.get(sign, sign)
         sign = sign if truth else _OPPOSITE[sign]
+        for condition, other_side in ((left, right), (right, left)):
+            if _is_condition(condition) and _is_truth(other_side) and sign in ("=", "<>"):
+                return self._where(condition, other_side.detail == (sign == "="))
         subject, other = operand(left, self.dialect), operand(right, self.dialect)
         if not isinstance(other, Constant):
             subject, other, sign = other, subject, _MIRRORED.get(sign, sign)
@@ -153,7 +197,7 @@ class Translator:
 
     def _is(self, node: Node, truth: bool) -> Any:
         (subject, other), (negated, is_distinct) = node.parts, node.detail
-        if isinstance(other.detail, bool) and other.kind == "constant" and not is_distinct:
+        if _is_truth(other) and not is_distinct:
             found = self._where(subject, other.detail)
             return found if truth != negated else Not(found)
         return self._same(node, truth != negated)
@@ -162,7 +206,7 @@ class Translator:
         """The equality in which NULL is a value like any other."""
         left, right = node.parts
         for subject, other in ((left, right), (right, left)):
-            found = operand(other, self.dialect)
+            found = None if _is_condition(other) else operand(other, self.dialect)
             if isinstance(found, Constant) and found.value is None:
                 sign = "null" if truth else "not null"
                 return self._test(node, operand(subject, self.dialect), sign)

@@ -1,5 +1,6 @@
 """Finding the expression to read: the whole text, or one column of a SELECT."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,13 +8,17 @@ from lark import Token
 
 from rulegen.errors import suggestion
 from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.syntax import CHOOSING
 from rulegen.formats.sql.tokens import Refusal, name_of
 
-_OPENERS = ("LPAR", "CASE")
-_CLOSERS = ("RPAR", "END")
+_OPENERS = ("LPAR", "LSQB", "CASE")
+_CLOSERS = ("RPAR", "RSQB", "END")
 _NAMES = ("NAME", "QUOTED", "STRING")
 _CLAUSES = {"INTO", "WHERE", "GROUP", "ORDER", "LIMIT", "UNION", "INTERSECT", "EXCEPT"}
 _STATEMENTS = {"CREATE", "ALTER", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE"}
+_MODIFIERS = re.compile(
+    r"(ALL |DISTINCT (ON \( [^()]*\) )?)?(TOP (\d+|\( \S+ \)) (PERCENT )?(WITH TIES )?)?"
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Item:
 
     @property
     def branches(self) -> bool:
-        return any(each.type == "CASE" or each.upper() in ("IF", "IIF") for each in self.tokens)
+        return any(each.type == "CASE" or each.lower() in CHOOSING for each in self.tokens)
 
     def holds(self, token: Token) -> bool:
         return (self.tokens[0].start_pos or 0) <= (token.start_pos or 0) < self.end
@@ -38,7 +43,9 @@ def find_items(tokens: Sequence[Token], dialect: Dialect) -> list[Item]:
     if not spans:
         if tokens[0].upper() in _STATEMENTS:
             raise Refusal(tokens[0], "this statement has no SELECT; keep only its CASE expression")
-        spans = [range(len(tokens) - (len(tokens) > 1 and tokens[-1].type == "SEMICOLON"))]
+        # A column that was cut out of its SELECT may have kept a comma.
+        start, stop = int(tokens[0] == ","), len(tokens) - (tokens[-1] in (",", ";"))
+        spans = [range(start, stop) or range(len(tokens))]
     items = []
     for span in spans:
         end = tokens[span.stop].start_pos if span.stop < len(tokens) else None
@@ -54,11 +61,9 @@ def _selected(tokens: Sequence[Token]) -> Iterator[range]:
         if start is None:
             open_cases = max(open_cases + (kind == "CASE") - (kind == "END"), 0)
             if kind == "SELECT" and not open_cases:
-                start, depth = index + 1, 0
-        elif index == start and (kind == "DISTINCT" or token.upper() == "ALL"):
-            start += 1
-        elif index == start + 1 and kind == "NUMBER" and tokens[start].upper() == "TOP":
-            start += 2
+                start, depth = _first_column(tokens, index + 1), 0
+        elif index < start:
+            continue
         elif not depth and _ends_column(token, tokens[index - 1]):
             yield range(start, index)
             start = index + 1 if kind == "COMMA" else None
@@ -68,9 +73,16 @@ def _selected(tokens: Sequence[Token]) -> Iterator[range]:
         yield range(start, len(tokens))
 
 
+def _first_column(tokens: Sequence[Token], start: int) -> int:
+    """The index of the token after the words that may follow SELECT."""
+    words = ("_" if " " in token else token.upper() for token in tokens[start : start + 50])
+    found = _MODIFIERS.match(" ".join(words) + " ")
+    return start + (found[0].count(" ") if found else 0)
+
+
 def _ends_column(token: Token, previous: Token) -> bool:
     if token.type == "NAME":
-        return token.upper() in _CLAUSES and previous.type not in ("AS", "DOT")
+        return token.upper() in _CLAUSES and previous.type not in ("AS", "DOT", "MULTIPLY")
     if token.type == "FROM":
         return previous.type != "DISTINCT"
     return token.type in ("COMMA", "RPAR", "SEMICOLON")

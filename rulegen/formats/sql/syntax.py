@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -15,9 +15,10 @@ from rulegen.formats.sql.tokens import Refusal, name_of, text_of, tokenise
 from rulegen.limits import MAX_NESTING
 
 COALESCING = ("coalesce", "ifnull", "nvl", "isnull")
+CHOOSING = ("if", "iif", "iff")
 
-_CHOOSING = ("if", "iif")
-_FUNCTIONS = {*COALESCING, *_CHOOSING, "nullif", "quote"}
+_FUNCTIONS = {*COALESCING, *CHOOSING, "nullif", "quote", "date", "any", "all"}
+_AS_LISTS = {(("=",), "any"): False, (("<>",), "all"): True, (("!=",), "all"): True}
 _TYPE_SYNONYMS = {
     **dict.fromkeys(("double precision", "float8", "float64"), "double"),
     **dict.fromkeys(("varchar", "string", "character varying", "nvarchar max"), "text"),
@@ -29,20 +30,28 @@ _CONSTRUCTS = {
     "SELECT": "a subquery",
     "EXISTS": "a subquery",
     "OVER": "a window function",
-    "ARRAY": "an array",
+    **dict.fromkeys(("->", "->>"), "a JSON path"),
     "?": "a parameter",
     ":": "a parameter",
     "@": "a variable",
     "~": "a regular expression",
     "AT": "AT TIME ZONE",
-    **{word: word for word in ("LIKE", "ILIKE", "RLIKE", "REGEXP", "GLOB", "SIMILAR")},
-    **{word: word for word in ("INTERVAL", "XOR", "DIV", "MOD", "BINARY")},
+    **{word: word for word in ("ILIKE", "RLIKE", "REGEXP", "GLOB", "SIMILAR", "ESCAPE")},
+    **{word: word for word in ("INTERVAL", "XOR", "DIV", "MOD", "BINARY", "SYMMETRIC")},
+}
+_RESPELLINGS = {
+    **{"&&": "AND", "||": "OR", "!": "NOT", "ISNULL": "IS NULL", "NOTNULL": "IS NOT NULL"},
+    **dict.fromkeys("\u2018\u2019\u201c\u201d", "straight quotes"),
 }
 
 
 def _construct(previous: Token | None, token: Token, fitting: set[str]) -> str | None:
     if token.type == "JINJA":
         return "Jinja cannot become a rule; read the compiled SQL"
+    if token.upper() in _RESPELLINGS:
+        return f"write {_RESPELLINGS[token.upper()]}"
+    if token.type == "COMMA" and "USING" in fitting:
+        return "CONVERT to a type cannot become a rule"
     words = (each.upper() for each in (token, previous) if each is not None)
     named = next((_CONSTRUCTS[word] for word in words if word in _CONSTRUCTS), None)
     return named and f"{named} cannot become a rule"
@@ -56,7 +65,7 @@ _GRAMMAR = Grammar(
             for word in ("BETWEEN", "CASE", "DISTINCT", "IN", "IS", "NOT", "NULL", "WHEN")
         },
         **dict.fromkeys(("PLUS", "MINUS", "MULTIPLY", "CONCATENATE", "_DOUBLE_COLON"), ""),
-        **dict.fromkeys(("CAST", "COLLATE", "CONVERT", "DOT"), ""),
+        **dict.fromkeys(("CAST", "COLLATE", "CONVERT", "DOT", "LIKE", "LSQB", "TIGHT_NOT"), ""),
         **dict.fromkeys(("NAME", "QUOTED"), "a name"),
         **dict.fromkeys(("STRING", "NUMBER", "TRUE", "FALSE"), "a constant"),
         "COMPARISON": "a comparison",
@@ -90,6 +99,7 @@ def parse_expression(source: Source, tokens: Sequence[Token], dialect: Dialect) 
 def _refusing_functions(tokens: Sequence[Token], dialect: Dialect) -> Iterator[Token]:
     """The tokens up to an unknown function, whose arguments may have a syntax of their own."""
     spellings = [*dialect.reads.values(), dialect.nan_guard, dialect.character]
+    spellings += [dialect.lent_read or "", *dialect.infinity_tests.values()]
     known = {*_FUNCTIONS, *re.findall(r"(\w+)\(", " ".join(spellings).lower())}
     for index, token in enumerate(tokens):
         if token.type == "NAME" and token.lower() not in known:
@@ -110,9 +120,21 @@ def _node(tree: Any, dialect: Dialect, near: Token, depth: int) -> Node:
         return _column(children, dialect)
     token, detail, operands = _take_apart(kind, children, dialect)
     parts = tuple(_node(each, dialect, token or near, depth + 1) for each in operands)
-    if kind == "call" and detail in _CHOOSING and len(parts) == 3:
-        kind, detail = "case", (False, True)
-    return Node(kind.replace("typed_constant", "cast"), detail, parts, token or parts[0].token)
+    node = Node(kind.replace("typed_constant", "cast"), detail, parts, token or parts[0].token)
+    return _in_usual_form(node)
+
+
+def _in_usual_form(node: Node) -> Node:
+    """IF as a CASE, and as an IN the ANY or ALL that PostgreSQL stores in a view for one."""
+    if node.kind == "call" and node.detail in CHOOSING and len(node.parts) == 3:
+        return replace(node, kind="case", detail=(False, True))
+    if node.kind == "cast" and (array := node.parts[0]).kind == "array":
+        return replace(array, parts=tuple(replace(node, parts=(each,)) for each in array.parts))
+    if node.kind == "comparison" and (call := node.parts[1]).kind == "call":
+        negated = _AS_LISTS.get((node.detail, call.detail))
+        if negated is not None and [(p.kind, p.detail) for p in call.parts] == [("array", "array")]:
+            return Node("among", negated, (node.parts[0], *call.parts[0].parts), node.token)
+    return node
 
 
 def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, Any, list[Any]]:
@@ -126,6 +148,8 @@ def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, 
             return children[1], tuple(map(str, children[1::2])), children[::2]
         case "between", [subject, negation, word, low, high]:
             return word, negation is not None, [subject, low, high]
+        case "like", [subject, negation, word, pattern]:
+            return word, negation is not None, [subject, pattern]
         case "among", [subject, negation, word, listed]:
             return word, negation is not None, [subject, *listed.children]
         case "is", [subject, word, negation, distinct, other]:
@@ -141,8 +165,8 @@ def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, 
             return name, name.lower(), [text]
         case (("collate" | "convert"), [operand, name]):
             return None, name_of(name, dialect).lower(), [operand]
-        case "call", [name, arguments]:
-            return name, name.lower(), arguments.children if arguments else []
+        case (("call" | "array"), [name, arguments]):
+            return name, name_of(name, dialect).lower(), arguments.children if arguments else []
     word, subject, *whens, default = children
     operands = [subject, *(each for when in whens for each in when.children[1:]), default]
     shape = (subject is not None, default is not None)

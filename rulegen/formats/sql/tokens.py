@@ -12,12 +12,14 @@ from rulegen.formats.sql.dialects import DIALECTS, Dialect
 _KEYWORDS = {
     *("CASE", "WHEN", "THEN", "ELSE", "END", "AND", "OR", "NOT", "BETWEEN", "IN", "IS", "DISTINCT"),
     *("CAST", "AS", "COLLATE", "CONVERT", "USING", "TRUE", "FALSE", "NULL", "SELECT", "FROM"),
+    "LIKE",
 }
 _SIGNS = {
     **dict.fromkeys(("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"), "COMPARISON"),
     **dict.fromkeys("*/%", "MULTIPLY"),
     **{"+": "PLUS", "-": "MINUS", "||": "CONCATENATE", "::": "_DOUBLE_COLON"},
-    **{"(": "LPAR", ")": "RPAR", ",": "COMMA", ".": "DOT", ";": "SEMICOLON"},
+    **{"(": "LPAR", ")": "RPAR", "[": "LSQB", "]": "RSQB"},
+    **{",": "COMMA", ".": "DOT", ";": "SEMICOLON"},
 }
 _ESCAPES = {"\\": "\\", "'": "'", '"': '"', "n": "\n", "r": "\r", "t": "\t"}
 _COMMENT_MARK = re.compile(r"/\*|\*/")
@@ -56,7 +58,7 @@ def _pattern(dialect_name: str) -> re.Pattern[str]:
         "NAME": r"[^\W\d][\w$]*",
         "UNCLOSED": f"[{re.escape(dialect.string_quotes + dialect.name_quotes)}]",
         "JINJA": r"\{[{%#].*?(?:[}%#]\}|\Z)",
-        "OTHER": r"<=>|[<>!=]=|<>|\|\||::|\w+|.",
+        "OTHER": r"<=>|[<>!=]=|<>|\|\||::|->>?|&&|\w+|.",
     }
     return re.compile("|".join(f"(?P<{kind}>{each})" for kind, each in kinds.items()), re.DOTALL)
 
@@ -93,6 +95,8 @@ def _kind(group: str, word: str, previous: str, dialect: Dialect) -> str:
         return word.upper() if is_keyword else group
     if group == "COMMENT" and dialect.runs_comments and word.startswith(("/*!", "/*M!")):
         return "OTHER"
+    if dialect.c_operators and word in ("!", "||"):
+        return "TIGHT_NOT" if word == "!" else "OTHER"
     return _SIGNS.get(word, group) if group == "OTHER" else group
 
 
