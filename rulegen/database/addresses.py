@@ -8,6 +8,8 @@ from typing import Any
 
 from rulegen.options.database import SampleOptions
 
+URL_FORM = "write ENGINE://USER[:PASSWORD]@HOST:PORT/DATABASE, with %40 for @ in a password"
+
 _SCHEME = re.compile(r"\s*([A-Za-z][\w+:]+)://")
 _SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 

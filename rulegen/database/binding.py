@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import time
+from typing import Any
 
 from rulegen.data.examples import markers_by_position
 from rulegen.data.source import shown
 from rulegen.data.spelling import MISSING_WORDS
-from rulegen.database.relations import Holds, Relation
+from rulegen.database.relations import Holds, Relation, StoredColumn
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
 from rulegen.formats.sql.cases import Yields
@@ -14,12 +16,12 @@ from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.emitting import case_expression
 from rulegen.formats.sql.literals import string_sql
-from rulegen.model import Input, Kind, RuleBase
+from rulegen.model import Input, Kind, Member, Range, RuleBase
 
-NUMBERS = (Holds.INTEGERS, Holds.FLOATS, Holds.DECIMALS)
+_FRACTIONS = (Holds.FLOATS, Holds.DECIMALS)
 # As text, engines spell the float 7 in different ways; and they cut a timestamp to fit a date.
 _READABLE = {
-    Kind.NUMBER: NUMBERS,
+    Kind.NUMBER: (Holds.INTEGERS, *_FRACTIONS),
     Kind.CATEGORY: (Holds.TEXT, Holds.INTEGERS, Holds.BOOLEANS),
     Kind.BOOLEAN: (Holds.BOOLEANS,),
     Kind.DATE: (Holds.DATES, Holds.TIMESTAMPS),
@@ -39,9 +41,24 @@ def bind(rule_base: RuleBase, table: DatabaseTable, columns: Mapping[str, str]) 
     ]
 
 
-def type_faults(bound: Bound, table: DatabaseTable) -> list[str]:
+def type_faults(rule_base: RuleBase, bound: Bound, table: DatabaseTable) -> list[str]:
     """A sentence for each column that SQL would not read as the library does."""
+    bound = [(each, at) for each, at in bound if not _suits(each, table.stored[at], rule_base)]
     return [*_wrong_types(bound, table), *_wrong_values(bound, table)]
+
+
+def _suits(declared: Input, column: StoredColumn, rule_base: RuleBase) -> bool:
+    """Whether the rules test an input so little that a column of another type serves as well.
+
+    Hand-written SQL does not tell the type in `closed IS NULL`, or in `opened <= '2026-01-31'`.
+    """
+    constants: list[Any] = [*declared.markers]
+    for test in (test for rule in rule_base.rules for test in rule.conditions):
+        if isinstance(test, Range | Member) and test.input == declared.name:
+            constants += test.interval.bounds if isinstance(test, Range) else test.values
+    if declared.kind is Kind.TIMESTAMP and column.holds is Holds.DATES:
+        return all(moment.time() == time() for moment in constants)
+    return declared.kind is Kind.CATEGORY and not constants
 
 
 def _wrong_types(bound: Bound, table: DatabaseTable) -> Iterator[str]:
@@ -83,11 +100,6 @@ def _stray_test(declared: Input, at: int, table: DatabaseTable) -> str | None:
     return f"{unread} AND NOT ({is_word})"
 
 
-def refuse_faults(bound: Bound, table: DatabaseTable) -> None:
-    if faults := type_faults(bound, table):
-        raise DataError(f"{table.label}: {faults[0]}; convert it in a query or a view")
-
-
 class Scorer:
     """A rule base's SQL over a table, with the library's answers whatever the session's zone.
 
@@ -99,7 +111,8 @@ class Scorer:
         self.rule_base, self.table = rule_base, table
         markers, bound = markers_by_position(table), bind(rule_base, table, {})
         marked = [(replace(each, missing=each.missing + markers[at]), at) for each, at in bound]
-        refuse_faults([*marked, *also], table)
+        if faults := type_faults(rule_base, [*marked, *also], table):
+            raise DataError(f"{table.label}: {faults[0]}; convert it in a query or a view")
         self._names = {each.name: f"rulegen_input{at}" for each, at in bound}
         self.reads = {
             self._names[each.name]: self._read(each, at, bool(markers[at])) for each, at in marked
@@ -107,7 +120,9 @@ class Scorer:
 
     def _read(self, declared: Input, at: int, has_more_markers: bool) -> str:
         read = self.table.read(at)
-        if not has_more_markers:
+        if declared.kind is Kind.CATEGORY and self.table.stored[at].holds in _FRACTIONS:
+            declared = Input(declared.name, Kind.NUMBER)  # Only its gaps count, and NaN is one.
+        elif not has_more_markers:
             return read
         return f"CASE WHEN {exact_value(declared, at, self.table)} IS NOT NULL THEN {read} END"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from rulegen.data.source import BATCH_ROWS
+from rulegen.database.addresses import URL_FORM
 from rulegen.database.relations import (
     Batch,
     Connection,
@@ -165,6 +166,10 @@ def open_file(path: str) -> Embedded:
         with open(path, "rb") as file:
             start = file.read(16)
     except OSError as error:
+        if "@" in path or "=" in path:  # It may be a server's address, with a password.
+            raise DataError(
+                f"cannot read the database's file: {error.strerror}; for a server, {URL_FORM}"
+            ) from None
         raise DataError(f"cannot read {path}: {error.strerror}") from None
     if start == b"SQLite format 3\0":
         return SQLite(path)

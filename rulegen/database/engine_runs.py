@@ -29,11 +29,11 @@ def engine_runs(
     """Check the columns, then compare the table's rows and the made ones."""
     bound = bind(rule_base, table, export.columns)
     kept = [table.find(name, "--keep") for name in options.keep]
-    if faults := [*_misnamed(bound, table, export), *type_faults(bound, table)]:
+    if faults := [*_misnamed(bound, table, export), *type_faults(rule_base, bound, table)]:
         return Verification(faults=tuple(f"{table.label}: {fault}" for fault in faults))
     on_table, on_made = (Judge(export.title, rows, options.show) for rows in (table.label, MADE))
     reads = {table.names[at]: table.read(at) for at in kept}
-    reads |= {each.name: table.read(at) for each, at in bound}
+    reads |= {each.name: _value(at, table) for each, at in bound}
     _compare(rule_base, export, table.relation, reads, table, on_table)
     columns = [(each, table.names[at], _lender(each, at, table)) for each, at in bound]
     reads = {each.name: quote_name(name, table.dialect) for each, name, _ in columns}
@@ -70,6 +70,13 @@ def _compare(
             {yields: each.to_list() for yields, each in answers},
         )
         start += n_rows
+
+
+def _value(at: int, table: DatabaseTable) -> str:
+    """Of a type that rules cannot test, such as JSON, they can only ask whether it is NULL."""
+    if table.stored[at].holds is Holds.OTHER:
+        return f"CASE WHEN {table.quoted(at)} IS NOT NULL THEN '(a value)' END"
+    return table.read(at)
 
 
 def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str]:

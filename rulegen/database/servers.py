@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from rulegen.database.addresses import URL_FORM
 from rulegen.database.relations import (
     Batch,
     Connection,
@@ -24,7 +25,6 @@ _SCHEMES = {
     **dict.fromkeys(("postgresql", "postgres"), ("postgresql", "psycopg", "postgresql")),
     **dict.fromkeys(("mysql", "mariadb"), ("mysql", "pymysql", "mysql")),
 }
-_URL_FORM = "write it as ENGINE://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for @ in a password"
 
 
 def open_server(address: str, scheme: str) -> Connection:
@@ -57,7 +57,7 @@ def _parsed(address: str, driver: str) -> Any:
             return url.set(drivername=driver).update_query_dict(
                 {"connect_timeout": url.query.get("connect_timeout", str(CONNECT_SECONDS))}
             )
-    raise OptionError(f"the database URL cannot be read; {_URL_FORM}")
+    raise OptionError(f"the database URL cannot be read; {URL_FORM}")
 
 
 class _Server(Connection):

@@ -44,7 +44,8 @@ class Place:
 
     def create(self, select):
         if self.name == "spark":
-            self.query(f"CREATE OR REPLACE TEMP VIEW {TABLE} AS {select}")
+            stored = self.engine.session.sql(select).coalesce(1).localCheckpoint()
+            stored.createOrReplaceTempView(TABLE)
         else:
             self.query(f"DROP TABLE IF EXISTS {TABLE}", f"CREATE TABLE {TABLE} AS {select}")
 

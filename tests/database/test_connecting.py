@@ -81,6 +81,8 @@ def test_a_plain_url_finds_its_driver(name, tmp_path):
         "mysql://ann:{secret}@/bank?unix_socket={folder}/none.sock",
         "mysql://ann:{secret}@/bank?unix_socket={folder}/none.sock&colour=red",
         "unheard://ann:{secret}@/bank",
+        "postgresql:/ann:{secret}@/bank?host={folder}",
+        "host={folder} password={secret}",
     ],
 )
 def test_a_failure_never_shows_the_password(url, tmp_path, run, rules, caplog):
@@ -91,7 +93,7 @@ def test_a_failure_never_shows_the_password(url, tmp_path, run, rules, caplog):
     for arguments in [
         ("verify", rules, "--db", url, "--table", "loans"),
         ("learn", url, "--table", "loans", "-t", "y"),
-        ("predict", rules, url),
+        ("predict", rules, url, "--query", "SELECT 1"),
     ]:
         result = run(*arguments)
         assert (result.exit_code, SECRET in result.output) == (2, False)

@@ -1,7 +1,7 @@
 """`verify` on a table in each real engine."""
 
 import json
-from datetime import datetime
+from datetime import date, datetime
 
 import pytest
 
@@ -65,6 +65,28 @@ def test_wrong_column_types_stop_the_run(place):
     assert ["column 'x'" in found.faults[0], "column 'c'" in found.faults[1]] == [True, True]
 
 
+def test_hand_written_sql_that_does_not_tell_a_columns_type(place, tmp_path):
+    sql = """CASE WHEN closed IS NOT NULL THEN 1 WHEN fee IS NULL THEN 2
+        WHEN opened BETWEEN '2024-01-02' AND '2024-01-03' THEN 3 ELSE 4 END"""
+    columns = [
+        Input("closed", Kind.TIMESTAMP),
+        Input("fee", Kind.NUMBER),
+        Input("opened", Kind.DATE),
+    ]
+    rows = [{"closed": None, "fee": 0.5, "opened": date(2024, 1, day)} for day in range(1, 5)]
+    rows += [rows[0] | {"fee": None}, rows[0] | {"closed": datetime(2024, 1, 1, 12)}]
+    place.load(columns, rows)
+    (tmp_path / "old.sql").write_text(sql)
+    assert verify(tmp_path / "old.sql", place).runs[0].differing == 0
+    rules = rulegen.parse(sql, "sql", place.name)
+    assert verify(rules, place).passed
+    found = rulegen.evaluate(rules, place.data, **place.rows, unlabelled=True)
+    assert found == rulegen.evaluate(rules, rows, unlabelled=True)
+    if place.name != "sqlite":
+        timed = rulegen.parse(sql.replace("01-02", "01-02 10:00"), "sql", place.name)
+        assert "must hold a timestamp" in verify(timed, place).faults[0]
+
+
 def test_a_column_of_another_name(place):
     place.load([Input("ex", Kind.NUMBER)], [{"ex": 1.0}])
     with pytest.raises(DataError, match="has no column 'x'"):
@@ -104,7 +126,7 @@ def test_sql_for_another_engine_is_refused(sqlite, tmp_path):
 
 
 def test_text_that_was_imported_into_sqlite(sqlite):
-    texts = [{"x": text} for text in ("0.1", "9", "", "NA")]
+    texts = [{"x": text} for text in ("0.1", "9", "", "NA", "inf", "-Infinity")]
     sqlite.load([Input("x", Kind.CATEGORY)], texts)
     assert verify(CUT, sqlite).passed
     sqlite.query(f"INSERT INTO {TABLE} VALUES (9, '1,200')")
