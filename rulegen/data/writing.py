@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
+from rulegen.data.formulas import NOT_SHOWN_AS_TEXT
 from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import shown
 from rulegen.data.spelling import text_bytes
@@ -24,10 +25,6 @@ from rulegen.errors import DataError, OptionError
 Columns = Sequence[tuple[str, Any]]
 """One batch: each column's name and its values, in an Arrow array, a NumPy array or a list."""
 
-# What could make a spreadsheet call a function or a program. A label such as "+" or "-ve" cannot.
-FORMULA = r"(?s)^\s*(=.|[-+@].*[(|])"
-# What it would show as something else, such as #NAME? for "-ve".
-_NOT_SHOWN_AS_TEXT = r"(?s)^\s*[-=+@].*[^\d.,\s]|^\s*=."
 _FORMATS = {f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")}
 
 
@@ -145,7 +142,7 @@ def _fields(column: pa.Array, delimiter: str, escape: bool) -> pa.Array:
         return texts
     if escape:
         escaped = pc.binary_join_element_wise("'", texts, "")
-        texts = pc.if_else(pc.match_substring_regex(texts, _NOT_SHOWN_AS_TEXT), escaped, texts)
+        texts = pc.if_else(pc.match_substring_regex(texts, NOT_SHOWN_AS_TEXT), escaped, texts)
     special, content = f'"\r\n{delimiter}', text_bytes(texts)[1].tobytes()
     if not any(byte in content for byte in special.encode()):
         return texts

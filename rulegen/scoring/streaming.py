@@ -7,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rulegen.data.formulas import FORMULA
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.reading import Batch, read_batches
 from rulegen.data.source import shown
-from rulegen.data.writing import FORMULA, Columns, output_format, write_batches
+from rulegen.data.writing import Columns, output_format, write_batches
 from rulegen.errors import OptionError
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table

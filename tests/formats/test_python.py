@@ -136,6 +136,15 @@ def test_the_script_keeps_spaces_that_a_rule_names(tmp_path):
     assert rulegen.predict(rule_base, tmp_path / "rows.csv").tolist() == [1, 2, 3, 2]
 
 
+@pytest.mark.parametrize(("old", "options"), [("good", ()), ("Young, and in work", ("--explain",))])
+def test_the_script_writes_a_formula_only_when_told_to(old, options, tmp_path):
+    table, code = "job,age,score\nclerk,1,1\n", CODE.replace(old, "=SUM(A:A)")
+    refused = run_script(tmp_path, table, *options, code=code)
+    assert (refused.returncode, "=SUM" in refused.stdout) == (2, False)
+    assert "--formulas keep" in refused.stderr
+    assert "=SUM" in run_script(tmp_path, table, *options, "--formulas", "keep", code=code).stdout
+
+
 def test_the_script_explains(tmp_path):
     result = run_script(tmp_path, "job;age;score\nclerk;1;1\n", "--explain", "--delimiter", ";")
     assert list(csv.DictReader(result.stdout.splitlines())) == [

@@ -4,6 +4,7 @@ import ast
 from dataclasses import replace
 from typing import Any
 
+from rulegen.data.formulas import FORMULA
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.spelling import quoted
 from rulegen.formats.metadata import to_json
@@ -23,6 +24,7 @@ def emit_python(rule_base: RuleBase) -> str:
         "kinds": {str(declared.kind) for declared in rule_base.used_inputs},
         "has_classes": rule_base.task is Task.CLASSIFICATION,
         "outcome_type": _outcome_type(rule_base),
+        "formula": FORMULA,
         "speller": Speller(rule_base.used_inputs),
     }
     head, rules, support = (
