@@ -1,5 +1,6 @@
 """The rule language as people type it."""
 
+import json
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -155,6 +156,20 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path, run):
     assert result.exit_code == 2
     assert f"{path}:6:41: 'durashun' is not a declared INPUT" in first
     assert excerpt[caret.index("^") :].startswith("durashun")
+
+
+@pytest.mark.parametrize("comma", [", ", ",\n  ", " , ", ", # note\n"])
+def test_a_long_list_of_texts_reads_the_same_however_it_is_spaced(comma):
+    texts = ("a", "", "b, c", "#", "it's", 'say "d"', "e", "(f", "g\\")
+    listed = f"({comma.join(map(json.dumps, texts))})"
+    read = parse(
+        f"PREDICT y CLASSES {listed} INPUT c CATEGORY {listed} INPUT n NUMBER MISSING {listed}\n"
+        f'IF c IN {listed} THEN "a" ELSE "e"'
+    )
+    assert read.classes == read.inputs[0].categories == read.inputs[1].missing == texts
+    assert read.rules[0].conditions[0].values == texts
+    with pytest.raises(ParseError, match="takes a number, not text"):
+        parse(f"PREDICT y INPUT n NUMBER IF n IN (1, {listed[1:]} THEN 1 ELSE 2")
 
 
 def test_no_else_is_an_error_at_the_end():

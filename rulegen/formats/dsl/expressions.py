@@ -78,10 +78,7 @@ class Expressions(Comparisons):
         declared = self._one_input(subject)
         if not listed.children:
             raise self._error(subject, "IN needs at least one value")
-        values = tuple(
-            self._literals.value_for(declared, self._literals.signed(value), value)
-            for value in listed.children
-        )
+        values = self._literals.values_for(declared, listed)
         return [Member(declared.name, values, negated=no is not None)]
 
     def _missing(self, subject: Branch, no: Token | None, _: Token) -> list[Condition]:

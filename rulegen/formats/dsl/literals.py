@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from itertools import repeat
 from typing import Any
 
 from lark import Token
@@ -71,6 +73,22 @@ class Literals:
         """The literal of a `value` node."""
         sign, token = value.children
         return self.literal(token, is_minus(sign))
+
+    def listed(self, values: Branch) -> Iterator[tuple[Any, Node]]:
+        """Each literal of a `values` node, and where it stands."""
+        for child in values.children:
+            if isinstance(child, Token):
+                yield from zip(child.split('"')[1::2], repeat(child))
+            else:
+                yield self.signed(child), child
+
+    def values_for(self, declared: Input, values: Branch) -> tuple[Value, ...]:
+        """The literals of a `values` node as values of an input's kind."""
+        takes_text = declared.kind is Kind.CATEGORY
+        return tuple(
+            each if takes_text and type(each) is str else self.value_for(declared, each, where)
+            for each, where in self.listed(values)
+        )
 
     def number(self, value: Branch) -> float:
         """The literal of a `value` node that must be a number."""

@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 from lark import Token, Tree
@@ -15,7 +15,7 @@ from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
-from rulegen.formats.parsing import Branch, Source, UnknownInputError, first_token
+from rulegen.formats.parsing import Branch, Node, Source, UnknownInputError, first_token
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Label, Origin, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 
@@ -122,20 +122,23 @@ class _FileReader:
         """The task and the classes: those listed, then any that only counts or rules name."""
         if isinstance(stated, Token):
             return Task.REGRESSION, ()
-        listed = [] if stated is None else stated.children[0].children
+        listed = [] if stated is None else self._literals.listed(stated.children[0])
         tallied = [cell.children[0] for tree in counted for cell in _figures(tree, "class_count")]
         outcomes = [rule.outcome for rule in rules]
         if stated is None and not tallied:
             has_means = any(_figures(tree, "statistic") for tree in counted)
             if has_means or infer_task(outcomes) is Task.REGRESSION:
                 return Task.REGRESSION, ()
-        labels = [self._label(value) for value in (*listed, *tallied)]
+        labels = [*starmap(self._as_label, listed), *map(self._label, tallied)]
         return Task.CLASSIFICATION, distinct_labels([*labels, *outcomes])
 
     def _label(self, value: Branch) -> Label:
-        if value.children[1].type in ("NULL", "MOMENT"):
-            raise self._source.error(value, "a class is text in quotes, a number, TRUE or FALSE")
-        return self._literals.signed(value)
+        return self._as_label(self._literals.signed(value), value)
+
+    def _as_label(self, written: Any, where: Node) -> Label:
+        if not isinstance(written, Label):
+            raise self._source.error(where, "a class is text in quotes, a number, TRUE or FALSE")
+        return written
 
     def _input(self, tree: Branch, comments: Comments) -> Input:
         keyword, name, kind, known, *properties = tree.children
@@ -144,7 +147,7 @@ class _FileReader:
         if known is not None:
             if declared.kind is not Kind.CATEGORY:
                 raise self._source.error(kind, "only a CATEGORY can list its values")
-            changes["categories"] = tuple(self._value(declared, each) for each in known.children)
+            changes["categories"] = self._literals.values_for(declared, known)
         for given in properties:
             key, value = self._property(declared, given)
             if key in changes:
@@ -158,14 +161,9 @@ class _FileReader:
         if tree.data == "cost":
             return "cost", self._literals.number(tree.children[1])
         return "missing", tuple(
-            self._literals.signed(marker)
-            if marker.children[1].type == "TEXT"
-            else self._value(declared, marker)
-            for marker in tree.children[1].children
+            marker if isinstance(marker, str) else self._literals.value_for(declared, marker, where)
+            for marker, where in self._literals.listed(tree.children[1])
         )
-
-    def _value(self, declared: Input, value: Branch) -> Any:
-        return self._literals.value_for(declared, self._literals.signed(value), value)
 
     def _rule(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
         pinned, label, _, test, outcome, reason, _ = tree.children

@@ -11,6 +11,7 @@ _WORDS = {
     "FINGERPRINT": "a fingerprint",
     "JSON": "a JSON object",
     "MOMENT": "a date",
+    "MORE_TEXTS": "",
     "NUMERAL": "a number",
     "QUOTED_NAME": "a name",
     "SIGN": "",
