@@ -4,6 +4,8 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -55,8 +57,10 @@ class _App(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:  # The shell is completing a line.
+                return None
             ctx.fail(f"unknown command {cmd_name!r}{suggestion(cmd_name, COMMANDS)}")
         found: click.Command = import_module(f"rulegen.cli.{cmd_name}").command
         found.name, found.short_help = cmd_name, COMMANDS[cmd_name]
@@ -66,32 +70,43 @@ class _App(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        logger, handler = logging.getLogger("rulegen"), _StderrHandler()
-        level = logger.level
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-            return result
-        except click.UsageError as error:
-            raise _fail(error.format_message()) from error
-        except RulegenError as error:
-            raise _fail(str(error)) from error
-        except KeyboardInterrupt:
-            _say("interrupted")
-            raise click.exceptions.Exit(INTERRUPTED) from None
-        except BrokenPipeError:
-            raise click.exceptions.Exit(PIPE_CLOSED) from None
-        except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            raise _fail(f"{where}{error.strerror or error}") from error
-        except MemoryError as error:
-            raise _fail("out of memory") from error
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(level)
+        with _reporting():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    logger, handler = logging.getLogger("rulegen"), _StderrHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        raise _fail(error.format_message()) from error
+    except RulegenError as error:
+        raise _fail(str(error)) from error
+    except KeyboardInterrupt:
+        _say("interrupted")
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    except BrokenPipeError:
+        raise click.exceptions.Exit(PIPE_CLOSED) from None
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise _fail(f"{where}{error.strerror or error}") from error
+    except MemoryError as error:
+        raise _fail("out of memory") from error
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @click.group(
