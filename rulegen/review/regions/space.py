@@ -94,7 +94,8 @@ class Space:
             for other in others:
                 if other.kind is not first.kind:
                     raise Undecided(
-                        f"{name} is a {first.kind} in one and a {other.kind} in the other"
+                        f"{name} is a {first.kind} in one and a {other.kind} in the other; "
+                        f"--types {name}=... sets its type in hand-written SQL"
                     )
             self.inputs[name] = len(self.axes)
             if first.kind in (Kind.CATEGORY, Kind.BOOLEAN):
