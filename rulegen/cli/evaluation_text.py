@@ -164,7 +164,7 @@ def _class_figure(scores: Scores, at: int, name: str) -> str:
 
 
 def _drift(drift: Drift) -> Iterator[str]:
-    size = "slight" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
+    size = "little or none" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
     yield f"Drift from the file's {drift.stored_rows:,} rows: {size} (PSI {drift.psi:.3f})"
     for shift in drift.shifts:
         before, now = _figure(shift.figure, shift.stored), _figure(shift.figure, shift.now)

@@ -1,5 +1,6 @@
 """`rulegen explain`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -50,10 +51,11 @@ def command(
     if output or columns.changed().keys() - {"json"}:
         raise click.UsageError("-o and the options for columns are for a whole table")
     texts = reviewing.entered_values(entries, list(rule_base.inputs_by_name))
-    row = {name: typed_value(input_named(rule_base, name), texts[name]) for name in texts}
-    if entries and (
-        absent := [each.name for each in rule_base.used_inputs if each.name not in row]
-    ):
+    # Without the lists of categories, only `explain` itself warns of a near miss.
+    inputs = {name: replace(input_named(rule_base, name), categories=()) for name in texts}
+    row = {declared.name: typed_value(declared, texts[name]) for name, declared in inputs.items()}
+    absent = [each.name for each in rule_base.used_inputs if each.name not in row]
+    if entries and absent:
         raise click.UsageError(
             f"--set gives no value for {', '.join(absent)} (end at = for a missing one)"
         )

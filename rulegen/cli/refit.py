@@ -19,7 +19,7 @@ from rulegen.options.sql import SqlReadOptions
 @click.option("--in-place", is_flag=True, help="Write the result over FILE.")
 @common.json_option
 @common.option_group(RefitOptions)
-@common.option_group(LearnOptions, skip=("task", "validation"))
+@common.option_group(LearnOptions, skip=("task",))
 @common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
 def command(
@@ -45,6 +45,7 @@ def command(
             raise click.UsageError("give either -o or --in-place")
         reviewing.refuse_rewriting(file)
         output = file
+    common.refuse_overwriting(output, options.get("validation"))
     sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
     before = formats.load(file, **sql)
     after = refit(before, data, **options)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from rulegen.data.table import Examples, Table
-from rulegen.errors import RuleError
+from rulegen.errors import DataError, RuleError
 from rulegen.formats.dsl import outcome_text
 from rulegen.induction.aims import Aim
 from rulegen.induction.classic import preconditions
@@ -16,37 +15,47 @@ from rulegen.induction.standings import Standings
 from rulegen.model import Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import unguarded_inputs
-from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.counting import recount
 from rulegen.scoring.matching import fired_rules, rule_mask
 
 
-def relearn(rule_base: RuleBase, examples: Examples, *, extend: bool, **given: Any) -> RuleBase:
+def relearn(
+    rule_base: RuleBase,
+    examples: Examples,
+    validation: Examples | None,
+    options: LearnOptions,
+    *,
+    extend: bool,
+) -> RuleBase:
     """Prune the unpinned rules where they stand or, with `extend`, replace them by learned ones.
 
-    Pinned rules never change. The result is recounted on the examples.
+    Pinned rules never change. Any `validation` rows judge the pruning.
     """
-    refuse_unknown(given, LearnOptions.names() + TreeOptions.names())
-    options = LearnOptions.pick(given)
     if extend:
-        changed = _extended(rule_base, examples, options, TreeOptions.pick(given))
-    else:
-        changed = _pruned(rule_base, examples, Aim.of(examples, options))
-    return recount(changed, examples)
+        return _extended(rule_base, examples, validation, options)
+    judges = validation or examples
+    return _pruned(rule_base, judges, Aim.of(judges, options))
+
+
+def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> Examples:
+    """The rows that no pinned rule takes, in the columns that new rules may read."""
+    left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
+    columns = {n: c for n, c in examples.table.columns.items() if n not in options.ignore}
+    return replace(examples, table=Table(columns, examples.n_rows)).take(left)
 
 
 def _extended(
-    rule_base: RuleBase, examples: Examples, options: LearnOptions, growing: TreeOptions
+    rule_base: RuleBase, examples: Examples, validation: Examples | None, options: LearnOptions
 ) -> RuleBase:
     pinned = replace(rule_base, rules=tuple(rule for rule in rule_base.rules if rule.pinned))
-    left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
-    if not len(left):
+    examples = _left_over(pinned, examples, options)
+    if not examples.n_rows:
         return pinned
-    columns = {n: c for n, c in examples.table.columns.items() if n not in options.ignore}
-    open_to_rules = replace(examples, table=Table(columns, examples.n_rows)).take(left)
-    learned = learn_rules(open_to_rules, options, growing).rules
+    validation = validation and _left_over(pinned, validation, options)
+    if validation and not validation.n_rows:
+        raise DataError("the pinned rules leave no row of the validation table to validate on")
+    learned = learn_rules(examples, options, TreeOptions(), validation).rules
     # A name that an old rule had would lend the new one its comments.
     taken = {rule.name for rule in rule_base.rules}
     names = (name for number in count(1) if (name := f"R{number}") not in taken)

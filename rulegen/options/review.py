@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 
-from rulegen.options.base import Options, option
+from rulegen.options.base import option
 from rulegen.options.reading import FileOptions
+from rulegen.options.scoring import TargetOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckOptions(FileOptions):
+class CheckOptions(FileOptions, TargetOptions):
     min_rows: int | None = option(
         None, "With data, the fewest rows a rule may take: 5, or 1% if less.", metavar="N", least=0
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffOptions(FileOptions):
+class DiffOptions(FileOptions, TargetOptions):
     examples: int = option(5, "The most example rows to show.", metavar="N", least=1)
 
 
@@ -32,7 +33,7 @@ class ExplainOptions(FileOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RefitOptions(Options):
+class RefitOptions(TargetOptions):
     prune: bool = option(False, "Drop the unpinned rules and conditions that do not help.")
     extend: bool = option(False, "Keep only the pinned rules, and learn new ones after them.")
     unknown_to: str | None = option(

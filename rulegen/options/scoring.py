@@ -24,14 +24,18 @@ class PredictOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(Options):
-    """What `evaluate` measures."""
+class TargetOptions(Options):
+    """What every command takes that holds rules against labelled rows."""
 
     target: str | None = option(
-        None,
-        "The column of true values; by default, the one that the rules name.",
-        metavar="COLUMN",
+        None, "The column of actual outcomes, if not the one the rules name.", metavar="COLUMN"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(TargetOptions):
+    """What `evaluate` measures."""
+
     by: str | None = option(
         None, "Also give outcome rates and errors for each value of a column.", metavar="COLUMN"
     )

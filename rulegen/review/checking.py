@@ -11,7 +11,6 @@ from rulegen.formats.parsing import UnknownInputError
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
-from rulegen.options.reading import FileOptions
 from rulegen.options.review import CheckOptions
 from rulegen.review.findings import CheckResult, Finding, about
 from rulegen.review.logic_checks import cuts_made, logic_findings, sweep_faults
@@ -26,7 +25,7 @@ def check(
     """Find dead and needless rules and conditions and misspelt values; with data, weak rules too.
 
     With `fix`, the result's `rules` has every fix that keeps all answers, and no file is written.
-    `options` are `min_rows` and those that say how a table is read.
+    `options` are `min_rows`, `target` and those that say how a table is read.
 
     >>> from rulegen import parse
     >>> text = 'PREDICT y INPUT x NUMBER IF x > 1 THEN "a" IF x > 2 THEN "b" ELSE "c"'
@@ -49,7 +48,7 @@ def check(
         found += spelling_findings(rule_base, {})
     else:
         dead = {each.rule for each in found if each.kind in ("contradiction", "unreachable")}
-        by_data = _with_data(rule_base, data, settings.min_rows, FileOptions.pick(options))
+        by_data = _with_data(rule_base, data, settings)
         found += [
             each for each in by_data if each.kind != "little-support" or each.rule not in dead
         ]
@@ -89,12 +88,10 @@ def _file_notes(rule_base: RuleBase) -> Iterator[Finding]:
         yield about(rule_base.all_rules[stale], rule_base, "stale-counts", message, is_note=True)
 
 
-def _with_data(
-    rule_base: RuleBase, data: Any, min_rows: int | None, reading: FileOptions
-) -> Iterator[Finding]:
+def _with_data(rule_base: RuleBase, data: Any, settings: CheckOptions) -> Iterator[Finding]:
     from rulegen.data.reading import read_labelled
     from rulegen.review.data_checks import categories_in, data_findings
 
-    examples = read_labelled(data, rule_base, reading)
+    examples = read_labelled(data, rule_base, settings, target=settings.target)
     yield from spelling_findings(rule_base, categories_in(examples.table))
-    yield from data_findings(rule_base, examples, min_rows)
+    yield from data_findings(rule_base, examples, settings.min_rows)

@@ -9,7 +9,6 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
 from rulegen.model import RuleBase
 from rulegen.model.validation import validate
-from rulegen.options.reading import FileOptions
 from rulegen.options.review import DiffOptions
 from rulegen.review.alignment import Change, changes
 from rulegen.review.equivalence import Example, compare
@@ -61,7 +60,7 @@ def diff(
     """Prove that two rule bases give every possible row the same outcome, or show rows that differ.
 
     With `data`, also count the rows that change and, if it has the target, the accuracy of each.
-    `options` are `examples` and those that say how a table is read.
+    `options` are `examples`, `target` and those that say how a table is read.
 
     >>> from rulegen import parse
     >>> old = parse('PREDICT y INPUT x NUMBER IF x > 1 THEN "a" ELSE "b"')
@@ -78,7 +77,7 @@ def diff(
     if data is not None:
         from rulegen.review.impact import measure
 
-        impact = measure(before, after, data, FileOptions.pick(options))
+        impact = measure(before, after, data, settings, settings.target)
     proof = compare(before, after, settings.examples)
     edits = tuple(changes(before, after))
     if proof.examples or (impact and impact.changed):

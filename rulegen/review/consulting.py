@@ -52,7 +52,8 @@ class Consultation:
             raise RuleError(f"cannot consult: {limit}") from None
         self.answers: dict[str, Value | None] = {}
         for name, value in answers.items():
-            self.answers[name] = typed_value(input_named(rule_base, name), value)
+            declared = input_named(rule_base, name)
+            self.answers[declared.name] = typed_value(declared, value)
         self._update()
 
     @property

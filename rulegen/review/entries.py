@@ -1,6 +1,7 @@
 """Inputs, values and outcomes as a person types them."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -21,9 +22,16 @@ _BOOLEAN_WORDS = {"yes": True, "y": True, "no": False, "n": False}
 
 
 def input_named(rule_base: RuleBase, name: str) -> Input:
-    if name not in rule_base.inputs_by_name:
-        raise OptionError(undeclared(str(name), rule_base.inputs_by_name))
-    return rule_base.inputs_by_name[name]
+    """The input of this name, or else the only one that has it in another case."""
+    declared = rule_base.inputs_by_name
+    alike = [name] if name in declared else _in_any_case(str(name), declared)
+    if len(alike) != 1:
+        raise OptionError(undeclared(str(name), declared))
+    return declared[alike[0]]
+
+
+def _in_any_case(text: str, known: Iterable[object]) -> list[str]:
+    return [each for each in known if isinstance(each, str) and each.casefold() == text.casefold()]
 
 
 def typed_value(declared: Input, given: Any) -> Value | None:
@@ -64,6 +72,8 @@ def typed_outcome(rule_base: RuleBase, text: str, option: str) -> Label | None:
             return label
     if text.upper() == "NULL":
         return None
+    if len(alike := _in_any_case(text, rule_base.classes)) == 1:
+        return alike[0]
     types = {type(label) for label in rule_base.classes} or {float}
     if types == {bool} and text.lower() in ("true", "false"):
         return text.lower() == "true"

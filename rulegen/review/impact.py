@@ -61,11 +61,13 @@ class Impact:
         return "\n".join(lines)
 
 
-def measure(old: RuleBase, new: RuleBase, data: Any, reading: FileOptions) -> Impact:
+def measure(
+    old: RuleBase, new: RuleBase, data: Any, reading: FileOptions, target: str | None
+) -> Impact:
     """Each rule base reads the table in its own way, since their missing markers may differ."""
     with repeatable(data) as source:
         present = column_keys(source, [old, new], reading)
-        target = next(
+        target = target or next(
             (each.target for each in (new, old) if name_key(each.target) in present), None
         )
         (old_table, old_score), (new_table, new_score) = (

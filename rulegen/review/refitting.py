@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rulegen.atomic import StrPath
@@ -28,8 +29,9 @@ from rulegen.scoring.counting import recount
 log = logging.getLogger("rulegen")
 
 _FOR_COUNTING = {"weights"}
-_FOR_PRUNING = _FOR_COUNTING | {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
-_FOR_EXTENDING = set(LearnOptions.names()) - {"task", "validation"}
+_AIMS = {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
+_FOR_PRUNING = _FOR_COUNTING | _AIMS | {"validation"}
+_FOR_EXTENDING = set(LearnOptions.names()) - {"task"}
 _VALIDATION = {"validation_share", "folds"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
 
@@ -54,15 +56,26 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     if wanted.extend:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
+    target = wanted.target or rule_base.target
     with repeatable(data) as source:
         options = _with_inherited(options, rule_base, source, wanted)
         learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
-            inputs = _candidates(rule_base, source, reading, learning, inputs)
-        examples = _read(rule_base, source, reading, learning, inputs)
+            inputs = _candidates(rule_base, source, target, reading, learning, inputs)
+        read = partial(
+            read_labelled, options=reading, inputs=inputs, weights=learning.weights, target=target
+        )
+        examples = read(source, rule_base, extras=_extras(learning))
+    validation = None
+    if learning.validation is not None:
+        weights = learning.weights if isinstance(learning.weights, str) else None
+        known = replace(rule_base, classes=examples.target.classes)
+        validation = read(learning.validation, known, weights=weights)
+        labels = replace(examples.target, classes=validation.target.classes)
+        examples = replace(examples, target=labels)
     if wanted.prune or wanted.extend:
-        rule_base = _relearned(rule_base, examples, wanted.extend, learning)
+        rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
     if wanted.unknown_to is not None:
         outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
         seen = categories_in(examples.table)
@@ -92,7 +105,10 @@ def _with_inherited(
 ) -> dict[str, Any]:
     """The options, then those that the rules were learned with. Only `include` undoes `ignore`."""
     given = {name: value for name, value in options.items() if value is not None}
-    names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ()) - {"size"}
+    names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ())
+    names -= {"size", "validation"}
+    if "validation" in given:
+        names -= _VALIDATION | {"group", "time"}
     if not _VALIDATION.isdisjoint(given):
         names -= _VALIDATION
     recorded = rule_base.origin.options if rule_base.origin else {}
@@ -112,6 +128,7 @@ def _with_inherited(
 def _candidates(
     rule_base: RuleBase,
     data: Any,
+    target: str,
     reading: ReadOptions,
     learning: LearnOptions,
     needed: list[Input],
@@ -119,7 +136,7 @@ def _candidates(
     """The inputs `needed`, then each column that `learn` would use, as declared if it is."""
     found = read_examples(
         data,
-        rule_base.target,
+        target,
         reading,
         task=rule_base.task,
         weights=learning.weights,
@@ -127,7 +144,9 @@ def _candidates(
         extras=_extras(learning),
     )
     declared = {name_key(each.name): each for each in rule_base.inputs}
-    columns = found.table.columns.values()
+    columns = [
+        c for c in found.table.columns.values() if name_key(c.name) != name_key(rule_base.target)
+    ]
     usable = [declared.get(name_key(column.name), column.input) for column in columns]
     return list(dict.fromkeys([*needed, *usable]))
 
@@ -136,25 +155,16 @@ def _extras(learning: LearnOptions) -> list[str]:
     return [name for name in (learning.group, learning.time) if name]
 
 
-def _read(
-    rule_base: RuleBase,
-    data: Any,
-    reading: ReadOptions,
-    learning: LearnOptions,
-    inputs: list[Input],
-) -> Examples:
-    return read_labelled(
-        data, rule_base, reading, inputs=inputs, weights=learning.weights, extras=_extras(learning)
-    )
-
-
 def _relearned(
-    rule_base: RuleBase, examples: Examples, extend: bool, learning: LearnOptions
+    rule_base: RuleBase,
+    examples: Examples,
+    validation: Examples | None,
+    extend: bool,
+    learning: LearnOptions,
 ) -> RuleBase:
     from rulegen.induction.relearning import relearn
 
-    settings = replace(learning, weights=None).changed()
-    after = relearn(rule_base, examples, extend=extend, **settings)
+    after = relearn(rule_base, examples, validation, replace(learning, weights=None), extend=extend)
     if extend:
         after = replace(after, default=_with_true_reason(after.default, rule_base.default))
         return _with_new_categories(after, after.rules[len(rule_base.rules) :])

@@ -149,3 +149,35 @@ def test_the_command_changes_the_file_only_when_asked_and_when_it_succeeds(run, 
     assert path.read_text() == printed
     assert json.loads(result.stdout)["rows"] == {"floor": 1, "high": 1, "hunch": 0, "ELSE": 0}
     assert "no row reaches and matches hunch" in result.stderr
+
+
+def test_validation_rows_judge_the_pruning_and_the_table_gives_the_counts():
+    before = rules('IF x >= 80 THEN "a" IF c = "r" AND x >= 5 AND y > 5 THEN "a" ELSE "b"')
+    then = [row | {"y": row["z"]} for row in ROWS]
+    now = [row | {"t": "ba"[row["x"] >= 80]} for row in then[:300]]
+    assert len(refit(before, then, prune=True).rules) == 2
+    after = refit(before, then, prune=True, validation=now)
+    assert [rule.evidence.rows for rule in after.all_rules] == [180, 720]
+
+
+def test_extending_keeps_only_what_the_validation_rows_bear_out():
+    now = [row | {"t": "b"} for row in ROWS]
+    before = rulegen.parse(POLICY)
+    assert "z" in refit(before, ROWS, extend=True).inputs_by_name
+    assert "z" not in refit(before, ROWS, extend=True, validation=now).inputs_by_name
+
+
+def test_the_outcomes_may_be_in_a_column_of_another_name():
+    before = rulegen.parse(POLICY)
+    renamed = [row | {"truth": row["t"], "t": row["t"].upper()} for row in ROWS]
+    assert refit(before, renamed, target="truth", extend=True) == refit(before, ROWS, extend=True)
+    assert rulegen.check(before, renamed, target="truth") == rulegen.check(before, ROWS)
+    assert rulegen.diff(before, before, renamed, target="truth") == rulegen.diff(
+        before, before, ROWS
+    )
+
+
+def test_names_and_outcomes_may_be_typed_in_another_case():
+    before = rulegen.parse(POLICY)
+    typed = refit(before, ROWS, unknown_to="B", unknown_in="X")
+    assert typed == refit(before, ROWS, unknown_to="b", unknown_in="x")
