@@ -51,6 +51,8 @@ def read_examples(
     """
     if isinstance(source, Examples):
         return source
+    if np.ndim(target) and not isinstance(target, tuple):
+        raise OptionError("the target is the name of a column; for X and y, see rulegen.sklearn")
     with _open(source, [str(target)], _labelled(options)) as opened:
         wishes = roles.Wishes.of(opened, options)
         beside = _Beside.of(opened, str(target), weights, extras)

@@ -13,7 +13,7 @@ from rulegen.model.algebra import conjoin
 from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.model.validation import validate
 from rulegen.scoring.counting import regression_evidence
-from rulegen.sklearn.features import Feature, features_of, input_names
+from rulegen.sklearn.features import Feature, features_of, input_names, with_booleans
 from rulegen.version import VERSION
 
 _LEAF = -1
@@ -24,13 +24,15 @@ def from_tree(
     *,
     encoder: Any = None,
     feature_names: Sequence[str] | None = None,
+    booleans: Sequence[str] = (),
     target: str = "target",
 ) -> RuleBase:
     """One rule for each leaf of a fitted tree, or of a Pipeline that ends in one.
 
     With the fitted `encoder` that fed the tree (a OneHotEncoder, an OrdinalEncoder or a
     ColumnTransformer of them), the rules test the original categories. `feature_names` names the
-    columns of a tree that was fitted on an array.
+    columns of a tree that was fitted on an array. `booleans` names those that hold true and false,
+    which a tree remembers only as numbers.
 
     >>> tree = DecisionTreeClassifier().fit([[1.0], [2.0], [6.0]], ["low", "low", "high"])
     >>> rules = from_tree(tree, feature_names=["debt"], target="risk")
@@ -44,7 +46,7 @@ def from_tree(
         raise RuleError(f"expected a scikit-learn decision tree, not a {type(model).__name__}")
     if not hasattr(model, "tree_") or model.n_outputs_ != 1:
         raise RuleError("the tree must be fitted, and to one target")
-    features = _features(model, encoder, feature_names)
+    features = with_booleans(_features(model, encoder, feature_names), booleans)
     leaves = list(_leaves(model.tree_, features))
     is_classifier = isinstance(model, DecisionTreeClassifier)
     classes = tuple(model.classes_.tolist()) if is_classifier else ()

@@ -117,6 +117,8 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
             ignore=training.ignore,
             extras=[each for each in (training.group, training.time) if each],
         )
+        if examples.unlabelled:
+            raise DataError(f"y is blank or missing in {examples.unlabelled:,} of its rows")
         self.rules_ = learn(_as_frequencies(examples), target=target, **options)
 
 

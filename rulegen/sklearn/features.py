@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from rulegen.data.examples import MOST_LISTED_CATEGORIES
 from rulegen.data.frames import array_names, text_of
-from rulegen.errors import RuleError
+from rulegen.errors import RuleError, suggestion
 from rulegen.model import Condition, Input, Interval, Kind, Member, Missing, Range, Value
 
 Sides = tuple[Condition | bool, Condition | bool]
@@ -109,6 +109,20 @@ def features_of(step: Any, names: Sequence[str]) -> list[Feature]:
         f"rules cannot express this {type(step).__name__}: only a OneHotEncoder or OrdinalEncoder "
         "may come between a column and the tree, alone or in a ColumnTransformer"
     )
+
+
+def with_booleans(features: Sequence[Feature], names: Sequence[str]) -> list[Feature]:
+    """The features, with the number columns of these names taken for booleans."""
+    numbers = {each.input.name for each in features if isinstance(each, Number)}
+    for name in sorted(set(names) - numbers):
+        raise RuleError(f"the tree has no plain column {name!r}{suggestion(name, numbers)}")
+    as_numbers = np.array([0, 1], np.float32)
+    return [
+        Encoded(Input(each.input.name, Kind.BOOLEAN), (False, True), as_numbers, None, (np.nan,))
+        if each.input.name in names
+        else each
+        for each in features
+    ]
 
 
 def input_names(fitted: Any) -> list[str]:

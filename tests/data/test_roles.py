@@ -216,3 +216,8 @@ def test_an_infinity_is_refused_as_a_marker():
         learned({"x": [1.0, 2.0, float("-inf")], "y": ["a", "b", "a"]}, missing="-inf")
     with pytest.raises(RuleError, match="'Inf' is a number that cannot mark"):
         rulegen.parse('PREDICT y INPUT x NUMBER MISSING ("Inf") ELSE 1')
+
+
+def test_the_target_is_a_name_and_not_its_values():
+    with pytest.raises(OptionError, match="the name of a column"):
+        learned({"x": [1, 2]}, target=pd.Series(["a", "b"]))

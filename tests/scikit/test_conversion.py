@@ -104,3 +104,15 @@ def test_what_rules_cannot_express_is_refused():
     for model, message in [(scaled, "StandardScaler"), (DecisionTreeClassifier(), "fitted")]:
         with pytest.raises(RuleError, match=message):
             from_tree(model)
+
+
+def test_a_boolean_column_can_be_tested_as_one():
+    X = pd.DataFrame({"owner": [0, 1, np.nan] * 4, "age": [20, 60] * 6})
+    tree = DecisionTreeClassifier(random_state=0).fit(
+        X, np.where(X.owner == 1, X.age, X.owner.isna())
+    )
+    rules = from_tree(tree, booleans=["owner"])
+    spelt = X.assign(owner=X.owner.map({0: "false", 1: "true"}))
+    assert rulegen.predict(rules, spelt).tolist() == tree.predict(X).tolist()
+    with pytest.raises(rulegen.RulegenError, match="did you mean 'owner'"):
+        from_tree(tree, booleans=["ownr"])

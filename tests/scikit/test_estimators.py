@@ -71,3 +71,8 @@ def test_options_reach_the_learner():
     assert model.predict([[0, 2]]) == pytest.approx([7], abs=0.05)
     with pytest.raises(rulegen.RulegenError, match="did you mean 'max_rules'"):
         RuleRegressor(max_rule=1)
+
+
+def test_no_row_is_dropped_for_a_blank_label():
+    with pytest.raises(ValueError, match="blank or missing in 1 of its rows"):
+        RuleClassifier().fit([[1], [2], [3]], ["a", "", "b"])
