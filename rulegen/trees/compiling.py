@@ -9,9 +9,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,7 +34,12 @@ def lean_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A lean kernel that only other kernels call. Python must never call it."""
-    return cast(Function, njit(no_cpython_wrapper=True, _nrt=False, **_SHARED)(function))
+    flags = {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": _HelperCompiler}
+    dispatcher = njit(**flags, **_SHARED)(function)
+    compile_for = dispatcher.compile
+    # Numba would compile once more for each constant that a caller passes.
+    dispatcher.compile = lambda arguments: compile_for(tuple(map(types.unliteral, arguments)))
+    return cast(Function, dispatcher)
 
 
 def read_only(array: Any, dtype: DTypeLike) -> NDArray[Any]:
@@ -46,6 +54,29 @@ def _cached(function: Function, **flags: bool) -> Function:
         return cast(Function, njit(cache=True, **_SHARED, **flags)(function))
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
         return cast(Function, njit(**_SHARED, **flags)(function))
+
+
+class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is optimised and made native only inside the kernels that link it.
+
+    Numba would do both at every level of nested calls, which takes a third of the first run.
+    """
+
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel."""
+
+    def _finalize_final_module(self) -> None:
+        whole: Any = self._final_module  # type: ignore[has-type]
+        # Numba needs an address for the function's environment, and for nothing else.
+        shared = (each for each in whole.global_variables if each.linkage == llvm.Linkage.common)
+        self._final_module = llvm.parse_assembly("\n".join(map(str, shared)))
+        super()._finalize_final_module()
+        self._final_module = whole
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
+        super().__init__(typing, target, _HelperCode(target.codegen(), "helper"), *rest)
 
 
 @cache
