@@ -30,6 +30,7 @@ _DELIMITERS = (",", ";", "\t", "|")
 _SAMPLE_BYTES = 2**20
 _BLOCK_BYTES = 2**21
 _BLOCK_BYTES_PER_COLUMN = 2**14
+_BLOCKS_JOINED = 4  # Each batch has a fixed cost, but Arrow reads dozens of its blocks ahead.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le")
 _WINDOWS = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949")
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[\d.\s]*\d,\d+\s*")
@@ -200,10 +201,11 @@ class Delimited(Grid):
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         with reader:
-            for batch in reader:
-                if any(map(_has_doubtful_quotes, batch.columns)):
+            while parts := [batch.columns for batch in islice(reader, _BLOCKS_JOINED)]:
+                columns = [pa.concat_arrays(each) for each in zip(*parts, strict=True)]
+                if any(map(_has_doubtful_quotes, columns)):
                     raise pa.ArrowInvalid("the quotes need the strict reader")
-                yield batch.columns
+                yield columns
 
 
 class _Malformed(DataError):

@@ -189,9 +189,9 @@ def _membership(condition: Member, column: Column) -> _Test:
 
 def _passing_codes(condition: Member, column: Column) -> Mask:
     """Whether each category passes; and last, where its code of -1 points, a missing value."""
-    listed = set(condition.values)
-    passes = [(category in listed) != condition.negated for category in column.categories]
-    return np.array([*passes, condition.or_missing])
+    listed = map(set(condition.values).__contains__, column.categories)
+    missing = condition.or_missing != condition.negated
+    return np.frombuffer(bytes([*listed, missing]), np.bool_) ^ condition.negated
 
 
 def _within(values: NDArray[np.float64], span: Interval, or_missing: bool) -> Mask:
