@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from os.path import dirname, isdir, isfile, samefile
 from typing import Any
 
@@ -11,6 +11,8 @@ from click.core import ParameterSource
 
 from rulegen.atomic import write_text
 from rulegen.cli.parameters import Function, GroupOption, option_group, read_config
+from rulegen.options.sql import SqlReadOptions
+from rulegen.phrases import text_table
 
 __all__ = [
     "FINDING",
@@ -22,6 +24,7 @@ __all__ = [
     "print_json",
     "refuse_overwriting",
     "rule_file",
+    "sql_options",
     "text_table",
 ]
 
@@ -107,6 +110,11 @@ def rule_file(name: str = "file", required: bool = True) -> Callable[[Function],
     return click.argument(name, required=required)
 
 
+def sql_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Take out of a command's options those that say how its rule file is read."""
+    return {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+
+
 def deliver(text: str, output: str | None = None) -> None:
     """Write a result to a file, atomically, or else to stdout."""
     ended = text if text.endswith("\n") else text + "\n"
@@ -121,21 +129,3 @@ def print_json(result: Any) -> None:
     import json
 
     deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str))
-
-
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> str:
-    """Cells in columns. `align` has `<` or `>` for each; the rest are aligned right.
-
-    >>> print(text_table(["rule", "rows"], [["R1", "12"]], "<"))
-    rule  rows
-    R1      12
-    """
-    lines = [header, *rows]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    sides = align.ljust(len(widths), ">")
-    return "\n".join(
-        "  ".join(
-            f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)
-        ).rstrip()
-        for line in lines
-    )

@@ -30,8 +30,8 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
     from rulegen.formats import load
     from rulegen.review.comparing import diff
 
-    before, after = (load(file, **SqlReadOptions.pick(options).changed()) for file in (old, new))
-    comparison = diff(before, after, data, **DiffOptions.pick(options).changed())
+    sql = common.sql_options(options)
+    comparison = diff(load(old, **sql), load(new, **sql), data, **options)
     reviewing.show(comparison, as_json)
     if not comparison.equivalent:
         raise click.exceptions.Exit(common.FINDING)

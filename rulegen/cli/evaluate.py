@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common
+from rulegen.cli import common, reviewing
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
@@ -41,11 +41,12 @@ def command(
       rulegen evaluate loans.csv --cross-validate 5 --target decision --max-rules 8
     """
     if cross_validate is None:
-        _evaluate(file, data, as_json, options)
+        found = _evaluated(file, data, options)
     elif (file is None) == (data is None) or "target" not in options:
         raise click.UsageError("--cross-validate takes one table and --target, and no rule file")
     else:
-        _cross_validate(file or data, cross_validate, as_json, options)
+        found = _cross_validated(file or data, cross_validate, options)
+    reviewing.show(found, as_json)
 
 
 for _parameter in command.params:  # `rulegen learn --help` explains these.
@@ -53,32 +54,22 @@ for _parameter in command.params:  # `rulegen learn --help` explains these.
         _parameter.hidden = True
 
 
-def _evaluate(file: str | None, data: str | None, as_json: bool, options: dict[str, Any]) -> None:
+def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> Any:
     from rulegen.api.scoring import evaluate
-    from rulegen.cli.evaluation_text import evaluation_text
     from rulegen.formats import load
 
     _refuse(_FOR_LEARNING & set(options), "needs --cross-validate")
     if file is None or data is None:
         raise click.UsageError("give a rule file and a table, or a table and --cross-validate")
-    sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
-    found = evaluate(load(file, **sql), data, **options)
-    if as_json:
-        common.print_json(found.to_json())
-    else:
-        common.deliver(evaluation_text(found))
+    sql = common.sql_options(options)
+    return evaluate(load(file, **sql), data, **options)
 
 
-def _cross_validate(data: str | None, folds: int, as_json: bool, options: dict[str, Any]) -> None:
+def _cross_validated(data: str | None, folds: int, options: dict[str, Any]) -> Any:
     from rulegen.api.validating import cross_validate
-    from rulegen.cli.evaluation_text import cross_validation_text
 
     _refuse(set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate")
-    found = cross_validate(data, cv=folds, **options)
-    if as_json:
-        common.print_json(found.to_json())
-    else:
-        common.deliver(cross_validation_text(found))
+    return cross_validate(data, cv=folds, **options)
 
 
 def _refuse(names: set[str], reason: str) -> None:

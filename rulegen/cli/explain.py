@@ -43,7 +43,7 @@ def command(
     if (data is None) != bool(entries) or (entries and settings.row):
         raise click.UsageError("give either DATA or the values of one row with --set")
     common.refuse_overwriting(output, file)
-    rule_base = load(file, **SqlReadOptions.pick(options).changed())
+    rule_base = load(file, **common.sql_options(options))
     if data is not None and settings.row is None:
         refuse_steering(settings)
         predict_to(output, rule_base, data, columns, FileOptions.pick(options), reasons(rule_base))

@@ -46,7 +46,7 @@ def command(
         reviewing.refuse_rewriting(file)
         output = file
     common.refuse_overwriting(output, options.get("validation"))
-    sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+    sql = common.sql_options(options)
     before = formats.load(file, **sql)
     after = refit(before, data, **options)
     if output not in (None, "-"):

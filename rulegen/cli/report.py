@@ -30,5 +30,5 @@ def command(file: str, data: str | None, output: str | None, **options: Any) -> 
     from rulegen.review.reporting import report
 
     common.refuse_overwriting(output, file)
-    sql = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+    sql = common.sql_options(options)
     common.deliver(report(load(file, **sql), data, dialect=sql.get("dialect"), **options), output)

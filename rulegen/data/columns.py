@@ -227,6 +227,8 @@ def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
         advice = "; if it means a missing value, name it with --missing"
         if _is_moment(declared.kind):
             advice += ", or else give --date-format"
+        elif declared.kind is Kind.BOOLEAN:
+            advice = f" (true, false, 1 or 0){advice}"
         raise coded.error(cells, filled[unread][0], f"is not a {declared.kind}{advice}")
     if reading.doubt:
         raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])

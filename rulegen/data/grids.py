@@ -14,6 +14,7 @@ from rulegen.data import spelling
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
+from rulegen.phrases import counted
 
 log = logging.getLogger("rulegen")
 
@@ -64,7 +65,8 @@ class Grid(Source):
         only_inputs = names_found(self.names, expected) == len(self.names)
         self.keeps_empty = options.empty_rows == "keep" or (only_inputs and not options.empty_rows)
         self._loaded: dict[int, list[pa.Array]] = {}
-        self._noted_empty = False
+        self._header = names
+        self._noted_empty = self._noted_header = False
         if self.header_line > 1 and options.header_line is None:
             place = f"{self.line_word} {self.header_line}"
             log.info(f"{label}: the header is on {place} (--header-line chooses another)")
@@ -85,6 +87,7 @@ class Grid(Source):
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         start = empty = 0
         for block in self.blocks():
+            self._note_repeated_header(block)
             blank = _blank_rows(block)
             empty += len(blank)
             size, arrays = len(block[0]), [block[position] for position in positions]
@@ -99,8 +102,23 @@ class Grid(Source):
         if empty and not self._noted_empty and not self.options.empty_rows:
             self._noted_empty = True
             done, other = ("kept", "skip") if self.keeps_empty else ("skipped", "keep")
-            rows_text = f"{empty:,} empty row{'s' * (empty > 1)}"
-            log.warning(f"{self.label}: {done} {rows_text} (see --empty-rows {other})")
+            log.warning(
+                f"{self.label}: {done} {counted(empty, 'empty row')} (see --empty-rows {other})"
+            )
+
+    def _note_repeated_header(self, block: Sequence[pa.Array]) -> None:
+        """Files joined end to end leave one. It stays a row, as cells may hold columns' names."""
+        if self._noted_header or len(block) < 2:
+            return
+        rows = np.flatnonzero(spelling.flags(pc.ends_with(block[-1], self._header[-1])))
+        for texts, name in zip(block, self._header, strict=True):
+            if not len(rows):
+                return
+            bare = pc.utf8_trim(texts.take(rows), " \ufeff")
+            rows = rows[spelling.flags(pc.equal(bare, name.strip()))]
+        if len(rows):
+            self._noted_header = True
+            log.warning(f"{self.label}: a row repeats the header; remove it unless it is data")
 
     def _note_last_row(self, block: Sequence[pa.Array], blank: NDArray[np.intp]) -> None:
         filled = np.delete(np.arange(len(block[0])), blank)

@@ -104,6 +104,7 @@ class Source(ABC):
         ]
         if not found:
             hint = suggestion(name, self.names) or f"; its columns are {listed(self.names)}"
+            hint += " (is --delimiter right?)" * (self.pads_cells and len(self.names) == 1)
             purpose = f" for {role}" if role else ""
             raise DataError(f"{self.label} has no column {shown(name)}{purpose}{hint}")
         return found

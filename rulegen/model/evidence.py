@@ -162,6 +162,8 @@ def _terms_key(terms: Sequence[Term]) -> list[tuple[str, str, str]]:
 
 def _plain(value: object) -> str:
     """One spelling for a value, whichever of Python's number types holds it."""
+    if isinstance(value, str):
+        return f"'{value}"
     if isinstance(value, int | float) and not isinstance(value, bool):
         return repr(float(value) + 0.0)
-    return f"'{value}" if isinstance(value, str) else str(value)
+    return str(value)

@@ -157,6 +157,8 @@ def _input_faults(declared: Input) -> Faults:
 
 
 def _value_faults(values: Iterable[object], declared: Input) -> Faults:
+    if declared.kind is Kind.CATEGORY:  # Sets of text can be long.
+        values = [value for value in values if type(value) is not str]
     return filter(None, (value_fault(value, declared) for value in values))
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import outcome_text
 from rulegen.model import Kind, Rule, RuleBase, Task
+from rulegen.phrases import counted
 from rulegen.review.findings import Finding, about
-from rulegen.review.wording import counted
 from rulegen.scoring.counting import recount
 from rulegen.scoring.matching import fired_rules, outcomes
 

@@ -17,13 +17,13 @@ from rulegen.model import Condition, Label, Rule, RuleBase, Value, WeightedSum
 from rulegen.model.validation import label_key, validate
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
+from rulegen.phrases import counted
 from rulegen.review.counterfactuals import SmallestChange, smallest_change
 from rulegen.review.entries import input_named, typed_outcome
 from rulegen.review.regions.search import Undecided
 from rulegen.review.scalar import Row, holds, score, total
 from rulegen.review.wording import (
     conclusion_lines,
-    counted,
     listing,
     row_text,
     rule_name,

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, Self
 
 from rulegen.model import Input, Rule, RuleBase
-from rulegen.review.wording import counted, rule_name
+from rulegen.phrases import counted
+from rulegen.review.wording import rule_name
 
 _MOST_NOTES_OF_A_KIND = 30
 

@@ -14,8 +14,8 @@ from rulegen.formats.dsl import outcome_text
 from rulegen.model import Formula, Label, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 from rulegen.options.reading import FileOptions
+from rulegen.phrases import counted
 from rulegen.review.sources import column_keys, repeatable
-from rulegen.review.wording import counted
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.matching import fired_rules, outcomes
 from rulegen.scoring.tally import tally_rows

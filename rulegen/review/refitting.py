@@ -18,12 +18,13 @@ from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.review import RefitOptions
+from rulegen.phrases import counted
 from rulegen.review.data_checks import categories_in
 from rulegen.review.editing import with_rules
 from rulegen.review.entries import categories_of, input_named, typed_outcome
 from rulegen.review.guarding import with_guards
 from rulegen.review.sources import column_keys, repeatable
-from rulegen.review.wording import counted, listing, rule_name
+from rulegen.review.wording import listing, rule_name
 from rulegen.scoring.counting import recount
 
 log = logging.getLogger("rulegen")

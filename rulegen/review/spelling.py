@@ -31,7 +31,7 @@ def spelling_findings(
         texts = [[v for v in test.values if isinstance(v, str)] for _, test in tests]
         doubts = _doubts(texts, declared.categories, in_data.get(name), real[name])
         for rule, test in tests:
-            for value in test.values:
+            for value in (each for each in test.values if each in absent or each in doubts):
                 tested = f"tests {subject} for {value_text(value)}, which"
                 if value in absent and not test.negated and not test.or_missing:
                     message = f"{tested} counts as missing; use IS MISSING"

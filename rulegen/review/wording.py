@@ -9,6 +9,7 @@ from typing import Any
 from rulegen.formats.dsl import name_text, number_text, outcome_text, rule_text, value_text
 from rulegen.model import ELSE, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
+from rulegen.phrases import counted as counted
 from rulegen.review.scalar import Row
 
 _MOST_LISTED = 6
@@ -23,10 +24,6 @@ def listing(items: Sequence[str], last: str = "and") -> str:
     if len(items) > _MOST_LISTED:
         items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1:,} more"]
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def rule_name(name: str) -> str:

@@ -131,6 +131,11 @@ class Evaluation(Scores):
         """Plain values for `json.dumps`."""
         return asdict(self)
 
+    def __str__(self) -> str:
+        from rulegen.scoring.evaluation_text import evaluation_text
+
+        return evaluation_text(self)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CrossValidation:
@@ -147,3 +152,8 @@ class CrossValidation:
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""
         return asdict(self)
+
+    def __str__(self) -> str:
+        from rulegen.scoring.evaluation_text import cross_validation_text
+
+        return cross_validation_text(self)

@@ -223,3 +223,11 @@ def test_what_comes_late_in_a_long_file_counts(file, monkeypatch):
     assert contents(learned(file(handed_over)))["x"] == [*map(float, cells), 3, 4]
     with pytest.raises(DataError, match="line 407, column 'x': 'oops'"):
         learned(file(handed_over + "oops,b\n"))
+
+
+def test_a_repeated_header_is_named(file, caplog):
+    part = "x, y\np, a\nq, b\n"
+    learned(file(part + "x, a\n"))
+    assert "repeats the header" not in caplog.text
+    learned(file(part.encode("utf-8-sig") * 2))
+    assert caplog.text.count("repeats the header") == 1

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rulegen.cli.common import text_table
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.model import Task
+from rulegen.phrases import text_table
 from rulegen.scoring.figures import SCORE_NAMES, CrossValidation, Drift, Evaluation, Scores
 
 _WIDEST_MATRIX = 15
