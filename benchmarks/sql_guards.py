@@ -7,6 +7,7 @@ import argparse
 import random
 import time
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -16,8 +17,10 @@ from tests.engines import ENGINES, engine_named
 
 NUMBERS = [Input(name, Kind.NUMBER) for name in ("amount", "rate", "age", "term")]
 CATEGORIES = [Input(name, Kind.CATEGORY) for name in ("job", "purpose")]
+INPUTS = {"numbers": NUMBERS, "mixed": NUMBERS + CATEGORIES}
 WORDS = ["clerk", "cook", "driver", "nurse", "pilot", "teacher", "unemployed", "welder"]
 TYPES = {"age": "INTEGER", "term": "INTEGER", "job": "VARCHAR(20)", "purpose": "VARCHAR(20)"}
+PLAIN_TEXT = {"word_read": None, "lent_read": None}
 SEED_ROWS = 1_000
 
 
@@ -28,7 +31,7 @@ def random_condition(chance, declared):
     return Range(declared.name, chance.choice([Interval(high=cut), Interval(low=100 - cut)]))
 
 
-def random_rules(chance, inputs, count=30):
+def random_rules(chance, inputs, count):
     rules = [
         Rule(f"R{n}", tuple(random_condition(chance, each) for each in chance.sample(inputs, 3)), n)
         for n in range(count)
@@ -39,7 +42,7 @@ def random_rules(chance, inputs, count=30):
 
 def unguarded(dialect):
     """The dialect as most exporters see it: each column compared as it stands."""
-    return replace(dialect, reads=dict.fromkeys(Kind, "{}"), shortcuts=(), word_read=None)
+    return replace(dialect, reads=dict.fromkeys(Kind, "{}"), shortcuts=(), **PLAIN_TEXT)
 
 
 def create_table(engine, chance, n_rows):
@@ -73,10 +76,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", default=ENGINES)
     parser.add_argument("--rows", type=int, default=1_000_000, help="at most 1,000,000")
+    parser.add_argument("--rules", nargs="+", type=int, default=[10, 30, 100])
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--set", action="append", default=[], metavar="SETTING=VALUE")
     arguments = parser.parse_args()
-    print(f"{'engine':<12}{'columns':<9}{'unguarded':>10}{'emitted':>10}{'ratio':>7}")
+    print(f"{'engine':<12}{'columns':<9}{'rules':>5}{'unguarded':>10}{'emitted':>10}{'ratio':>7}")
     for name in arguments.engines:
         try:
             engine = engine_named(name)
@@ -86,11 +90,12 @@ def main():
         for setting in arguments.set:
             engine.query(f"SET {setting}")
         create_table(engine, random.Random(0), arguments.rows)
-        for title, inputs in (("numbers", NUMBERS), ("mixed", NUMBERS + CATEGORIES)):
-            rules = random_rules(random.Random(1), inputs)
+        for (title, inputs), count in product(INPUTS.items(), arguments.rules):
+            rules = random_rules(random.Random(1), inputs, count)
             both = [case_expression(rules, d) for d in (unguarded(engine.dialect), engine.dialect)]
             plain, exact = best_seconds(engine, both, arguments.repeats)
-            print(f"{name:<12}{title:<9}{plain:>9.3f}s{exact:>9.3f}s{exact / plain:>7.2f}")
+            times = f"{plain:>9.3f}s{exact:>9.3f}s{exact / plain:>7.2f}"
+            print(f"{name:<12}{title:<9}{count:>5}{times}", flush=True)
         for table in ("guards", "guards_seed"):
             engine.query(f"DROP TABLE {table}")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulegen.options.database import SampleOptions
 
-URL_FORM = "write ENGINE://USER[:PASSWORD]@HOST:PORT/DATABASE, with %40 for @ in a password"
+URL_FORM = "write ENGINE://USER@HOST:PORT/DATABASE; in a password after USER:, @ is %40"
 
 _SCHEME = re.compile(r"\s*([A-Za-z][\w+:]+)://")
 _SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
@@ -39,7 +39,7 @@ def in_database(data: Any, options: Mapping[str, Any]) -> bool:
 def database_file(data: Any) -> str | None:
     """The path in a sqlite: or duckdb: URL, or a plain path; None for a server or a frame.
 
-    >>> database_file("sqlite:///bank.db"), database_file("duckdb:////data/bank.duckdb")
+    >>> database_file("sqlite:///bank.db?mode=ro"), database_file("duckdb:////data/bank.duckdb")
     ('bank.db', '/data/bank.duckdb')
     """
     scheme = scheme_of(data)
@@ -47,4 +47,4 @@ def database_file(data: Any) -> str | None:
         return os.fspath(data) if isinstance(data, str | os.PathLike) else None
     if scheme.partition("+")[0] not in ("sqlite", "duckdb"):
         return None
-    return str(data).partition("://")[2].removeprefix("/")
+    return str(data).partition("://")[2].removeprefix("/").partition("?")[0]

@@ -74,7 +74,7 @@ def _wrong_values(bound: Bound, table: DatabaseTable) -> Iterator[str]:
     tests = [(each, at, test) for each, at in bound if (test := _stray_test(each, at, table))]
     if not tests:
         return
-    strays = [f"MAX(CASE WHEN {test} THEN {table.read(at)} END)" for _, at, test in tests]
+    strays = [f"MAX(CASE WHEN {test} THEN {_as_found(at, table)} END)" for _, at, test in tests]
     found = table.relation.grouped([], strays).rows(1)[0]
     for (declared, at, _), value in zip(tests, found, strict=True):
         if value is not None:
@@ -84,8 +84,14 @@ def _wrong_values(bound: Bound, table: DatabaseTable) -> Iterator[str]:
             )
 
 
+def _as_found(at: int, table: DatabaseTable) -> str:
+    return f"CONCAT({table.quoted(at)})" if table.stored[at].stray else table.read(at)
+
+
 def _stray_test(declared: Input, at: int, table: DatabaseTable) -> str | None:
     column, name = table.stored[at], table.quoted(at)
+    if column.stray:
+        return spell(column.stray, name)
     if column.holds is not Holds.ANYTHING:
         is_lax = declared.kind is Kind.BOOLEAN and column.may_be_boolean
         return f"{name} NOT IN (0, 1)" if is_lax else None

@@ -48,6 +48,8 @@ class Embedded(Connection):
             yield
         except self._error as error:
             problem = " ".join(str(error).partition("\n\nLINE")[0].split())
+            if problem.startswith("Could not decode"):  # It would name our alias of the column.
+                problem = f"the text {problem.partition(' with text ')[2]} is not UTF-8"
             raise DataError(f"{self.dialect.title}: {problem}") from None
 
 
@@ -157,7 +159,8 @@ def _duckdb_column(name: str, kind: str) -> StoredColumn:
         return StoredColumn(name, kind, holds, "CAST({} AS TEXT)", lends_collation=True)
     if kind == "TIMESTAMP WITH TIME ZONE":
         return StoredColumn(name, kind, holds, "make_timestamp(epoch_us({}))", zoned=True)
-    return StoredColumn(name, kind, holds)
+    has_no_arrow_text = kind in ("INTERVAL", "BIGNUM", "BIT")
+    return StoredColumn(name, kind, holds, passed="CAST({} AS TEXT)" if has_no_arrow_text else None)
 
 
 def open_file(path: str) -> Embedded:

@@ -58,6 +58,7 @@ class StoredColumn:
     A `zoned` column holds instants, which `read` gives in UTC. One that `may_be_boolean` holds 0
     and 1 for want of a boolean type. Where it `lends_collation`, constants put in a UNION with it
     compare as its own values do. `passed` spells it for a file, if `read` will not do.
+    `stray` is true of a value that is not what the type says.
     """
 
     name: str
@@ -68,6 +69,7 @@ class StoredColumn:
     may_be_boolean: bool = False
     lends_collation: bool = False
     passed: str | None = None
+    stray: str | None = None
 
 
 class Relation(ABC):

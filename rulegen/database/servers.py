@@ -165,9 +165,10 @@ class PostgreSQL(_Server):
 _MYSQL_INSTANT = (
     "(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({}) * 1000000 MICROSECOND)"
 )
-# By the protocol's number for a type: its name, what it holds, and how to read it.
+# By the protocol's number for a type: its name, what it holds, and how to read it. Adding 0 drops
+# the padding of ZEROFILL, as the driver does.
 _MYSQL_TYPES = {
-    **dict.fromkeys((1, 2, 3, 8, 9, 13), ("an integer", Holds.INTEGERS, "{}")),
+    **dict.fromkeys((1, 2, 3, 8, 9, 13), ("an integer", Holds.INTEGERS, "({} + 0)")),
     **dict.fromkeys((0, 246), ("DECIMAL", Holds.DECIMALS, "{}")),
     **dict.fromkeys((15, 247, 248, 249, 250, 251, 252, 253, 254), ("text", Holds.TEXT, "{}")),
     4: ("FLOAT", Holds.FLOATS, "CAST({} AS DOUBLE)"),
@@ -212,7 +213,7 @@ class MySQL(_Server):
     @staticmethod
     def _column(name: str, number: int, width: int, charset: str) -> StoredColumn:
         if charset == "binary":
-            return StoredColumn(name, "bytes", Holds.OTHER)
+            return StoredColumn(name, "bytes", Holds.OTHER, passed="HEX({})")
         kind, holds, read = _MYSQL_TYPES.get(number, ("an unknown type", Holds.OTHER, "{}"))
         return StoredColumn(
             name,
@@ -222,6 +223,7 @@ class MySQL(_Server):
             zoned=kind == "TIMESTAMP",
             may_be_boolean=number in (1, 16) and width == 1,
             lends_collation=charset == "utf8mb4",
+            stray="CONCAT({}) LIKE '%-00%'" if holds in (Holds.DATES, Holds.TIMESTAMPS) else None,
         )
 
     def sample(self, source: str, rate: str, seed: int) -> str:

@@ -136,6 +136,12 @@ def test_the_rows_must_be_named_properly(sqlite, options, message):
         rulegen.predict(RULES, sqlite.url, **options)
 
 
+def test_text_that_is_not_utf8_is_named(sqlite):
+    sqlite.create("SELECT CAST(x'636166e9' AS TEXT) AS x, 1 AS y")
+    with pytest.raises(DataError, match=r"the text 'caf.' is not UTF-8"):
+        rulegen.learn(sqlite.url, "y", table=TABLE)
+
+
 def test_a_table_needs_a_database(examples):
     for data, message in [
         (examples / "penguins.csv", "is no SQLite or DuckDB"),

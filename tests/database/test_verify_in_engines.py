@@ -118,6 +118,25 @@ def test_a_collation_that_changes_hand_written_sql_is_found(database, run, tmp_p
     assert verify(rulegen.load(path, database.name, collation="binary"), database).passed
 
 
+@pytest.mark.parametrize("database", ["mariadb", "mysql"], indirect=True)
+@pytest.mark.parametrize("kind", ["DATE", "DATETIME", "TIMESTAMP NULL"])
+def test_a_zero_date_is_not_scored_as_an_early_one(database, kind):
+    rules = rulegen.parse("PREDICT y INPUT at DATE IF at < 2024-01-02 THEN 1 ELSE 0")
+    database.load(rules.inputs, [{"at": "2024-01-05"}], {"at": kind})
+    database.query(f"UPDATE IGNORE {TABLE} SET at = '0000-00-00'")
+    assert "holds '0000-00-00" in verify(rules, database).faults[0]
+    with pytest.raises(DataError, match="holds '0000-00-00"):
+        rulegen.predict(rules, database.url, table=TABLE)
+
+
+@pytest.mark.parametrize("database", ["mariadb", "mysql"], indirect=True)
+def test_zerofill_is_found_and_scoring_is_not_misled(database):
+    rules = rulegen.parse('PREDICT y INPUT zip CATEGORY IF zip = "123" THEN 1 ELSE 0')
+    database.load(rules.inputs, [{"zip": 123}], {"zip": "INT(5) ZEROFILL"})
+    assert verify(rules, database).runs[0].differing == 1
+    assert rulegen.predict(rules, database.url, table=TABLE).tolist() == [1]
+
+
 def test_sql_for_another_engine_is_refused(sqlite, tmp_path):
     sqlite.load(CUT.inputs, [])
     rulegen.save(CUT, tmp_path / "cut.sql", dialect="postgresql")

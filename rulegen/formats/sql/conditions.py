@@ -97,6 +97,8 @@ class _Column:
             elif wrong:
                 tests[0] += _AND + self._among(read, wrong, True, way.literal)
         if way in self.dialect.shortcuts:
+            if self.dialect.number_test and not (strays_agree or test.or_missing):
+                tests[0] += _AND + spell(self.dialect.number_test, self.name)
             strays_pass = strays_agree and test.or_missing
             for infinity, spelling in self.dialect.infinity_tests.items():
                 if strays_pass and not test.accepts(infinity):
@@ -131,7 +133,8 @@ class _Column:
         for way in usable:
             if way.acts_as in self.markers or test.accepts(way.acts_as) == test.or_missing:
                 return way, True
-        return usable[0] if usable and test.or_missing else exact, not self.is_lax
+        can_be_mended = test.or_missing or self.dialect.number_test
+        return usable[0] if usable and can_be_mended else exact, not self.is_lax
 
     def _correcting(self, numbers: Sequence[float]) -> str:
         """A read that gives these numbers exactly, even from text that SQLite would misread."""

@@ -58,6 +58,7 @@ class Dialect:
     shortcuts: tuple[Shortcut, ...] = ()
     # Where the column spells an infinity as text, which the shortcuts take for no number.
     infinity_tests: Mapping[float, str] = field(default_factory=dict)
+    number_test: str | None = None  # Keeps out what the first shortcut would wrongly pass.
     lax_kinds: frozenset[Kind] = frozenset()  # A column of these can hold what is no such value.
     word_read: str | None = None  # Reads a category to compare it with text unlike any number.
     lent_read: str | None = None  # Reads a category if the first constant gets the exact read.
@@ -118,6 +119,7 @@ _SQLITE = Dialect(
         math.inf: "{} > '' AND ltrim({}, ' +') LIKE 'inf%'",
         -math.inf: "{} > '' AND ltrim({}) LIKE '-inf%'",
     },
+    number_test="{} = CAST({} AS NUMERIC)",
     lax_kinds=frozenset({Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP}),
     word_read="{} COLLATE BINARY",
     truth_tests={True: _SQLITE_TRUE, False: _SQLITE_FALSE},

@@ -44,6 +44,8 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     options = SqlOptions.of(sql_options)
     cases = Cases(rule_base, dialect_named(options.dialect or "sqlite"), options.columns)
     if options.template is not None:
+        if options.form or options.view or options.keep or options.prefix:
+            raise OptionError("a template takes the place of form, view, keep and prefix")
         from rulegen.formats.sql.user_templates import render_template
 
         return render_template(options.template, cases, options)

@@ -86,6 +86,8 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def _with_function(text: str, dialect: Dialect) -> str:
+    if text.isprintable() and "$(" not in text:
+        return dialect.string_prefix + _plain(text)
     # sqlcmd would substitute $(name) even in a string.
     pieces = re.split(rf"([{_CONTROL}]|\$(?=\())", text)
     parts = [
@@ -93,7 +95,7 @@ def _with_function(text: str, dialect: Dialect) -> str:
         if index % 2
         else dialect.string_prefix + _plain(piece)
         for index, piece in enumerate(pieces)
-        if piece or not text
+        if piece
     ]
     return f" {dialect.concatenation} ".join(parts)
 

@@ -126,6 +126,8 @@ class Translator:
         parts, dialect = node.parts, self.dialect
         if any(unspell(each, node, dialect) for each in dialect.infinity_tests.values()):
             return not truth  # The test beside it decides, since rules read such text as a number.
+        if truth and (column := unspell(dialect.number_test or "{}", node, dialect)):
+            return self._test(node, operand(column, dialect), "not null")
         if node.kind == "cast" and _is_condition(node):
             return self._where(parts[0], truth)
         if (node.kind, node.detail, len(parts)) == ("call", "isnull", 1):
