@@ -66,7 +66,7 @@ def candidate(
     """A column to learn from in the given rows, or the reason to set it aside."""
     cells, markers = source.column(position), wishes.markers[position]
     if stored_kind(cells.values.type) is None:
-        return f"holds {cells.values.type}, which rules cannot test"
+        return f"holds {str(cells.values.type).partition('<')[0]}, which rules cannot test"
     screened = position not in wishes.included
     order = wishes.ordered.get(position)
     categorical = position in wishes.categorical

@@ -63,6 +63,5 @@ def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Ro
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             yield name, sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
-        raise DataError(
-            f"cannot read {label} as a workbook ({error}); if it is an archive, unpack it"
-        ) from None
+        advice = "; if it is an archive, unpack it" * ("detect" in str(error))
+        raise DataError(f"cannot read {label} as a workbook: {error}{advice}") from None

@@ -1,0 +1,47 @@
+"""The manual stays true to the product."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from rulegen import limits
+from tests.project.reference import PAGE, anchor, current_page
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+
+
+def test_the_command_reference_is_current():
+    assert PAGE.read_text("utf-8") == current_page(), "run python -m tests.project.reference"
+
+
+def test_the_reference_names_each_environment_variable():
+    code = "".join(path.read_text("utf-8") for path in ROOT.glob("rulegen/**/*.py"))
+    read = set(re.findall(r'(?:environ\.get\(|environ\[|getenv\()"(\w+)"', code))
+    assert "NO_COLOR" in read
+    assert [name for name in read if f"`{name}`" not in PAGE.read_text("utf-8")] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_resolve(page):
+    without_code = re.sub(r"`[^`\n]*`", "", prose(page))
+    for path, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", without_code):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if heading:
+            assert heading in map(anchor, re.findall(r"(?m)^#+ (.*)", prose(target))), path
+
+
+def test_the_limits_are_stated_or_linked():
+    text = (ROOT / "docs" / "limits.md").read_text("utf-8")
+    for name, value in vars(limits).items():
+        if name.startswith("MAX_"):
+            figure = f"{value >> 20} MiB" if name.endswith("BYTES") else f"{value:,}"
+            assert f"| {figure} | `{name}` |" in text
+    for page in ROOT.glob("docs/*.md"):
+        assert "\n## Limits\n" not in prose(page) or f"({page.name}#limits)" in text
