@@ -68,8 +68,8 @@ def calls(works, repeats):
     ]
 
 
-def process(command, **popen):
-    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+def process(command, python=sys.executable, **popen):
+    launch = [python, "-S", "-c", _LAUNCHER, *map(str, command)]
     done = subprocess.run(launch, capture_output=True, text=True, **popen)
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")

@@ -25,7 +25,7 @@ RACES = {
     "learn": (learning.learn, []),
     "suite": (learning.suite, []),
     "tree": (learning.tree, ["lightgbm", "sklearn"]),
-    "predict": (scoring.predict, ["sklearn"]),
+    "predict": (scoring.predict, ["polars", "sklearn"]),
     "csv": (scoring.csv, []),
     "python": (scoring.python, ["m2cgen", "sklearn"]),
     "start": (starting.start, []),

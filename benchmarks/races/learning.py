@@ -86,7 +86,8 @@ def tree(setting):
 
 
 def _tree(frame):
-    return rulegen.tree(frame, "target", max_leaves=LEAVES, cut_penalty=0, set_penalty=0).predict
+    study = rulegen.tree(frame, "target", max_leaves=LEAVES, cut_penalty=0, set_penalty=0)
+    return study.tree and study.predict  # A study grows its tree when it is first asked for.
 
 
 def _lightgbm(frame):

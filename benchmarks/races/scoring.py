@@ -20,6 +20,7 @@ _COPY = "import duckdb, sys; duckdb.read_csv(sys.argv[1]).write_csv(sys.argv[2])
 
 def predict(setting):
     """The peer's tree has a leaf for each of our rules."""
+    import polars
     from sklearn.tree import DecisionTreeClassifier
 
     for name, table in (setting.large | {"letter": setting.small("letter")}).items():
@@ -28,14 +29,16 @@ def predict(setting):
         array, labels = as_array(frames["categorical"]), frames["categorical"].target.cat.codes
         model = DecisionTreeClassifier(max_leaf_nodes=LIST_RULES, random_state=0)
         model.fit(array[:100_000], labels[:100_000])
-        texts = sum(each.kind == "category" for each in rules.used_inputs)
+        texts = [each.name for each in rules.used_inputs if each.kind == "category"]
         if texts:
-            frames["string"] = rows.to_pandas()
+            frames["str"] = frame = rows.to_pandas()
+            frames["object"] = frame.astype(dict.fromkeys(texts, object))
+            frames["polars"] = polars.from_arrow(rows)
         works = [partial(rulegen.predict, rules, frame) for frame in frames.values()]
-        peer, *ours = calls([partial(model.predict, array), *works], repeats=9)
+        peer, *ours = calls([partial(model.predict, array), *works], repeats=7)
         for dtype, cost in zip(frames, ours, strict=True):
             remarks = f"{len(rules.rules)} rules, {rules.size} conditions"
-            remarks += f", {texts} {dtype} columns" if texts else ""
+            remarks += f", {len(texts)} {dtype} columns" if texts else ""
             yield Line(
                 f"`predict`, {name}, {len(rows):,} rows", cost, "scikit-learn", peer, 1, remarks
             )
@@ -78,7 +81,7 @@ def _repeat_rows(short, long, times):
 
 
 def python(setting):
-    """Ours is given each row as a dict, and m2cgen's as a list that is one-hot coded already."""
+    """Ours goes from a dict to a label. m2cgen's is timed on a ready list, and on the same job."""
     import m2cgen
 
     for name in ROW_TABLES:
@@ -91,20 +94,39 @@ def python(setting):
         inputs = pd.get_dummies(frame, dtype=float).fillna(0)
         parts = [(inputs[rows].to_numpy(), labels[rows]) for rows in (~held_out, held_out)]
         model, peer_right = _as_accurate_a_tree(*parts, right)
+        exported, rows = m2cgen.export_to_python(model), test.to_pylist()
+        wrapped = _defined(exported + _from_dict(model, frame), "predict")
+        # The tree compares in float32 and its export in float64, so a rare row may differ.
+        assert np.mean(model.predict(parts[1][0]) == list(map(wrapped, rows))) > 0.99
         works = [
-            partial(
-                _each_row, _defined(rulegen.emit(rules, "python"), "predict"), test.to_pylist()
-            ),
-            partial(
-                _each_row, _defined(m2cgen.export_to_python(model), "score"), parts[1][0].tolist()
-            ),
+            partial(_each_row, _defined(rulegen.emit(rules, "python"), "predict"), rows),
+            partial(_each_row, _defined(exported, "score"), parts[1][0].tolist()),
+            partial(_each_row, wrapped, rows),
         ]
-        ours, peer = (Cost(cost.seconds / len(test)) for cost in calls(works, repeats=25))
+        ours, ready, whole = (Cost(cost.seconds / len(test)) for cost in calls(works, repeats=25))
         remarks = (
             f"accuracy {right:.4f} / {peer_right:.4f}, "
             f"{len(rules.rules)} rules / {model.get_n_leaves()} leaves"
         )
-        yield Line(f"emitted Python, a row of {name}", ours, "m2cgen", peer, 1, remarks)
+        work = f"emitted Python, a row of {name}"
+        yield Line(work, ours, "m2cgen, ready list", ready, 1, remarks)
+        yield Line(work, ours, "m2cgen, dict to label", whole)
+
+
+def _from_dict(model, frame):
+    """The least code that takes an export from a dict to a label: it reads only what is tested."""
+    texts = frame.select_dtypes(exclude="number")
+    cells = [f"row[{name!r}] or 0.0" for name in frame if name not in texts]
+    for name, column in texts.items():
+        cells += [f"row[{name!r}] == {value!r}" for value in sorted(column.dropna().unique())]
+    tested = set(model.tree_.feature)
+    vector = ", ".join(cell if at in tested else "0.0" for at, cell in enumerate(cells))
+    return f"""
+CLASSES = {list(model.classes_)!r}
+def predict(row):
+    shares = score([{vector}])
+    return CLASSES[shares.index(max(shares))]
+"""
 
 
 def _as_accurate_a_tree(training, test, wanted):

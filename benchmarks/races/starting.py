@@ -75,6 +75,7 @@ def first(setting):
     ):
         cost = process(
             [setting.python, "-m", "rulegen", "learn", file, "--target", target],
+            setting.python,
             env={"PYTHONPATH": f"{site}:{sysconfig.get_path('platlib')}", "HOME": str(home)},
             cwd=site,
             **_ORDINARY_USER,
