@@ -34,4 +34,6 @@ def command(file: str, to: str | None, output: str | None, **options: Any) -> No
     elif to is None:
         are_spent = formats.format_of(file) == "sql" and options == reading
         to = "sql" if options and not are_spent else "dsl"
+    if to != formats.format_of(file) or "template" in options:
+        common.refuse_overwriting(output, file)
     common.deliver(formats.emit(rule_base, to, **options), output)

@@ -65,7 +65,7 @@ def test_useless_columns_have_their_reasons():
     assert learned(table).ignored == {
         "one": "has only one value",
         "none": "has no values",
-        "list": "holds list<item: int64>, which rules cannot test",
+        "list": "holds list, which rules cannot test",
         "price": "holds numbers as text",
     }
 

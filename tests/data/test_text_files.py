@@ -231,3 +231,15 @@ def test_a_repeated_header_is_named(file, caplog):
     assert "repeats the header" not in caplog.text
     learned(file(part.encode("utf-8-sig") * 2))
     assert caplog.text.count("repeats the header") == 1
+
+
+def test_the_header_line_can_be_named(file):
+    path = file("x,y\n9,z\nx,y\n1,a\n2,b\n")
+    assert contents(learned(path, header_line=3)) == {"x": [1, 2], "y": ["a", "b"]}
+    with pytest.raises(DataError, match="no row that starts on line 9"):
+        learned(path, header_line=9)
+
+
+def test_spaces_can_be_content(file):
+    path = file(with_column(["p", " p", "p "]))
+    assert contents(learned(path, trim=False))["x"] == ["p", " p", "p "]

@@ -121,3 +121,20 @@ def test_stdout_on_a_full_disk_is_one_line(folder, line):
 def test_an_absent_folder_is_named_before_any_work(run, folder):
     result = run("learn", "absent.csv", "--target", "y", "-o", "nowhere/m.rules")
     assert result.stderr == "error: cannot write nowhere/m.rules: there is no such folder\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "emit m.rules --to markdown -o m.rules",
+        "report m.rules -o ./m.rules",
+        "predict m.rules t.csv -o t.csv",
+        "explain m.rules t.csv -o m.rules",
+        "refit m.rules t.csv -o t.csv",
+        "check m.rules t.csv --fix -o t.csv",
+    ],
+)
+def test_no_input_is_replaced_by_another_kind_of_file(run, folder, line):
+    before = [path.read_text() for path in sorted(folder.iterdir())]
+    assert "is being read" in run(*line.split()).stderr
+    assert [path.read_text() for path in sorted(folder.iterdir())] == before
