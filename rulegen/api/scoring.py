@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rulegen.atomic import StrPath
 from rulegen.data.reading import read_inputs, read_labelled
+from rulegen.data.source import name_key
 from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
@@ -80,6 +81,8 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
     rule_base = as_rule_base(rules)
     by = [] if wanted.by is None else [wanted.by]
     if wanted.unlabelled:
+        if by and by[0] not in rule_base.inputs_by_name:
+            by = [n for n in rule_base.inputs_by_name if name_key(n) == name_key(by[0])][:1] or by
         table = read_inputs(data, rule_base, reading, also=by)
         tally = tally_rows(rule_base, table, None, table.columns[by[0]] if by else None)
     else:

@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 
+from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, RuleError
 from rulegen.formats.dsl import outcome_text
@@ -41,7 +42,8 @@ def relearn(
 def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> Examples:
     """The rows that no pinned rule takes, in the columns that new rules may read."""
     left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
-    columns = {n: c for n, c in examples.table.columns.items() if n not in options.ignore}
+    ignored = set(map(name_key, options.ignore))
+    columns = {n: c for n, c in examples.table.columns.items() if name_key(n) not in ignored}
     return replace(examples, table=Table(columns, examples.n_rows)).take(left)
 
 

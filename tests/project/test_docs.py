@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import rulegen
 from rulegen import limits
 from tests.project.reference import PAGE, anchor, current_page
 
@@ -45,3 +46,12 @@ def test_the_limits_are_stated_or_linked():
             assert f"| {figure} | `{name}` |" in text
     for page in ROOT.glob("docs/*.md"):
         assert "\n## Limits\n" not in prose(page) or f"({page.name}#limits)" in text
+
+
+def test_the_language_page_holds_rules_and_code_that_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "language.md").read_text("utf-8")
+    (_, first), *others = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text)
+    assert rulegen.parse(first).size == 5
+    exec(next(code for language, code in others if language == "python"), {})
+    assert (tmp_path / "y.py").exists()

@@ -181,3 +181,7 @@ def test_names_and_outcomes_may_be_typed_in_another_case():
     before = rulegen.parse(POLICY)
     typed = refit(before, ROWS, unknown_to="B", unknown_in="X")
     assert typed == refit(before, ROWS, unknown_to="b", unknown_in="x")
+    assert refit(before, ROWS, extend=True, ignore="X") == refit(
+        before, ROWS, extend=True, ignore="x"
+    )
+    assert len(rulegen.evaluate(before, ROWS, by="C", unlabelled=True).groups) == 3
