@@ -136,15 +136,15 @@ class Grammar:
     `words` says what to call terminals in messages; "" leaves one out, and a terminal that is a
     fixed string needs no entry. An entry for a character that starts no token is advice on it.
     `hint` may give advice, from the token before an unexpected one, that token, and the terminals
-    that would have fitted. `options` go to lark. The terminal `rule_opener` is counted, so that
-    too many rules are refused before the rest is read.
+    that would have fitted. `options` go to lark. `openers` gives the noun and the limit of what a
+    terminal opens, so that too many are refused before the rest is read.
     """
 
     file: str
     words: Mapping[str, str]
     hint: Callable[[Token | None, Token, set[str]], str | None] | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    rule_opener: str | None = None
+    openers: Mapping[str, tuple[str, int]] = field(default_factory=dict)
 
     @cached_property
     def _lark(self) -> Lark:
@@ -173,15 +173,17 @@ class Grammar:
         """
         parser = self._lark.parse_interactive(source.text)
         keeping = _comments.set([] if comments is None else comments)
-        previous, depth, n_rules = None, 0, 0
+        previous, depth, opened = None, 0, dict.fromkeys(self.openers, 0)
         try:
             for token in parser.lexer_thread.lex(parser.parser_state) if tokens is None else tokens:
                 depth += _DEPTH_STEPS.get(token.value, 0)
                 if depth > limits.MAX_NESTING:
                     raise source.error(token, f"brackets nest more than {limits.MAX_NESTING} deep")
-                n_rules += token.type == self.rule_opener
-                if n_rules > limits.MAX_RULES:
-                    raise source.error(token, f"rules are over the limit of {limits.MAX_RULES:,}")
+                if token.type in opened:
+                    opened[token.type] += 1
+                    noun, most = self.openers[token.type]
+                    if opened[token.type] > most:
+                        raise source.error(token, f"{noun} are over the limit of {most:,}")
                 parser.feed_token(token)
                 previous = token
                 if ends is not None:

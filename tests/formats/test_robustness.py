@@ -10,6 +10,7 @@ import pytest
 from rulegen import limits
 from rulegen.errors import RuleError
 from rulegen.formats import emit, load, parse
+from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.parsing import ParseError
 from rulegen.model import Comments, Evidence, Formula, Input, Interval, Kind, Member, Range, Term
 from rulegen.model.validation import validate
@@ -104,10 +105,12 @@ def test_a_rule_at_the_limits_runs_as_python():
     assert parse(emit(rule_base, "python"), "python") == rule_base
 
 
-def test_too_many_rules_are_refused_before_the_rest_is_read(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_RULES", 5)
-    with pytest.raises(ParseError, match="limit of 5"):
-        parse(HEAD + "IF x > 1 THEN 1\n" * 7 + "$")
+@pytest.mark.parametrize("statement", ["IF x > 1 THEN 1", "INPUT z NUMBER"])
+def test_too_many_statements_are_refused_before_the_rest_is_read(statement, monkeypatch):
+    opener = statement.split()[0]
+    monkeypatch.setitem(GRAMMAR.openers, opener, (GRAMMAR.openers[opener][0], 5))
+    with pytest.raises(ParseError, match="s are over the limit of 5"):
+        parse(HEAD + f"{statement}\n" * 7 + "$")
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -4,6 +4,7 @@ from lark import Token
 
 from rulegen.formats.dsl.spelling import KEYWORDS, RESERVED
 from rulegen.formats.parsing import Grammar
+from rulegen.limits import MAX_COLUMNS, MAX_RULES
 
 _KINDS = "NUMBER, CATEGORY, BOOLEAN, DATE or TIMESTAMP"
 _WORDS = {
@@ -62,4 +63,5 @@ def _name_hint(token: Token, fitting: set[str]) -> str | None:
     return f"expected {wanted}{as_name}"
 
 
-GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic"}, "IF")
+_OPENERS = {"IF": ("rules", MAX_RULES), "INPUT": ("inputs", MAX_COLUMNS)}
+GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic"}, _OPENERS)
