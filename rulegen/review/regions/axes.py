@@ -37,8 +37,9 @@ def runs(bits: int) -> Iterator[tuple[int, int]]:
 def members(bits: int) -> Iterator[int]:
     """The positions of the set bits, lowest first."""
     while bits:
-        yield lowest(bits)
-        bits &= bits - 1
+        bit = bits & -bits
+        yield bit.bit_length() - 1
+        bits ^= bit
 
 
 def lowest(bits: int) -> int:

@@ -48,14 +48,15 @@ class _AxisIndex:
     """Which boxes allow any, and which allow all, of a set of cells: two segment trees."""
 
     def __init__(self, every: int, allowed: dict[int, int], boxes: int) -> None:
-        self._size = every.bit_length()
+        self._size, self._allowed = every.bit_length(), allowed
         toggles = [0] * (self._size + 1)
         self.testing = 0
         for index, cells in allowed.items():
             self.testing |= 1 << index
             for edge in members(cells ^ (cells << 1)):
                 toggles[edge] ^= 1 << index
-        toggles[0] ^= boxes & ~self.testing
+        self._elsewhere = boxes & ~self.testing
+        toggles[0] ^= self._elsewhere
         self._any = [0] * self._size + list(accumulate(toggles[:-1], xor))
         self._all = self._any.copy()
         for node in range(self._size - 1, 0, -1):
@@ -67,6 +68,8 @@ class _AxisIndex:
 
     def _split(self, cells: int) -> tuple[int, int]:
         """The boxes that allow some of the cells, and those that refuse some."""
+        if (cells ^ (cells << 1)).bit_count() > max(len(self._allowed), 2):
+            return self._split_box_by_box(cells)
         some, each = 0, self.testing
         for start, stop in runs(cells):
             start, stop = start + self._size, stop + self._size
@@ -77,6 +80,14 @@ class _AxisIndex:
                     some, each = some | self._any[stop - 1], each & self._all[stop - 1]
                 start, stop = (start + 1) >> 1, stop >> 1
         return some, self.testing & ~each
+
+    def _split_box_by_box(self, cells: int) -> tuple[int, int]:
+        """Quicker than the trees for scattered cells, such as a long set of categories."""
+        some, refusing = self._elsewhere, 0
+        for index, allowed in self._allowed.items():
+            some |= bool(cells & allowed) << index
+            refusing |= bool(cells & ~allowed) << index
+        return some, refusing
 
 
 class Search:
