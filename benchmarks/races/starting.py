@@ -29,18 +29,22 @@ DecisionTreeClassifier().fit(pandas.get_dummies(frame), labels)
 
 
 def start(setting):
+    """The rules on loans hold sets of hundreds of categories, and so make a large file."""
     file = setting.scratch / "fifty.rules"
-    # Free of findings, on which `check` would exit with 1.
-    rulegen.save(rulegen.check(fifty_rules(tables.split(setting.loans)[0]), fix=True).rules, file)
     commands = {
         "--help": ["--help"],
         **{f"emit --to {to}": ["emit", file, "--to", to] for to in ("dsl", "python", "sql")},
         "check": ["check", file],
     }
-    ours = [[RULEGEN, *arguments] for arguments in commands.values()]
-    peer, *costs = processes([[sys.executable, "-c", "import numpy"], *ours], repeats=9)
-    for name, cost in zip(commands, costs, strict=True):
-        yield Line(f"`rulegen {name}`", cost, "`import numpy`", peer, 2)
+    for table in ("flights", "loans"):
+        # Free of findings, on which `check` would exit with 1.
+        rules = rulegen.check(fifty_rules(tables.split(setting.large[table])[0]), fix=True).rules
+        rulegen.save(rules, file)
+        ours = [[RULEGEN, *arguments] for arguments in commands.values()]
+        peer, *costs = processes([[sys.executable, "-c", "import numpy"], *ours], repeats=9)
+        remarks = f"{len(rules.rules)} rules on {table}, {file.stat().st_size / 1000:.0f} kB"
+        for name, cost in zip(commands, costs, strict=True):
+            yield Line(f"`rulegen {name}`", cost, "`import numpy`", peer, 2, remarks)
 
 
 def warm(setting):
