@@ -12,7 +12,7 @@ from rulegen.data.reading import read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.induction.conversion import tree_to_rules
-from rulegen.induction.validation import CLASSIC_SHARE, PRUNING_FOLDS, Split, divide, splits_for
+from rulegen.induction.from_trees import held_out, pruning_folds
 from rulegen.induction.version_space import VersionSpace, eliminate_candidates
 from rulegen.model import Label, RuleBase
 from rulegen.options.base import refuse_unknown
@@ -44,6 +44,7 @@ def tree(data: Any, target: str, **options: Any) -> "TreeStudy":
     reading = ReadOptions.pick(options)
     examples, validation = read_training(data, target, reading, training)
     growing.settled(examples.target.task)  # Refuses senseless options now, not at the first use.
+    growing.refuse_idle_confidence()
     return TreeStudy(examples, validation, growing, training, reading)
 
 
@@ -64,10 +65,9 @@ class TreeStudy:
     @cached_property
     def tree(self) -> Tree:
         """The grown and pruned tree."""
-        validation = self._halves[1] if self._options.needs_validation else None
-        needs_folds = self._options.needs_folds
-        folds = self._splits(self._training.folds or PRUNING_FOLDS) if needs_folds else None
-        return self._learner.learn(validation, folds)
+        needs_folds = self._options.needs_folds and self._validation is None
+        folds = pruning_folds(self._examples, self._training) if needs_folds else None
+        return self._learner.learn(self._parts[1], folds)
 
     @cached_property
     def rules(self) -> RuleBase:
@@ -96,7 +96,11 @@ class TreeStudy:
 
     def curve(self) -> list[CurvePoint]:
         """Training and validation scores of the unpruned tree's best subtree of each size."""
-        training, validation = self._halves
+        training, validation = self._examples, self._validation
+        if validation is None:
+            training, validation = held_out(training, self._training)
+        if validation is training:
+            raise DataError("there are too few rows to hold some out; set validation_share")
         return size_curve(TreeLearner(training, self._options).grow(), training, validation)
 
     def curve_svg(self) -> str:
@@ -142,21 +146,14 @@ class TreeStudy:
 
     @cached_property
     def _learner(self) -> TreeLearner:
-        examples = self._halves[0] if self._options.needs_validation else self._examples
-        return TreeLearner(examples, self._options)
+        return TreeLearner(self._parts[0], self._options)
 
     @cached_property
-    def _halves(self) -> tuple[Examples, Examples]:
-        """The rows to grow on and the rows to validate on."""
-        if self._validation is not None:
-            return self._examples, self._validation
-        splits = self._splits(self._training.folds)
-        if not splits:
-            raise DataError("there are too few rows to hold some out for validation")
-        return divide(self._examples, splits[-1])
-
-    def _splits(self, folds: int | None) -> list[Split]:
-        return splits_for(self._examples, self._training, folds, CLASSIC_SHARE)
+    def _parts(self) -> tuple[Examples, Examples | None]:
+        """The rows to grow on, and any to prune by."""
+        if self._validation is None and self._options.needs_validation:
+            return held_out(self._examples, self._training)
+        return self._examples, self._validation
 
     def _read(self, data: Any) -> Table:
         conditions = (node.condition for node in self.tree.nodes if node.condition)

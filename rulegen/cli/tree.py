@@ -25,6 +25,7 @@ _FORMS = {
     "version-space": ("text", "json"),
 }
 _BY_EXTENSION = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".json": "json"}
+_VALIDATING = {"validation", "validation_share", "folds"}
 _IMPURITIES = {"gini": "Gini", "squared_error": "variance"}
 
 
@@ -75,6 +76,13 @@ def command(
     ):
         if given and show != view:
             raise click.UsageError(f"--{name} goes with --show {view}")
+    growing = TreeOptions.pick(options)
+    if not (show == "curve" or growing.needs_validation or growing.needs_folds):
+        for name in _VALIDATING & TrainingOptions.pick(options).changed().keys():
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} goes with --show curve, or with --tree-pruning "
+                "reduced_error or cost_complexity"
+            )
     from rulegen.api.trees import tree
 
     study = tree(data, target, **options)

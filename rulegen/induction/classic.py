@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.data.table import Examples
-from rulegen.errors import OptionError
 from rulegen.formats.dsl import condition_text, name_text
 from rulegen.induction.judging import TIE, Judge
 from rulegen.induction.placing import Sieve, is_fixed
@@ -50,17 +49,19 @@ def prune_rules(
     rule_base: RuleBase,
     training: Examples,
     validation: Examples | None = None,
-    estimate: Literal["validation", "pessimistic"] = "validation",
-    *,
     confidence: float = 0.25,
+    *,
+    pooled: bool = False,
 ) -> Pruned:
     """Drop conditions that do not help, sort the rules, drop the idle and choose the ELSE.
 
     A rule loses the condition whose removal helps its accuracy most, while that stays the same or
-    rises. Accuracy is measured on `validation`, or estimated pessimistically on `training`, as it
-    also is for a rule that matches no validation row. A pinned rule stays as it is, and no rule
-    moves past it. Once sorted, a rule goes if it is wrong for the rows that reach it, or if what
-    follows does as well on them. Rules keep their names, and are recounted on `training`.
+    rises. Accuracy is measured on `validation`; for a rule that matches no such row it is estimated
+    pessimistically on `training`. A pinned rule stays as it is, and no rule moves past it.
+
+    Once sorted, a rule goes if it is wrong for the rows that reach it, or if what follows does as
+    well on them. Rules keep their names, and are recounted on `training`; pass `pooled` if you
+    will count them on the validation rows too.
 
     >>> import rulegen
     >>> from rulegen.data.reading import read_examples
@@ -70,12 +71,8 @@ def prune_rules(
     >>> print(*prune_rules(rulegen.parse(text, "dsl"), rows, rows).dropped)
     R1: dropped x <= 7: validation accuracy 100.0% -> 100.0%
     """
-    if estimate not in ("validation", "pessimistic"):
-        raise OptionError(f"estimate must be validation or pessimistic, not {estimate!r}")
-    if estimate == "validation" and validation is None:
-        raise OptionError("pruning by validation accuracy needs validation rows")
     judges = [Judge(training, confidence)]
-    if estimate == "validation" and validation is not None:
+    if validation is not None:
         judges.insert(0, Judge(validation))
     dropped: list[Dropped] = []
     rules: list[Rule] = []
@@ -85,8 +82,11 @@ def prune_rules(
         else:
             judged = filter(None, (_generalised(rule, judges, dropped) for rule in run))
             rules += [each.rule for each in sorted(judged, key=lambda j: (j.error, -j.rows))]
-    sieve = Sieve(judges, lambda rule, why: dropped.append(Dropped(rule.name, None, why)))
-    rules, default = sieve.sifted(list(_distinct(rules, dropped)), rule_base.default)
+    rules, default = list(_distinct(rules, dropped)), rule_base.default
+    # The last sieve has the rows that are counted, so that no count contradicts its rule.
+    for rows in [judges] if pooled or validation is None else [judges, judges[1:]]:
+        sieve = Sieve(rows, lambda rule, why: dropped.append(Dropped(rule.name, None, why)))
+        rules, default = sieve.sifted(rules, default)
     pruned = replace(rule_base, rules=tuple(rules), default=default)
     return Pruned(recount(pruned, training), dropped)
 

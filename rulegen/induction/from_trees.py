@@ -16,17 +16,37 @@ from rulegen.induction.validation import (
     CLASSIC_SHARE,
     FEWEST_ROWS_TO_VALIDATE,
     PRUNING_FOLDS,
+    Split,
     divide,
     splits_for,
 )
 from rulegen.model import Task
-from rulegen.options.learning import LearnOptions
+from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.matching import fired_rules, outcomes
 from rulegen.trees.learning import learn_tree
 
 _TEST_SHARE = 0.25
 _ONLY_FOR_LISTS = ("objective", "prefer", "size", "max_size")
+
+
+def held_out(examples: Examples, options: TrainingOptions) -> tuple[Examples, Examples]:
+    """The rows to grow on and the rows to prune by. A small table serves whole as both."""
+    splits = _splits(examples, options, options.folds)
+    return divide(examples, splits[-1]) if splits else (examples, examples)
+
+
+def pruning_folds(examples: Examples, options: TrainingOptions) -> list[Split]:
+    """The trials that choose the price of a leaf. A small table has none, and keeps its tree."""
+    usual = None if options.validation_share else PRUNING_FOLDS
+    return _splits(examples, options, options.folds or usual)
+
+
+def _splits(examples: Examples, options: TrainingOptions, folds: int | None) -> list[Split]:
+    is_asked = options.validation_share or options.folds
+    if examples.n_rows < FEWEST_ROWS_TO_VALIDATE and not is_asked:
+        return []
+    return splits_for(examples, options, folds, CLASSIC_SHARE)
 
 
 @dataclass(frozen=True)
@@ -40,33 +60,31 @@ class TreeRules:
         """With `explain`, the estimate comes from a second run that never sees a share of rows."""
         if given := [name for name in _ONLY_FOR_LISTS if name in self.options.changed()]:
             raise OptionError(f"{given[0]} needs the list pruner, not {self.pruner}")
+        growing = self._growing()
+        if self.pruner == "none":
+            growing.refuse_idle_confidence()
+        is_validated = self.pruner == "classic" or growing.needs_validation or growing.needs_folds
+        if validation is not None and not is_validated:
+            raise OptionError(
+                "validation needs a pruner, or tree_pruning by reduced_error or cost_complexity"
+            )
         rules, dropped = self._learned(examples, validation)
         estimates = self._estimates(examples, validation) if explain else []
         return Study(presented(rules, examples), tuple(estimates), dropped=tuple(dropped))
 
     def _learned(self, examples: Examples, validation: Examples | None) -> Pruned:
         options, growing = self.options, self._growing()
-        training = self.aim.weighted(examples)
+        training, is_given = self.aim.weighted(examples), validation is not None
         if validation is not None:
             validation = self.aim.weighted(validation)
         elif self.pruner == "classic" or growing.needs_validation:
-            splits = splits_for(training, options, options.folds, CLASSIC_SHARE)
-            if splits and (examples.n_rows >= FEWEST_ROWS_TO_VALIDATE or options.validation_share):
-                training, validation = divide(training, splits[-1])
-            else:
-                validation = training
-        folds = None
-        if growing.needs_folds:
-            folds = splits_for(training, options, options.folds or PRUNING_FOLDS, CLASSIC_SHARE)
+            training, validation = held_out(training, options)
+        folds = pruning_folds(training, options) if growing.needs_folds and not is_given else None
         pruned = Pruned(tree_to_rules(learn_tree(training, growing, validation, folds)), [])
         if self.pruner != "none":
-            judged_by = "validation" if self.pruner == "classic" else "pessimistic"
+            judging = validation if self.pruner == "classic" else None
             pruned = prune_rules(
-                pruned.rule_base,
-                training,
-                validation,
-                judged_by,
-                confidence=growing.confidence,  # type: ignore[arg-type]
+                pruned.rule_base, training, judging, growing.confidence, pooled=not is_given
             )
         longest = options.max_conditions or np.inf
         short = tuple(r for r in pruned.rule_base.rules if r.size - len(r.terms) <= longest)
@@ -79,6 +97,9 @@ class TreeRules:
         """The budget as limits on the tree, so that little is left to cut from its rules."""
         options, growing = self.options, self.tree_options
         leaves = None if options.max_rules is None else max(options.max_rules, 1)
+        if self.pruner == "pessimistic" and not (growing.preset or growing.tree_pruning):
+            # The estimate trusts the training rows, so alone it keeps much of a full tree's noise.
+            growing = replace(growing, tree_pruning="cost_complexity")
         return replace(
             growing,
             max_depth=_least(growing.max_depth, options.max_conditions),
@@ -102,7 +123,7 @@ class TreeRules:
             if rules.task is Task.REGRESSION:
                 answers = (outcomes(rules, test.table, fired) - test.target.values) ** 2
             else:
-                labels = [test.target.classes.index(rule.outcome) for rule in rules.all_rules]  # type: ignore[arg-type]
+                labels = [test.target.classes.index(rule.outcome) for rule in rules.all_rules]
                 answers = np.array(labels, float)[fired]
             return estimate(test, np.arange(test.n_rows), answers, self.aim)
         return []

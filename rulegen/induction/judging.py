@@ -35,7 +35,9 @@ class Judge:
         self._weights = read_only(weights, np.float64)
         self.weighty = pack(weights > 0)
         self._variance = float(self._actual.var()) if examples.n_rows else 0.0
-        self._places = {label: place for place, label in enumerate(examples.target.classes)}
+        self._places: dict[Any, int] = {
+            label: place for place, label in enumerate(examples.target.classes)
+        }
         room = _CACHED_BYTES // (self.weighty.nbytes + 200) + 1
         self._passing = lru_cache(room)(self._rows_passing)
 

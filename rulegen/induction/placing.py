@@ -97,7 +97,7 @@ class Sieve:
         if self._classes:
             least = weights.sum() - np.bincount(actual, weights).max() * (1 - TIE)
         else:
-            least = weights @ (actual - self._mean) ** 2
+            least = (weights * (actual - self._mean) ** 2).sum()
         return bool(self._losses(rule, rows).sum() <= least)
 
     def _matched(self, rule: Rule) -> Bits:

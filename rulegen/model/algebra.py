@@ -26,6 +26,9 @@ def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
         groups.setdefault(subject, []).append(condition)
     merged: list[Condition] = []
     for group in groups.values():
+        if len(group) == 1 and isinstance(group[0], Member):
+            merged += group
+            continue
         sums = [each for each in group if isinstance(each, WeightedSum)]
         columns = [each for each in group if not isinstance(each, WeightedSum)]
         together = _merge_sums(sums) if sums else _merge_column(columns)
@@ -81,11 +84,13 @@ def _merge_column(tests: list[ColumnCondition]) -> list[Condition] | None:
     if span.is_empty or Missing(name) in tests:
         return only_missing
     sets = [test for test in tests if isinstance(test, Member)]
-    barred = dict.fromkeys(v for each in sets if each.negated for v in each.values if v in span)
+    if span.bounds:
+        sets = [replace(s, values=tuple(v for v in s.values if v in span)) for s in sets]
+    barred = dict.fromkeys(value for each in sets if each.negated for value in each.values)
     listed = [each.values for each in sets if not each.negated]
     if listed:
         common = set(listed[0]).intersection(*listed[1:]).difference(barred)
-        allowed = tuple(value for value in listed[0] if value in common and value in span)
+        allowed = tuple(value for value in listed[0] if value in common)
         return [Member(name, allowed, or_missing=or_missing)] if allowed else only_missing
     merged: list[Condition] = [Range(name, span, or_missing)] if span.bounds else []
     if barred:

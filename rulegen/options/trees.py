@@ -141,8 +141,14 @@ class TreeOptions(Options):
 
     @property
     def needs_folds(self) -> bool:
-        """Whether pruning needs the folds of a cross-validation."""
+        """Whether pruning needs the folds of a cross-validation, or else validation rows."""
         return bool(self._choices()["tree_pruning"] == "cost_complexity")
+
+    def refuse_idle_confidence(self) -> None:
+        """For callers that make no pessimistic estimate of their own."""
+        is_used = self._choices()["tree_pruning"] in ("pessimistic", "raising")
+        if "confidence" in self.changed() and not is_used:
+            raise OptionError("confidence needs pessimistic pruning, or raising")
 
     def settled(self, task: Task, n_rows: int = 0) -> Self:
         """These options with the preset applied. Refuses what does not suit the task.
@@ -166,7 +172,8 @@ class TreeOptions(Options):
         elif self.min_leaf_rows is None and self.preset is None:
             # Noise makes every node impure, so nothing else would stop at more than one row.
             choices["min_leaf_rows"] = min(n_rows // _ROWS_PER_LEAF_ROW + 1, REGRESSION_LEAF_ROWS)
-        return replace(self, **choices | {"criterion": "squared_error", "wide_cuts": False})
+        choices.update(criterion="squared_error", wide_cuts=False)
+        return replace(self, **choices)
 
     def _choices(self) -> dict[str, Any]:
         usual = _DEFAULTS | PRESETS.get(self.preset or "", {})

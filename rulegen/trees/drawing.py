@@ -1,15 +1,18 @@
 """A tree as text, as DOT and as SVG."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
+from textwrap import TextWrapper
 from typing import Any
 
 from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text
 from rulegen.model import Condition, Missing, Task
-from rulegen.trees.charts import CHARACTER_WIDTH, clipped, colour, render
+from rulegen.trees.charts import CHARACTER_WIDTH, colour, render
 from rulegen.trees.tree import Node, Tree
 
-_LONGEST_LINE = 44
+_LONGEST_LINE, _MOST_LINES = 44, 4
 _PADDING, _GAP, _LINE_HEIGHT, _LEVEL_GAP = 9, 12, 16, 30
 
 
@@ -87,24 +90,33 @@ class _Box:
     colour: str | None
     children: list[int]
     x: float = 0.0
-    y: float = 0.0
+    y: float = _GAP
 
-    @property
-    def lines(self) -> list[str]:
-        shown = (
-            [self.branch, self.answer, self.evidence]
-            if self.colour
-            else [self.branch, self.evidence]
-        )
-        return [clipped(line, _LONGEST_LINE) for line in shown]
+    @cached_property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each line of text, and the part that it belongs to."""
+        parts = {"branch": self.branch, "answer": self.answer, "evidence": self.evidence}
+        return [
+            (line, part)
+            for part, text in parts.items()
+            if self.colour or part != "answer"
+            for line in _wrapped(text)
+        ]
 
     @property
     def width(self) -> int:
-        return round(max(map(len, self.lines)) * CHARACTER_WIDTH) + 2 * _PADDING
+        return round(max(len(line) for line, _ in self.lines) * CHARACTER_WIDTH) + 2 * _PADDING
 
     @property
     def height(self) -> int:
         return len(self.lines) * _LINE_HEIGHT + _PADDING
+
+
+def _wrapped(text: str) -> list[str]:
+    """A sum gets a line for each term, unless it is short."""
+    pieces = re.split(r" (?=[+-] \d)", text) if len(text) > _LONGEST_LINE else [text]
+    wrapper = TextWrapper(_LONGEST_LINE, max_lines=_MOST_LINES, placeholder=" …")
+    return [line for piece in pieces for line in wrapper.wrap(piece)]
 
 
 def _boxes(tree: Tree) -> list[_Box]:
@@ -150,13 +162,13 @@ def tree_svg(tree: Tree) -> str:
     for index, _ in reversed(order):
         strips[index] = max(strips[index], sum(strips[child] for child in boxes[index].children))
     starts = [float(_GAP)] * len(boxes)
-    for index, depth in order:
+    for index, _ in order:
         box = boxes[index]
         box.x = starts[index] + strips[index] / 2
-        box.y = _GAP + depth * (2 * _LINE_HEIGHT + _PADDING + _LEVEL_GAP)
         start = box.x - sum(strips[child] for child in box.children) / 2
         for child in box.children:
             starts[child], start = start, start + strips[child]
+            boxes[child].y = box.y + box.height + _LEVEL_GAP
     for index, _ in reversed(order):
         if (box := boxes[index]).children:
             middle = median(boxes[child].x for child in box.children)

@@ -79,18 +79,8 @@ class Grown:
         return chosen
 
 
-def grow(
-    binned: Binned,
-    targets: NDArray[Any],
-    n_classes: int,
-    growth: Growth,
-    *,
-    rows: NDArray[np.integer[Any]] | None = None,
-    weights: Floats | None = None,
-    costs: Floats | None = None,
-    seed: int = 0,
-) -> Grown:
-    """Grow a tree of two-way tests on bins, without the GIL.
+class Grower:
+    """The arrays of one growing tree, and the Python side of the compiled loop.
 
     `targets` and `weights` cover all of `binned`, and `rows` picks those to learn from, repeats
     allowed. `n_classes` is 0 for a regression, which uses squared error. `costs` is by column.
@@ -98,15 +88,10 @@ def grow(
     >>> from rulegen.data.reading import read_examples
     >>> from rulegen.options.reading import ReadOptions
     >>> from rulegen.trees.binning import bin_table
-    >>> examples = read_examples({"x": [1.5, 2.5, 8.5], "y": ["a", "a", "b"]}, "y", ReadOptions())
-    >>> grow(bin_table(examples.table), examples.target.values, 2, Growth()).totals.tolist()
+    >>> rows = read_examples({"x": [1.5, 2.5, 8.5], "y": ["a", "a", "b"]}, "y", ReadOptions())
+    >>> Grower(bin_table(rows.table), rows.target.values, 2, Growth()).run().totals.tolist()
     [[2.0, 1.0], [2.0, 0.0], [0.0, 1.0]]
     """
-    return Grower(binned, targets, n_classes, growth, rows, weights, costs, seed).run()
-
-
-class Grower:
-    """The arrays of one growing tree, and the Python side of the compiled loop."""
 
     def __init__(
         self,

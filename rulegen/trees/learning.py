@@ -42,8 +42,8 @@ def learn_tree(
 ) -> Tree:
     """Grow a tree on the examples, and prune it.
 
-    Pass held-out rows if `options.needs_validation`. If `options.needs_folds`, pass for each fold
-    a mask of its training rows and one of its held-out rows.
+    Pass held-out rows if `options.needs_validation`. If `options.needs_folds`, pass those or,
+    for each fold, a mask of its training rows and one of its held-out rows.
 
     >>> from rulegen.data.reading import read_examples
     >>> from rulegen.options.reading import ReadOptions
@@ -102,16 +102,18 @@ class TreeLearner:
     def learn(self, validation: Examples | None, folds: Folds | None) -> Tree:
         """The grown and pruned tree."""
         method = self.options.tree_pruning
-        if self.options.needs_validation and validation is None:
-            raise OptionError("reduced_error pruning needs validation rows")
-        if self.options.needs_folds and folds is None:
-            raise OptionError("cost_complexity pruning needs folds")
         # Raising moves rows between leaves, so their formulas wait until it is done.
         tree = self.grow(with_formulas=method != "raising")
-        if method == "reduced_error" and validation is not None and validation.n_rows:
-            pruning.reduce_error(tree, with_classes(validation, tree.classes))
-        elif method == "cost_complexity" and folds is not None:
+        if method == "cost_complexity" and folds is not None:
             pruning.prune_by_cost_complexity(tree, self._trials(folds))
+        elif method in ("cost_complexity", "reduced_error"):
+            if validation is None or not validation.n_rows:
+                raise OptionError(f"{method} pruning needs validation rows")
+            held_out = with_classes(validation, tree.classes)
+            if method == "reduced_error":
+                pruning.reduce_error(tree, held_out)
+            else:
+                pruning.prune_by_cost_complexity(tree, [(tree, held_out)])
         elif method == "pessimistic":
             pruning.Pessimist(tree, self.examples).replace_subtrees()
         elif method == "raising":

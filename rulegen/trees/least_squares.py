@@ -1,10 +1,8 @@
 """Sparse linear fits: a term enters only if it saves more squared error than its price."""
 
-import math
-
 import numpy as np
 
-from rulegen.trees.compiling import helper, lean_kernel
+from rulegen.trees.compiling import helper, lean_kernel, read_only
 from rulegen.trees.layout import Floats
 
 # Rows' worth of pull towards zero on the coefficient of a standardised input. It keeps a fit
@@ -105,19 +103,6 @@ def sparse_fit(
     """
     size = inputs.shape[1] + 2
     fitted = np.zeros(size - 1)
-    arrays = (np.array(each, np.float64, order="C") for each in (inputs, targets, weights))
-    _fit_rows(*arrays, float(price), float(ridge), np.zeros((size, size)), fitted)  # type: ignore[call-arg]
+    inputs, targets, weights = (read_only(each, np.float64) for each in (inputs, targets, weights))
+    _fit_rows(inputs, targets, weights, float(price), float(ridge), np.zeros((size, size)), fitted)
     return float(fitted[0]), fitted[1:] + 0.0
-
-
-def shortened(number: float, tolerance: float) -> float:
-    """The decimal of fewest digits within a tolerance of a number.
-
-    >>> shortened(1234.567, 8), shortened(0.30000000000000004, 0)
-    (1230.0, 0.3)
-    """
-    allowed = max(tolerance, 1e-12 * abs(number))
-    if not math.isfinite(number):
-        return number
-    candidates = (float(f"{number:.{digits}e}") for digits in range(17))
-    return next(each for each in candidates if abs(each - number) <= allowed)

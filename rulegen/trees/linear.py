@@ -60,7 +60,7 @@ def design(columns: Sequence[Column], rows: NDArray[Any], weights: Floats) -> De
     kept = np.flatnonzero(spreads > 1e-12 * np.abs(means))
     fills = [short_number(means[index], 0.05 * spreads[index]) for index in kept]
     values = np.where(gaps[kept], np.array(fills)[:, None], values[kept])
-    names = [columns[index].name for index in kept]
+    names = [columns[index].name for index in kept.tolist()]
     return Design(names, values, fills, values @ weights / weights.sum(), spreads[kept])
 
 
@@ -84,7 +84,7 @@ def least_squares(standard: Floats, targets: Floats, weights: Floats) -> Floats:
     """The slopes of a weighted fit on centred columns."""
     weighted = standard * weights
     centred = targets - np.average(targets, weights=weights)
-    return np.linalg.lstsq(weighted @ standard.T, weighted @ centred, rcond=None)[0]
+    return np.asarray(np.linalg.lstsq(weighted @ standard.T, weighted @ centred, rcond=None)[0])
 
 
 def fit_formula(
@@ -109,8 +109,15 @@ def fit_formula(
     sampled = np.flatnonzero(weights)[::step]
     rows, targets, weights = rows[sampled], targets[sampled], weights[sampled]
     found = design(columns, rows, weights)
+    chosen = select_terms(found.standardised, targets, weights, max_terms)
+    return short_formula(found, chosen, targets, weights)
+
+
+def short_formula(
+    found: Design, chosen: list[int], targets: Floats, weights: Floats
+) -> Formula | float:
+    """The least-squares formula on the chosen columns, with no more digits than it deserves."""
     standard = found.standardised
-    chosen = select_terms(standard, targets, weights, max_terms)
     fitted = least_squares(standard[chosen], targets, weights) @ standard[chosen] if chosen else 0.0
     tolerance = _ROUNDING * spread(targets - fitted, weights) + 1e-12 * spread(targets, weights)
     terms, rest = [], targets

@@ -207,9 +207,9 @@ class Pessimist:
             totals = old.estimate * old.weight + np.bincount(actual, weights, len(old.estimate))
             estimate, loss = totals / weight, weight - totals.max()
         else:
-            estimate = (old.estimate * old.weight + weights @ actual) / weight
+            estimate = (old.estimate * old.weight + (weights * actual).sum()) / weight
             shift = old.weight * (old.estimate[0] - estimate[0]) ** 2
-            loss = old.loss + shift + weights @ (actual - estimate[0]) ** 2
+            loss = old.loss + shift + (weights * (actual - estimate[0]) ** 2).sum()
         rows = old.rows + float(visit.shares.sum())
         return Node(old.condition, rows, weight, estimate, max(float(loss), 0.0), old.children)
 

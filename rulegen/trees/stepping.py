@@ -56,7 +56,7 @@ def advance(work: Work, sample: Sample, batch: Batch, scratch: Scratch) -> int:
             _divide(control, nodes, work.rows, work.goes_right, work.spare, work.kept, work.free)
         is_new = control.n_opened < control.n_nodes
         if is_new:
-            index = np.int64(nodes[control.n_opened].opens)
+            index = int(nodes[control.n_opened].opens)
         elif not control.n_queued or control.n_leaves >= control.max_leaves:
             return DONE
         elif control.n_nodes + 2 > len(nodes) or control.n_listed + len(work.sides) > len(
@@ -69,7 +69,7 @@ def advance(work: Work, sample: Sample, batch: Batch, scratch: Scratch) -> int:
         rows, shares = work.rows[node.start : node.end], work.shares[node.start : node.end]
 
         # A new node scores every column. The chosen one scores its own again, to read off the test.
-        first, last = np.int64(node.column), np.int64(node.column + 1)
+        first, last = node.column, node.column + 1
         if is_new:
             first = last = 0
             if not control.scored:
@@ -199,7 +199,7 @@ def _pop(control: Any, nodes: Records, queue: Indices) -> int:
         queue[place] = queue[child]
         place, child = child, 2 * child + 1
     queue[place] = moved
-    return np.int64(top)  # type: ignore[return-value]
+    return int(top)
 
 
 @helper

@@ -125,9 +125,9 @@ class Tree:
         """What a node, as a leaf, loses on some rows. `examples` has the tree's classes."""
         actual, weights = examples.target.values[visit.rows], visit_weights(examples, visit)
         if self.task is Task.CLASSIFICATION:
-            return float(weights @ (actual != node.estimate.argmax()))
+            return float(weights[actual != node.estimate.argmax()].sum())
         errors = self.estimates(node, examples.table, visit.rows)[..., 0] - actual
-        return float(weights @ (errors * errors))
+        return float((weights * errors * errors).sum())
 
     def _blend(self, table: Table) -> Floats:
         blended = np.zeros((table.n_rows, len(self.nodes[0].estimate)))

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from rulegen.options.trees import TreeOptions
 from rulegen.trees import growing
 from rulegen.trees.binning import bin_table
-from rulegen.trees.growing import Grower, Growth, grow
+from rulegen.trees.growing import Grower, Growth
 from rulegen.trees.learning import learn_tree
 from tests.trees.tables import category, labelled, mixed, number
 
@@ -19,7 +19,8 @@ UNPENALISED = {"cut_penalty": 0, "set_penalty": 0}
 def grown_on(examples, max_bins=255, rows=None, seed=0, **growth):
     binned, target = bin_table(examples.table, max_bins), examples.target
     keywords = {"rows": rows, "weights": examples.weights, "seed": seed}
-    return binned, grow(binned, target.values, len(target.classes), Growth(**growth), **keywords)
+    grower = Grower(binned, target.values, len(target.classes), Growth(**growth), **keywords)
+    return binned, grower.run()
 
 
 def summed_impurity(targets, weights, criterion):

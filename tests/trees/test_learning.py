@@ -180,13 +180,10 @@ def test_a_deep_tree_needs_no_recursion(pruning):
     depth = sys.getrecursionlimit() + 100
     table = {"x": np.arange(depth + 1).repeat(4) + 0.5}
     table["y"] = np.where(table["x"] % 2 < 1, "even", "odd")
-    options = {"validation": table} if pruning == "reduced_error" else {}
+    options = {"validation": table} if pruning in ("reduced_error", "cost_complexity") else {}
     study = rulegen.tree(table, "y", preset="id3", tree_pruning=pruning, **options)
-    assert study.tree.depth > depth - 50 or pruning == "cost_complexity"
-    assert (
-        len(study.rules.rules) == pickle.loads(pickle.dumps(study.tree)).n_leaves
-        or not study.tree.depth
-    )
+    assert study.tree.depth > depth - 50
+    assert len(study.rules.rules) == pickle.loads(pickle.dumps(study.tree)).n_leaves
     assert str(study) and study.svg() and study.dot()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
+import rulegen
 from rulegen.induction.validation import make_splits
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.criteria import pessimistic_error
@@ -101,3 +102,18 @@ def test_pruning_removes_noise_and_keeps_the_signal(pruning, regression):
     losses = [np.mean((t.predict(clean.table) - clean.target.values) ** 2) for t in (full, pruned)]
     assert 3 <= pruned.n_leaves < full.n_leaves / 2
     assert losses[1] < losses[0] * 0.7
+
+
+@pytest.mark.parametrize("options", [{"preset": "cart"}, {"tree_pruning": "reduced_error"}])
+def test_a_small_table_keeps_its_tree_unless_rows_are_asked_to_be_held_out(textbook, options):
+    whole = textbook("weather", **options | {"tree_pruning": "none"}).tree
+    assert textbook("weather", **options).tree.n_leaves == whole.n_leaves
+    assert textbook("weather", folds=2, **options).tree.n_leaves < whole.n_leaves
+
+
+def test_cost_complexity_follows_the_users_validation_rows():
+    rows = {"x": [*range(40)] * 2, "y": (["a"] * 25 + ["b"] * 15) * 2}
+    all_alike = {"x": [1, 30], "y": ["a", "a"]}
+    for learned in (rulegen.learn, lambda *given, **more: rulegen.tree(*given, **more).rules):
+        assert len(learned(rows, "y", preset="cart", validation=rows).rules) == 2
+        assert len(learned(rows, "y", preset="cart", validation=all_alike).rules) == 0

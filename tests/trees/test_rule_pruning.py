@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.errors import OptionError
 from rulegen.induction.classic import prune_rules
 from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.judging import Judge
@@ -67,11 +66,11 @@ def test_it_says_what_it_dropped_and_why():
 
 
 @pytest.mark.parametrize("classes", [0, 3])
-@pytest.mark.parametrize("estimate", ["validation", "pessimistic"])
-def test_a_trees_rules_get_shorter_and_stay_accurate(estimate, classes):
+@pytest.mark.parametrize("validates", [True, False])
+def test_a_trees_rules_get_shorter_and_stay_accurate(validates, classes):
     training, validation, test = (mixed(1000, seed, classes) for seed in range(3))
     rules = tree_to_rules(learn_tree(training, TreeOptions()))
-    pruned = prune_rules(rules, training, validation, estimate).rule_base
+    pruned = prune_rules(rules, training, validation if validates else None).rule_base
     validate(pruned)
     losses = [
         np.mean((rulegen.predict(each, test.table) - test.target.values) ** 2)
@@ -92,11 +91,14 @@ def test_rules_are_sorted_by_validation_accuracy_and_each_condition_helps():
             assert error(rule, examples, set(rule.conditions) - {left_out}) > own
 
 
-@pytest.mark.parametrize("pruner", ["classic", "pessimistic"])
+@pytest.mark.parametrize(
+    ("pruner", "validation"),
+    [("classic", None), ("classic", mixed(600, 9, 3)), ("pessimistic", None)],
+)
 @pytest.mark.parametrize("seed", range(3))
-def test_each_rule_left_is_needed_and_right_for_its_own_rows(pruner, seed):
-    examples = mixed(600, seed, 3)
-    rules = learn_rules(examples, LearnOptions(pruner=pruner), TreeOptions()).rules
+def test_each_rule_left_is_needed_and_right_for_its_own_rows(pruner, validation, seed):
+    examples, growing = mixed(600, seed, 3), TreeOptions(tree_pruning="none")
+    rules = learn_rules(examples, LearnOptions(pruner=pruner), growing, validation).rules
 
     def right(listed):
         answers = rulegen.predict(replace(rules, rules=listed), examples.table)
@@ -144,8 +146,3 @@ def test_validation_rows_may_number_their_classes_otherwise():
     rules = written("A: IF x > 6 AND z > 4 THEN 1 ELSE 1")
     pruned = prune_rules(rules, GRID, replace(GRID, target=flipped)).rule_base
     assert (spelled(pruned), pruned.default.outcome) == (["IF x > 6 THEN 1"], 0)
-
-
-def test_validation_needs_rows():
-    with pytest.raises(OptionError, match="needs validation rows"):
-        prune_rules(written("ELSE 1"), GRID)

@@ -114,6 +114,8 @@ def test_each_view(penguins):
         ("--show trace --to svg", "is written as text or json"),
         ("-o tree.png", "written as SVG or DOT"),
         ("--positive Adelie", "goes with --show version-space"),
+        ("--confidence 0.1", "needs pessimistic pruning"),
+        ("--folds 3", "goes with --show curve"),
         ("--taxonomy absent.yaml", "cannot read absent.yaml"),
     ],
 )
