@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
 from rulegen.data.columns import declared_column
 from rulegen.data.source import Cells, shown
@@ -10,6 +12,7 @@ from rulegen.database.binding import Bound, bind, type_faults
 from rulegen.database.constants import as_relations
 from rulegen.database.exports import Export
 from rulegen.database.judging import Expected, Judge
+from rulegen.database.made_rows import without_nan
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable
 from rulegen.database.verification import MADE, Verification
@@ -37,9 +40,19 @@ def engine_runs(
     _compare(rule_base, export, table.relation, reads, table, on_table)
     columns = [(each, table.names[at], _lender(each, at, table)) for each, at in bound]
     reads = {each.name: quote_name(name, table.dialect) for each, name, _ in columns}
-    for relation in as_relations(_storable(made, bound, table), columns, table.relation):
+    made, notes = _storable(made, bound, table), [*_zone_notes(bound, table)]
+    if export.is_hand_written:  # Unlike ours, it need not be right for any type of column.
+        stored = {each.name: table.stored[at].holds for each, at in bound}
+        usual = without_nan(made)
+        if len(usual) < len(made):
+            notes.append(
+                f"NaN was not tried: rules count it as missing, and {table.dialect.title} puts it"
+                " above every number"
+            )
+        made = [{name: _whole(value, stored[name]) for name, value in row.items()} for row in usual]
+    for relation in as_relations(made, columns, table.relation):
         _compare(rule_base, export, relation, reads, table, on_made)
-    return Verification((on_table.run(), on_made.run()), notes=tuple(_zone_notes(bound, table)))
+    return Verification((on_table.run(), on_made.run()), notes=tuple(notes))
 
 
 def _compare(
@@ -57,16 +70,15 @@ def _compare(
         {f"rulegen{n}": sql for n, sql in enumerate(expressions)}
     ).batches():
         fetched, n_rows = dict(zip(reads, batch, strict=False)), len(batch[0])
-        values = {name: each.values for name, each in fetched.items()}
         columns = {
             each.name: declared_column(
-                Cells(table, each.name, values[each.name], False, start), each
+                Cells(table, each.name, fetched[each.name].values, False, start), each
             )
             for each in rule_base.used_inputs
         }
         answers = zip(export.expressions, batch[len(reads) :], strict=True)
         judge.compare(
-            Expected(rule_base, Table(columns, n_rows), values),
+            Expected(rule_base, Table(columns, n_rows), fetched),
             {yields: each.to_list() for yields, each in answers},
         )
         start += n_rows
@@ -93,6 +105,16 @@ def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[st
 def _lender(declared: Input, at: int, table: DatabaseTable) -> str | None:
     is_lent = declared.kind is Kind.CATEGORY and table.stored[at].lends_collation
     return table.read(at) if is_lent else None
+
+
+def _whole(value: Any, holds: Holds) -> Any:
+    """What is just beside a whole number or a midnight goes on to the next one that way."""
+    if holds is Holds.INTEGERS and isinstance(value, float) and math.isfinite(value):
+        return float(math.ceil(value) if value % 1 < 0.5 else math.floor(value))
+    if holds is Holds.DATES and isinstance(value, datetime):
+        goes_on = time() < value.time() < time(12) and value.date() < date.max
+        return datetime.combine(value.date() + timedelta(days=goes_on), time())
+    return value
 
 
 def _storable(rows: Sequence[Row], bound: Bound, table: DatabaseTable) -> list[Row]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data.table import Table
+from rulegen.database.relations import Fetched
 from rulegen.database.verification import Difference, Run
 from rulegen.formats.sql.cases import Yields, yielded_values
 from rulegen.model import RuleBase
@@ -20,7 +21,9 @@ Answers = Mapping[Yields, list[Any]]
 class Expected:
     """Some rows with the library's answers. `shown` holds the columns to report them by."""
 
-    def __init__(self, rule_base: RuleBase, table: Table, shown: Mapping[str, pa.Array]) -> None:
+    def __init__(
+        self, rule_base: RuleBase, table: Table, shown: Mapping[str, pa.Array | Fetched]
+    ) -> None:
         self.rule_base, self.shown, self.n_rows = rule_base, shown, table.n_rows
         self.fired = fired_rules(rule_base, table)
         self._outcomes = _objects(outcomes(rule_base, table, self.fired).tolist())
@@ -46,7 +49,7 @@ class Judge:
         differing = np.flatnonzero(np.any([*unequal.values()], axis=0))
         for row in differing[: self._most_shown - len(self._differences)].tolist():
             yields = next(name for name in unequal if unequal[name][row])
-            values = {name: column[row].as_py() for name, column in expected.shown.items()}
+            values = {name: _cell(column, row) for name, column in expected.shown.items()}
             rule = expected.rule_base.all_rules[expected.fired[row]].name
             due, found = (side[row] for side in pairs[yields])
             self._differences.append(
@@ -59,6 +62,12 @@ class Judge:
     def run(self) -> Run:
         counts = (self._rows, self._differing, len(self._reached))
         return Run(self._export, self._source, *counts, tuple(self._differences))
+
+
+def _cell(column: pa.Array | Fetched, row: int) -> Any:
+    """As it was fetched, where NaN is not yet NULL."""
+    value = column[row]
+    return value.as_py() if isinstance(value, pa.Scalar) else value
 
 
 def _objects(values: list[Any]) -> NDArray[np.object_]:

@@ -52,6 +52,11 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
     return [*{**rows, repr([*nothing.values()]): nothing}.values()]
 
 
+def without_nan(rows: Sequence[Row]) -> list[Row]:
+    """The rows to try hand-written SQL on, since no rule can take NaN for a number as it does."""
+    return [row for row in rows if all(value == value for value in row.values())]
+
+
 def _terms(rule: Rule) -> list[Term]:
     sums = [test.terms for test in rule.conditions if isinstance(test, WeightedSum)]
     return [term for terms in (rule.terms, *sums) for term in terms]

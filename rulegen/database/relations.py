@@ -25,6 +25,9 @@ class Fetched:
     def __len__(self) -> int:
         return len(self._given)
 
+    def __getitem__(self, row: int) -> Any:
+        return self._given[row]
+
     def to_list(self) -> list[Any]:
         return self._given.to_pylist() if isinstance(self._given, pa.Array) else [*self._given]
 

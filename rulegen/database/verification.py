@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rulegen.formats.dsl import name_text, value_text
-from rulegen.review.wording import counted
+from rulegen.phrases import counted
 
 MADE = "the rules"
 

@@ -10,7 +10,7 @@ from rulegen.database.addresses import in_database
 from rulegen.database.engine_runs import engine_runs
 from rulegen.database.exports import Export, emitted, written
 from rulegen.database.local_runs import EMBEDDED, Batches, data_batches, local_runs, made_batches
-from rulegen.database.made_rows import made_rows
+from rulegen.database.made_rows import made_rows, without_nan
 from rulegen.database.opening import open_table
 from rulegen.database.verification import MADE, Verification
 from rulegen.errors import OptionError, RuleError
@@ -97,8 +97,8 @@ def _locally(
     rule_base, own = _read(rules, wanted.columns, sql)
     exports, notes = _embedded_exports(rule_base, own, wanted.columns, sql.dialect)
     made = made_rows(rule_base)
-    if own and own.is_hand_written:  # It was written for columns of which nothing is known here.
-        made = [row for row in made if all(value == value for value in row.values())]
+    if own and own.is_hand_written:
+        made = without_nan(made)
     sources: dict[str, Batches] = {}
     if data is not None:
         sources[_label(data)] = data_batches(rule_base, data, reading, wanted.keep)

@@ -77,7 +77,9 @@ def test_hand_written_sql_that_does_not_tell_a_columns_type(place, tmp_path):
     rows += [rows[0] | {"fee": None}, rows[0] | {"closed": datetime(2024, 1, 1, 12)}]
     place.load(columns, rows)
     (tmp_path / "old.sql").write_text(sql)
-    assert verify(tmp_path / "old.sql", place).runs[0].differing == 0
+    on_table, on_made = verify(tmp_path / "old.sql", place).runs
+    # SQLite does not say that the column holds no times, and compares them as text.
+    assert (on_table.differing, on_made.differing > 0) == (0, place.name == "sqlite")
     rules = rulegen.parse(sql, "sql", place.name)
     assert verify(rules, place).passed
     found = rulegen.evaluate(rules, place.data, **place.rows, unlabelled=True)
@@ -85,6 +87,15 @@ def test_hand_written_sql_that_does_not_tell_a_columns_type(place, tmp_path):
     if place.name != "sqlite":
         timed = rulegen.parse(sql.replace("01-02", "01-02 10:00"), "sql", place.name)
         assert "must hold a timestamp" in verify(timed, place).faults[0]
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgresql"], indirect=True)
+def test_hand_written_sql_differs_on_nan_only_if_the_table_has_one(database, tmp_path):
+    (tmp_path / "old.sql").write_text("CASE WHEN x > 1 THEN 1 ELSE 0 END")
+    database.load(CUT.inputs, [{"x": 2.0}, {"x": float("nan")}])
+    found = verify(tmp_path / "old.sql", database)
+    assert [run.differing for run in found.runs] == [1, 0]
+    assert ("x = nan" in str(found), "NaN was not tried" in str(found)) == (True, True)
 
 
 def test_a_column_of_another_name(place):
