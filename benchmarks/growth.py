@@ -21,7 +21,7 @@ from measuring import RULEGEN, Cost, call, duration, megabytes, print_heading, p
 
 import rulegen
 
-MOST_SECONDS = 90
+MOST_SECONDS = 200
 WARM_UP_SHARE = 0.1
 
 
