@@ -131,7 +131,8 @@ def category_column(
 ) -> Column:
     """A column whose categories are the distinct texts, sorted."""
     texts = coded.texts.to_pylist()
-    absent = {None, *declared.missing} if declared.keeps_blank else {None, "", *declared.missing}
+    keeps_blank = declared.keeps_blank and not cells.source.lacks_nulls
+    absent = {None, *declared.missing} if keeps_blank else {None, "", *declared.missing}
     if cells.source.pads_cells:
         texts = [text if text in known or text in absent else text.strip() for text in texts]
     categories = sorted(set(texts) - absent)

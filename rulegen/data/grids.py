@@ -54,6 +54,7 @@ class Grid(Source):
     """Rows of text. A subclass gives them one at a time, and perhaps faster in blocks."""
 
     line_word = "line"
+    lacks_nulls = True
 
     def __init__(
         self, label: str, header: Record, expected: Collection[str], options: FileOptions

@@ -58,6 +58,8 @@ class Source(ABC):
     suggests_decimal_comma = False
     lacks_dates = False
     """Whether text is the format's only way to hold a date."""
+    lacks_nulls = False
+    """Whether an empty cell is the format's only way to hold a NULL."""
     last_row_label = ""
     """The first cell of the last row that was read, in a file that people lay out by hand."""
 

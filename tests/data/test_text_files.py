@@ -9,7 +9,7 @@ from rulegen.data import delimited
 from rulegen.data.reading import read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
-from tests.data.support import contents, learned, scored, with_column
+from tests.data.support import contents, learned, scored, values, with_column
 
 CLEAN = "town,debt,y\nMünchen,1.5,yes\nKöln,1200.25,no\nMünchen,-3,no\n"
 EXPECTED = {
@@ -243,3 +243,10 @@ def test_the_header_line_can_be_named(file):
 def test_spaces_can_be_content(file):
     path = file(with_column(["p", " p", "p "]))
     assert contents(learned(path, trim=False))["x"] == ["p", " p", "p "]
+
+
+def test_an_empty_cell_is_a_null_even_where_blanks_are_kept(file):
+    declared = [Input("x", Kind.CATEGORY, keeps_blank=True)]
+    from_file = read_inputs(file(with_column(["p", "", '""', " "])), declared)
+    assert values(from_file.columns["x"]) == ["p", None, None, None]
+    assert values(read_inputs({"x": ["", None]}, declared).columns["x"]) == ["", None]
