@@ -91,7 +91,7 @@ class TreeStudy:
         return drawing.tree_svg(self.tree)
 
     def trace(self) -> list[NodeTrace]:
-        """Each test's node, with every column's gain and gain ratio there."""
+        """The root and each test's node, with every column's gain and gain ratio there."""
         return trace(self._learner, self.tree)
 
     def curve(self) -> list[CurvePoint]:

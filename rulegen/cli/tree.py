@@ -113,9 +113,8 @@ def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str
     if show == "version-space":
         return str(study.version_space(positive))
     if show == "trace":
-        impurity = _IMPURITIES.get(str(study.tree.options.criterion), "entropy")
-        nodes = ("\n".join(_trace_lines(node, impurity)) for node in study.trace())
-        return "\n\n".join(nodes) or "The tree has no test."
+        criterion = str(study.tree.options.criterion)
+        return "\n\n".join("\n".join(_trace_lines(node, criterion)) for node in study.trace())
     if show == "curve" and form == "svg":
         return study.curve_svg()
     if show == "curve":
@@ -124,24 +123,32 @@ def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str
     return str(study) if form == "text" else study.svg() if form == "svg" else study.dot()
 
 
-def _trace_lines(node: "NodeTrace", impurity: str) -> Iterator[str]:
+def _trace_lines(node: "NodeTrace", criterion: str) -> Iterator[str]:
     from rulegen.formats.dsl import condition_text, name_text, value_text
     from rulegen.trees.drawing import rows_text
 
     path = " AND ".join(map(condition_text, node.path)) or "The root"
     chosen = ", ".join(map(name_text, node.chosen))
-    test = f"a weighted sum of {chosen}" if len(node.chosen) > 1 else chosen
-    yield f"{path}: {rows_text(node.rows)}, {impurity} {node.impurity:.6f}; tests {test}"
-    columns = {
-        "column": [name_text(each.column) for each in node.columns],
-        "gain": [f"{each.gain:.6f}" for each in node.columns],
-        "split information": [f"{each.split_information:.6f}" for each in node.columns],
-        "gain ratio": [f"{each.gain_ratio:.6f}" for each in node.columns],
-    }
+    test = f"tests {chosen}" if chosen else "a leaf, by a stopping rule or by pruning"
+    if node.weighted_sum_gain is not None:
+        test = f"tests a weighted sum of {chosen}, with gain {node.weighted_sum_gain:.6f}"
+    impurity = _IMPURITIES.get(criterion, "entropy")
+    yield f"{path}: {rows_text(node.rows)}, {impurity} {node.impurity:.6f}; {test}"
+
+    def figures(name: str) -> list[str]:
+        values = (getattr(each, name) for each in node.columns)
+        return ["too low" if value is None else f"{value:z.6f}" for value in values]
+
+    names = ["gain", "split_information", "gain_ratio"] if impurity == "entropy" else ["gain"]
     if any(each.penalty for each in node.columns):
-        columns["penalty"] = [f"{each.penalty:.6f}" for each in node.columns]
-    table = common.text_table(list(columns), list(zip(*columns.values(), strict=True)), "<")
-    yield from (f"  {line}" for line in table.splitlines())
+        names.append("penalty")
+    if figures("merit") != figures("gain_ratio" if criterion == "gain_ratio" else "gain"):
+        names.append("merit")
+    header = ["column", *(name.replace("_", " ") for name in names)]
+    cells = [name_text(each.column) for each in node.columns], *map(figures, names)
+    if node.columns:
+        table = common.text_table(header, zip(*cells, strict=True), "<")
+        yield from (f"  {line}" for line in table.splitlines())
     for each in node.columns:
         if each.cuts:
             cuts = ", ".join(f"{value_text(cut)} ({gain:.6f})" for cut, gain in each.cuts)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.table import Examples
-from rulegen.formats.dsl import condition_text, name_text
+from rulegen.formats.dsl import condition_text, name_text, rule_text
 from rulegen.induction.judging import TIE, Judge
 from rulegen.induction.placing import Sieve, is_fixed
 from rulegen.model import Condition, Interval, Range, Rule, RuleBase, Task, WeightedSum
@@ -20,18 +20,16 @@ from rulegen.scoring.counting import recount
 
 @dataclass(frozen=True, slots=True)
 class Dropped:
-    """A condition of a rule, or the whole rule if `condition` is None, and why it went.
-
-    `rule` is the name that the rule had before pruning.
-    """
+    """A condition of the rule so named, or the rule as it then stood, and why it went."""
 
     rule: str
-    condition: Condition | None
+    part: Condition | Rule
     reason: str
 
     def __str__(self) -> str:
-        what = "the rule" if self.condition is None else condition_text(self.condition)
-        return f"{name_text(self.rule)}: dropped {what}: {self.reason}"
+        if isinstance(self.part, Rule):
+            return f"{rule_text(replace(self.part, name=self.rule))}: dropped, as {self.reason}"
+        return f"{name_text(self.rule)}: dropped {condition_text(self.part)}: {self.reason}"
 
 
 class Pruned(NamedTuple):
@@ -85,7 +83,7 @@ def prune_rules(
     rules, default = list(_distinct(rules, dropped)), rule_base.default
     # The last sieve has the rows that are counted, so that no count contradicts its rule.
     for rows in [judges] if pooled or validation is None else [judges, judges[1:]]:
-        sieve = Sieve(rows, lambda rule, why: dropped.append(Dropped(rule.name, None, why)))
+        sieve = Sieve(rows, lambda rule, why: dropped.append(Dropped(rule.name, rule, why)))
         rules, default = sieve.sifted(rules, default)
     pruned = replace(rule_base, rules=tuple(rules), default=default)
     return Pruned(recount(pruned, training), dropped)
@@ -113,7 +111,7 @@ def _generalised(rule: Rule, judges: Sequence[Judge], dropped: list[Dropped]) ->
         if rows:
             break
     else:
-        dropped.append(Dropped(rule.name, None, "no row matches it"))
+        dropped.append(Dropped(rule.name, rule, "no row matches it"))
         return None
     before = len(kept)
     while kept:
@@ -126,7 +124,7 @@ def _generalised(rule: Rule, judges: Sequence[Judge], dropped: list[Dropped]) ->
         bits = np.delete(bits, place, axis=0)
         errors, rows = judge.errors(bits, answers, len(rule.terms))
     if not kept:
-        dropped.append(Dropped(rule.name, None, "it has no condition left"))
+        dropped.append(Dropped(rule.name, rule, "none of its conditions helps"))
         return None
     if len(kept) < before:
         rule = replace(rule, conditions=conjoin(kept) or tuple(kept))
@@ -158,4 +156,4 @@ def _distinct(rules: list[Rule], dropped: list[Dropped]) -> Iterator[Rule]:
         if first is rule or rule.pinned:
             yield rule
         else:
-            dropped.append(Dropped(rule.name, None, f"it has the conditions of {first.name}"))
+            dropped.append(Dropped(rule.name, rule, "an earlier rule has its conditions"))

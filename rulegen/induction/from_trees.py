@@ -7,10 +7,10 @@ import numpy as np
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.induction.aims import Aim
-from rulegen.induction.classic import Pruned, prune_rules
+from rulegen.induction.classic import Dropped, Pruned, prune_rules
 from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.estimates import Estimate, estimate
-from rulegen.induction.finishing import presented, within_budget
+from rulegen.induction.finishing import presented, with_best_outcomes, within_budget
 from rulegen.induction.results import Study
 from rulegen.induction.validation import (
     CLASSIC_SHARE,
@@ -20,7 +20,7 @@ from rulegen.induction.validation import (
     divide,
     splits_for,
 )
-from rulegen.model import Task
+from rulegen.model import RuleBase, Task
 from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.matching import fired_rules, outcomes
@@ -70,7 +70,7 @@ class TreeRules:
             )
         rules, dropped = self._learned(examples, validation)
         estimates = self._estimates(examples, validation) if explain else []
-        return Study(presented(rules, examples), tuple(estimates), dropped=tuple(dropped))
+        return Study(presented(rules, examples), tuple(estimates), dropped=_named(dropped, rules))
 
     def _learned(self, examples: Examples, validation: Examples | None) -> Pruned:
         options, growing = self.options, self._growing()
@@ -91,6 +91,9 @@ class TreeRules:
         rules = replace(pruned.rule_base, rules=short[: options.max_rules])
         if options.min_rows > 1:
             rules = within_budget(rules, examples, options.min_rows)
+        if self.pruner != "none" and rules.task is Task.REGRESSION and growing.leaves != "linear":
+            # A leaf's mean is no longer that of the rows which its rule decides.
+            rules = with_best_outcomes(rules, examples, self.aim)
         return Pruned(rules, pruned.dropped)
 
     def _growing(self) -> TreeOptions:
@@ -127,6 +130,17 @@ class TreeRules:
                 answers = np.array(labels, float)[fired]
             return estimate(test, np.arange(test.n_rows), answers, self.aim)
         return []
+
+
+def _named(dropped: list[Dropped], rules: RuleBase) -> tuple[Dropped, ...]:
+    """Rule by rule, under the final names. The rules that are gone follow as X1, X2 and so on."""
+    names = dict.fromkeys([*(rule.name for rule in rules.rules), *(each.rule for each in dropped)])
+    places, kept = {name: place for place, name in enumerate(names, 1)}, len(rules.rules)
+    return tuple(
+        replace(each, rule=f"R{place}" if place <= kept else f"X{place - kept}")
+        for each in sorted(dropped, key=lambda each: places[each.rule])
+        for place in [places[each.rule]]
+    )
 
 
 def _least(*limits: int | None) -> int | None:

@@ -51,9 +51,9 @@ NODE = _record(
 )
 
 COLUMN = _record(
-    # `first_line` is the column's place in a histogram. The last four hold its latest best test.
+    # `first_line` is the column's place in a histogram. The last five hold its latest best test.
     "first_line n_bins ordered coarse tried",
-    "cost gain penalty split_information",
+    "cost gain penalty split_information merit",
 )
 
 

@@ -151,6 +151,7 @@ def _settle(control: Any, node: Any, columns: Records, free: Indices) -> None:
     for index in range(len(columns)):
         column = columns[index]
         merit = gain = column.gain - column.penalty
+        column.merit = -np.inf
         if not gain >= floor:
             continue
         if control.criterion == GAIN_RATIO:
@@ -159,13 +160,10 @@ def _settle(control: Any, node: Any, columns: Records, free: Indices) -> None:
             merit = merit * merit / column.cost
         elif control.cost_formula == NUNEZ and merit > margin:
             merit = np.expm1(merit * np.log(2.0)) / (column.cost + 1) ** control.cost_weight
+        column.merit = merit
         if merit > best + (margin if merit <= margin else TOLERANCE * merit):
-            best, node.column, node.gain, node.priority = (
-                merit,
-                index,
-                column.gain,
-                gain * node.weight,
-            )
+            best, node.column = merit, index
+            node.gain, node.priority = column.gain, gain * node.weight
     if node.column < 0 and node.slot >= 0:
         free[control.n_free] = node.slot
         control.n_free += 1

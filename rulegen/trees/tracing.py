@@ -17,8 +17,10 @@ MOST_CUTS_LISTED = 8
 
 @dataclass(frozen=True)
 class ColumnTrace:
-    """A column's best test at a node. `penalty` comes off the gain before tests are compared.
+    """A column's best test at a node.
 
+    Tests compete on `merit`: the gain less `penalty`, then as a ratio if that is the criterion,
+    then discounted by cost. It is None if the gain is too low, or for gain ratio below average.
     `cuts` has a number column's best candidate thresholds, in order, each with its gain.
     """
 
@@ -27,12 +29,13 @@ class ColumnTrace:
     split_information: float
     gain_ratio: float
     penalty: float
+    merit: float | None
     cuts: tuple[tuple[Value, float], ...]
 
 
 @dataclass(frozen=True)
 class NodeTrace:
-    """One node that has a test, and each column that offered one.
+    """One node, the columns of its test, and each column that offered one.
 
     `impurity` and the gains are by the tree's criterion: bits for entropy and gain ratio.
     """
@@ -42,26 +45,28 @@ class NodeTrace:
     impurity: float
     chosen: tuple[str, ...]
     columns: tuple[ColumnTrace, ...]
+    weighted_sum_gain: float | None
 
 
 def trace(learner: TreeLearner, tree: Tree) -> list[NodeTrace]:
-    """The figures at each test of a tree that the learner made, in reading order."""
+    """The figures at the root and at each test of a tree that the learner made, in order."""
     paths: dict[int, tuple[Condition, ...]] = {0: ()}
-    traced = []
-    for visit, _ in Router(tree, learner.examples.table).descend():
+    traced, router = [], Router(tree, learner.examples.table)
+    for visit, _ in router.descend():
         path, node = paths.pop(visit.node), tree.nodes[visit.node]
         branches = {child: each for child in node.children if (each := tree.nodes[child].condition)}
         paths |= {child: (*path, condition) for child, condition in branches.items()}
-        if branches:
+        if branches or not path:
             impurity, columns = _scored(learner, visit)
-            chosen = branches[node.children[0]].inputs
-            traced.append(NodeTrace(path, node.rows, impurity, chosen, columns))
+            chosen = branches[node.children[0]].inputs if branches else ()
+            gain = _gain(learner, router.step(visit)[0]) if len(chosen) > 1 else None
+            traced.append(NodeTrace(path, node.rows, impurity, chosen, columns, gain))
     return traced
 
 
 def _scored(learner: TreeLearner, visit: Visit) -> tuple[float, tuple[ColumnTrace, ...]]:
     """Run the grower's own search on a node's rows, and stop it before it divides them."""
-    growth = replace(learner.growth(0), min_gain=-np.inf, max_depth=None, max_leaves=2)
+    growth = replace(learner.growth(0), max_depth=None, max_leaves=2)
     grower = learner.grower(growth, visit.rows)
     grower.work.shares[:] = visit.shares[: len(grower.work.shares)]
     grower.control["steered"] = True
@@ -73,7 +78,8 @@ def _scored(learner: TreeLearner, visit: Visit) -> tuple[float, tuple[ColumnTrac
         if found["gain"] > -np.inf and (name not in best or gain > best[name].gain):
             spread, penalty = float(found["split_information"]), float(found["penalty"]) * unit
             cuts = _cuts(learner, bins.column, visit) if bins.takes_ranges else ()
-            best[name] = ColumnTrace(name, gain, spread, gain / spread, penalty, cuts)
+            merit = float(found["merit"]) * unit if found["merit"] > -np.inf else None
+            best[name] = ColumnTrace(name, gain, spread, gain / spread, penalty, merit, cuts)
     return float(root["impurity"]) * unit, tuple(best.values())
 
 
@@ -87,15 +93,27 @@ def _cuts(learner: TreeLearner, column: Column, visit: Visit) -> tuple[tuple[Val
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     least, most = np.minimum.reduceat(targets, starts), np.maximum.reduceat(targets, starts)
     ends = starts[1:][(least[1:] != most[:-1]) | (most[1:] != least[:-1])] - 1
-    if not learner.n_classes:
-        targets = targets - targets[0]
-    cells = criteria.row_cells(targets, learner.n_classes, weights[known], visit.shares[known])
+    cells = _cells(learner, visit.rows[known], visit.shares[known])
     gains = _gains(cells.cumsum(axis=0), ends, str(learner.options.criterion)) / weights.sum()
     halfway = learner.options.thresholds == "halfway"
     return tuple(
         (threshold(values[ends[at]], values[ends[at] + 1], column.kind, halfway), float(gains[at]))
         for at in sorted(np.argsort(-gains, kind="stable")[:MOST_CUTS_LISTED])
     )
+
+
+def _gain(learner: TreeLearner, sides: list[Visit]) -> float:
+    """What a two-way test gains."""
+    rows, shares = (np.concatenate(part) for part in list(zip(*sides, strict=True))[1:])
+    running, end = _cells(learner, rows, shares).cumsum(axis=0), np.array([len(sides[0].rows) - 1])
+    return float(_gains(running, end, str(learner.options.criterion))[0] / running[-1, 1])
+
+
+def _cells(learner: TreeLearner, rows: np.ndarray, shares: Floats) -> Floats:
+    targets = learner.examples.target.values[rows]
+    weights = visit_weights(learner.examples, Visit(0, rows, shares))
+    centred = targets if learner.n_classes else targets - targets[0]
+    return criteria.row_cells(centred, learner.n_classes, weights, shares)
 
 
 def _gains(running: Floats, ends: np.ndarray, criterion: str) -> Floats:

@@ -10,6 +10,7 @@ from rulegen.induction.classic import prune_rules
 from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.judging import Judge
 from rulegen.induction.learning import learn_rules
+from rulegen.model import Rule
 from rulegen.model.validation import validate
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -56,12 +57,12 @@ def test_it_says_what_it_dropped_and_why():
         "A: dropped z <= 4: validation accuracy 100.0% -> 100.0%",
         "B: dropped z > 4: validation accuracy 100.0% -> 100.0%",
         "B: dropped x <= 20: validation accuracy 100.0% -> 100.0%",
-        "D: dropped the rule: no row matches it",
+        "D: IF x > 50 THEN 0: dropped, as no row matches it",
         "F: dropped z > 2: validation accuracy 70.0% -> 70.0%",
-        "F: dropped the rule: it has no condition left",
-        "B: dropped the rule: it has the conditions of A",
-        "C: dropped the rule: earlier rules take all its rows",
-        "E: dropped the rule: what follows it does as well on its rows",
+        "F: IF z > 2 THEN 0: dropped, as none of its conditions helps",
+        "B: IF x > 6 THEN 1: dropped, as an earlier rule has its conditions",
+        "C: IF x > 8 THEN 1: dropped, as earlier rules take all its rows",
+        "E: IF x <= 6 THEN 0: dropped, as what follows it does as well on its rows",
     ]
 
 
@@ -108,6 +109,21 @@ def test_each_rule_left_is_needed_and_right_for_its_own_rows(pruner, validation,
     for place, rule in enumerate(rules.rules):
         assert rule.evidence.counts[rule.outcome] == max(rule.evidence.counts)
         assert right(rules.rules[:place] + rules.rules[place + 1 :]) < right(rules.rules)
+
+
+def test_the_log_uses_the_final_names():
+    study = learn_rules(mixed(600, 0, 3), LearnOptions(pruner="classic"), TreeOptions())
+    gone = {each.rule for each in study.dropped if isinstance(each.part, Rule)}
+    assert gone == {f"X{number + 1}" for number in range(len(gone))} != set()
+    rules = {rule.name: rule for rule in study.rules.rules}
+    shortened = [each for each in study.dropped if each.rule not in gone]
+    assert shortened and all(each.part not in rules[each.rule].conditions for each in shortened)
+
+
+def test_a_number_is_the_mean_of_the_rows_that_its_rule_decides():
+    rules = learn_rules(mixed(600, 0, 0), LearnOptions(pruner="classic"), TreeOptions()).rules
+    for rule in rules.rules:
+        assert rule.outcome == pytest.approx(rule.evidence.mean, abs=rule.evidence.rmse / 50 + 1e-3)
 
 
 def test_a_pinned_rule_keeps_its_conditions_and_its_place():

@@ -123,3 +123,24 @@ def test_a_bad_request_gets_one_line(penguins, arguments, message):
     result = penguins(*arguments.split())
     assert result.exit_code == 2
     assert message in result.stderr.splitlines()[-1]
+
+
+def test_the_trace_shows_the_figure_that_decided(textbook):
+    costly = textbook("weather", preset="id3", input_costs={"outlook": 5}).trace()[0]
+    assert costly.columns[0].merit == pytest.approx((2**0.246750 - 1) / 6, abs=1e-6)
+    assert (max(costly.columns, key=lambda each: each.merit).column,) == costly.chosen
+    by_ratio = textbook("weather", preset="c4.5").trace()[0].columns
+    assert [each.column for each in by_ratio if each.merit is None] == ["temperature", "windy"]
+
+
+def test_the_trace_has_the_root_of_a_tree_with_no_test(textbook):
+    (root,) = textbook("temperature", preset="c4.5").trace()
+    assert root.chosen == ()
+    assert root.columns[0].penalty > root.columns[0].gain > 0
+
+
+def test_the_trace_has_the_gain_of_a_weighted_sum():
+    x, z = np.random.default_rng(0).random((2, 400))
+    table = {"x": x, "z": z, "y": np.where(x + z > 1, "high", "low")}
+    (root,) = rulegen.tree(table, "y", multivariate=True).trace()
+    assert root.weighted_sum_gain == pytest.approx(root.impurity)
