@@ -107,7 +107,8 @@ def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> 
                 "prefix renames the new one"
             )
     read = frame.selectExpr("*", *named(scorer.reads))
-    return read.withColumn("rulegen_fired", functions.expr(scorer.case("index"))).select(
-        *(functions.col(table.quoted(at)) for at in kept),
-        *(column.alias(options.prefix + name) for name, column in added.items()),
-    )
+    fired = read.withColumn("rulegen_fired", functions.expr(scorer.case("index")))
+    # After a join, two columns may share a name, by which neither could be selected.
+    selected = [table.quoted(at) for at in kept] if options.keep else ["*"]
+    results = (column.alias(options.prefix + name) for name, column in added.items())
+    return fired.select(*selected, *results).drop(*scorer.reads, "rulegen_fired")

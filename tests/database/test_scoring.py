@@ -132,5 +132,7 @@ def test_spark_is_scored_by_a_native_expression(tmp_path):
     assert found["prediction"] == rulegen.predict(counted, ROWS).tolist()
     assert found["probability_low"] == rulegen.predict_proba(counted, ROWS)[:, 0].tolist()
     assert rulegen.predict(REGRESSION, place.data, keep="job").columns == ["job", "prediction"]
+    twice = place.data.select("*", "price")
+    assert rulegen.predict(RULES, twice).columns == [*twice.columns, "prediction"]
     with pytest.raises(OptionError, match="'prediction' already"):
         rulegen.predict(RULES, scored)
