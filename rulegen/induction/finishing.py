@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.induction.aims import Aim
+from rulegen.induction.formulas import steadied_formula
 from rulegen.induction.standings import class_totals
-from rulegen.model import Outcome, Rule, RuleBase, Task
-from rulegen.model.algebra import conjoin
+from rulegen.model import Member, Outcome, Range, Rule, RuleBase, Task
+from rulegen.model.algebra import complement, conjoin
 from rulegen.scoring.counting import recount
 from rulegen.scoring.matching import fired_rules
-from rulegen.trees.linear import fit_formula, short_mean, without_needless_fills
+from rulegen.trees.linear import short_mean, without_needless_fills
 
 
 def with_best_outcomes(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
@@ -42,10 +43,9 @@ def _number(examples: Examples, rows: NDArray[Any], rule: Rule) -> Outcome:
     weights, formula_inputs = examples.weights, [term.input for term in rule.terms]
     if not len(rows) or (weights is not None and not weights[rows].any()):
         rows, formula_inputs = np.arange(examples.n_rows), []
-    targets, weights = examples.target.values[rows], None if weights is None else weights[rows]
     if formula_inputs:
-        columns = [examples.table.columns[name] for name in formula_inputs]
-        return fit_formula(columns, rows, targets, weights, len(columns))
+        return steadied_formula(examples, rows, formula_inputs)
+    targets, weights = examples.target.values[rows], None if weights is None else weights[rows]
     scale = np.abs(targets).max() or 1.0
     mean = (
         targets[0] if np.ptp(targets) == 0 else np.average(targets / scale, weights=weights) * scale
@@ -63,6 +63,27 @@ def within_budget(rule_base: RuleBase, examples: Examples, min_rows: int) -> Rul
         kept = np.flatnonzero(rows)
         kept = np.delete(kept, rows.argmin()) if rows.min() else kept
         rule_base = replace(rule_base, rules=tuple(rules[index] for index in kept))
+    return rule_base
+
+
+def with_exemption_folded(rule_base: RuleBase, examples: Examples, max_tests: int) -> RuleBase:
+    """A one-test rule that only exempts rows from the last rule, turned into a test of that rule.
+
+    The size and the answers stay, and there is one rule less to hold in mind.
+    """
+    while len(rule_base.rules) > 1:
+        *earlier, exemption, last = rule_base.rules
+        size = sum(each.size for each in last.conditions)
+        if exemption.outcome != rule_base.default.outcome or size >= max_tests:
+            break
+        if sum(each.size for each in exemption.conditions) > 1:
+            break
+        (test,) = complement(exemption.conditions[0])
+        if isinstance(test, Range | Member):
+            has_gaps = bool(examples.table.columns[test.input].missing().any())
+            test = replace(test, or_missing=test.or_missing and has_gaps)
+        folded = replace(last, conditions=(*last.conditions, test))
+        rule_base = replace(rule_base, rules=(*earlier, folded))
     return rule_base
 
 

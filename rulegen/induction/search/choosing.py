@@ -9,6 +9,7 @@ from rulegen.trees.layout import Floats
 
 _NEIGHBOURS = 0.2
 _SIZE_OFFSET = 3
+_NOISE_IN_BREVITY = 20
 _USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.53, 1.1
 _BEYOND_CHANCE = 2.5
 
@@ -18,7 +19,8 @@ class Curve:
     """Arrays of shape (steps,), from the list that is just ELSE down the prices.
 
     `losses` are sums over held-out rows, and `rows_ratio` is the final list's rows for each such.
-    `noise` is the standard error of the least loss. `beats_chance` is None unless the list gives labels.
+    `noise` is the standard error of the least loss. `beats_chance` is None unless the list gives
+    labels.
     """
 
     prices: Floats
@@ -29,10 +31,12 @@ class Curve:
     beats_chance: NDArray[np.bool_] | None
 
     def scores(self, brevity: float) -> Floats:
-        """Each step's loss as it counts, if an e-fold in size costs `brevity` of the first's.
+        """Each step's loss as it counts, with a charge for size in proportion to `brevity`.
+
+        An e-fold in size must save a share of the first step's loss, and a share of the noise.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
-        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, None).scores(0.02).argmin())
+        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, None).scores(0.01).argmin())
         1
         """
         losses, least, noise = self.losses, self.losses.min(), self.noise
@@ -40,7 +44,8 @@ class Curve:
         # Neighbours steady a noisy step, but a cliff beside it says nothing about its noise.
         pull = _NEIGHBOURS * (padded[:-2] + padded[2:] - 2 * losses)
         scores = losses + np.clip(pull, -noise / 2, noise / 2)
-        scores += brevity * losses[0] * np.log(self.sizes + _SIZE_OFFSET)
+        per_e_fold = brevity * (losses[0] + _NOISE_IN_BREVITY * noise)
+        scores += per_e_fold * np.log(self.sizes + _SIZE_OFFSET)
         if self.beats_chance is None or not least:
             return scores
         if not self.beats_chance.any():

@@ -4,7 +4,14 @@ from dataclasses import dataclass, replace
 
 from rulegen.data.table import Examples
 from rulegen.induction.aims import Aim
-from rulegen.induction.finishing import presented, with_best_outcomes, within_budget
+from rulegen.induction.finishing import (
+    presented,
+    with_best_outcomes,
+    with_exemption_folded,
+    within_budget,
+)
+from rulegen.induction.judging import Judge
+from rulegen.induction.placing import Sieve
 from rulegen.induction.search.decoding import Test, decode
 from rulegen.induction.search.problem import Problem
 from rulegen.induction.search.searcher import Found
@@ -23,6 +30,7 @@ class Completion:
     problem: Problem
     aim: Aim
     min_rows: int
+    max_tests: int
 
     def rules(self, found: Found) -> RuleBase:
         examples, aim = self.examples, self.aim
@@ -36,8 +44,15 @@ class Completion:
             kept = max(kept, unmoved, key=lambda each: len(each.rules))
         if aim.positive is not None:
             kept = in_order_of_risk(kept, examples, aim.positive, self.min_rows)
-        rules = presented(with_best_outcomes(kept, examples, aim), examples)
-        return rules if aim.positive is None else with_falling_risks(rules, aim.positive)
+            rules = presented(with_best_outcomes(kept, examples, aim), examples)
+            return with_falling_risks(rules, aim.positive)
+        kept = with_best_outcomes(kept, examples, aim)
+        if self.problem.copies and kept.classes and aim.is_plain:
+            # A rule may have paid only on blurred rows, or only beside a blurred threshold.
+            sieve = Sieve([Judge(examples)], lambda *_: None)
+            needed, default = sieve.sifted(list(kept.rules), kept.default)
+            kept = replace(kept, rules=tuple(needed), default=default)
+        return presented(with_exemption_folded(kept, examples, self.max_tests), examples)
 
     def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
         target, columns = self.examples.target, self.examples.table.columns.values()

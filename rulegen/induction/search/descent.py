@@ -37,7 +37,7 @@ ALL_ROWS = slice(None)
 @dataclass(frozen=True)
 class Pace:
     ratio: float  # Of one price to the next.
-    brevity: float  # See `Curve.best`.
+    brevity: float  # See `Curve.scores`.
     patience: float  # The descent ends when the list is this many times the best one's size.
 
 
@@ -74,7 +74,7 @@ class Descent:
                 if is_done or price < self._lowest_price(latest):
                     break
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-                    log.info(f"Searching: {len(latest.n_tests) - 1:,} rules so far.")
+                    log.info(f"Searching; rules so far: {len(latest.n_tests) - 1:,}.")
                     reported = time.monotonic()
                 self._record(
                     price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))

@@ -48,6 +48,8 @@ class ListLearner:
         if n_rows < examples.n_rows:
             log.info(f"Searching on {n_rows:,} of {examples.n_rows:,} rows.")
         self.growth = seed_growth(growing, examples.target.task, n_rows)
+        limits = [options.max_conditions, self.growth.max_depth, MOST_TESTS]
+        self.max_tests = min(filter(None, limits))
         self.everything = Split(np.ones(n_rows, np.bool_), np.zeros(n_rows, np.bool_))
         self.splits = self._splits() if validation is None else []
         self.binned = self._binned(
@@ -66,7 +68,9 @@ class ListLearner:
             descent.run(size)
             sizes = np.array([step.found.size for step in descent.steps])
             chosen = int(np.where(sizes <= size, sizes, -1).argmax())
-        completion = Completion(self.examples, descent.problem, self.aim, self.options.min_rows)
+        completion = Completion(
+            self.examples, descent.problem, self.aim, self.options.min_rows, self.max_tests
+        )
         rules = completion.rules(descent.steps[chosen].found)
         if not explain or not self.splits:
             return Study(rules)
@@ -80,7 +84,7 @@ class ListLearner:
         )
         final = self._searcher(problem, self.everything)
         twins = [final if s is self.everything else self._searcher(problem, s) for s in self.splits]
-        descent = Descent(final, twins, self.effort.pace_for(self.examples))
+        descent = Descent(final, twins, self.effort.pace_for(self.examples, self.aim.linear))
         descent.run()
         return descent
 
@@ -127,8 +131,7 @@ class ListLearner:
         max_rules, max_size = (
             UNLIMITED if each is None else min(each, UNLIMITED) for each in limits
         )
-        max_tests = min(filter(None, [options.max_conditions, self.growth.max_depth, MOST_TESTS]))
-        budget = Budget(np.inf, max_tests, max_rules, max_size, min(min_rows, UNLIMITED))
+        budget = Budget(np.inf, self.max_tests, max_rules, max_size, min(min_rows, UNLIMITED))
         leaf_rows = max(self.growth.min_leaf_rows, min_rows) * (1 + problem.copies / 2)
         growth = replace(self.growth, min_leaf_rows=leaf_rows)
         # A budget leaves no room to undo an early choice, so it gets more trees and fresh starts.

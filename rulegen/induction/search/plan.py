@@ -16,7 +16,7 @@ _MOST_CELLS = 20_000_000
 _FEWEST_SAMPLED = 10_000
 _FOLDS = 5
 _ROWS_AT_FULL_BREVITY = 10_000
-_REGRESSION_BREVITY = 0.2
+_MEAN_BREVITY, _FORMULA_BREVITY = 0.5, 0.1
 _MEAN_ROWS, _FORMULA_ROWS = (8, 1 / 200), (30, 1 / 20)  # At most that share of a small table.
 
 
@@ -47,11 +47,11 @@ class Effort:
             return options.folds
         return _FOLDS if n_rows <= self.rows_to_cross_validate else None
 
-    def pace_for(self, examples: Examples) -> Pace:
+    def pace_for(self, examples: Examples, linear: bool) -> Pace:
         """Size is cheaper on a large table, where a small gain is real and touches many rows."""
         scale = min(_ROWS_AT_FULL_BREVITY / examples.n_rows, 1.0)
         if examples.target.task is Task.REGRESSION:
-            scale *= _REGRESSION_BREVITY
+            scale *= _FORMULA_BREVITY if linear else _MEAN_BREVITY
         return replace(self.pace, brevity=self.pace.brevity * scale)
 
 
@@ -75,6 +75,6 @@ _FINE = Blur(20, 60_000, width=0.17, fewest_values=8, real_share=0.15)
 _HEAVY = Blur(30, 30_000, width=0.27, fewest_values=3, traded_share=0.15, real_share=0.1)
 
 EFFORTS = {
-    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.023, 3.0)),
+    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.012, 3.0)),
     "accuracy": Effort(1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0)),
 }

@@ -13,7 +13,8 @@ from rulegen.trees.thresholds import threshold
 
 _FEWEST_BINS_AROUND = 3
 _SHARE_OF_BINS_AROUND = 1 / 12
-_CLEAN_ROWS = 6
+_NEAR_ROWS = 6
+_MOST_CROSSING = 3  # The loss left across a boundary, for each unit that moving there saves.
 _TIE_BREAK = 1e-3
 
 
@@ -22,7 +23,7 @@ def sharpened_test(
 ) -> ColumnCondition:
     """A test of the rule at `index`, with its threshold moved if the rows near it ask for that.
 
-    A threshold learned from blurred rows moves only to a boundary that no nearby row crosses.
+    A threshold learned from blurred rows moves only to a boundary that few nearby rows cross.
     """
     condition, bins, cut = tests[place]
     if not isinstance(condition, Range):
@@ -57,7 +58,7 @@ def _gains(standings: Standings, index: int, rows: np.ndarray) -> Floats:
 
 
 def _best_gap(
-    values: Floats, gains_below: Floats, now: float, only_if_clean: bool
+    values: Floats, gains_below: Floats, now: float, only_if_sharp: bool
 ) -> tuple[float, float] | None:
     """The two values between which every cut is as good as the best, within the noise there."""
     ends = np.flatnonzero(values[1:] != values[:-1])
@@ -71,14 +72,11 @@ def _best_gap(
     if merits[best] < merit_now:
         return None
     end = ends[best] + 1
-    below, above = (
-        gains_below[max(end - _CLEAN_ROWS, 0) : end],
-        gains_below[end : end + _CLEAN_ROWS],
-    )
-    is_clean = not ((gains_below[:end] < 0).any() or (gains_below[end:] > 0).any())
-    if only_if_clean and not is_clean:
+    near = gains_below[max(end - _NEAR_ROWS, 0) : end + _NEAR_ROWS]
+    crossing = gains_below[end:].clip(0).sum() - gains_below[:end].clip(None, 0).sum()
+    if only_if_sharp and crossing > _MOST_CROSSING * (merits[best] - merit_now):
         return None
-    noise = 0.0 if is_clean else np.abs(np.r_[below, above]).mean()
+    noise = np.abs(near).mean() if crossing else 0.0
     worse = np.flatnonzero(merits < merits[best] - noise)
     first = worse[worse < best].max(initial=-1) + 1
     last = worse[worse > best].min(initial=len(ends)) - 1
