@@ -76,16 +76,21 @@ def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[
     given = [rule.outcome for rule in rule_base.all_rules]
     if rule_base.task is Task.CLASSIFICATION:
         return label_array(given).take(fired)
+    return numbers(given, table, fired)
+
+
+def numbers(given: Sequence[Outcome], table: Table, fired: NDArray[Any]) -> NDArray[np.float64]:
+    """Each row's number, by the outcome of a regression that `fired` picks for it."""
     constants = [None if isinstance(each, Formula) else each for each in given]
-    numbers = np.array(constants, float).take(fired)
+    found = np.array(constants, float).take(fired)
     formulas = [(index, each) for index, each in enumerate(given) if isinstance(each, Formula)]
     if formulas:
         by_rule = np.argsort(fired.astype(np.min_scalar_type(len(given))), kind="stable")
         starts = np.concatenate([[0], np.cumsum(np.bincount(fired, minlength=len(given)))])
         for index, formula in formulas:
             rows = by_rule[starts[index] : starts[index + 1]]
-            numbers[rows] = linear_sum(formula.intercept, formula.terms, table, rows)
-    return numbers
+            found[rows] = linear_sum(formula.intercept, formula.terms, table, rows)
+    return found
 
 
 def label_array(labels: Sequence[Outcome]) -> NDArray[Any]:
