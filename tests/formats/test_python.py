@@ -145,6 +145,13 @@ def test_the_script_writes_a_formula_only_when_told_to(old, options, tmp_path):
     assert "=SUM" in run_script(tmp_path, table, *options, "--formulas", "keep", code=code).stdout
 
 
+def test_an_empty_cell_is_missing_though_blanks_are_kept(tmp_path):
+    rule_base = parse("PREDICT y INPUT c CATEGORY KEEP BLANK IF c IS MISSING THEN 1 ELSE 2")
+    result = run_script(tmp_path, 'id,c\n1,\n2,""\n3, \n4,a\n', code=emit(rule_base, "python"))
+    assert result.stdout.split()[1:] == ["1", "1", "1", "2"]
+    assert rulegen.predict(rule_base, tmp_path / "rows.csv").tolist() == [1, 1, 1, 2]
+
+
 def test_the_script_explains(tmp_path):
     result = run_script(tmp_path, "job;age;score\nclerk;1;1\n", "--explain", "--delimiter", ";")
     assert list(csv.DictReader(result.stdout.splitlines())) == [
