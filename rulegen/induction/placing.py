@@ -23,13 +23,18 @@ def is_fixed(rule: Rule) -> bool:
 
 
 class Sieve:
-    """Takes out the rules that do nothing for the list, and tells `drop` why.
+    """Takes out the rules that save the list no more than their `price`, and tells `drop` why.
 
     The judges' rows are numbered one after another, each judge's from the start of a word.
     """
 
-    def __init__(self, judges: Sequence[Judge], drop: Callable[[Rule, str], None]) -> None:
-        self._judges, self._drop = judges, drop
+    def __init__(
+        self,
+        judges: Sequence[Judge],
+        drop: Callable[[Rule, str], None] = lambda *_: None,
+        price: Callable[[Rule], float] = lambda _: 0.0,
+    ) -> None:
+        self._judges, self._drop, self._price = judges, drop, price
         parts = [judge.examples for judge in judges]
         self._starts = 64 * np.cumsum([0, *(len(judge.weighty) for judge in judges)])
         self._classes = tuple(dict.fromkeys(label for p in parts for label in p.target.classes))
@@ -71,7 +76,8 @@ class Sieve:
         later = np.zeros(len(self._actual))  # Each row's loss under the rules that follow.
         later[every] = self._losses(default, every)
         for rule, rows in reversed(deciding):
-            is_idle = later[rows].sum() <= self._losses(rule, rows).sum() * (1 + TIE)
+            own = self._losses(rule, rows).sum() + self._price(rule)
+            is_idle = later[rows].sum() <= own * (1 + TIE)
             if is_idle and not (is_fixed(rule) or rule.reason):
                 self._drop(rule, "what follows it does as well on its rows")
             else:
