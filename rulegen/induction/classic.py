@@ -115,13 +115,15 @@ def _generalised(rule: Rule, judges: Sequence[Judge], dropped: list[Dropped]) ->
         return None
     before = len(kept)
     while kept:
-        errors[_guards(rule, kept)] = np.inf
+        if rule.terms:
+            errors[_guards(rule, kept)] = np.inf
         place = len(kept) - 1 - int(errors[-2::-1].argmin())  # Of equals, the deepest test.
         if not errors[place] <= errors[-1] * (1 + TIE) < np.inf:
             break
         change = _change(judge, errors[-1], errors[place])
         dropped.append(Dropped(rule.name, kept.pop(place), change))
-        bits = np.delete(bits, place, axis=0)
+        bits[place:-1] = bits[place + 1 :]
+        bits = bits[:-1]
         errors, rows = judge.errors(bits, answers, len(rule.terms))
     if not kept:
         dropped.append(Dropped(rule.name, rule, "none of its conditions helps"))
@@ -135,7 +137,7 @@ def _guards(rule: Rule, conditions: list[Condition]) -> list[int]:
     """The places of the conditions that alone keep a missing input from the rule's formula."""
     return [
         place
-        for place in range(len(conditions) if rule.terms else 0)
+        for place in range(len(conditions))
         if unguarded_inputs(
             replace(rule, conditions=(*conditions[:place], *conditions[place + 1 :]))
         )

@@ -26,7 +26,7 @@ def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
         groups.setdefault(subject, []).append(condition)
     merged: list[Condition] = []
     for group in groups.values():
-        if len(group) == 1 and isinstance(group[0], Member):
+        if len(group) == 1 and _is_simplest(group[0]):
             merged += group
             continue
         sums = [each for each in group if isinstance(each, WeightedSum)]
@@ -58,6 +58,13 @@ def complement(condition: Condition) -> tuple[Condition, ...]:
         replace(condition, interval=side, or_missing=or_missing and not index)
         for index, side in enumerate(sides)
     )
+
+
+def _is_simplest(condition: Condition) -> bool:
+    """Whether merging would leave a lone test as it is."""
+    if isinstance(condition, Range):
+        return len(condition.interval.bounds) == 1
+    return isinstance(condition, Member)
 
 
 def _overlap(intervals: list[Interval]) -> Interval:
