@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rulegen.data.reading import read_examples, read_labelled
+from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.database.addresses import in_database
 from rulegen.errors import OptionError, suggestion
@@ -117,10 +118,13 @@ def read_training(
 
 def _with_costs(examples: Examples, options: TrainingOptions) -> Examples:
     columns = dict(examples.table.columns)
-    for name, cost in options.input_costs.items():
+    spellings = {name_key(name): name for name in columns}
+    set_aside = {name_key(name) for name in (*examples.ignored, *options.ignore)}
+    for given, cost in options.input_costs.items():
+        name = given if given in columns else spellings.get(name_key(given), given)
         if name in columns:
             columns[name] = replace(columns[name], input=replace(columns[name].input, cost=cost))
-        elif name not in examples.ignored and name not in options.ignore:
+        elif name_key(name) not in set_aside:
             raise OptionError(
                 f"input_costs names {name!r}, which is no input{suggestion(name, columns)}"
             )

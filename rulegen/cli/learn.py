@@ -14,6 +14,7 @@ from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.phrases import counted, text_table
 
 if TYPE_CHECKING:
     from rulegen.induction.estimates import Estimate
@@ -87,23 +88,18 @@ def command(
 def _summary(found: "Study") -> Iterator[str]:
     rules = found.rules
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
-    size = _counted(rules.size, "condition") + (
-        " and terms" * any(r.terms for r in rules.all_rules)
-    )
-    yield f"Learned {_counted(len(rules.rules), 'rule')} with {size} from {_counted(rows, 'row')}."
+    size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
+    yield f"Learned {counted(len(rules.rules), 'rule')} with {size} from {counted(rows, 'row')}."
     yield from map(_estimate_text, found.estimates)
     if not found.estimates:
         yield "No estimate: there are too few rows to hold any out, so the rules fit them all."
     ignored = [f"{name} ({reason})" for name, reason in found.ignored.items()]
     if ignored:
         more = len(ignored) - _MOST_IGNORED_NAMED
-        yield f"Ignored {', '.join(ignored[:_MOST_IGNORED_NAMED])}{f' and {more:,} more' * (more > 0)}."
+        named = ", ".join(ignored[:_MOST_IGNORED_NAMED]) + f" and {more:,} more" * (more > 0)
+        yield f"Ignored {named}."
     if found.unlabelled:
-        yield f"Left out {_counted(found.unlabelled, 'row')} with no target."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        yield f"Left out {counted(found.unlabelled, 'row')} with no target."
 
 
 def _score_text(measure: str, score: float) -> str:
@@ -114,7 +110,7 @@ def _estimate_text(found: "Estimate") -> str:
     baseline = "majority baseline" if found.measure == "accuracy" else "baseline"
     return (
         f"Estimated {found.measure} {_score_text(found.measure, found.score)} on "
-        f"{_counted(found.rows, 'held-out row')} "
+        f"{counted(found.rows, 'held-out row')} "
         f"({baseline} {_score_text(found.measure, found.baseline)})."
     )
 
@@ -124,8 +120,11 @@ def _tradeoff_table(tradeoff: "Tradeoff") -> str:
         [f"{p.size:,}", f"{p.rules:,}", _score_text(tradeoff.measure, p.score), "chosen" * p.chosen]
         for p in tradeoff.points
     ]
-    table = common.text_table(["size", "rules", tradeoff.measure, ""], rows)
-    return f"{table}\nPick another with --size N."
+    table = text_table(["size", "rules", tradeoff.measure, ""], rows)
+    return (
+        f"{table}\nClose scores differ by chance, so the choice also weighs neighbouring sizes.\n"
+        "Pick another with --size N."
+    )
 
 
 def _as_json(found: "Study") -> dict[str, Any]:

@@ -17,7 +17,7 @@ from rulegen.trees.layout import Floats
 class Estimate:
     """A score on `rows` rows that took no part in growing or pruning the rules they met.
 
-    `baseline` is the score of always giving the usual answer.
+    `baseline` is the score of always giving the answer that suits the whole table best.
     """
 
     measure: str
@@ -35,20 +35,26 @@ def estimate(examples: Examples, rows: NDArray[Any], answers: Floats, aim: Aim) 
     weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
     if not weights.any():
         return []
-    weights = weights / weights.sum()
+
+    def mean(values: NDArray[Any]) -> float:
+        return float(np.average(values, weights=weights))
+
     if examples.target.task is Task.REGRESSION:
-        variance = weights @ (actual - weights @ actual) ** 2
-        explained = 1 - weights @ answers / variance if variance else 0.0
-        return [Estimate("R squared", float(explained), 0.0, len(rows))]
+        variance = mean((actual - mean(actual)) ** 2)
+        explained = 1 - mean(answers) / variance if variance else 0.0
+        return [Estimate("R squared", explained, 0.0, len(rows))]
     if aim.positive is not None:
         is_positive = actual == aim.positive
         area = auc(answers, weights * is_positive, weights * ~is_positive)
         return [Estimate("AUC", 0.5 if area is None else area, 0.5, len(rows))]
-    labels, shares = answers.astype(np.intp), np.bincount(actual, weights, len(aim.costs))
+    labels = answers.astype(np.intp)
+    totals = np.bincount(examples.target.values, examples.weights, len(aim.costs))
     accuracy = Estimate(
-        "accuracy", float(weights @ (labels == actual)), float(shares.max()), len(rows)
+        "accuracy", mean(labels == actual), mean(actual == totals.argmax()), len(rows)
     )
     if aim.is_plain:
         return [accuracy]
-    cost, usual = weights @ aim.costs[actual, labels], (shares @ aim.costs).min()
-    return [Estimate("cost per row", float(cost), float(usual), len(rows)), accuracy]
+    cost, usual = (
+        mean(aim.costs[actual, each]) for each in (labels, (totals @ aim.costs).argmin())
+    )
+    return [Estimate("cost per row", cost, usual, len(rows)), accuracy]

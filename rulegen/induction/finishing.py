@@ -10,8 +10,8 @@ from rulegen.data.table import Examples
 from rulegen.induction.aims import Aim
 from rulegen.induction.formulas import steadied_formula
 from rulegen.induction.standings import class_totals
-from rulegen.model import Member, Outcome, Range, Rule, RuleBase, Task
-from rulegen.model.algebra import complement, conjoin
+from rulegen.model import Outcome, Rule, RuleBase, Task
+from rulegen.model.algebra import conjoin
 from rulegen.scoring.counting import recount
 from rulegen.scoring.matching import fired_rules
 from rulegen.trees.linear import short_mean, without_needless_fills
@@ -26,7 +26,7 @@ def with_best_outcomes(rule_base: RuleBase, examples: Examples, aim: Aim) -> Rul
     if rule_base.task is Task.CLASSIFICATION:
         classes = examples.target.classes
         losses = class_totals(examples, fired, len(rules)) @ aim.costs
-        held = [classes.index(rule.outcome) for rule in rules]  # type: ignore[arg-type]
+        held = [classes.index(rule.outcome) for rule in rules]
         is_best = losses[np.arange(len(rules)), held] <= losses.min(axis=1)
         fitted: list[Outcome] = [
             classes[at] for at in np.where(is_best, held, losses.argmin(axis=1))
@@ -63,27 +63,6 @@ def within_budget(rule_base: RuleBase, examples: Examples, min_rows: int) -> Rul
         kept = np.flatnonzero(rows)
         kept = np.delete(kept, rows.argmin()) if rows.min() else kept
         rule_base = replace(rule_base, rules=tuple(rules[index] for index in kept))
-    return rule_base
-
-
-def with_exemption_folded(rule_base: RuleBase, examples: Examples, max_tests: int) -> RuleBase:
-    """A one-test rule that only exempts rows from the last rule, turned into a test of that rule.
-
-    The size and the answers stay, and there is one rule less to hold in mind.
-    """
-    while len(rule_base.rules) > 1:
-        *earlier, exemption, last = rule_base.rules
-        size = sum(each.size for each in last.conditions)
-        if exemption.outcome != rule_base.default.outcome or size >= max_tests:
-            break
-        if sum(each.size for each in exemption.conditions) > 1:
-            break
-        (test,) = complement(exemption.conditions[0])
-        if isinstance(test, Range | Member):
-            has_gaps = bool(examples.table.columns[test.input].missing().any())
-            test = replace(test, or_missing=test.or_missing and has_gaps)
-        folded = replace(last, conditions=(*last.conditions, test))
-        rule_base = replace(rule_base, rules=(*earlier, folded))
     return rule_base
 
 

@@ -1,7 +1,7 @@
 """A rule's formula, steadied by the rest of the table.
 
 Fitted to its own rows alone, a formula runs wild on a new row outside their range. So all rows
-count a little towards its slopes: the more, the less its own rows gain over one formula for the table.
+count a little towards its slopes, unless its own rows fit far better than one formula for all.
 """
 
 from collections.abc import Sequence

@@ -18,8 +18,20 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.version import VERSION
 
-# The search reshapes every test and outcome, so what these ask of them would be lost.
-_NOT_IN_LISTS = ("multivariate", "taxonomy", "leaves", "max_terms", "thresholds")
+# The search reshapes every test and outcome, so what other tree options ask of them would be lost.
+_FOR_SEED_TREES = frozenset(
+    (
+        "preset",
+        "criterion",
+        "cut_penalty",
+        "set_penalty",
+        "max_bins",
+        "max_depth",
+        "max_leaves",
+        "min_leaf_rows",
+        "min_split_rows",
+    )
+)
 
 
 def learn_rules(
@@ -35,7 +47,7 @@ def learn_rules(
     pruner = options.pruner or _usual_pruner(asked)
     if pruner != "list":
         found = TreeRules(pruner, aim, options, tree_options).study(examples, validation, explain)
-    elif unused := [name for name in _NOT_IN_LISTS if name in asked]:
+    elif unused := [name for name in asked if name not in _FOR_SEED_TREES]:
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
         found = ListLearner(examples, validation, aim, options, tree_options).study(explain)
@@ -46,8 +58,7 @@ def _usual_pruner(asked: Mapping[str, Any]) -> str:
     """The list pruner, unless the user has asked for a kind of tree that it would not keep."""
     if "preset" in asked or "tree_pruning" in asked:
         return "none"
-    shapes = (*_NOT_IN_LISTS, "category_tests", "missing_method")
-    return "pessimistic" if any(name in asked for name in shapes) else "list"
+    return "list" if asked.keys() <= _FOR_SEED_TREES else "pessimistic"
 
 
 def origin(examples: Examples, *groups: Options) -> Origin:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulegen.data.table import Examples, Table
 from rulegen.induction.aims import Aim
 from rulegen.model import Condition, RuleBase, Task
-from rulegen.scoring.matching import outcomes, rule_mask
+from rulegen.scoring.matching import numbers, rule_mask
 from rulegen.trees.layout import Floats
 
 Rows = NDArray[np.intp]
@@ -36,6 +36,7 @@ class Standings:
             self.second[rows], self.first[rows] = self.first[rows], index
         if rule_base.task is Task.CLASSIFICATION:
             self._by_class = _losses_by_class(rule_base, examples, aim, self.first)
+        self._rules = rule_base.all_rules
 
     def losses(self, rows: Rows, deciding: NDArray[Any]) -> Floats:
         """Each row's loss under the given rule."""
@@ -43,12 +44,16 @@ class Standings:
         if self.rule_base.task is Task.CLASSIFICATION:
             losses = self._by_class[deciding, actual]
         else:
-            names = {term.input for rule in self.rule_base.all_rules for term in rule.terms}
-            table = Table(
-                {name: examples.table.columns[name].take(rows) for name in names}, len(rows)
-            )
-            losses = np.nan_to_num((outcomes(self.rule_base, table, deciding) - actual) ** 2)
+            losses = np.nan_to_num((self._numbers(rows, deciding) - actual) ** 2)
         return losses if examples.weights is None else losses * examples.weights[rows]
+
+    def _numbers(self, rows: Rows, deciding: NDArray[Any]) -> Floats:
+        """Only the rules that decide these rows are looked at, however long the list is."""
+        used, places = np.unique(deciding, return_inverse=True)
+        rules = [self._rules[index] for index in used]
+        names = {term.input for rule in rules for term in rule.terms}
+        columns = {name: self.examples.table.columns[name].take(rows) for name in names}
+        return numbers([rule.outcome for rule in rules], Table(columns, len(rows)), places)
 
     def gains(self, index: int, rows: Rows) -> Floats:
         """The loss that a rule saves on each of some rows that reach it."""
@@ -61,7 +66,8 @@ def class_totals(examples: Examples, fired: NDArray[Any], n_rules: int) -> Float
     """The weight of each class under each rule, shape (n_rules, classes)."""
     target = examples.target
     cells = fired.astype(np.intp) * len(target.classes) + target.values
-    return np.bincount(cells, examples.weights, n_rules * len(target.classes)).reshape(n_rules, -1)
+    totals = np.bincount(cells, examples.weights, n_rules * len(target.classes))
+    return totals.reshape(n_rules, -1).astype(np.float64)
 
 
 def _losses_by_class(

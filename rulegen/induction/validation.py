@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.source import name_key
 from rulegen.data.table import Column, Examples
 from rulegen.errors import DataError
 from rulegen.model import Kind, Task
@@ -86,8 +87,8 @@ def divide(examples: Examples, split: Split) -> tuple[Examples, Examples]:
 
 def _extra(examples: Examples, name: str) -> Column:
     """The reader has matched the name to the header already, whatever its letter case."""
-    by_folded = {key.strip().casefold(): column for key, column in examples.extras.items()}
-    return examples.extras.get(name) or by_folded[name.strip().casefold()]
+    by_folded = {name_key(key): column for key, column in examples.extras.items()}
+    return examples.extras.get(name) or by_folded[name_key(name)]
 
 
 def _group_numbers(column: Column) -> NDArray[np.int64]:

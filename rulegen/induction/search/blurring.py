@@ -64,7 +64,7 @@ class Blur:
 def _trade(codes: Codes, keys: NDArray[Any], share: float, rng: np.random.Generator) -> None:
     """Give a share of the copies' cells the value of another real row that has the same key."""
     n_real, by_key = len(keys), np.argsort(keys, kind="stable")
-    firsts, ends = (np.searchsorted(keys[by_key], keys, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    firsts, ends = keys[by_key].searchsorted(keys), keys[by_key].searchsorted(keys, "right")
     count = int(share * len(codes) * (codes.shape[1] - n_real))
     columns, rows = (
         rng.integers(len(codes) or 1, size=count),
@@ -97,7 +97,7 @@ def _jitter(
         line[0] = middles[high] - middles[low]
     for start in range(len(classes), len(codes), len(classes)):
         for row in range(len(classes)):
-            code = np.int64(codes[start + row])
+            code = np.int64(codes[start + row])  # type: ignore[assignment]
             seed = (seed * 1_103_515_245 + 12_345) % 2**31
             # A gap's middle is NaN, which fails both comparisons, so a gap stays one.
             value = middles[code] + counts[classes[row], 0] * noise[(seed >> 16) % _NOISE_SIZE]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rulegen.trees.layout import Floats
 
 _NEIGHBOURS = 0.2
+_CLIFF = 4  # In standard errors.
 _SIZE_OFFSET = 3
 _NOISE_IN_BREVITY = 20
 _USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.53, 1.1
@@ -42,8 +43,8 @@ class Curve:
         losses, least, noise = self.losses, self.losses.min(), self.noise
         padded = np.r_[losses[0], losses, losses[-1]]
         # Neighbours steady a noisy step, but a cliff beside it says nothing about its noise.
-        pull = _NEIGHBOURS * (padded[:-2] + padded[2:] - 2 * losses)
-        scores = losses + np.clip(pull, -noise / 2, noise / 2)
+        rises = np.array([padded[:-2], padded[2:]]) - losses
+        scores = losses + _NEIGHBOURS * (rises * (np.abs(rises) <= _CLIFF * noise)).sum(axis=0)
         per_e_fold = brevity * (losses[0] + _NOISE_IN_BREVITY * noise)
         scores += per_e_fold * np.log(self.sizes + _SIZE_OFFSET)
         if self.beats_chance is None or not least:
@@ -55,6 +56,29 @@ class Curve:
         usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
         doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 4
         return scores + doubt * np.abs(np.log(self.prices / usual))
+
+
+def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Floats) -> Floats:
+    """Each row's part in 1 - AUC, times the rows' weight.
+
+    Log loss would stop a list sooner, for it fears a tier that turns out a little less pure.
+
+    >>> ranking_losses(np.array([0.9, 0.5, 0.5, 0.1]), np.arange(4) < 2, np.ones(4)).tolist()
+    [0.0, 0.25, 0.25, 0.0]
+    """
+    _, ranks = np.unique(risks, return_inverse=True)
+    totals = np.array([np.bincount(ranks, weights * side) for side in (~is_positive, is_positive)])
+    sums = totals.sum(axis=1, keepdims=True)
+    if not sums.all():
+        return np.zeros(len(risks))
+    negatives_below, positives_below = (totals.cumsum(axis=1) - totals / 2) / sums
+    wrong = np.where(is_positive, 1 - negatives_below[ranks], positives_below[ranks])
+    return wrong * weights * sums.mean() / sums[is_positive.astype(np.intp), 0]
+
+
+def saves_beyond_chance(savings: Floats) -> bool:
+    """A paired test, of the loss that one list saves over another on each row."""
+    return bool(savings.sum() > _BEYOND_CHANCE * np.sqrt(np.square(savings).sum()))
 
 
 def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> bool:
@@ -70,5 +94,5 @@ def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: 
     by_chance = ours @ theirs
     variance = (by_chance + by_chance**2 - (ours * theirs) @ (ours + theirs)) / len(given)
     return bool(
-        np.mean(given == actual) - by_chance > _BEYOND_CHANCE * np.sqrt(max(variance, 1e-18))
+        np.mean(given == actual) - by_chance > _BEYOND_CHANCE * np.sqrt(max(float(variance), 1e-18))
     )

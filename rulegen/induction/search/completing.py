@@ -7,11 +7,11 @@ from rulegen.induction.aims import Aim
 from rulegen.induction.finishing import (
     presented,
     with_best_outcomes,
-    with_exemption_folded,
     within_budget,
 )
 from rulegen.induction.judging import Judge
 from rulegen.induction.placing import Sieve
+from rulegen.induction.rewriting import with_exemption_folded, with_shared_test_hoisted
 from rulegen.induction.search.decoding import Test, decode
 from rulegen.induction.search.problem import Problem
 from rulegen.induction.search.searcher import Found
@@ -20,6 +20,7 @@ from rulegen.induction.standings import Standings
 from rulegen.induction.tiers import in_order_of_risk, with_falling_risks
 from rulegen.model import ELSE, Formula, Outcome, Rule, RuleBase, Task, Term
 from rulegen.trees.layout import Floats
+from rulegen.trees.tree import row_weights
 
 _BINS_THAT_A_SAMPLE_FILLS = 64
 
@@ -32,7 +33,7 @@ class Completion:
     min_rows: int
     max_tests: int
 
-    def rules(self, found: Found) -> RuleBase:
+    def rules(self, found: Found, price: float) -> RuleBase:
         examples, aim = self.examples, self.aim
         tests = decode(found, self.problem)
         coarse = self._coarse(found, tests)
@@ -48,11 +49,22 @@ class Completion:
             return with_falling_risks(rules, aim.positive)
         kept = with_best_outcomes(kept, examples, aim)
         if self.problem.copies and kept.classes and aim.is_plain:
-            # A rule may have paid only on blurred rows, or only beside a blurred threshold.
-            sieve = Sieve([Judge(examples)], lambda *_: None)
-            needed, default = sieve.sifted(list(kept.rules), kept.default)
-            kept = replace(kept, rules=tuple(needed), default=default)
-        return presented(with_exemption_folded(kept, examples, self.max_tests), examples)
+            kept = self._paying(kept, price)
+        if self.min_rows == 1:  # The ELSE becomes a rule, and may have too few rows for one.
+            kept = with_shared_test_hoisted(kept, examples.table)
+        return presented(with_exemption_folded(kept, examples.table, self.max_tests), examples)
+
+    def _paying(self, rule_base: RuleBase, price: float) -> RuleBase:
+        """Less the rules that paid only on blurred rows, or only beside a blurred threshold."""
+        unit = price * row_weights(self.examples).mean()
+        names = (bins.column.name for bins in self.problem.binned.bins)
+        prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
+        sieve = Sieve(
+            [Judge(self.examples)],
+            price=lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions),
+        )
+        rules, default = sieve.sifted(list(rule_base.rules), rule_base.default)
+        return replace(rule_base, rules=tuple(rules), default=default)
 
     def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
         target, columns = self.examples.target, self.examples.table.columns.values()

@@ -12,7 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.parallel import thread_count
-from rulegen.induction.search.choosing import Curve, beats_chance
+from rulegen.induction.search.choosing import (
+    Curve,
+    beats_chance,
+    ranking_losses,
+    saves_beyond_chance,
+)
 from rulegen.induction.search.layout import LABELS, NUMBERS, RISK
 from rulegen.induction.search.searcher import Found, Searcher
 from rulegen.trees.layout import Floats
@@ -23,7 +28,7 @@ _SECONDS_BETWEEN_REPORTS = 2.0
 _MOST_STEPS = 60
 _FIRST_PRICE_SHARE = 1 / 6
 # Lower, a test would be bought for the noise in one row. Numbers go by the loss left on a row.
-_LOWEST_PRICES = {LABELS: 0.3, RISK: 0.8, NUMBERS: 1.2}
+_LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
 _NOISE_PRICE = 0.25  # Times the root of the loss.
 _ROWS_TO_TRUST = 5_000
@@ -39,6 +44,7 @@ class Pace:
     ratio: float  # Of one price to the next.
     brevity: float  # See `Curve.scores`.
     patience: float  # The descent ends when the list is this many times the best one's size.
+    most_size: float = math.inf  # It also ends past this size.
 
 
 class Step(NamedTuple):
@@ -99,14 +105,18 @@ class Descent:
     def noise(self, judges: Judges) -> float:
         """The standard error of the least held-out loss."""
         losses = min((step.losses[judges] for step in self.steps), key=np.sum)
-        return math.sqrt(losses @ losses)
+        return math.sqrt(np.square(losses).sum())  # A dot product would wake BLAS's threads.
 
     def _record(self, price: float, found: list[Found]) -> None:
         goal, judged = self.problem.goal, found[-len(self.twins) :]
         losses = np.concatenate([each.losses for each in judged])
         answers = np.concatenate([each.answers for each in judged])
-        is_real = goal.kind == LABELS and beats_chance(
-            answers.astype(np.intp), goal.classes[self.held_out], len(goal.costs)
+        if goal.kind == RISK:
+            weights = goal.weights[self.held_out] / self.problem.real_share
+            losses = ranking_losses(answers, goal.classes[self.held_out] == 1, weights)
+        is_real = goal.kind == LABELS and (
+            beats_chance(answers.astype(np.intp), goal.classes[self.held_out], len(goal.costs))
+            or (bool(self.steps) and saves_beyond_chance(self.steps[0].losses - losses))
         )
         self.steps.append(Step(price, found[0], losses, answers, is_real))
 
@@ -127,6 +137,8 @@ class Descent:
 
     def _has_gone_past_the_best(self) -> bool:
         latest = self.steps[-1]
+        if latest.found.size > self.pace.most_size:
+            return True
         if latest.found.training_loss < 1e-9 and not latest.losses.any():
             return True
         best = self.best()

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from rulegen.trees.learning import sharpened
 log = logging.getLogger("rulegen")
 
 _HELD_OUT_SHARE = 0.2
+_ROWS_TO_FINISH_EVERY_STEP = 5_000
 
 
 class ListLearner:
@@ -60,23 +62,34 @@ class ListLearner:
 
     def study(self, explain: bool) -> Study:
         """With `explain`, also work out the estimates and the trade-off."""
-        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim.linear)
+        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim)
         descents = [self.descend(blur) for blur in (blurs if self.splits else [Blur()])]
         descent, size = winner(descents), self.options.size
-        chosen = descent.best()
-        if size is not None:
-            descent.run(size)
-            sizes = np.array([step.found.size for step in descent.steps])
-            chosen = int(np.where(sizes <= size, sizes, -1).argmax())
+        chosen = usual = descent.best()
         completion = Completion(
             self.examples, descent.problem, self.aim, self.options.min_rows, self.max_tests
         )
-        rules = completion.rules(descent.steps[chosen].found)
+        steps = descent.steps
+        finished = cache(lambda step: completion.rules(steps[step].found, steps[step].price))
+
+        def shape(step: int) -> tuple[int, int]:
+            """Finishing takes long on a large table, where it seldom changes the size."""
+            if step == usual or self.examples.n_rows <= _ROWS_TO_FINISH_EVERY_STEP:
+                return finished(step).size, len(finished(step).rules)
+            return steps[step].found.size, len(steps[step].found.n_tests) - 1
+
+        if size is not None:
+            descent.run(size)
+            fitting = [step for step in range(len(steps)) if shape(step)[0] <= size]
+            chosen = max(fitting, key=lambda step: (shape(step)[0], step == usual), default=0)
+        rules = finished(chosen)
         if not explain or not self.splits:
             return Study(rules)
         validation = Validation(descents, self.sample, self.aim)
         estimates = validation.estimates() if size is None else validation.at(descent, chosen)
-        return Study(rules, tuple(estimates), validation.tradeoff(descent, chosen, rules))
+        shapes = [shape(step) for step in range(len(steps))]
+        shapes[chosen] = rules.size, len(rules.rules)
+        return Study(rules, tuple(estimates), validation.tradeoff(descent, chosen, shapes))
 
     def descend(self, blur: Blur) -> Descent:
         problem = make_problem(

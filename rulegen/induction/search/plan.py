@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.data.table import Examples
+from rulegen.induction.aims import Aim
 from rulegen.induction.search.blurring import Blur
 from rulegen.induction.search.descent import Pace
 from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE
@@ -27,18 +28,21 @@ class Effort:
     rows_to_cross_validate: int
     trees: int
     pace: Pace
+    regression_size: int  # Steps go on approaching a smooth surface long after anyone reads them.
 
     def sample_size(self, examples: Examples) -> int:
         affordable = max(_MOST_CELLS // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
         return min(self.sample_rows, affordable)
 
-    def blurs_for(self, binned: Binned, task: Task, linear: bool) -> list[Blur]:
+    def blurs_for(self, binned: Binned, task: Task, aim: Aim) -> list[Blur]:
         """Those that do something to this table, after the first."""
-        if binned.n_rows < FEWEST_ROWS_TO_VALIDATE or linear:  # Formulas read the real values.
+        if binned.n_rows < FEWEST_ROWS_TO_VALIDATE or aim.linear:  # Formulas read the real values.
             return [Blur()]
         # Blurring across a steep step in a number costs much, so validation may refuse it.
         unblurred = [Blur()] if task is Task.REGRESSION else []
-        first, *others = [*unblurred, *self.blurs]
+        # The best order of many small tiers shows only through a stronger blur.
+        blurs = (_RANKING, *self.blurs[1:]) if aim.positive is not None else self.blurs
+        first, *others = [*unblurred, *blurs]
         return [first, *(each for each in others if each.copies(binned))]
 
     def folds(self, n_rows: int, options: LearnOptions) -> int | None:
@@ -50,9 +54,10 @@ class Effort:
     def pace_for(self, examples: Examples, linear: bool) -> Pace:
         """Size is cheaper on a large table, where a small gain is real and touches many rows."""
         scale = min(_ROWS_AT_FULL_BREVITY / examples.n_rows, 1.0)
-        if examples.target.task is Task.REGRESSION:
-            scale *= _FORMULA_BREVITY if linear else _MEAN_BREVITY
-        return replace(self.pace, brevity=self.pace.brevity * scale)
+        if examples.target.task is Task.CLASSIFICATION:
+            return replace(self.pace, brevity=self.pace.brevity * scale)
+        scale *= _FORMULA_BREVITY if linear else _MEAN_BREVITY
+        return replace(self.pace, brevity=self.pace.brevity * scale, most_size=self.regression_size)
 
 
 def fewest_rows(examples: Examples, options: LearnOptions) -> int:
@@ -71,10 +76,11 @@ def bins_for(n_rows: int, n_columns: int) -> int:
 
 
 _LIGHT = Blur(8, 6_000, width=0.22, fewest_values=8, real_share=0.25)
+_RANKING = Blur(16, 6_000, width=0.25, fewest_values=3, traded_share=0.12, real_share=0.15)
 _FINE = Blur(20, 60_000, width=0.17, fewest_values=8, real_share=0.15)
 _HEAVY = Blur(30, 30_000, width=0.27, fewest_values=3, traded_share=0.15, real_share=0.1)
 
 EFFORTS = {
-    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.012, 3.0)),
-    "accuracy": Effort(1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0)),
+    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.012, 3.0), 1_000),
+    "accuracy": Effort(1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0), 5_000),
 }

@@ -56,7 +56,7 @@ def make_problem(
     strata = goal.classes
     if goal.kind == NUMBERS:
         ranks = np.searchsorted(np.sort(goal.numbers), goal.numbers)
-        strata = ranks * _TARGET_STRATA // len(ranks)
+        strata = (ranks * _TARGET_STRATA // len(ranks)).astype(np.int32)
     tree_weights = goal.weights * aim.stakes[goal.classes] if goal.kind == LABELS else goal.weights
     tree_weights = tree_weights / (tree_weights.mean() or 1)
     is_even = bool(np.ptp(tree_weights) == 0)
@@ -119,7 +119,7 @@ def _with_design(goal: Goal, examples: Examples) -> tuple[Goal, tuple[str, ...]]
     """Offer formulas the number columns, or those of many that follow the target most closely."""
     found = design(summable(examples.table), np.arange(examples.n_rows), goal.weights)
     standard = found.standardised
-    closeness = np.abs(standard @ (goal.weights * goal.numbers))
+    closeness = np.abs(np.einsum("ij,j", standard, goal.weights * goal.numbers))
     kept = np.sort(np.argsort(-closeness, kind="stable")[:_MOST_FORMULA_INPUTS])
     names = tuple(found.names[index] for index in kept)
     return goal._replace(design=np.ascontiguousarray(standard[kept].T)), names

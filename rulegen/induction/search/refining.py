@@ -128,7 +128,7 @@ def _tally(
             left &= left - ONE
             gain = np.float32(rules.losses[row] - row_loss(goal, outcome, row))
             if gain:
-                total, positive = total + gain, positive + max(gain, 0.0)
+                total, positive = total + float(gain), positive + max(float(gain), 0.0)
                 cells = columns.cells[row]
                 for column in range(len(cells)):
                     gains[cells[column]] += gain

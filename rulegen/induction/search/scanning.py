@@ -66,7 +66,7 @@ def _best_cut(bins: Gains, known: float, floor: float, test: Integers) -> float:
         running += bins[code]
         highest, lowest = max(highest, running), min(lowest, running)
     above = known - lowest > highest
-    kept = known - lowest if above else np.float64(highest)
+    kept = known - float(lowest) if above else float(highest)
     if kept > floor:
         peak, running = lowest if above else highest, np.float32(0)
         first = last = 0

@@ -68,8 +68,8 @@ def tree_paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
     tests[:, FORM] ^= is_right
     tests[:, OR_MISSING] ^= is_right
     spans = np.column_stack([tree.nodes["start"][1:], tree.nodes["end"][1:]])
-    numbers = (parents - 1, tree.totals[1:].argmax(axis=1), spans)
-    return Paths(tests, *(each.astype(np.int32) for each in numbers), rows)  # type: ignore[call-arg]
+    labels = tree.totals[1:].argmax(axis=1).astype(np.int32)
+    return Paths(tests, (parents - 1).astype(np.int32), labels, spans.astype(np.int32), rows)
 
 
 def by_promise(tree: Grown) -> tuple[Integers, Floats]:

@@ -10,7 +10,6 @@ from rulegen.induction.estimates import Estimate, estimate
 from rulegen.induction.search.descent import Descent, winner
 from rulegen.induction.search.layout import NUMBERS
 from rulegen.induction.tradeoff import Point, Tradeoff
-from rulegen.model import RuleBase
 from rulegen.trees.layout import Floats
 
 _PARTS = 5
@@ -39,16 +38,15 @@ class Validation:
     def at(self, descent: Descent, step: int) -> list[Estimate]:
         return estimate(self.examples, descent.held_out, self._answers(descent, step), self.aim)
 
-    def tradeoff(self, descent: Descent, chosen: int, rules: RuleBase) -> Tradeoff | None:
-        """`rules` are those of the chosen step, which finishing may have shortened."""
+    def tradeoff(
+        self, descent: Descent, chosen: int, shapes: list[tuple[int, int]]
+    ) -> Tradeoff | None:
+        """`shapes` holds each step's size and number of rules."""
         points: dict[int, Point] = {}
         for index in [*reversed(range(len(descent.steps))), chosen]:
-            found, scores = descent.steps[index].found, self.at(descent, index)
-            if not scores:
+            if not (scores := self.at(descent, index)):
                 return None
-            points[found.size] = Point(found.size, len(found.n_tests) - 1, scores[0].score)
-        del points[found.size]
-        points[rules.size] = Point(rules.size, len(rules.rules), scores[0].score, chosen=True)
+            points[shapes[index][0]] = Point(*shapes[index], scores[0].score, index == chosen)
         return Tradeoff(scores[0].measure, tuple(points[size] for size in sorted(points)))
 
     def _answers(self, descent: Descent, index: int) -> Floats:
