@@ -1,0 +1,23 @@
+"""The example rule files are what their tables give today."""
+
+import runpy
+from pathlib import Path
+
+import rulegen
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_rule_files_are_current():
+    current = runpy.run_path(str(EXAMPLES / "relearn.py"))["current_files"]()
+    stored = {name: (EXAMPLES / name).read_text(encoding="utf-8") for name in current}
+    assert stored == current, "run `make examples`"
+    assert {path.relative_to(EXAMPLES).as_posix() for path in EXAMPLES.rglob("*.rules")} <= {
+        *stored
+    }
+
+
+def test_the_configuration_runs(run, monkeypatch):
+    monkeypatch.chdir(EXAMPLES.parent)
+    result = run("learn", "--config", "examples/loans.yaml")
+    assert 0 < len(rulegen.parse(result.stdout, "dsl").rules) <= 5
