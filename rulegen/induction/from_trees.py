@@ -91,8 +91,8 @@ class TreeRules:
         rules = replace(pruned.rule_base, rules=short[: options.max_rules])
         if options.min_rows > 1:
             rules = within_budget(rules, examples, options.min_rows)
-        if self.pruner != "none" and rules.task is Task.REGRESSION and growing.leaves != "linear":
-            # A leaf's mean is no longer that of the rows which its rule decides.
+        if self.pruner != "none" and growing.leaves != "linear":
+            # Pruning and the budget have moved rows from one rule to another.
             rules = with_best_outcomes(rules, examples, self.aim)
         return Pruned(rules, pruned.dropped)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -155,11 +154,6 @@ class Binned:
                 bins[index] = replace(old, lows=np.insert(old.lows, code + 1, low), highs=highs)
                 codes[index] += old.column.values > edge
         return Binned(tuple(bins), codes)
-
-    def take(self, rows: NDArray[np.integer[Any]]) -> "Binned":
-        """Some of the rows, with the same bins."""
-        bins = tuple(replace(each, column=each.column.take(rows)) for each in self.bins)
-        return Binned(bins, self.codes.take(rows, axis=1))
 
 
 def bin_table(table: Table, max_bins: int = 255) -> Binned:

@@ -19,23 +19,23 @@ from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def kernel(function: Function) -> Function:
-    """Compile at the first call, without the GIL, and keep the machine code on disk."""
-    return _cached(function)
+_SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that creates no array, so that it needs no reference counts and compiles sooner."""
-    return _cached(function, _nrt=False)
+    """Compile at the first call, without the GIL, and keep the machine code on disk.
+
+    It may create no array: without reference counts it compiles sooner.
+    """
+    try:
+        return cast(Function, njit(cache=True, **_SHARED)(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return cast(Function, njit(**_SHARED)(function))
 
 
 def helper(function: Function) -> Function:
     """A lean kernel that only other kernels call. Python must never call it."""
-    flags = {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": _HelperCompiler}
-    dispatcher = njit(**flags, **_SHARED)(function)
+    dispatcher = njit(no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **_SHARED)(function)
     compile_for = dispatcher.compile
     # Numba would compile once more for each constant that a caller passes.
     dispatcher.compile = lambda arguments: compile_for(tuple(map(types.unliteral, arguments)))
@@ -47,13 +47,6 @@ def read_only(array: Any, dtype: DTypeLike) -> NDArray[Any]:
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
-
-
-def _cached(function: Function, **flags: bool) -> Function:
-    try:
-        return cast(Function, njit(cache=True, **_SHARED, **flags)(function))
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Function, njit(**_SHARED, **flags)(function))
 
 
 class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
