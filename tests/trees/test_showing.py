@@ -23,14 +23,16 @@ def elements(svg, tag):
     return list(ElementTree.fromstring(svg).iter(f"{{http://www.w3.org/2000/svg}}{tag}"))
 
 
-def test_the_tutorial_shows_what_the_commands_print(run, examples, monkeypatch):
+@pytest.mark.parametrize("name", ["weather-tutorial.md", "trees.md"])
+def test_the_docs_show_what_the_commands_print(run, examples, monkeypatch, name):
     monkeypatch.chdir(examples.parent)
-    page = (examples.parent / "docs" / "weather-tutorial.md").read_text()
+    page = (examples.parent / "docs" / name).read_text("utf-8")
     shown = re.findall(r"```console\n\$ rulegen (.*?)\n(.*?)```", page, re.DOTALL)
-    assert len(shown) == page.count("$ rulegen") > 4
+    assert len(shown) == page.count("$ rulegen") > 0
     for command, output in shown:
         result = run(*shlex.split(command))
         assert (result.stdout or result.stderr) == output
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
 
 
 def test_no_two_boxes_overlap():
