@@ -31,10 +31,11 @@ class Curve:
     noise: float
     beats_chance: NDArray[np.bool_] | None
 
-    def scores(self, brevity: float) -> Floats:
+    def scores(self, brevity: float, per_condition: float = 0.0) -> Floats:
         """Each step's loss as it counts, with a charge for size in proportion to `brevity`.
 
         An e-fold in size must save a share of the first step's loss, and a share of the noise.
+        Each condition must also save `per_condition`.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
         >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, None).scores(0.01).argmin())
@@ -47,6 +48,7 @@ class Curve:
         scores = losses + _NEIGHBOURS * (rises * (np.abs(rises) <= _CLIFF * noise)).sum(axis=0)
         per_e_fold = brevity * (losses[0] + _NOISE_IN_BREVITY * noise)
         scores += per_e_fold * np.log(self.sizes + _SIZE_OFFSET)
+        scores += per_condition * self.sizes
         if self.beats_chance is None or not least:
             return scores
         if not self.beats_chance.any():

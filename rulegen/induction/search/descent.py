@@ -32,6 +32,7 @@ _LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
 _NOISE_PRICE = 0.25  # Times the root of the loss.
 _ROWS_TO_TRUST = 5_000
+_CONDITIONS_IN_VAIN = 200
 _COPIES_TO_HALVE_PRICE = 15
 _NEAR_TIE = 0.3  # In standard errors.
 
@@ -44,6 +45,7 @@ class Pace:
     ratio: float  # Of one price to the next.
     brevity: float  # See `Curve.scores`.
     patience: float  # The descent ends when the list is this many times the best one's size.
+    row_share: float  # Of the rows, that each condition must put right on average.
     most_size: float = math.inf  # It also ends past this size.
 
 
@@ -100,7 +102,7 @@ class Descent:
             self._rows_ratio,
             self.noise(judges),
             np.array([step.beats_chance for step in steps]) if is_labels else None,
-        ).scores(self.pace.brevity)
+        ).scores(self.pace.brevity, self.pace.row_share * len(self.held_out[judges]))
 
     def noise(self, judges: Judges) -> float:
         """The standard error of the least held-out loss."""
@@ -146,6 +148,8 @@ class Descent:
         is_long = latest.found.size > self.pace.patience * (chosen.size + 4)
         if len(self.held_out) < _ROWS_TO_TRUST:
             return is_long and len(later) > 1
+        if later and self.pace.row_share and latest.found.size > chosen.size + _CONDITIONS_IN_VAIN:
+            return True
         # A large table is also done when it gains nothing over several prices that noise can pay.
         idle = [step.price < _NOISE_PRICE * math.sqrt(chosen.training_loss) for step in later]
         return (is_long and any(idle)) or sum(idle) >= self.pace.patience

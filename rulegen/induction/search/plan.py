@@ -81,6 +81,8 @@ _FINE = Blur(20, 60_000, width=0.17, fewest_values=8, real_share=0.15)
 _HEAVY = Blur(30, 30_000, width=0.27, fewest_values=3, traded_share=0.15, real_share=0.1)
 
 EFFORTS = {
-    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.012, 3.0), 1_000),
-    "accuracy": Effort(1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0), 5_000),
+    "brevity": Effort(200_000, (_LIGHT,), 5_000, 1, Pace(1.7, 0.012, 3.0, 5e-6), 1_000),
+    "accuracy": Effort(
+        1_000_000, (_LIGHT, _FINE, _HEAVY), 10_000, 2, Pace(1.6, 0.0, 6.0, 0.0), 5_000
+    ),
 }

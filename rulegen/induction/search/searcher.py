@@ -31,6 +31,7 @@ MOST_RULES = 4_000
 _DISCOUNT = 0.7
 _PRICE_OF_NOISE = 8.0
 _COLUMN_SHARE = 0.5
+_ROWS_TO_TIDY_ONCE = 100_000  # Beyond this a second pass is slow, and the next price does as well.
 _NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
 _NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
 
@@ -102,7 +103,7 @@ class Searcher:
         for paths, nodes, weights in self._seeds:
             self._pass(rules, PATH, _DISCOUNT * price, nodes[weights > least], paths)
         self._pass(rules, EXCEPTION, _DISCOUNT * price, rules.order[: rules.length[0]][::-1])
-        for _ in range(2):
+        for _ in range(1 if self.problem.n_real > _ROWS_TO_TIDY_ONCE else 2):
             before = rules.length[0], rules.losses.sum()
             self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
             if (rules.length[0], rules.losses.sum()) == before:
