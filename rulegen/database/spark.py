@@ -86,6 +86,8 @@ class SparkRelation(Relation):
             # The driver holds a whole partition at a time, so each must be small.
             size = batch_rows(len(self.frame.columns))
             parts = self.frame.count() // (size * _BATCHES_IN_A_PARTITION) + 1
-            rows = (self.frame.repartition(parts) if parts > 1 else self.frame).toLocalIterator()
+            frame = self.frame.repartition(parts) if parts > 1 else self.frame
+            # The frame's own iterator leaves each partition on the JVM's heap; Connect has no RDD.
+            rows = (frame.rdd if hasattr(frame, "_jdf") else frame).toLocalIterator()
             while batch := [*islice(rows, size)]:
                 yield from_rows(batch)
