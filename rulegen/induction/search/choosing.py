@@ -11,8 +11,7 @@ _NEIGHBOURS = 0.2
 _CLIFF = 4  # In standard errors.
 _SIZE_OFFSET = 3
 _NOISE_IN_BREVITY = 20
-_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.53, 1.1
-_BEYOND_CHANCE = 2.5
+_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.45, 1.1
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Curve:
         # Where rules barely beat the usual answer, validation mostly ranks noise. A price that
         # grows with the number of mistakes is then the better guide.
         usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
-        doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 4
+        doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 3
         return scores + doubt * np.abs(np.log(self.prices / usual))
 
 
@@ -80,7 +79,9 @@ def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Float
 
 def saves_beyond_chance(savings: Floats) -> bool:
     """A paired test, of the loss that one list saves over another on each row."""
-    return bool(savings.sum() > _BEYOND_CHANCE * np.sqrt(np.square(savings).sum()))
+    return bool(
+        savings.sum() > _errors_beyond_chance(len(savings)) * np.sqrt(np.square(savings).sum())
+    )
 
 
 def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> bool:
@@ -96,5 +97,11 @@ def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: 
     by_chance = ours @ theirs
     variance = (by_chance + by_chance**2 - (ours * theirs) @ (ours + theirs)) / len(given)
     return bool(
-        np.mean(given == actual) - by_chance > _BEYOND_CHANCE * np.sqrt(max(float(variance), 1e-18))
+        np.mean(given == actual) - by_chance
+        > _errors_beyond_chance(len(given)) * np.sqrt(max(float(variance), 1e-18))
     )
+
+
+def _errors_beyond_chance(n_rows: int) -> float:
+    """On few rows a strict test would throw away real rules more often than false ones."""
+    return float(np.clip(np.log10(n_rows + 1) - 0.2, 1.8, 2.5))

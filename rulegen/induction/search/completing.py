@@ -48,8 +48,8 @@ class Completion:
             rules = presented(with_best_outcomes(kept, examples, aim), examples)
             return with_falling_risks(rules, aim.positive)
         kept = with_best_outcomes(kept, examples, aim)
-        if self.problem.copies and kept.classes and aim.is_plain:
-            kept = self._paying(kept, price)
+        if self.problem.copies and aim.is_plain:
+            kept = with_best_outcomes(self._paying(kept, price), examples, aim)
         if self.min_rows == 1:  # The ELSE becomes a rule, and may have too few rows for one.
             kept = with_shared_test_hoisted(kept, examples.table)
         return presented(with_exemption_folded(kept, examples.table, self.max_tests), examples)
@@ -57,6 +57,8 @@ class Completion:
     def _paying(self, rule_base: RuleBase, price: float) -> RuleBase:
         """Less the rules that paid only on blurred rows, or only beside a blurred threshold."""
         unit = price * row_weights(self.examples).mean()
+        if rule_base.task is Task.REGRESSION:
+            unit *= self.examples.target.values.var()
         names = (bins.column.name for bins in self.problem.binned.bins)
         prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
         sieve = Sieve(
@@ -88,22 +90,31 @@ class Completion:
         return Formula(0.0, terms) if terms else 0.0
 
     def _sharpened(self, rule_base: RuleBase, tests: list[list[Test]]) -> RuleBase:
-        if not any(self._may_move(test) for each in tests for test in each):
-            return rule_base
-        standings, is_blurred = (
-            Standings(rule_base, self.examples, self.aim),
-            self.problem.copies > 0,
-        )
-        rules = []
-        for index, (rule, each) in enumerate(zip(rule_base.rules, tests, strict=True)):
-            conditions = (
-                sharpened_test(standings, index, each, place, is_blurred)
-                if self._may_move(test)
-                else test.condition
-                for place, test in enumerate(each)
+        """Each threshold moves as if no other did, so after a blur those that moved look again."""
+        is_blurred, tests = self.problem.copies > 0, [list(each) for each in tests]
+        movable = [
+            (index, place)
+            for index, each in enumerate(tests)
+            for place, test in enumerate(each)
+            if self._may_move(test)
+        ]
+        for _ in range(1 + is_blurred):
+            if not movable:
+                break
+            standings = Standings(rule_base, self.examples, self.aim)
+            found = {
+                (index, place): sharpened_test(standings, index, tests[index], place, is_blurred)
+                for index, place in movable
+            }
+            movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]
+            for index, place in movable:
+                tests[index][place] = tests[index][place]._replace(condition=found[index, place])
+            rules = (
+                replace(rule, conditions=tuple(test.condition for test in each))
+                for rule, each in zip(rule_base.rules, tests, strict=True)
             )
-            rules.append(replace(rule, conditions=tuple(conditions)))
-        return replace(rule_base, rules=tuple(rules))
+            rule_base = replace(rule_base, rules=tuple(rules))
+        return rule_base
 
     def _may_move(self, test: Test) -> bool:
         """Whether the search saw less than the column's every value as it is."""

@@ -16,6 +16,7 @@ from rulegen.trees.binning import Binned
 _MOST_CELLS = 20_000_000
 _FEWEST_SAMPLED = 10_000
 _FOLDS = 5
+_MANY_CLASSES = 4
 _ROWS_AT_FULL_BREVITY = 10_000
 _MEAN_BREVITY, _FORMULA_BREVITY = 0.5, 0.1
 _MEAN_ROWS, _FORMULA_ROWS = (8, 1 / 200), (30, 1 / 20)  # At most that share of a small table.
@@ -42,6 +43,9 @@ class Effort:
         unblurred = [Blur()] if task is Task.REGRESSION else []
         # The best order of many small tiers shows only through a stronger blur.
         blurs = (_RANKING, *self.blurs[1:]) if aim.positive is not None else self.blurs
+        if len(aim.costs) >= _MANY_CLASSES and not blurs[0].copies(binned):
+            # There is no number to jitter, and with few rows a class many patterns are accidents.
+            blurs = (_TRADING, *blurs[1:])
         first, *others = [*unblurred, *blurs]
         return [first, *(each for each in others if each.copies(binned))]
 
@@ -77,6 +81,7 @@ def bins_for(n_rows: int, n_columns: int) -> int:
 
 _LIGHT = Blur(8, 6_000, width=0.22, fewest_values=8, real_share=0.25)
 _RANKING = Blur(16, 6_000, width=0.25, fewest_values=3, traded_share=0.12, real_share=0.15)
+_TRADING = Blur(12, 6_000, fewest_values=8, traded_share=0.1, real_share=0.2)
 _FINE = Blur(20, 60_000, width=0.17, fewest_values=8, real_share=0.15)
 _HEAVY = Blur(30, 30_000, width=0.27, fewest_values=3, traded_share=0.15, real_share=0.1)
 
