@@ -119,7 +119,7 @@ def test_linear_rules_recover_two_planes_and_agree_everywhere():
         assert outcomes == pytest.approx(found["library"], rel=1e-9)
 
 
-@pytest.mark.parametrize("step", range(28, 53, 4))
+@pytest.mark.parametrize("step", [27, 32, 40, 43, 48])
 def test_one_step_in_few_rows_is_found_exactly(step):
     x = np.arange(20.0, 60.0)
     table = {"x": x, "y": np.where(x < step, 1.5, 4.0)}

@@ -31,6 +31,7 @@ _FIRST_PRICE_SHARE = 1 / 6
 _LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
 _NOISE_PRICE = 0.25  # Times the root of the loss.
+_STEPS_FOR_TWINS_TO_CATCH_UP = 4
 _ROWS_TO_TRUST = 5_000
 _CONDITIONS_IN_VAIN = 200
 _COPIES_TO_HALVE_PRICE = 15
@@ -141,7 +142,8 @@ class Descent:
         latest = self.steps[-1]
         if latest.found.size > self.pace.most_size:
             return True
-        if latest.found.training_loss < 1e-9 and not latest.losses.any():
+        exact = sum(step.found.training_loss < 1e-9 for step in self.steps)
+        if exact > _STEPS_FOR_TWINS_TO_CATCH_UP or (exact and not latest.losses.any()):
             return True
         best = self.best()
         chosen, later = self.steps[best].found, self.steps[best + 1 :]

@@ -3,7 +3,6 @@
 import logging
 import math
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from rulegen.induction.search.searcher import Searcher
 from rulegen.induction.search.seeding import seed_growth
 from rulegen.induction.search.validating import Validation
 from rulegen.induction.validation import FEWEST_ROWS_TO_VALIDATE, Split, splits_for
+from rulegen.model import RuleBase, Task
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned, bin_table
@@ -44,6 +44,7 @@ class ListLearner:
         growing: TreeOptions,
     ) -> None:
         self.examples, self.aim, self.options = examples, aim, options
+        self._lists: dict[tuple[Descent, int], RuleBase] = {}
         self.effort = EFFORTS[options.prefer]
         self.sample = sample(examples, self.effort.sample_size(examples), options.seed)
         n_rows = self.sample.n_rows
@@ -62,36 +63,52 @@ class ListLearner:
 
     def study(self, explain: bool) -> Study:
         """With `explain`, also work out the estimates and the trade-off."""
-        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim)
-        descents = [self.descend(blur) for blur in (blurs if self.splits else [Blur()])]
-        descent, size = winner(descents), self.options.size
+        descents, size = self._descents(), self.options.size
+        descent = winner(descents)
         chosen = usual = descent.best()
-        completion = Completion(
-            self.examples, descent.problem, self.aim, self.options.min_rows, self.max_tests
-        )
-        steps = descent.steps
-        finished = cache(lambda step: completion.rules(steps[step].found, steps[step].price))
-
-        def shape(step: int) -> tuple[int, int]:
-            """Finishing takes long on a large table, where it seldom changes the size."""
-            if step == usual or self.examples.n_rows <= _ROWS_TO_FINISH_EVERY_STEP:
-                return finished(step).size, len(finished(step).rules)
-            return steps[step].found.size, len(steps[step].found.n_tests) - 1
-
         if size is not None:
             descent.run(size)
-            fitting = [step for step in range(len(steps)) if shape(step)[0] <= size]
-            chosen = max(fitting, key=lambda step: (shape(step)[0], step == usual), default=0)
-        rules = finished(chosen)
+            sizes = [each for each, _ in self._shapes(descent, usual)]
+            fitting = [step for step in range(len(sizes)) if sizes[step] <= size]
+            chosen = max(fitting, key=lambda step: (sizes[step], step == usual), default=0)
+        rules = self._finished(descent, chosen)
         if not explain or not self.splits:
             return Study(rules)
         validation = Validation(descents, self.sample, self.aim)
         estimates = validation.estimates() if size is None else validation.at(descent, chosen)
-        shapes = [shape(step) for step in range(len(steps))]
-        shapes[chosen] = rules.size, len(rules.rules)
-        return Study(rules, tuple(estimates), validation.tradeoff(descent, chosen, shapes))
+        tradeoff = validation.tradeoff(descent, chosen, self._shapes(descent, chosen))
+        return Study(rules, tuple(estimates), tradeoff)
 
-    def descend(self, blur: Blur) -> Descent:
+    def _descents(self) -> list[Descent]:
+        """One for each blur. An exact fit to unblurred numbers leaves a blur nothing to steady."""
+        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim)
+        first, *others = blurs if self.splits else [Blur()]
+        descent = self._descend(first)
+        if others and self.examples.target.task is Task.REGRESSION:
+            rules = self._finished(descent, descent.best()).all_rules
+            if not any(rule.evidence and rule.evidence.rmse for rule in rules):
+                return [descent]
+        return [descent, *map(self._descend, others)]
+
+    def _finished(self, descent: Descent, index: int) -> RuleBase:
+        if (descent, index) not in self._lists:
+            step, min_rows = descent.steps[index], self.options.min_rows
+            completion = Completion(
+                self.examples, descent.problem, self.aim, min_rows, self.max_tests
+            )
+            self._lists[descent, index] = completion.rules(step.found, step.price)
+        return self._lists[descent, index]
+
+    def _shapes(self, descent: Descent, chosen: int) -> list[tuple[int, int]]:
+        """Each step's size and rules. Finishing seldom alters them on a large table."""
+        shapes = [(step.found.size, len(step.found.n_tests) - 1) for step in descent.steps]
+        is_small = self.examples.n_rows <= _ROWS_TO_FINISH_EVERY_STEP
+        for step in range(len(shapes)) if is_small else [chosen]:
+            rules = self._finished(descent, step)
+            shapes[step] = rules.size, len(rules.rules)
+        return shapes
+
+    def _descend(self, blur: Blur) -> Descent:
         problem = make_problem(
             self.sample, self.binned, self.aim, blur, self.splits, self.options.seed
         )
