@@ -3,6 +3,16 @@
 import re
 from collections.abc import Iterable
 
+# In each, the first group is what comes before a password.
+_PASSWORDS = (
+    r"(:/+[^\s:/]*:).{0,1000}(?<! )(?=@)",  # A URL, which a Path leaves with one slash.
+    r"(://[^\s:/@\[]*:)(?!\d+/)[^\s/@]+(?=/)",  # With no host, what is no port.
+    r"((?<![^\s'\"(])[\w.-]+:)(?![/\\])\S{1,1000}(?=@)",  # USER:PASSWORD@HOST
+    r"(?i)([?&]\w*passw(?:or)?d=)[^&\s]*",
+    # The settings of libpq, ODBC and JDBC.
+    r"(?i)((?<![?&\w])(?:ssl|pg)?(?:passw(?:or)?d|pwd) *= *)(?:\\?'.*'|\{.*\}|\S+)",
+)
+
 
 class RulegenError(ValueError):
     """The root of every error that a user can put right."""
@@ -28,9 +38,12 @@ def without_passwords(text: str) -> str:
 
     >>> without_passwords("cannot read mysql://ann:secret@db/loans")
     'cannot read mysql://ann:***@db/loans'
+    >>> without_passwords("host=db password='two words' user=ann")
+    'host=db password=*** user=ann'
     """
-    text = re.sub(r"(://[^\s:/]*:)\S{0,1000}@", r"\1***@", text)
-    return re.sub(r"(?i)([?&]\w*passw(?:or)?d=)[^&\s]*", r"\1***", text)
+    for password in _PASSWORDS:
+        text = re.sub(password, r"\1***", text)
+    return text
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

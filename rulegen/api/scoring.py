@@ -9,7 +9,7 @@ from rulegen.atomic import StrPath
 from rulegen.data.reading import read_inputs, read_labelled
 from rulegen.data.source import name_key
 from rulegen.database.addresses import in_database
-from rulegen.formats import as_rule_base
+from rulegen.database.rule_files import rules_for
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
 from rulegen.options.base import refuse_unknown
@@ -33,7 +33,7 @@ def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any
     >>> rulegen.predict(rules, [{"age": 19}, {"age": 40}, {"age": None}]).tolist()
     ['high', 'low', 'low']
     """
-    rule_base = as_rule_base(rules)
+    rule_base = rules_for(rules, data)
     if in_database(data, options):
         from rulegen.database.predicting import predict_in_database
 
@@ -47,7 +47,7 @@ def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArr
 
     The columns are in the order of `rules.classes`.
     """
-    rule_base = as_rule_base(rules)
+    rule_base = rules_for(rules, data)
     if in_database(data, options):
         from rulegen.database.predicting import probabilities_in_database
 
@@ -72,13 +72,13 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
     >>> found.accuracy, found.confusion, found.rules[0].precision
     (0.75, ((1, 0), (1, 2)), 0.5)
     """
+    rule_base = rules_for(rules, data)
     if in_database(data, options):
         from rulegen.database.tallying import evaluate_in_database
 
-        return evaluate_in_database(as_rule_base(rules), data, options)
+        return evaluate_in_database(rule_base, data, options)
     refuse_unknown(options, [*EvaluateOptions.names(), *FileOptions.names()])
     wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
-    rule_base = as_rule_base(rules)
     by = [] if wanted.by is None else [wanted.by]
     if wanted.unlabelled:
         if by and by[0] not in rule_base.inputs_by_name:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
+from rulegen.data.spark import is_spark_frame
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
 
@@ -56,6 +57,11 @@ def open_frame(data: Any, options: FileOptions, expected: Sequence[str] = ()) ->
         return _from_rows([data.to_dict()], options)
     if polars and isinstance(data, polars.LazyFrame):
         data = data.collect()
+    if is_spark_frame(data):
+        raise DataError(
+            "only learn, evaluate, predict and verify take a Spark DataFrame, and only as their "
+            "table; bring its rows into memory with .toArrow(), after .sample() if they are many"
+        )
     if hasattr(data, "__arrow_c_stream__"):
         table = pa.table(data)
         return Frame(table.column_names, table.num_rows, table.column, options)

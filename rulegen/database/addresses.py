@@ -2,10 +2,10 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
+from rulegen.data.spark import is_spark_frame
 from rulegen.options.database import SampleOptions
 
 URL_FORM = "write ENGINE://USER@HOST:PORT/DATABASE; in a password after USER:, @ is %40"
@@ -22,11 +22,6 @@ def scheme_of(data: Any) -> str | None:
     """
     found = _SCHEME.match(data) if isinstance(data, str) else None
     return found[1].lower() if found else None
-
-
-def is_spark_frame(data: Any) -> bool:
-    spark = sys.modules.get("pyspark.sql")
-    return spark is not None and isinstance(data, spark.DataFrame)
 
 
 def in_database(data: Any, options: Mapping[str, Any]) -> bool:

@@ -5,7 +5,8 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from rulegen.data.source import shown
-from rulegen.database.addresses import database_file, is_spark_frame, scheme_of
+from rulegen.data.spark import is_spark_frame
+from rulegen.database.addresses import database_file, scheme_of
 from rulegen.database.embedded import open_file
 from rulegen.database.relations import Connection, Relation, SqlRelation
 from rulegen.database.servers import open_server
@@ -50,6 +51,14 @@ def connect(data: Any) -> Connection:
             f"not this {type(data).__name__}"
         )
     return open_server(data, scheme)
+
+
+def dialect_of(data: Any) -> str:
+    """The engine is asked, since a mysql: URL may lead to MariaDB and a file may be either kind."""
+    if is_spark_frame(data):
+        return "spark"
+    with closing(connect(data)) as connection:
+        return connection.dialect.name
 
 
 def _relation(connection: Connection, options: DatabaseOptions) -> Relation:

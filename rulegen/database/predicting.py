@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulegen.data.source import name_key, shown
-from rulegen.database.addresses import is_spark_frame
+from rulegen.data.spark import is_spark_frame
 from rulegen.database.binding import Scorer
 from rulegen.database.opening import open_table
 from rulegen.database.relations import Batch, Fetched, named

@@ -145,7 +145,7 @@ def read_text(path: str) -> str:
         with open(path, "rb") as file:
             content = file.read(MAX_RULE_FILE_BYTES + 1)
     except OSError as error:
-        raise RuleError(f"cannot read {path}: {error.strerror or error}") from error
+        raise RuleError(f"cannot read {path}: {error.strerror or error}") from None
     if len(content) > MAX_RULE_FILE_BYTES:
         raise too_large(path)
     encoding = detect_encoding(content)

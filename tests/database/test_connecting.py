@@ -4,6 +4,7 @@ import gc
 import logging
 import sys
 import traceback
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,10 @@ def test_a_plain_url_finds_its_driver(name, tmp_path):
         "unheard://ann:{secret}@/bank",
         "postgresql:/ann:{secret}@/bank?host={folder}",
         "host={folder} password={secret}",
+        "host={folder} password = 'the {secret}'",
+        "Server={folder};Pwd={{a;{secret}}};Uid=ann",
+        "ann:{secret}@{folder}",
+        "postgresql:/ann:the {secret}@/bank?host={folder}",
     ],
 )
 def test_a_failure_never_shows_the_password(url, tmp_path, run, rules, caplog):
@@ -94,16 +99,21 @@ def test_a_failure_never_shows_the_password(url, tmp_path, run, rules, caplog):
         ("verify", rules, "--db", url, "--table", "loans"),
         ("learn", url, "--table", "loans", "-t", "y"),
         ("predict", rules, url, "--query", "SELECT 1"),
+        ("learn", url, "-t", "y"),
+        ("predict", url, rules),
+        ("check", rules, url),
+        ("emit", rules, url),
     ]:
         result = run(*arguments)
         assert (result.exit_code, SECRET in result.output) == (2, False)
 
 
-def test_a_url_in_the_wrong_place_is_not_echoed(run, rules, tmp_path):
+def test_a_url_in_the_wrong_place_is_in_no_traceback(tmp_path):
     url = f"postgresql://ann:{SECRET}@/bank?host={tmp_path}"
-    for arguments in [("predict", url, rules), ("check", rules, url), ("emit", rules, url)]:
-        result = run(*arguments)
-        assert (result.exit_code, SECRET in result.output) == (2, False)
+    for call in (lambda: rulegen.load(url), lambda: rulegen.learn(Path(url), "y")):
+        with pytest.raises(RulegenError) as caught:
+            call()
+        assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_rule_file_holds_neither_the_url_nor_the_query(sqlite):

@@ -136,3 +136,19 @@ def test_spark_is_scored_by_a_native_expression(tmp_path):
     assert rulegen.predict(RULES, twice).columns == [*twice.columns, "prediction"]
     with pytest.raises(OptionError, match="'prediction' already"):
         rulegen.predict(RULES, scored)
+
+
+def test_hand_written_sql_is_read_in_the_dialect_of_the_database(place, tmp_path):
+    place.create("SELECT 1 AS x, 'low' AS band UNION ALL SELECT 9, 'high'")
+    legacy = tmp_path / "legacy.sql"
+    legacy.write_text("SELECT CASE WHEN x > 5 THEN 'high' ELSE 'low' END AS band FROM t")
+    assert rulegen.evaluate(legacy, place.data, **place.rows).accuracy == 1
+
+
+def test_a_spark_frame_is_refused_where_rows_must_be_in_memory(tmp_path):
+    place = Place("spark", tmp_path)
+    place.load(COLUMNS, some_rows(30))
+    for function in (rulegen.refit, rulegen.check, rulegen.report, rulegen.explain):
+        with pytest.raises(rulegen.RulegenError, match="toArrow"):
+            function(RULES, place.data)
+    assert rulegen.refit(RULES, place.data.toArrow())
