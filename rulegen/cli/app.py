@@ -132,9 +132,8 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
-    except SystemExit as leaving:
+    finally:
         try:
             sys.stdout.flush()
         except OSError:  # Already reported; Python's own flush at exit must not say it again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise leaving

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common
 from rulegen.options.review import CheckOptions
 from rulegen.options.sql import SqlReadOptions
 
@@ -42,10 +42,10 @@ def command(
         raise click.UsageError("-o names the file that --fix writes for one FILE")
     common.refuse_overwriting(output, data)
     for file in files if fix and output is None else ():
-        reviewing.refuse_rewriting(file)
+        common.refuse_rewriting(file)
     results = [_check(file, data, (output or file) if fix else None, options) for file in files]
     result = CheckResult.together(results)
-    reviewing.show(result, as_json)
+    common.show(result, as_json)
     if not result.passed:
         raise click.exceptions.Exit(common.FINDING)
 

@@ -10,23 +10,9 @@ import click
 from click.core import ParameterSource
 
 from rulegen.atomic import write_text
-from rulegen.cli.parameters import Function, GroupOption, option_group, read_config
+from rulegen.cli.parameters import GroupOption, read_config
+from rulegen.cli.parameters import option_group as option_group
 from rulegen.options.sql import SqlReadOptions
-from rulegen.phrases import text_table
-
-__all__ = [
-    "FINDING",
-    "command",
-    "deliver",
-    "json_option",
-    "option_group",
-    "output_option",
-    "print_json",
-    "refuse_overwriting",
-    "rule_file",
-    "sql_options",
-    "text_table",
-]
 
 FINDING = 1
 
@@ -70,6 +56,14 @@ def refuse_overwriting(output: str | None, source: str | None) -> None:
         raise click.UsageError(f"{output} is being read; name another file for -o")
 
 
+def refuse_rewriting(file: str) -> None:
+    """Python and SQL files may hold more than their rules, which writing them anew would lose."""
+    from rulegen.formats import format_of
+
+    if format_of(file) != "dsl":
+        raise click.UsageError(f"only a .rules file is changed in place; for {file}, give -o")
+
+
 def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
     if quiet:
         logging.getLogger("rulegen").setLevel(logging.WARNING)
@@ -105,11 +99,6 @@ def command() -> Callable[[Callable[..., Any]], click.Command]:
     return decorate
 
 
-def rule_file(name: str = "file", required: bool = True) -> Callable[[Function], Function]:
-    """The path of a .rules, .py or .sql file, as an argument."""
-    return click.argument(name, required=required)
-
-
 def sql_options(options: dict[str, Any]) -> dict[str, Any]:
     """Take out of a command's options those that say how its rule file is read."""
     return {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
@@ -124,8 +113,16 @@ def deliver(text: str, output: str | None = None) -> None:
         write_text(output, ended)
 
 
-def print_json(result: Any) -> None:
+def print_json(result: Any, output: str | None = None) -> None:
     """Print plain values as JSON; dates and the like become text."""
     import json
 
-    deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str))
+    deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str), output)
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Print a result that has a text and a `to_json`."""
+    if as_json:
+        print_json(result.to_json())
+    else:
+        deliver(str(result))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common, entering
 from rulegen.errors import DataError
 from rulegen.options.sql import SqlReadOptions
 
@@ -16,8 +16,8 @@ _HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken a
 
 
 @common.command()
-@common.rule_file()
-@reviewing.value_option
+@click.argument("file")
+@entering.value_option
 @common.json_option
 @common.option_group(SqlReadOptions)
 def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -34,13 +34,13 @@ def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) 
     from rulegen.review.consulting import consult
 
     rule_base = load(file, **options)
-    dialogue = consult(rule_base, reviewing.entered_values(entries, list(rule_base.inputs_by_name)))
+    dialogue = consult(rule_base, entering.entered_values(entries, list(rule_base.inputs_by_name)))
     if dialogue.question is not None:
         _say(_HELP)
         while dialogue.question is not None:
             _take_turn(dialogue)
         _say("")
-    reviewing.show(dialogue.conclusion, as_json)
+    common.show(dialogue.conclusion, as_json)
 
 
 def _say(text: str) -> None:

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common
 from rulegen.options.review import DiffOptions
 from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file("old")
-@common.rule_file("new")
+@click.argument("old")
+@click.argument("new")
 @click.argument("data", required=False)
 @common.json_option
 @common.option_group(DiffOptions)
@@ -32,6 +32,6 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
 
     sql = common.sql_options(options)
     comparison = diff(load(old, **sql), load(new, **sql), data, **options)
-    reviewing.show(comparison, as_json)
+    common.show(comparison, as_json)
     if not comparison.equivalent:
         raise click.exceptions.Exit(common.FINDING)

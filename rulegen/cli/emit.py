@@ -1,4 +1,4 @@
-"""rulegen emit"""
+"""`rulegen emit`."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from rulegen.options.sql import SqlOptions, SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.option(
     "--to",
     type=click.Choice(formats.WRITABLE, case_sensitive=False),

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
@@ -17,7 +17,7 @@ _FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names
 
 
 @common.command()
-@common.rule_file(required=False)
+@click.argument("file", required=False)
 @click.argument("data", required=False)
 @common.option_group(EvaluateOptions)
 @click.option("--cross-validate", type=int, metavar="N", help="Learn and score in N folds.")
@@ -46,7 +46,7 @@ def command(
         raise click.UsageError("--cross-validate takes one table and --target, and no rule file")
     else:
         found = _cross_validated(file or data, cross_validate, options)
-    reviewing.show(found, as_json)
+    common.show(found, as_json)
 
 
 for _parameter in command.params:  # `rulegen learn --help` explains these.

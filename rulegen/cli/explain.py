@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common, entering
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
 from rulegen.options.scoring import PredictOptions
@@ -13,9 +13,9 @@ from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.argument("data", required=False)
-@reviewing.value_option
+@entering.value_option
 @common.output_option
 @common.option_group(PredictOptions, skip=("rule", "reason"))
 @common.option_group(ExplainOptions)
@@ -50,7 +50,7 @@ def command(
         return
     if output or columns.changed().keys() - {"json"}:
         raise click.UsageError("-o and the options for columns are for a whole table")
-    texts = reviewing.entered_values(entries, list(rule_base.inputs_by_name))
+    texts = entering.entered_values(entries, list(rule_base.inputs_by_name))
     # Without the lists of categories, only `explain` itself warns of a near miss.
     inputs = {name: replace(input_named(rule_base, name), categories=()) for name in texts}
     row = {declared.name: typed_value(declared, texts[name]) for name, declared in inputs.items()}
@@ -59,4 +59,4 @@ def command(
         raise click.UsageError(
             f"--set gives no value for {', '.join(absent)} (end at = for a missing one)"
         )
-    reviewing.show(explain(rule_base, data or row, **settings.changed()), columns.json)
+    common.show(explain(rule_base, data or row, **settings.changed()), columns.json)

@@ -13,7 +13,7 @@ from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.argument("data")
 @common.output_option
 @common.option_group(PredictOptions)

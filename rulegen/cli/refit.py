@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.review import RefitOptions
@@ -13,7 +13,7 @@ from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.argument("data")
 @common.output_option
 @click.option("--in-place", is_flag=True, help="Write the result over FILE.")
@@ -43,7 +43,7 @@ def command(
     if in_place:
         if output is not None:
             raise click.UsageError("give either -o or --in-place")
-        reviewing.refuse_rewriting(file)
+        common.refuse_rewriting(file)
         output = file
     common.refuse_overwriting(output, options.get("validation"))
     sql = common.sql_options(options)

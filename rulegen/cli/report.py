@@ -10,7 +10,7 @@ from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.argument("data", required=False)
 @common.output_option
 @common.option_group(ReportOptions)

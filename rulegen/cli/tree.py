@@ -1,7 +1,6 @@
 """`rulegen tree`."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +10,10 @@ from rulegen.cli import common
 from rulegen.options.learning import TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.phrases import text_table
 
 if TYPE_CHECKING:
     from rulegen.api.trees import TreeStudy
-    from rulegen.trees.tracing import NodeTrace
 
 # What can be shown, and in which forms, the usual one first.
 _FORMS = {
@@ -26,7 +25,6 @@ _FORMS = {
 }
 _BY_EXTENSION = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".json": "json"}
 _VALIDATING = {"validation", "validation_share", "folds"}
-_IMPURITIES = {"gini": "Gini", "squared_error": "variance"}
 
 
 @common.command()
@@ -89,10 +87,7 @@ def command(
     if show == "regions":
         common.deliver(study.regions_svg(columns or ()), output)
     elif form == "json":
-        import json
-
-        plain = _plain(study, show, positive)
-        common.deliver(json.dumps(plain, indent=2, ensure_ascii=False, default=str), output)
+        common.print_json(_json_values(study, show, positive), output)
     else:
         common.deliver(_text(study, show, form, positive), output)
 
@@ -110,53 +105,21 @@ def _form(show: str, asked: str | None, output: str | None) -> str:
 
 
 def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str:
+    from rulegen.trees.trace_text import trace_text
+
     if show == "version-space":
         return str(study.version_space(positive))
     if show == "trace":
-        criterion = str(study.tree.options.criterion)
-        return "\n\n".join("\n".join(_trace_lines(node, criterion)) for node in study.trace())
+        return trace_text(study.trace(), str(study.tree.options.criterion))
     if show == "curve" and form == "svg":
         return study.curve_svg()
     if show == "curve":
         lines = [[str(p.leaves), f"{p.training:.4f}", f"{p.validation:.4f}"] for p in study.curve()]
-        return common.text_table(["leaves", "training", "validation"], lines)
+        return text_table(["leaves", "training", "validation"], lines)
     return str(study) if form == "text" else study.svg() if form == "svg" else study.dot()
 
 
-def _trace_lines(node: "NodeTrace", criterion: str) -> Iterator[str]:
-    from rulegen.formats.dsl import condition_text, name_text, value_text
-    from rulegen.trees.drawing import rows_text
-
-    path = " AND ".join(map(condition_text, node.path)) or "The root"
-    chosen = ", ".join(map(name_text, node.chosen))
-    test = f"tests {chosen}" if chosen else "a leaf, by a stopping rule or by pruning"
-    if node.weighted_sum_gain is not None:
-        test = f"tests a weighted sum of {chosen}, with gain {node.weighted_sum_gain:.6f}"
-    impurity = _IMPURITIES.get(criterion, "entropy")
-    yield f"{path}: {rows_text(node.rows)}, {impurity} {node.impurity:.6f}; {test}"
-
-    def figures(name: str) -> list[str]:
-        values = (getattr(each, name) for each in node.columns)
-        return ["too low" if value is None else f"{value:z.6f}" for value in values]
-
-    names = ["gain", "split_information", "gain_ratio"] if impurity == "entropy" else ["gain"]
-    if any(each.penalty for each in node.columns):
-        names.append("penalty")
-    if figures("merit") != figures("gain_ratio" if criterion == "gain_ratio" else "gain"):
-        names.append("merit")
-    header = ["column", *(name.replace("_", " ") for name in names)]
-    cells = [name_text(each.column) for each in node.columns], *map(figures, names)
-    if node.columns:
-        table = common.text_table(header, zip(*cells, strict=True), "<")
-        yield from (f"  {line}" for line in table.splitlines())
-    for each in node.columns:
-        if each.cuts:
-            cuts = ", ".join(f"{value_text(cut)} ({gain:.6f})" for cut, gain in each.cuts)
-            yield f"  best cuts of {name_text(each.column)}: {cuts}"
-
-
-def _plain(study: "TreeStudy", show: str, positive: str | None) -> Any:
-    """A view as JSON values."""
+def _json_values(study: "TreeStudy", show: str, positive: str | None) -> Any:
     from rulegen.formats.dsl import condition_text
     from rulegen.trees.drawing import tree_values
 

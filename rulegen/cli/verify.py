@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, reviewing
+from rulegen.cli import common
 from rulegen.options.database import VerifyOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
 
 
 @common.command()
-@common.rule_file()
+@click.argument("file")
 @click.argument("data", required=False)
 @click.option("--db", metavar="URL", help="Run the SQL in this database, which is only read.")
 @common.option_group(VerifyOptions)
@@ -33,6 +33,6 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
     from rulegen.database.verifying import verify
 
     found = verify(file, data, db=db, **options)
-    reviewing.show(found, as_json)
+    common.show(found, as_json)
     if not found.passed:
         raise click.exceptions.Exit(common.FINDING)

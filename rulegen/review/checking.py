@@ -14,8 +14,8 @@ from rulegen.model.validation import validate
 from rulegen.options.review import CheckOptions
 from rulegen.review.findings import CheckResult, Finding, about
 from rulegen.review.logic_checks import cuts_made, logic_findings, sweep_faults
+from rulegen.review.misspellings import spelling_findings
 from rulegen.review.regions.search import Undecided
-from rulegen.review.spelling import spelling_findings
 from rulegen.review.wording import listing
 
 

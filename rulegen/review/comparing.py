@@ -12,7 +12,7 @@ from rulegen.model.validation import validate
 from rulegen.options.review import DiffOptions
 from rulegen.review.alignment import Change, changes
 from rulegen.review.equivalence import Example, compare
-from rulegen.review.wording import plain, row_text, rule_name
+from rulegen.review.wording import json_values, row_text, rule_name
 
 if TYPE_CHECKING:
     from rulegen.review.impact import Impact
@@ -42,7 +42,7 @@ class Comparison:
         return self.verdict == "equivalent"
 
     def to_json(self) -> dict[str, Any]:
-        return plain(asdict(self))
+        return json_values(asdict(self))
 
     def __str__(self) -> str:
         parts = [

@@ -11,7 +11,13 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, number_text, rule_text, value_text
 from rulegen.model import Input, Kind, Label, Rule, RuleBase, Value
 from rulegen.model.validation import validate
-from rulegen.review.entries import FORMS, categories_of, input_named, refuse_stranger, typed_value
+from rulegen.review.entries import (
+    FORMS,
+    categories_of,
+    input_named,
+    refuse_unknown_category,
+    typed_value,
+)
 from rulegen.review.regions.axes import lowest, members
 from rulegen.review.regions.lists import below
 from rulegen.review.regions.search import Box, Undecided, intersect
@@ -92,7 +98,7 @@ class Consultation:
         # With no list the reader gives no warning of its own about a near miss.
         typed = typed_value(replace(declared, categories=()), value)
         if isinstance(typed, str) and not verbatim:
-            refuse_stranger(self.rule_base, declared, typed)
+            refuse_unknown_category(self.rule_base, declared, typed)
         self.answers[declared.name] = typed
         self._update()
 

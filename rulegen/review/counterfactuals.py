@@ -10,7 +10,7 @@ from rulegen.model.validation import label_key
 from rulegen.review.regions.axes import members
 from rulegen.review.regions.lists import below
 from rulegen.review.regions.rows import rows_in, value_in
-from rulegen.review.regions.search import Box, Undecided, intersect
+from rulegen.review.regions.search import OUT_OF_STEPS, Box, Undecided, intersect
 from rulegen.review.regions.space import Space
 from rulegen.review.scalar import Row, score
 
@@ -43,7 +43,7 @@ def smallest_change(
     held = {space.inputs[name]: current[space.inputs[name]] for name in fixed}
     usual = {number: space.usual[number] | cell for number, cell in current.items()}
     for allowed in (usual | held, held):
-        found = _Quest(rule_base, space, row, wanted, allowed).best()
+        found = _ChangeSearch(rule_base, space, row, wanted, allowed).best()
         if found is not None:
             return found
     if space.sums and any(
@@ -54,7 +54,7 @@ def smallest_change(
     return None
 
 
-class _Quest:
+class _ChangeSearch:
     """A best-first search over regions of the wanted rules, each as costly as its nearest row.
 
     Where an earlier rule takes that row, the region is split into its parts outside that rule.
@@ -80,7 +80,7 @@ class _Quest:
             if isinstance(item, SmallestChange):
                 return item
             self._explore(index, item)
-        raise Undecided("the search reached its limit of steps")
+        raise Undecided(OUT_OF_STEPS)
 
     def _add_region(self, index: int, box: Box) -> None:
         box = self.space.with_terms(box)

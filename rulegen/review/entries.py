@@ -9,7 +9,7 @@ from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.formats.dsl import value_text
 from rulegen.model import Input, Kind, Label, Member, RuleBase, Task, Value
 from rulegen.model.validation import undeclared
-from rulegen.review.spelling import lookalikes
+from rulegen.review.misspellings import lookalikes
 
 FORMS = {
     Kind.NUMBER: "a number, such as 1250.5",
@@ -54,7 +54,7 @@ def categories_of(rule_base: RuleBase, declared: Input) -> list[str]:
     return [v for v in dict.fromkeys(named) if isinstance(v, str) and v not in declared.markers]
 
 
-def refuse_stranger(rule_base: RuleBase, declared: Input, text: str) -> None:
+def refuse_unknown_category(rule_base: RuleBase, declared: Input, text: str) -> None:
     """Refuse a category that is outside the input's list or, with no list, looks mistyped."""
     known = categories_of(rule_base, declared)
     if text not in known and (

@@ -27,7 +27,7 @@ from rulegen.review.wording import (
     listing,
     row_text,
     rule_name,
-    shown,
+    value_or_missing,
     verdict_json,
 )
 from rulegen.scoring.matching import fired_rules, outcomes
@@ -100,8 +100,8 @@ class Explanation:
             none = "Smallest change: there is none."
             return f"Smallest change: undecided, as {self.doubt}." if self.doubt else none
         steps = [
-            f"{name_text(name)} from {shown(self.row[name])} to {shown(value)}"
-            for name, value in self.change.values.items()
+            f"{name_text(name)} from {value_or_missing(self.row[name])} to {value_or_missing(new)}"
+            for name, new in self.change.values.items()
         ]
         result = f"{outcome_text(self.change.outcome)}, by {rule_name(self.change.rule)}"
         found = "" if self.change.is_smallest else " found"
@@ -172,9 +172,9 @@ def _row_of(data: Any, rule_base: RuleBase, reading: FileOptions, number: int) -
 
 def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Explanation:
     index, outcome = score(rule_base, row)
-    passed = tuple(_test(test, row) for test in rule_base.all_rules[index].conditions)
+    passed = tuple(_trial(test, row) for test in rule_base.all_rules[index].conditions)
     failed = {
-        rule.name: tuple(_test(test, row) for test in rule.conditions if not holds(test, row))
+        rule.name: tuple(_trial(test, row) for test in rule.conditions if not holds(test, row))
         for rule in rule_base.rules[:index]
     }
     fixed = {input_named(rule_base, name).name for name in settings.fixed} & row.keys()
@@ -187,7 +187,7 @@ def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Exp
     return Explanation(rule_base, dict(row), index, outcome, passed, failed, change, doubt)
 
 
-def _test(condition: Condition, row: Row) -> Trial:
+def _trial(condition: Condition, row: Row) -> Trial:
     summed = total(condition.terms, row) if isinstance(condition, WeightedSum) else None
     return Trial(condition_text(condition), {name: row[name] for name in condition.inputs}, summed)
 

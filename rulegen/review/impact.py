@@ -11,12 +11,12 @@ from rulegen.data.reading import read_inputs, read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Table
 from rulegen.formats.dsl import outcome_text
-from rulegen.model import Formula, Label, Rule, RuleBase, Task
+from rulegen.model import Label, RuleBase, Task
 from rulegen.model.validation import label_key
 from rulegen.options.reading import FileOptions
 from rulegen.phrases import counted
 from rulegen.review.sources import column_keys, repeatable
-from rulegen.scoring.evaluation import summarise
+from rulegen.scoring.evaluation import plain_outcome, summarise
 from rulegen.scoring.matching import fired_rules, outcomes
 from rulegen.scoring.tally import tally_rows
 
@@ -99,9 +99,8 @@ def _read(
         score = found.rmse if rule_base.task is Task.REGRESSION else found.accuracy
         if not examples.unlabelled:
             return examples.table, score
-    return read_inputs(
-        data, rule_base, replace(reading, empty_rows=reading.empty_rows or "skip")
-    ), score
+    reading = replace(reading, empty_rows=reading.empty_rows or "skip")
+    return read_inputs(data, rule_base, reading), score
 
 
 def _gives_numbers(rule_base: RuleBase) -> bool:
@@ -120,9 +119,5 @@ def _flows(
     totals: Counter[Any] = Counter()
     for pair, rows in zip(*np.unique(before * width + after, return_counts=True), strict=True):
         rules = old.all_rules[pair // width], new.all_rules[pair % width]
-        totals[tuple(label_key(_label(rule)) for rule in rules)] += int(rows)
+        totals[tuple(label_key(plain_outcome(rule)) for rule in rules)] += int(rows)
     return tuple(Flow(was, now, rows) for ((_, was), (_, now)), rows in totals.most_common())
-
-
-def _label(rule: Rule) -> Label | None:
-    return outcome_text(rule.outcome) if isinstance(rule.outcome, Formula) else rule.outcome

@@ -12,7 +12,7 @@ from rulegen.review.findings import Finding, about
 from rulegen.review.regions.axes import members
 from rulegen.review.regions.lists import below
 from rulegen.review.regions.rows import rows_in
-from rulegen.review.regions.search import Undecided
+from rulegen.review.regions.search import OUT_OF_STEPS, Undecided
 from rulegen.review.simplifying import Cut, Ground, Sweep
 from rulegen.review.wording import listing, rule_name
 
@@ -87,10 +87,8 @@ def _clash(sweep: Sweep, index: int) -> str:
     tests = list(sweep.rule_base.rules[index].conditions)
     for at in reversed(range(len(tests))):
         with suppress(Undecided):
-            if (
-                sweep.space.find(sweep.space.box(tests[:at] + tests[at + 1 :], sweep.rule_base))
-                is None
-            ):
+            others = sweep.space.box(tests[:at] + tests[at + 1 :], sweep.rule_base)
+            if sweep.space.find(others) is None:
                 del tests[at]
     return " AND ".join(map(condition_text, tests))
 
@@ -111,7 +109,7 @@ def _names(rule_base: RuleBase, rules: int) -> str:
 def _undecided(sweep: Sweep) -> Iterator[Finding]:
     """Rules past the search's limit, and those that linear tests may leave with no rows."""
     reasons = {
-        "the search reached its limit of steps": sweep.undecided,
+        OUT_OF_STEPS: sweep.undecided,
         "linear tests may leave no row to match": [
             index for index in sweep.regions if sweep.space.sums and not _has_row(sweep, index)
         ],

@@ -99,13 +99,10 @@ class Sweep:
             if self._kept >> index & 1
         ]
         after = with_rules(before, rules)
-        if first_stale(before) is None and all(
-            c.ground is not Ground.LATER_RULES for c in self.made
-        ):
-            return with_evidence(
-                after, [rule.evidence for rule in after.all_rules if rule.evidence]
-            )
-        return after
+        has_moved_rows = any(cut.ground is Ground.LATER_RULES for cut in self.made)
+        if has_moved_rows or first_stale(before) is not None:
+            return after
+        return with_evidence(after, [rule.evidence for rule in after.all_rules if rule.evidence])
 
     def _answer(self, rule: Rule) -> tuple[object, str | None]:
         return outcome_of(rule, self.rule_base), rule.reason

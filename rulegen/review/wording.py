@@ -9,7 +9,7 @@ from typing import Any
 from rulegen.formats.dsl import name_text, number_text, outcome_text, rule_text, value_text
 from rulegen.model import ELSE, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
-from rulegen.phrases import counted as counted
+from rulegen.phrases import counted
 from rulegen.review.scalar import Row
 
 _MOST_LISTED = 6
@@ -30,7 +30,7 @@ def rule_name(name: str) -> str:
     return name if name == ELSE else name_text(name)
 
 
-def shown(value: Value | None) -> str:
+def value_or_missing(value: Value | None) -> str:
     return "missing" if value is None else value_text(value)
 
 
@@ -41,7 +41,7 @@ def row_text(row: Row) -> str:
     'age = 30, job is missing'
     """
     return ", ".join(
-        f"{name_text(name)} {'is' if value is None else '='} {shown(value)}"
+        f"{name_text(name)} {'is' if value is None else '='} {value_or_missing(value)}"
         for name, value in row.items()
     )
 
@@ -66,7 +66,7 @@ def verdict_json(rule_base: RuleBase, index: int, outcome: Any, **more: Any) -> 
         evidence = asdict(rule.evidence) | {"classes": rule_base.classes}
         del evidence["fingerprint"]
     verdict = {"prediction": outcome, "rule": rule.name, "reason": rule.reason}
-    return plain(verdict | {"text": rule_text(rule), "evidence": evidence} | more)
+    return json_values(verdict | {"text": rule_text(rule), "evidence": evidence} | more)
 
 
 def has_current_counts(rule_base: RuleBase, index: int) -> bool:
@@ -88,12 +88,12 @@ def _evidence_text(rule: Rule, rule_base: RuleBase) -> str:
     return counted(found.rows, "row") + (f": {listing(parts)}" if parts else "")
 
 
-def plain(value: Any) -> Any:
+def json_values(value: Any) -> Any:
     """The same in values that strict JSON can hold: dates and infinities become text."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: json_values(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [json_values(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value.isoformat() if isinstance(value, date) else value

@@ -67,7 +67,8 @@ def _in_order(groups: Iterable[str | None]) -> list[str | None]:
     return [*filled, *[None] * (None in names)]
 
 
-def _shown_outcome(rule: Rule) -> Label | None:
+def plain_outcome(rule: Rule) -> Label | None:
+    """The outcome, with a formula as its text."""
     return outcome_text(rule.outcome) if isinstance(rule.outcome, Formula) else rule.outcome
 
 
@@ -128,11 +129,8 @@ class _Classifying:
     def _class(
         self, at: int, confusion: NDArray[Any], rows: int, rules: NDArray[Any], counts: NDArray[Any]
     ) -> ClassFigures:
-        hits, actual, predicted = (
-            confusion[at, at],
-            confusion[at].sum(),
-            int(confusion[:, at].sum()),
-        )
+        hits, actual = confusion[at, at], confusion[at].sum()
+        predicted = int(confusion[:, at].sum())
         rate = ratio(predicted, rows)
         if not self.tally.labelled:
             return ClassFigures(label=self.labels[at], rows=None, predicted=predicted, rate=rate)
@@ -174,7 +172,7 @@ class _Classifying:
 def _rule_figures(rule: Rule, rows: int, total: Any, judged: dict[str, Any]) -> RuleFigures:
     coverage = ratio(rows, total)
     return RuleFigures(
-        name=rule.name, outcome=_shown_outcome(rule), rows=rows, coverage=coverage, **judged
+        name=rule.name, outcome=plain_outcome(rule), rows=rows, coverage=coverage, **judged
     )
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.model import Task
-from rulegen.phrases import text_table
+from rulegen.phrases import counted, text_table
 from rulegen.scoring.figures import SCORE_NAMES, CrossValidation, Drift, Evaluation, Scores
 
 _WIDEST_MATRIX = 15
-_MOST_CONFUSIONS = 20
 _SHARES = {
     *("accuracy", "baseline", "balanced_accuracy", "coverage", "precision", "recall", "rate", "f1")
 }
@@ -52,7 +51,7 @@ def evaluation_text(found: Evaluation) -> str:
         labels = [[value_text(each.label)] for each in found.classes]
         sections.append(_table(["class"], labels, found.classes, names))
     if found.confusion:
-        sections.append(_confusion_text(found.labels, found.confusion))
+        sections.append(_confusion_text(found))
     sections.append(_rules(found))
     if found.groups:
         sections.append(_groups(found))
@@ -73,7 +72,7 @@ def cross_validation_text(found: CrossValidation) -> str:
 
 
 def _headline(found: Evaluation) -> str:
-    counts = f"{found.rows:,} rows"
+    counts = counted(found.rows, "row")
     if found.left_out:
         counts += f"; {found.left_out:,} more have no {name_text(found.target)} and are left out"
     if found.unanswered:
@@ -113,21 +112,16 @@ def _table(
     return text_table(titles, rows, "<" * len(header))
 
 
-def _confusion_text(labels: Sequence[Any], confusion: Sequence[Sequence[int]]) -> str:
+def _confusion_text(found: Evaluation) -> str:
     """The matrix, or its largest mistakes if it is too wide to read."""
-    names = [value_text(label) for label in labels]
+    names = [value_text(label) for label in found.labels]
     if len(names) <= _WIDEST_MATRIX:
         rows = [
-            [name, *(f"{n:,}" for n in row)] for name, row in zip(names, confusion, strict=True)
+            [name, *(f"{n:,}" for n in row)]
+            for name, row in zip(names, found.confusion, strict=True)
         ]
         return text_table(["actual \\ predicted", *names], rows, "<")
-    mistakes = sorted(
-        (-count, actual, predicted)
-        for actual, row in enumerate(confusion)
-        for predicted, count in enumerate(row)
-        if count and actual != predicted
-    )
-    rows = [[names[a], names[p], f"{-count:,}"] for count, a, p in mistakes[:_MOST_CONFUSIONS]]
+    rows = [[names[a], names[p], f"{count:,}"] for count, a, p in found.commonest_mistakes()]
     table = text_table(["actual", "predicted", "rows"], rows, "<<")
     return f"The commonest mistakes (--json has the whole matrix):\n{table}"
 
@@ -165,7 +159,7 @@ def _class_figure(scores: Scores, at: int, name: str) -> str:
 
 def _drift(drift: Drift) -> Iterator[str]:
     size = "little or none" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
-    yield f"Drift from the file's {drift.stored_rows:,} rows: {size} (PSI {drift.psi:.3f})"
+    yield f"Drift from the file's {counted(drift.stored_rows, 'row')}: {size} (PSI {drift.psi:.3f})"
     for shift in drift.shifts:
         before, now = _figure(shift.figure, shift.stored), _figure(shift.figure, shift.now)
         yield f"  {shift.rule}: {shift.figure} was {before}, is {now}"

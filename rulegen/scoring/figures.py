@@ -127,6 +127,16 @@ class Evaluation(Scores):
     drift: Drift | None = None
     notes: tuple[str, ...] = ()
 
+    def commonest_mistakes(self, most: int = 20) -> list[tuple[int, int, int]]:
+        """The rows, actual class and predicted class of the largest cells off the diagonal."""
+        cells = [
+            (count, actual, predicted)
+            for actual, row in enumerate(self.confusion)
+            for predicted, count in enumerate(row)
+            if count and actual != predicted
+        ]
+        return sorted(cells, key=lambda cell: -cell[0])[:most]
+
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""
         return asdict(self)

@@ -28,9 +28,9 @@ def share_interval(hits: int, rows: int) -> Span | None:
     square = _Z_95**2
     middle = (hits + square / 2) / (rows + square)
     reach = _Z_95 * sqrt(hits * (rows - hits) / rows + square / 4) / (rows + square)
-    return max(0.0, middle - reach) if hits else 0.0, min(
-        1.0, middle + reach
-    ) if hits < rows else 1.0
+    low = max(0.0, middle - reach) if hits else 0.0
+    high = min(1.0, middle + reach) if hits < rows else 1.0
+    return low, high
 
 
 def mean_interval(mean: float, spread: float, rows: int) -> Span | None:

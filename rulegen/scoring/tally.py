@@ -65,12 +65,12 @@ def tally_rows(
     """The tally of rows in memory."""
     fired = fired_rules(rule_base, table)
     groups, group_codes = _groups(by) if by else ([None], 0)
-    has_labels = target is not None and target.task is Task.CLASSIFICATION
-    labels: Sequence[Label | None] = target.classes if target and has_labels else [None]
+    labels: Sequence[Label | None] = [None]
+    label_codes: NDArray[Any] | int = 0
+    if target is not None and target.task is Task.CLASSIFICATION:
+        labels, label_codes = target.classes, target.values
     shape = (len(rule_base.all_rules), len(groups), len(labels))
-    keys = (fired * shape[1] + group_codes) * shape[2] + (
-        target.values if target and has_labels else 0
-    )
+    keys = (fired * shape[1] + group_codes) * shape[2] + label_codes
     used, cell_of_row = _numbered(keys, int(np.prod(shape)))
     sums, centre = {}, 0.0
     if rule_base.task is Task.REGRESSION:

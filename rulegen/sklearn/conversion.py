@@ -47,17 +47,13 @@ def from_tree(
     if not hasattr(model, "tree_") or model.n_outputs_ != 1:
         raise RuleError("the tree must be fitted, and to one target")
     features = with_booleans(_features(model, encoder, feature_names), booleans)
-    leaves = list(_leaves(model.tree_, features))
+    paths = dict(_leaves(model.tree_, features))
+    leaves = list(paths)
     is_classifier = isinstance(model, DecisionTreeClassifier)
     classes = tuple(model.classes_.tolist()) if is_classifier else ()
-    values = model.tree_.value[[leaf for leaf, _ in leaves], 0]
+    values = model.tree_.value[leaves, 0]
     given = [classes[at] for at in values.argmax(axis=1)] if classes else values[:, 0].tolist()
-    rules = [
-        Rule(f"R{number}", conditions, outcome)
-        for number, ((_, conditions), outcome) in enumerate(
-            zip(leaves[:-1], given, strict=False), 1
-        )
-    ]
+    rules = [Rule(f"R{at + 1}", paths[leaf], given[at]) for at, leaf in enumerate(leaves[:-1])]
     inputs = {feature.input.name: feature.input for feature in features if feature.input.name}
     rule_base = RuleBase(
         target,
@@ -69,7 +65,7 @@ def from_tree(
         Origin(VERSION),
     )
     validate(rule_base)
-    evidence = _evidence(model, [leaf for leaf, _ in leaves])
+    evidence = _evidence(model, leaves)
     return with_evidence(rule_base, evidence) if evidence else rule_base
 
 
@@ -119,9 +115,8 @@ def _evidence(model: Any, leaves: Sequence[int]) -> list[Evidence] | None:
     """The leaves' counts, unless weights or constraints have hidden them."""
     tree = model.tree_
     rows, values = tree.n_node_samples[leaves], tree.value[leaves, 0]
-    if (
-        tree.weighted_n_node_samples != tree.n_node_samples
-    ).any() or model.monotonic_cst is not None:
+    is_weighted = (tree.weighted_n_node_samples != tree.n_node_samples).any()
+    if is_weighted or model.monotonic_cst is not None:
         return None
     if isinstance(model, DecisionTreeClassifier):
         return class_evidence(np.rint(values * rows[:, None]).astype(int).tolist())

@@ -114,7 +114,7 @@ def features_of(step: Any, names: Sequence[str]) -> list[Feature]:
 def with_booleans(features: Sequence[Feature], names: Sequence[str]) -> list[Feature]:
     """The features, with the number columns of these names taken for booleans."""
     numbers = {each.input.name for each in features if isinstance(each, Number)}
-    for name in sorted(set(names) - numbers):
+    if (name := min(set(names) - numbers, default=None)) is not None:
         raise RuleError(f"the tree has no plain column {name!r}{suggestion(name, numbers)}")
     as_numbers = np.array([0, 1], np.float32)
     return [

@@ -17,6 +17,7 @@ LEFT, RIGHT, TOP, BOTTOM = 72, 572, 16, 366
 _MOST_DOTS = 60
 
 Point = tuple[float, float]
+Tick = tuple[float, str]
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,31 @@ class Axis:
         return round(self.start + (at - low) / (high - low) * (self.end - self.start), 1)
 
     @property
-    def ticks(self) -> list[tuple[float, str]]:
+    def ticks(self) -> list[Tick]:
         """The pixel and the text of each round value on the axis."""
         if self.logarithmic:
             powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
             factors = (1, 2, 5) if len(powers) < 6 else (1,)
             values = [factor * 10.0**power for power in powers for factor in factors]
         else:
-            rough = (self.high - self.low) / 7
-            unit = 10.0 ** math.floor(math.log10(rough))
-            step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+            step = round_step((self.high - self.low) / 7)
             values = [(math.ceil(self.low / step) + count) * step for count in range(8)]
-        return [(self.pixel(v), f"{v:,.10g}") for v in values if self.low <= v <= self.high]
+        return [(self.pixel(v), tick_text(v)) for v in values if self.low <= v <= self.high]
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least this."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(unit * times for times in (1, 2, 5, 10, 20) if unit * times >= least)
+
+
+def tick_text(value: float) -> str:
+    """A multiple of a step, without the noise of multiplying.
+
+    >>> tick_text(3 * 0.1), tick_text(25_000.0)
+    ('0.3', '25,000')
+    """
+    return f"{value:,.10g}"
 
 
 def colour(index: int) -> str:

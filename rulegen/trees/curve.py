@@ -7,7 +7,7 @@ import numpy as np
 from rulegen.data.table import Examples
 from rulegen.model import Task
 from rulegen.trees.learning import with_classes
-from rulegen.trees.pruning import along, losses_on, training_losses, weakest_links
+from rulegen.trees.pruning import losses_on, sizes_and_losses, training_losses, weakest_links
 from rulegen.trees.tree import Tree, row_weights
 
 
@@ -23,8 +23,10 @@ class CurvePoint:
 def size_curve(tree: Tree, training: Examples, validation: Examples) -> list[CurvePoint]:
     """Scores of the weakest-link subtrees of a tree grown on `training`, smallest first."""
     links = weakest_links(tree)
-    leaves, fitted = along(tree, links, training_losses(tree))
-    _, held_out = along(tree, links, losses_on(tree, with_classes(validation, tree.classes)))
+    leaves, fitted = sizes_and_losses(tree, links, training_losses(tree))
+    _, held_out = sizes_and_losses(
+        tree, links, losses_on(tree, with_classes(validation, tree.classes))
+    )
     # Links of one price go together, so only the tree after the last of them is in the sequence.
     prices = np.array([-1.0, *(price for _, price in links), np.inf])
     scores = leaves, 1 - fitted / _worst(training), 1 - held_out / _worst(validation)

@@ -71,10 +71,12 @@ def tree_values(tree: Tree) -> dict[str, Any]:
             "children": node.children,
             "rows": node.rows,
             "outcome": answer_text(tree, node) if node.formula else tree.outcome(node),
-            "proportions" if tree.classes else "mean": node.estimate.tolist()
-            if tree.classes
-            else float(node.estimate[0]),
         }
+        | (
+            {"proportions": node.estimate.tolist()}
+            if tree.classes
+            else {"mean": node.estimate.item()}
+        )
         for node in tree.nodes
     ]
     return {"target": tree.target, "classes": tree.classes, "nodes": nodes}

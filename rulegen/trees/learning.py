@@ -242,12 +242,17 @@ class TreeLearner:
                 node.estimate = np.array([linear.short_mean(mean, spread)])
 
 
+def refuse_huge_target(target: Target) -> None:
+    """Its squared errors would overflow."""
+    if not np.abs(target.values).max() <= LARGEST_TARGET:
+        raise DataError(f"target {target.name!r} holds a number beyond {LARGEST_TARGET:g}")
+
+
 def _standardised(target: Target) -> tuple[NDArray[Any], float, float]:
     """A numeric target about its median and in units near its spread, with that centre and unit."""
     if target.task is Task.CLASSIFICATION:
         return target.values, 0.0, 1.0
-    if not np.abs(target.values).max() <= LARGEST_TARGET:
-        raise DataError(f"target {target.name!r} holds a number beyond {LARGEST_TARGET:g}")
+    refuse_huge_target(target)
     centre = float(np.median(target.values[:: len(target.values) // 1000 + 1]))
     scale = 2.0 ** max(math.frexp(target.values.std())[1], -500)
     return (target.values - centre) / scale, centre, scale

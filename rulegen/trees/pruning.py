@@ -62,7 +62,9 @@ def weakest_links(tree: Tree) -> list[tuple[int, float]]:
     return sequence
 
 
-def along(tree: Tree, links: list[tuple[int, float]], losses: Losses) -> tuple[Floats, Floats]:
+def sizes_and_losses(
+    tree: Tree, links: list[tuple[int, float]], losses: Losses
+) -> tuple[Floats, Floats]:
     """The tree's leaves and its loss before any link is collapsed, and after each."""
     subtrees = _Subtrees(tree, losses)
     steps = [(subtrees.leaves[0], subtrees.loss[0])]
@@ -81,7 +83,7 @@ def prune_by_cost_complexity(tree: Tree, trials: Iterable[tuple[Tree, Examples]]
     totals = np.zeros(len(prices))
     for trial, held_out in trials:
         trial_links = weakest_links(trial)
-        _, loss = along(trial, trial_links, losses_on(trial, held_out))
+        _, loss = sizes_and_losses(trial, trial_links, losses_on(trial, held_out))
         totals += loss[np.searchsorted([price for _, price in trial_links], typical, "right")]
     best = prices[totals <= totals.min() + _TIE * totals.max()][-1] if totals.any() else 0.0
     for index, price in links:

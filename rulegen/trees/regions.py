@@ -38,10 +38,10 @@ def regions_svg(tree: Tree, examples: Examples) -> str:
         )
         for leaf, corners in leaf_regions(tree, names, (x.low, x.high), (y.low, y.high))
     ]
+    actual = examples.target.values
     dots = [
-        (x.pixel(columns[0].values[row]), y.pixel(columns[1].values[row]), paint(value))
+        (x.pixel(columns[0].values[row]), y.pixel(columns[1].values[row]), paint(actual[row]))
         for row in rows[:: len(rows) // MOST_POINTS + 1]
-        for value in [examples.target.values[row]]
     ]
     return render_chart("tree.regions.svg.j2", legend, x=x, y=y, regions=regions, dots=dots)
 

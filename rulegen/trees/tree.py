@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.table import MISSING_CODE, Examples, Table, to_number
+from rulegen.data.table import Examples, Table, to_number
 from rulegen.errors import RuleError
 from rulegen.model import (
     Condition,
@@ -199,9 +199,7 @@ class Router:
             or len(conditions) > MOST_SHARING_BRANCHES
         ):
             return rows[:0]
-        column = self.table.columns[first.input]
-        held = column.values[rows]
-        return (held == MISSING_CODE if column.kind is Kind.CATEGORY else held != held).nonzero()[0]
+        return np.flatnonzero(self.table.columns[first.input].take(rows).missing())
 
     def _branches(self, conditions: list[Condition], rows: NDArray[np.intp]) -> NDArray[np.int32]:
         if all(isinstance(each, Member | Missing) for each in conditions):
@@ -214,7 +212,7 @@ class Router:
 
     def _branches_by_value(self, conditions: list[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
         """One look-up for all the branches, since a test may have thousands."""
-        column = self.table.columns[conditions[0].input]
+        column = self.table.columns[conditions[0].input].take(rows)
         is_category = column.kind is Kind.CATEGORY
         if is_category and column.name not in self._codes:
             self._codes[column.name] = {name: code for code, name in enumerate(column.categories)}
@@ -229,8 +227,7 @@ class Router:
         listed.pop(None, None)
         keys = np.array([*sorted(listed), np.inf])
         by_key = np.array([listed.get(key, unlisted) for key in keys.tolist()], np.int32)
-        held = column.values[rows]
-        places = keys[:-1].searchsorted(held)
-        branches = np.where(keys[places] == held, by_key[places], unlisted)
-        branches[held == MISSING_CODE if is_category else held != held] = missing
+        places = keys[:-1].searchsorted(column.values)
+        branches = np.where(keys[places] == column.values, by_key[places], unlisted)
+        branches[column.missing()] = missing
         return branches

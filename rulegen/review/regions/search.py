@@ -20,6 +20,8 @@ EXTRA_STEPS_PER_RULE = 200
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
 
+OUT_OF_STEPS = "the search reached its limit of steps"
+
 
 class Undecided(Exception):
     """The question is past a limit. The message says which."""
@@ -164,7 +166,7 @@ class Search:
                 axis, cells = state.best_split(escapes, two or state.alive)
                 choices.append((state.copy(), axis, cells))
                 state.narrow(axis, cells, 1 << first_choice + len(choices) - 1)
-        raise Undecided("the search reached its limit of steps")
+        raise Undecided(OUT_OF_STEPS)
 
     def smallest_cover(self, box: Box, cover: int) -> int:
         """Those of the boxes covering `box` that remain when each needless one is left out."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.trees.charts import Tick, round_step, tick_text
+
 _COLUMNS, _ROWS = 48, 25
 _MOST_LABELS = 16
-
-Tick = tuple[float, str]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def flow_steps(coverages: Sequence[float]) -> list[Step]:
     [(0.0, 25.0), (25.0, 75.0)]
     """
     count = len(coverages)
-    every = _round_step(count / _MOST_LABELS) if count > _MOST_LABELS else 1
+    every = round_step(count / _MOST_LABELS) if count > _MOST_LABELS else 1
     steps, top = [], 0.0
     for index, coverage in enumerate(coverages):
         is_clear_of_else = (index + 1) % math.ceil(every) == 0 and count - index > every * 0.7 + 0.3
@@ -94,7 +94,7 @@ class _Axis:
     @classmethod
     def over(cls, low: float, high: float) -> "_Axis":
         span = max(high - low, abs(high) * 1e-6)
-        step = _round_step(span / 7) if span > 1e-300 else 1.0
+        step = round_step(span / 7) if span > 1e-300 else 1.0
         first, last = math.floor(low / step), math.ceil(high / step)
         return cls(first, last, step) if last > first else cls(first - 1, last + 1, step)
 
@@ -104,12 +104,6 @@ class _Axis:
 
     def ticks(self) -> list[Tick]:
         return [
-            (100 * (at - self.first) / (self.last - self.first), f"{at * self.step:,.9g}")
+            (100 * (at - self.first) / (self.last - self.first), tick_text(at * self.step))
             for at in range(self.first, self.last + 1)
         ]
-
-
-def _round_step(least: float) -> float:
-    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least this."""
-    unit = 10.0 ** math.floor(math.log10(least))
-    return next(unit * times for times in (1, 2, 5, 10, 20) if unit * times >= least)

@@ -21,8 +21,7 @@ from rulegen.review.report.measuring import Measured, Sample, sample_columns
 from rulegen.scoring.figures import Evaluation, RuleFigures
 from rulegen.version import VERSION
 
-WIDEST_MATRIX = 30
-_MOST_MISTAKES = 20
+_WIDEST_MATRIX = 30
 _MOST_PROBABILITIES = 5
 _CLASS_COLOURS = (
     *("#2a78c2", "#e0762b", "#2b9a6b", "#b455a8", "#c9a100"),
@@ -81,7 +80,7 @@ def render_page(
         rules=_rule_views(rule_base, measured, checked),
         places={rule.name: at for at, rule in enumerate(rule_base.all_rules)},
         steps=flow_steps([each.coverage or 0.0 for each in found.rules]) if found else [],
-        mistakes=_commonest_mistakes(found) if found and len(labels) > WIDEST_MATRIX else None,
+        mistakes=found.commonest_mistakes() if found and len(labels) > _WIDEST_MATRIX else None,
         inputs=_input_views(rule_base, found),
         exports=_exports(rule_base, dialect),
         form={"fields": form_fields(rule_base), "rules": form_rules(rule_base)},
@@ -141,17 +140,6 @@ def _colours(rule_base: RuleBase, found: Evaluation | None) -> list[str]:
         _NO_COLOUR if level is None else f"color-mix(in oklch, {high} {ranks[level]:.0%}, {low})"
         for level in levels
     ]
-
-
-def _commonest_mistakes(found: Evaluation) -> list[tuple[int, int, int]]:
-    """The rows, actual class and predicted class of the largest cells off the diagonal."""
-    cells = [
-        (count, actual, predicted)
-        for actual, row in enumerate(found.confusion)
-        for predicted, count in enumerate(row)
-        if count and actual != predicted
-    ]
-    return sorted(cells, key=lambda cell: -cell[0])[:_MOST_MISTAKES]
 
 
 def _input_views(rule_base: RuleBase, found: Evaluation | None) -> list[_InputView]:

@@ -1,10 +1,6 @@
-"""What the commands that review and edit rules share."""
-
-from typing import Any
+"""The values of a row, as `explain` and `consult` take them with --set."""
 
 import click
-
-from rulegen.cli import common
 
 value_option = click.option(
     "--set",
@@ -25,18 +21,3 @@ def entered_values(entries: tuple[str, ...], names: list[str]) -> dict[str, str 
         name = max(fitting, key=len, default=entry.partition("=")[0])
         values[name] = entry[len(name) + 1 :] or None
     return values
-
-
-def show(result: Any, as_json: bool) -> None:
-    if as_json:
-        common.print_json(result.to_json())
-    else:
-        common.deliver(str(result))
-
-
-def refuse_rewriting(file: str) -> None:
-    """Python and SQL files may hold more than their rules, which writing them anew would lose."""
-    from rulegen.formats import format_of
-
-    if format_of(file) != "dsl":
-        raise click.UsageError(f"only a .rules file is changed in place; for {file}, give -o")
