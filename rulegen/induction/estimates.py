@@ -11,6 +11,7 @@ from rulegen.induction.aims import Aim
 from rulegen.model import Task
 from rulegen.scoring.statistics import auc
 from rulegen.trees.layout import Floats
+from rulegen.trees.tree import row_weights
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def estimate(examples: Examples, rows: NDArray[Any], answers: Floats, aim: Aim) 
     `answers` holds a class's index, a risk, or in a regression the squared error, for each row.
     """
     actual = examples.target.values[rows]
-    weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
+    weights = row_weights(examples)[rows]
     if not weights.any():
         return []
 

@@ -16,6 +16,7 @@ from rulegen.model import Origin
 from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.trees.learning import refuse_huge_target
 from rulegen.version import VERSION
 
 # The search reshapes every test and outcome, so what other tree options ask of them would be lost.
@@ -42,6 +43,7 @@ def learn_rules(
     explain: bool = False,
 ) -> Study:
     """Learn a rule base. With `explain`, also estimate its score and the trade-off."""
+    refuse_huge_target(examples.target)
     aim = Aim.of(examples, options)
     asked = tree_options.changed()
     pruner = options.pruner or _usual_pruner(asked)

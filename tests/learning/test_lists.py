@@ -126,3 +126,8 @@ def test_one_step_in_few_rows_is_found_exactly(step):
     rules = rulegen.learn(table, "y", task="regression")
     assert rules.size == 1
     assert accuracy(rules, table) == 1
+
+
+def test_a_target_too_large_to_square_is_refused():
+    with pytest.raises(rulegen.RulegenError, match="holds a number beyond"):
+        rulegen.learn({"x": np.arange(50) % 7, "y": np.arange(50) * 1e180}, "y", task="regression")

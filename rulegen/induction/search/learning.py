@@ -25,6 +25,7 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned, bin_table
 from rulegen.trees.learning import sharpened
+from rulegen.trees.tree import row_weights
 
 log = logging.getLogger("rulegen")
 
@@ -145,9 +146,7 @@ class ListLearner:
             for name, column in ours.table.columns.items()
         }
         target = replace(ours.target, values=np.hstack([p.target.values for p in parts]))
-        weights = [
-            np.ones(p.n_rows) if p.weights is None else p.weights / p.weights.mean() for p in parts
-        ]
+        weights = [each / each.mean() for each in map(row_weights, parts)]
         self.sample = Examples(Table(columns, len(is_ours)), target, np.hstack(weights))
         codes = np.hstack([self.binned.codes, self.binned.encode(validation.table)])
         self.binned = Binned(self.binned.bins, codes)

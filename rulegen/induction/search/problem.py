@@ -17,6 +17,7 @@ from rulegen.model import Task
 from rulegen.trees.binning import Binned
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import design, summable
+from rulegen.trees.tree import row_weights
 
 _TARGET_STRATA = 5
 _MOST_FORMULA_INPUTS = 32
@@ -92,7 +93,7 @@ def _sides(splits: Sequence[Split], n_rows: int) -> NDArray[np.int64]:
 
 def _goal(examples: Examples, aim: Aim) -> tuple[Goal, tuple[str, ...]]:
     target, n_rows = examples.target, examples.n_rows
-    weights = np.ones(n_rows) if examples.weights is None else examples.weights
+    weights = row_weights(examples)
     blank = Goal(
         LABELS,
         np.empty(0, np.int32),
