@@ -43,24 +43,26 @@ def command(
     common.refuse_overwriting(output, data)
     for file in files if fix and output is None else ():
         common.refuse_rewriting(file)
-    results = [_check(file, data, (output or file) if fix else None, options) for file in files]
+    sql = common.sql_options(options, *files, also_used=common.used_in_writing(output))
+    results = [_check(f, data, (output or f) if fix else None, sql, options) for f in files]
     result = CheckResult.together(results)
     common.show(result, as_json)
     if not result.passed:
         raise click.exceptions.Exit(common.FINDING)
 
 
-def _check(file: str, data: str | None, mended: str | None, options: Any) -> "CheckResult":
+def _check(
+    file: str, data: str | None, mended: str | None, sql: dict[str, Any], options: dict[str, Any]
+) -> "CheckResult":
     from rulegen.formats import load, save
     from rulegen.formats.parsing import UnknownInputError
     from rulegen.review.checking import check, unknown_input
 
-    sql, settings = SqlReadOptions.pick(options).changed(), CheckOptions.pick(options).changed()
     try:
         rule_base = load(file, **sql)
     except UnknownInputError as error:
         return unknown_input(error)
-    result = check(rule_base, data, fix=mended is not None, **settings)
+    result = check(rule_base, data, fix=mended is not None, **options)
     if mended is None or result.rules is None or (mended == file and not result.fixes):
         return result
     save(result.rules, mended, dialect=sql.get("dialect"))

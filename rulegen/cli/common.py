@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from os.path import dirname, isdir, isfile, samefile
 from typing import Any
 
@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from rulegen.atomic import write_text
 from rulegen.cli.parameters import GroupOption, read_config
 from rulegen.cli.parameters import option_group as option_group
+from rulegen.formats import format_of
 from rulegen.options.sql import SqlReadOptions
 
 FINDING = 1
@@ -50,6 +51,12 @@ class Command(click.Command):
         return super().invoke(ctx)
 
 
+def refuse_options(names: Iterable[str], reason: str) -> None:
+    """An option that would have no effect is a misunderstanding, so name one and say why."""
+    if name := min(names, default=None):
+        raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
+
+
 def refuse_overwriting(output: str | None, source: str | None) -> None:
     """A slip of the hand must not replace a file that a command reads."""
     if output and source and isfile(output) and isfile(source) and samefile(output, source):
@@ -58,8 +65,6 @@ def refuse_overwriting(output: str | None, source: str | None) -> None:
 
 def refuse_rewriting(file: str) -> None:
     """Python and SQL files may hold more than their rules, which writing them anew would lose."""
-    from rulegen.formats import format_of
-
     if format_of(file) != "dsl":
         raise click.UsageError(f"only a .rules file is changed in place; for {file}, give -o")
 
@@ -99,9 +104,22 @@ def command() -> Callable[[Callable[..., Any]], click.Command]:
     return decorate
 
 
-def sql_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Take out of a command's options those that say how its rule file is read."""
-    return {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+def sql_options(
+    options: dict[str, Any], *files: str, also_used: Collection[str] = ()
+) -> dict[str, Any]:
+    """Take out of a command's options those that say how SQL is read.
+
+    Unless one of its rule `files` is SQL, only those that it has another use for may be given.
+    """
+    taken = {name: options.pop(name) for name in SqlReadOptions.names() if name in options}
+    if "sql" not in map(format_of, files):
+        refuse_options(taken.keys() - also_used, f"is for reading a .sql file, not {files[0]}")
+    return taken
+
+
+def used_in_writing(output: str | None) -> list[str]:
+    """The options for reading SQL that also bear on writing rules to this file."""
+    return ["dialect"] if format_of(output or "") == "sql" else []
 
 
 def deliver(text: str, output: str | None = None) -> None:

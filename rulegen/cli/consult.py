@@ -33,7 +33,7 @@ def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) 
     from rulegen.formats import load
     from rulegen.review.consulting import consult
 
-    rule_base = load(file, **options)
+    rule_base = load(file, **common.sql_options(options, file))
     dialogue = consult(rule_base, entering.entered_values(entries, list(rule_base.inputs_by_name)))
     if dialogue.question is not None:
         _say(_HELP)

@@ -30,7 +30,7 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
     from rulegen.formats import load
     from rulegen.review.comparing import diff
 
-    sql = common.sql_options(options)
+    sql = common.sql_options(options, old, new)
     comparison = diff(load(old, **sql), load(new, **sql), data, **options)
     common.show(comparison, as_json)
     if not comparison.equivalent:

@@ -27,13 +27,19 @@ def command(file: str, to: str | None, output: str | None, **options: Any) -> No
       rulegen emit risk.rules --to sql --dialect postgresql --table loans
       rulegen emit legacy.sql --dialect mysql -o legacy.rules
     """
-    reading = {name: options[name] for name in SqlReadOptions.names() if name in options}
-    rule_base = formats.load(file, **reading)
-    if to is None and output is not None and output != "-":
-        to = formats.format_of(output)
-    elif to is None:
-        are_spent = formats.format_of(file) == "sql" and options == reading
-        to = "sql" if options and not are_spent else "dsl"
+    to = to or _usual_format(file, output, options)
+    reading = common.sql_options(options, file, also_used=["dialect"] if to == "sql" else [])
+    if to != "sql":
+        common.refuse_options(options, f"is for writing SQL, not {to}")
     if to != formats.format_of(file) or "template" in options:
         common.refuse_overwriting(output, file)
-    common.deliver(formats.emit(rule_base, to, **options), output)
+    rule_base = formats.load(file, **reading)
+    common.deliver(formats.emit(rule_base, to, reading.get("dialect"), **options), output)
+
+
+def _usual_format(file: str, output: str | None, options: dict[str, Any]) -> str:
+    """That of the output's suffix; else SQL, if an option is given that reading has no use for."""
+    if output not in (None, "-"):
+        return formats.format_of(str(output))
+    for_reading = SqlReadOptions.names() if formats.format_of(file) == "sql" else []
+    return "sql" if options.keys() - for_reading else "dsl"

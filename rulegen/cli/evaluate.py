@@ -56,22 +56,19 @@ for _parameter in command.params:  # `rulegen learn --help` explains these.
 
 def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> Any:
     from rulegen.api.scoring import evaluate
-    from rulegen.formats import load
+    from rulegen.database.rule_files import rules_for
 
-    _refuse(_FOR_LEARNING & set(options), "needs --cross-validate")
+    common.refuse_options(_FOR_LEARNING & set(options), "needs --cross-validate")
     if file is None or data is None:
         raise click.UsageError("give a rule file and a table, or a table and --cross-validate")
-    sql = common.sql_options(options)
-    return evaluate(load(file, **sql), data, **options)
+    sql = common.sql_options(options, file)
+    return evaluate(rules_for(file, data, **sql), data, **options)
 
 
 def _cross_validated(data: str | None, folds: int, options: dict[str, Any]) -> Any:
     from rulegen.api.validating import cross_validate
 
-    _refuse(set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate")
+    common.refuse_options(
+        set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate"
+    )
     return cross_validate(data, cv=folds, **options)
-
-
-def _refuse(names: set[str], reason: str) -> None:
-    if names:
-        raise click.UsageError(f"--{min(names).replace('_', '-')} {reason}")

@@ -42,8 +42,11 @@ def command(
     settings, columns = ExplainOptions.pick(options), PredictOptions.pick(options)
     if (data is None) != bool(entries) or (entries and settings.row):
         raise click.UsageError("give either DATA or the values of one row with --set")
+    if entries:
+        idle = FileOptions.pick(options).changed().keys() - {"missing", "missing_in"}
+        common.refuse_options(idle, "is for reading DATA, not the values of --set")
     common.refuse_overwriting(output, file)
-    rule_base = load(file, **common.sql_options(options))
+    rule_base = load(file, **common.sql_options(options, file))
     if data is not None and settings.row is None:
         refuse_steering(settings)
         predict_to(output, rule_base, data, columns, FileOptions.pick(options), reasons(rule_base))

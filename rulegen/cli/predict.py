@@ -31,11 +31,11 @@ def command(file: str, data: str, output: str | None, **options: Any) -> None:
       rulegen predict loans.rules applications.csv --keep id --rule -o decisions.csv
       rulegen predict loans.rules postgresql://ann@host/bank --table applications --keep id
     """
-    from rulegen.formats import load
+    from rulegen.database.rule_files import rules_for
     from rulegen.scoring.streaming import predict_to
 
     common.refuse_overwriting(output, file)
-    rule_base = load(file, **SqlReadOptions.pick(options).changed())
+    rule_base = rules_for(file, data, **common.sql_options(options, file))
     if in_database(data, options):
         from rulegen.database.predicting import write_predictions
 

@@ -46,7 +46,7 @@ def command(
         common.refuse_rewriting(file)
         output = file
     common.refuse_overwriting(output, options.get("validation"))
-    sql = common.sql_options(options)
+    sql = common.sql_options(options, file, also_used=common.used_in_writing(output))
     before = formats.load(file, **sql)
     after = refit(before, data, **options)
     if output not in (None, "-"):

@@ -30,5 +30,5 @@ def command(file: str, data: str | None, output: str | None, **options: Any) -> 
     from rulegen.review.reporting import report
 
     common.refuse_overwriting(output, file)
-    sql = common.sql_options(options)
+    sql = common.sql_options(options, file, also_used=["dialect"])
     common.deliver(report(load(file, **sql), data, dialect=sql.get("dialect"), **options), output)

@@ -25,6 +25,12 @@ _FORMS = {
 }
 _BY_EXTENSION = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".json": "json"}
 _VALIDATING = {"validation", "validation_share", "folds"}
+# The curve is of an unpruned tree, regions are of numbers, and a version space needs no tree.
+_IDLE = {
+    "curve": {"tree_pruning", "confidence"},
+    "regions": {"taxonomy"},
+    "version-space": {*TreeOptions.names(), *_VALIDATING, "input_costs"} - {"taxonomy"},
+}
 
 
 @common.command()
@@ -67,20 +73,14 @@ def command(
       rulegen tree weather.csv --target play --preset id3 --show trace
       rulegen tree loans.csv --target decision --preset cart -o tree.svg
     """
+    if as_json and to not in (None, "json"):
+        raise click.UsageError(f"--json does not go with --to {to}")
     form = _form(show, "json" if as_json else to, output)
-    for name, given, view in (
-        ("columns", columns, "regions"),
-        ("positive", positive, "version-space"),
-    ):
-        if given and show != view:
-            raise click.UsageError(f"--{name} goes with --show {view}")
-    growing = TreeOptions.pick(options)
-    if not (show == "curve" or growing.needs_validation or growing.needs_folds):
-        for name in _VALIDATING & TrainingOptions.pick(options).changed().keys():
-            raise click.UsageError(
-                f"--{name.replace('_', '-')} goes with --show curve, or with --tree-pruning "
-                "reduced_error or cost_complexity"
-            )
+    if columns and show != "regions":
+        raise click.UsageError("--columns goes with --show regions")
+    if positive and show != "version-space":
+        raise click.UsageError("--positive goes with --show version-space")
+    _refuse_idle(show, options)
     from rulegen.api.trees import tree
 
     study = tree(data, target, **options)
@@ -90,6 +90,17 @@ def command(
         common.print_json(_json_values(study, show, positive), output)
     else:
         common.deliver(_text(study, show, form, positive), output)
+
+
+def _refuse_idle(show: str, options: dict[str, Any]) -> None:
+    growing = TreeOptions.pick(options)
+    given = growing.changed().keys() | TrainingOptions.pick(options).changed().keys()
+    common.refuse_options(given & _IDLE.get(show, set()), f"has no effect on --show {show}")
+    if not (show == "curve" or growing.needs_validation or growing.needs_folds):
+        common.refuse_options(
+            given & _VALIDATING,
+            "goes with --show curve, or with --tree-pruning reduced_error or cost_complexity",
+        )
 
 
 def _form(show: str, asked: str | None, output: str | None) -> str:

@@ -32,7 +32,8 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
     """
     from rulegen.database.verifying import verify
 
-    found = verify(file, data, db=db, **options)
+    sql = common.sql_options(options, file, also_used=["dialect", "collation"])
+    found = verify(file, data, db=db, **sql, **options)
     common.show(found, as_json)
     if not found.passed:
         raise click.exceptions.Exit(common.FINDING)

@@ -13,6 +13,7 @@ from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
 from rulegen.options.review import CheckOptions
 from rulegen.review.findings import CheckResult, Finding, about
+from rulegen.review.idle_options import refuse_table_options
 from rulegen.review.logic_checks import cuts_made, logic_findings, sweep_faults
 from rulegen.review.misspellings import spelling_findings
 from rulegen.review.regions.search import Undecided
@@ -35,6 +36,8 @@ def check(
     1
     """
     settings = CheckOptions.of(options)
+    if data is None:
+        refuse_table_options(settings)
     try:
         rule_base = as_rule_base(rules)
     except UnknownInputError as error:

@@ -12,6 +12,7 @@ from rulegen.model.validation import validate
 from rulegen.options.review import DiffOptions
 from rulegen.review.alignment import Change, changes
 from rulegen.review.equivalence import Example, compare
+from rulegen.review.idle_options import refuse_table_options
 from rulegen.review.wording import json_values, row_text, rule_name
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def diff(
     ('different', {'x': None})
     """
     settings = DiffOptions.of(options)
+    if data is None:
+        refuse_table_options(settings, but=["examples"])
     before, after = as_rule_base(old), as_rule_base(new)
     validate(before)
     validate(after)

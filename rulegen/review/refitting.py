@@ -16,7 +16,7 @@ from rulegen.model import Input, Rule, RuleBase
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import ReadOptions
+from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.phrases import counted
 from rulegen.review.data_checks import categories_in
@@ -53,7 +53,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
-    _refuse_idle(wanted, LearnOptions.pick(options))
+    _refuse_idle(wanted, options)
     if wanted.extend:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
@@ -92,8 +92,11 @@ def _in_force(wanted: RefitOptions) -> set[str]:
     return _FOR_EXTENDING if wanted.extend else _FOR_PRUNING if wanted.prune else _FOR_COUNTING
 
 
-def _refuse_idle(wanted: RefitOptions, learning: LearnOptions) -> None:
-    if name := min(learning.changed().keys() - _in_force(wanted), default=None):
+def _refuse_idle(wanted: RefitOptions, options: dict[str, Any]) -> None:
+    idle = LearnOptions.pick(options).changed().keys() - _in_force(wanted)
+    if not wanted.extend:  # Only new inputs have a type to choose.
+        idle |= ReadOptions.pick(options).changed().keys() - FileOptions.names()
+    if name := min(idle, default=None):
         raise OptionError(f"{name} applies only with {'prune or ' * (name in _FOR_PRUNING)}extend")
     if wanted.unknown_in and wanted.unknown_to is None:
         raise OptionError("unknown_in applies only with unknown_to")

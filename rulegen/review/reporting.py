@@ -4,11 +4,11 @@ from typing import Any
 
 from rulegen.atomic import StrPath
 from rulegen.data.reading import read_labelled
-from rulegen.errors import OptionError
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
 from rulegen.options.report import ReportOptions
 from rulegen.review.checking import check
+from rulegen.review.idle_options import refuse_table_options
 from rulegen.review.report.measuring import measure
 from rulegen.review.report.page import render_page
 
@@ -28,10 +28,10 @@ def report(
     """
     settings = ReportOptions.of(options)
     rule_base = as_rule_base(rules)
-    if data is None and settings.examples:
-        raise OptionError("examples are rows of a table, and none was given")
     examples = None
-    if data is not None:
+    if data is None:
+        refuse_table_options(settings, but=["title"])
+    else:
         examples = read_labelled(data, rule_base, settings, target=settings.target)
     checked = check(rule_base, examples)
     measured = measure(rule_base, examples, settings.examples)

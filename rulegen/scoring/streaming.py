@@ -51,7 +51,10 @@ def write_scored(
     """Write at least one batch that is scored already, with the columns that the options add."""
     by_rule = columns_by_rule(rule_base, options, more or {})
     form = output_format(output, options.json)
-    if options.formulas is None and form in ("csv", "tsv"):
+    is_delimited = form in ("csv", "tsv")
+    if options.formulas and not is_delimited:
+        raise OptionError(f"--formulas is for CSV and TSV, not {form}")
+    if is_delimited and not options.formulas:
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
     batches = (_with_added(batch, arrays, options.prefix) for batch in scored)
