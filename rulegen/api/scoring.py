@@ -12,10 +12,11 @@ from rulegen.database.addresses import in_database
 from rulegen.database.rule_files import rules_for
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
-from rulegen.options.base import refuse_unknown
+from rulegen.options.base import refuse_outside
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
-from rulegen.scoring.evaluation import Evaluation, summarise
+from rulegen.scoring.evaluation import summarise
+from rulegen.scoring.figures import Evaluation
 from rulegen.scoring.matching import fired_rules, outcomes
 from rulegen.scoring.tally import tally_rows
 
@@ -77,7 +78,7 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
         from rulegen.database.tallying import evaluate_in_database
 
         return evaluate_in_database(rule_base, data, options)
-    refuse_unknown(options, [*EvaluateOptions.names(), *FileOptions.names()])
+    refuse_outside(options, EvaluateOptions, FileOptions)
     wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
     by = [] if wanted.by is None else [wanted.by]
     if wanted.unlabelled:

@@ -15,7 +15,7 @@ from rulegen.induction.conversion import tree_to_rules
 from rulegen.induction.from_trees import held_out, pruning_folds
 from rulegen.induction.version_space import VersionSpace, eliminate_candidates
 from rulegen.model import Label, RuleBase
-from rulegen.options.base import refuse_unknown
+from rulegen.options.base import refuse_outside
 from rulegen.options.learning import TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
@@ -38,8 +38,7 @@ def tree(data: Any, target: str, **options: Any) -> "TreeStudy":
     sky = "rain": "no" (1 row)
     sky = "sun": "yes" (2 rows)
     """
-    groups = (TreeOptions, TrainingOptions, ReadOptions)
-    refuse_unknown(options, [name for group in groups for name in group.names()])
+    refuse_outside(options, TreeOptions, TrainingOptions, ReadOptions)
     growing, training = TreeOptions.pick(options), TrainingOptions.pick(options)
     reading = ReadOptions.pick(options)
     examples, validation = read_training(data, target, reading, training)

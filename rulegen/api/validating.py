@@ -9,7 +9,7 @@ import numpy as np
 from rulegen.api.learning import learn, read_training
 from rulegen.errors import DataError, OptionError
 from rulegen.induction.validation import make_splits
-from rulegen.options.base import refuse_unknown
+from rulegen.options.base import refuse_outside
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
@@ -33,7 +33,7 @@ def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> Cross
     >>> found.mean["accuracy"], found.mean["size"]
     (1.0, 1.0)
     """
-    refuse_unknown(options, [*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names()])
+    refuse_outside(options, LearnOptions, TreeOptions, ReadOptions)
     if not isinstance(cv, Integral) or not 2 <= cv <= MAX_FOLDS:
         raise OptionError(f"cross-validation takes from 2 to {MAX_FOLDS} folds, not {cv!r}")
     training = LearnOptions.pick(options)

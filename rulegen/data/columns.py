@@ -77,6 +77,11 @@ def is_text(kind: pa.DataType) -> bool:
     return types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
 
 
+def type_name(kind: pa.DataType) -> str:
+    """For a message: a nested type without its members, which may be thousands."""
+    return str(kind).partition("<")[0]
+
+
 def stored_kind(kind: pa.DataType) -> Kind | None:
     """The kind of input that an Arrow type holds, or None for lists, bytes and the like."""
     types = pa.types
@@ -244,4 +249,6 @@ def _is_moment(kind: Kind) -> bool:
 
 def _wrong_type(cells: Cells, wanted: Kind) -> DataError:
     column = f"{cells.source.label}: column {shown(cells.name)}"
-    return DataError(f"{column} holds {cells.values.type}, but the rules need a {wanted}")
+    return DataError(
+        f"{column} holds {type_name(cells.values.type)}, but the rules need a {wanted}"
+    )

@@ -33,6 +33,11 @@ _BLOCK_BYTES_PER_COLUMN = 2**14
 _BLOCKS_JOINED = 4  # Each batch has a fixed cost, but Arrow reads dozens of its blocks ahead.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le")
 _WINDOWS = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949")
+_OLDER = ("mac-roman", "cp850")  # Excel's "CSV (Macintosh)" and "CSV (MS-DOS)".
+# A pound or yen sign that is in no word is not the Polish letter that shares its byte.
+_CURRENCY = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xa5](?![A-Za-z\x80-\xff])")
+# The commonest accented letters of MS-DOS, which Windows-1252 would read as quotes in a word.
+_DOS_LETTER = re.compile(rb"[A-Za-z][\x82\x84\x94][a-z]")
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[\d.\s]*\d,\d+\s*")
 
 
@@ -48,6 +53,8 @@ class TextFile:
     def lines(self) -> Iterator[str]:
         with self._open("rt", encoding=self.encoding, newline="") as file:
             try:
+                # A program that adds a byte-order mark may not see that there is one.
+                yield from (line.lstrip("\ufeff") for line in islice(file, 1))
                 yield from file
             except UnicodeError:
                 raise self._undecodable("cp1252") from None
@@ -69,21 +76,28 @@ class TextFile:
         with self._open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
         found = chardet.detect(
-            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _WINDOWS
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _WINDOWS + _OLDER
         )
         if found["encoding"] is None:
-            raise DataError(f"{self.label} is not text, Parquet or a workbook")
+            raise DataError(
+                f"{self.label} is not text, Parquet or a workbook; "
+                "unpack it if it is compressed, or save it as CSV"
+            )
         name = codecs.lookup(found["encoding"]).name
         if name in _UNICODE:
             return "utf-8" if name == "ascii" else name
         # Code pages cannot be told apart for certain, so only the commonest is taken on trust.
+        sample = _CURRENCY.sub(b"", sample)
         if sample.decode(name, "replace") != sample.decode("cp1252", "replace"):
             raise self._undecodable(name)
+        if _DOS_LETTER.search(sample):
+            raise self._undecodable("cp850")
         return "cp1252"
 
     def _undecodable(self, guess: str) -> DataError:
+        usual = "" if guess == "cp1252" else ", or cp1252 if it is from Western European Windows"
         return DataError(
-            f"cannot tell the encoding of {self.label}; name it, as in --encoding {guess}"
+            f"cannot tell the encoding of {self.label}; name it, as in --encoding {guess}{usual}"
         )
 
 
@@ -163,12 +177,13 @@ class Delimited(Grid):
         width = len(self.names)
         if len(cells) < width and self.options.short_lines == "pad":
             return cells + [""] * (width - len(cells))
-        advice = (
-            "correct the line, or pass --short-lines pad to end it in blanks"
-            if len(cells) < width
-            else f"put quotes around a value that holds {self.delimiter!r}, "
-            "or check --delimiter and --header-line"
-        )
+        advice = f"put quotes around a value that holds {self.delimiter!r}, or "
+        if len(cells) < width:
+            advice = "correct the line, or pass --short-lines pad to end it in blanks"
+        elif len(cells) == width + 1 and not cells[-1].strip():
+            advice += f"if every row ends in {self.delimiter!r}, end the header in one too"
+        else:
+            advice += "check the header, --delimiter and --header-line"
         raise DataError(
             f"{self.label}, line {line}: {len(cells)} field{'s' * (len(cells) != 1)}, but the "
             f"header on line {self.header_line} has {width}; {advice}"

@@ -15,6 +15,7 @@ from rulegen.data.columns import (
     declared_column,
     recoded,
     stored_kind,
+    type_name,
     without_unused,
 )
 from rulegen.data.frames import to_arrow
@@ -66,7 +67,7 @@ def candidate(
     """A column to learn from in the given rows, or the reason to set it aside."""
     cells, markers = source.column(position), wishes.markers[position]
     if stored_kind(cells.values.type) is None:
-        return f"holds {str(cells.values.type).partition('<')[0]}, which rules cannot test"
+        return f"holds {type_name(cells.values.type)}, which rules cannot test"
     screened = position not in wishes.included
     order = wishes.ordered.get(position)
     categorical = position in wishes.categorical

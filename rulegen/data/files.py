@@ -1,6 +1,7 @@
 """Opening a table, whatever holds it; and the readers of Parquet and JSON."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -24,7 +25,11 @@ from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
 from rulegen.options.reading import FileOptions
 
+log = logging.getLogger("rulegen")
+
 _PARQUET_MAGIC = b"PAR1"
+_DATABASE_MAGIC = re.compile(rb"SQLite format 3\0|.{8}DUCK.\0", re.DOTALL)
+_FOR_DATABASES = "works only as the table of learn, evaluate, predict and verify"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -42,6 +47,7 @@ def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Ite
         with ExitStack() as stack:
             source = _open_file(rereadable(path, stack), label, expected, options)
             stack.callback(pa.default_memory_pool().release_unused)
+            _note_idle_options(source)
             yield _within_limit(source)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
@@ -56,15 +62,24 @@ def _within_limit(source: Source) -> Source:
     return source
 
 
+def _note_idle_options(source: Source) -> None:
+    """No error, since a command's options also serve its other table, such as --validation."""
+    takers: dict[str, Any] = {
+        "sheet": Sheet,
+        "delimiter": Delimited,
+        "encoding": (Delimited, JsonLines),
+    }
+    for name, kinds in takers.items():
+        if getattr(source.options, name) and not isinstance(source, kinds):
+            log.warning(f"--{name} has no effect on a file such as {source.label}")
+
+
 def rereadable(path: str, stack: ExitStack) -> str:
     """The path itself, or that of a private copy of a pipe, which could be read only once."""
     if path != "-" and os.path.isfile(path):
         return path
     if re.match(r"[\w+]+://", path):  # Never repeated, since it may hold a password.
-        raise DataError(
-            "a URL is no file; a database's works only as the table of learn, evaluate, predict "
-            "and verify"
-        )
+        raise DataError(f"a URL is no file; a database's {_FOR_DATABASES}")
     pipe = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rulegen-"))
     with open(os.path.join(folder, "table"), "wb") as copy:
@@ -74,15 +89,22 @@ def rereadable(path: str, stack: ExitStack) -> str:
 
 def _open_file(path: str, label: str, expected: Sequence[str], options: FileOptions) -> Source:
     with open(path, "rb") as file:
-        magic = file.read(4)
+        opening = file.read(16)
         file.seek(max(0, os.path.getsize(path) - 4))
         ending = file.read()
+    if _DATABASE_MAGIC.match(opening):
+        raise DataError(f"{label} is a database, which {_FOR_DATABASES}, with --table or --query")
+    magic = opening[:4]
     if magic == _PARQUET_MAGIC and (ending == magic or label.lower().endswith(".parquet")):
         return Parquet(path, label, options)
     if magic in _WORKBOOK_MAGIC:
         return Sheet(path, label, expected, options)
     text = TextFile(path, label, options)
     start = next((line for line in text.lines() if line.strip()), "").lstrip()
+    if re.match(r"(?i)<(\?xml|!doctype|html|table)\b", start):  # Often under the name .xls.
+        raise DataError(
+            f"{label} is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV"
+        )
     is_named_json = label.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
     if re.match(r'(\[\s*)?\{\s*"|\[\s*$', start) or (is_named_json and start):
         return (JsonArray if start.startswith("[") else JsonLines)(text, options)
@@ -143,7 +165,7 @@ class JsonLines(Source):
                 if not isinstance(row, dict):
                     raise DataError(
                         f"{self.file.label}, line {number}: not a whole JSON object; "
-                        "JSON Lines has one on each line"
+                        "write one for each row, each on its own line or all in one array"
                     )
                 yield number, row
 

@@ -15,6 +15,7 @@ from rulegen.data.columns import (
     gaps_among,
     stored_kind,
     stored_values,
+    type_name,
     value_column,
 )
 from rulegen.data.screening import means_total
@@ -42,7 +43,8 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
     """
     kind = stored_kind(cells.values.type)
     if kind is None:
-        raise DataError(f"cannot use column {shown(cells.name)}, which holds {cells.values.type}")
+        held = type_name(cells.values.type)
+        raise DataError(f"cannot use column {shown(cells.name)}, which holds {held}")
     if kind is not Kind.CATEGORY:
         is_zoned = bool(getattr(cells.values.type, "tz", None))
         return _column(cells.name, kind, stored_values(cells), markers, is_zoned)

@@ -25,6 +25,7 @@ _JOINED_ID = re.compile(
     "(account|case|client|cust|customer|emp|employee|item|loan|member|order|passenger|patient"
     "|person|product|record|transaction|user)(id|no)"
 )
+_CODE = re.compile(r'(?:=")?(\d+)(?:\.0+)?"?')
 _SERIAL_NAMES = {"index", "row", "record", "case", "obs", "unnamed0", "level0", "indexlevel0"}
 
 
@@ -119,21 +120,34 @@ def note_trimmed(name: str, texts: Collection[str]) -> None:
 
 
 class NearMisses:
-    """Warns, once each, of scored categories that are a known one but for case or spacing."""
+    """Warns of scored categories that are a known one but for their spelling."""
 
     def __init__(self, name: str, known: Collection[str]) -> None:
         self.name = name
         self.known = known
 
     @cached_property
-    def _by_folded(self) -> dict[str, str]:
-        return {folded(category): category for category in self.known}
+    def _by_likeness(self) -> dict[str, str]:
+        return {_likeness(category): category for category in self.known}
 
     def note(self, categories: Iterable[str]) -> None:
         for category in categories if self.known else ():
-            if category not in self.known and folded(category) in self._by_folded:
-                meant = self._by_folded.pop(folded(category))
+            if category in self.known:
+                continue
+            if meant := self._by_likeness.pop(_likeness(category), None):
+                how = _SLIGHTLY if folded(category) == folded(meant) else "how a number is written"
                 log.warning(
                     f"column {shown(self.name)} has {shown(category)}, which differs from "
-                    f"{shown(meant)} only by {_SLIGHTLY}, and does not match it"
+                    f"{shown(meant)} only by {how}, and does not match it"
                 )
+
+
+def _likeness(category: str) -> str:
+    """Spreadsheets drop a code's zeros or guard them with ="...", and pandas adds ".0".
+
+    >>> {_likeness(code) for code in ("0123", "123", "123.0", '="0123"')}
+    {'123'}
+    """
+    plain = folded(category)
+    code = _CODE.fullmatch(plain)
+    return (code[1].lstrip("0") or "0") if code else plain

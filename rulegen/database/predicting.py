@@ -16,7 +16,7 @@ from rulegen.errors import OptionError
 from rulegen.formats.sql.cases import Yields
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
-from rulegen.options.base import Options, refuse_unknown
+from rulegen.options.base import Options, refuse_outside
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
@@ -53,8 +53,7 @@ def write_predictions(
 
 
 def _refuse_others(given: Mapping[str, Any], *groups: type[Options]) -> None:
-    known: tuple[type[Options], ...] = (DatabaseOptions, FileOptions, *groups)
-    refuse_unknown(given, [name for group in known for name in group.names()])
+    refuse_outside(given, DatabaseOptions, FileOptions, *groups)
 
 
 def _whole(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> list[Scored]:

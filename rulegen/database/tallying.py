@@ -22,12 +22,13 @@ from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.literals import number_sql
 from rulegen.model import Evidence, Input, Kind, Label, RuleBase, Task
 from rulegen.model.evidence import class_evidence, with_evidence
-from rulegen.options.base import refuse_unknown
+from rulegen.options.base import refuse_outside
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.scoring.counting import regression_evidence
-from rulegen.scoring.evaluation import Evaluation, summarise
+from rulegen.scoring.evaluation import summarise
+from rulegen.scoring.figures import Evaluation
 from rulegen.scoring.tally import Cell, Tally, refuse_many_groups
 
 MAX_CELLS = 1_000_000
@@ -35,9 +36,7 @@ MAX_CELLS = 1_000_000
 
 def evaluate_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Evaluation:
     """`rulegen.evaluate` on a URL, a database file or a Spark DataFrame."""
-    refuse_unknown(
-        given, [*EvaluateOptions.names(), *FileOptions.names(), *DatabaseOptions.names()]
-    )
+    refuse_outside(given, EvaluateOptions, FileOptions, DatabaseOptions)
     wanted = EvaluateOptions.pick(given)
     target = None if wanted.unlabelled else wanted.target or rule_base.target
     with open_table(data, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:

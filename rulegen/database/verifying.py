@@ -19,7 +19,7 @@ from rulegen.formats.parsing import Source
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model import RuleBase
 from rulegen.model.validation import validate
-from rulegen.options.base import refuse_unknown
+from rulegen.options.base import refuse_outside
 from rulegen.options.database import VerifyOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
@@ -39,13 +39,14 @@ def verify(
     >>> found.passed, [(run.export, run.rows) for run in found.runs[:3]]
     (True, [('Python', 3), ('SQLite', 3), ('DuckDB', 3)])
     """
-    groups = (VerifyOptions, FileOptions, SqlReadOptions)
-    refuse_unknown(options, [name for group in groups for name in group.names()])
+    refuse_outside(options, VerifyOptions, FileOptions, SqlReadOptions)
     wanted, reading = VerifyOptions.pick(options), FileOptions.pick(options)
     sql = SqlReadOptions.pick(options)
     if db is not None and data is not None:
         raise OptionError("give either DATA or --db")
     if db is None and not in_database(data, options):
+        if data is None and (idle := [*reading.changed(), *["keep"] * bool(wanted.keep)]):
+            raise OptionError(f"{idle[0]} needs a table; give DATA")
         return _locally(rules, data, wanted, reading, sql)
     if db is None and data is None:
         raise OptionError("--table and --query need a database; give its URL with --db")

@@ -44,6 +44,8 @@ def emit(
     from rulegen.model.validation import validate
 
     to = _known_format(to, WRITABLE, sql_options)
+    if to != "sql" and sql_options:
+        _refuse_statement_options(to, sql_options)
     rule_base = as_rule_base(rules)
     validate(rule_base)
     if to == "sql":
@@ -135,6 +137,14 @@ def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any
 
         SqlOptions.of(sql_options)  # They have no effect here, but a misspelt one is a mistake.
     return name
+
+
+def _refuse_statement_options(to: str, sql_options: dict[str, Any]) -> None:
+    from rulegen.options.sql import SqlOptions, SqlReadOptions
+
+    for name in SqlOptions.of(sql_options).changed():
+        if name not in SqlReadOptions.names():
+            raise OptionError(f"{name} is for writing SQL, not {to}")
 
 
 def read_text(path: str) -> str:

@@ -69,6 +69,11 @@ def refuse_unknown(given: Iterable[object], known: Iterable[str]) -> None:
             raise OptionError(f"unknown option {name!r}{suggestion(str(name), names)}")
 
 
+def refuse_outside(given: Iterable[object], *groups: type[Options]) -> None:
+    """Refuse a keyword that belongs to none of the groups."""
+    refuse_unknown(given, [name for group in groups for name in group.names()])
+
+
 def without_none(annotation: Any) -> Any:
     """X from `X | None`; any other annotation as it is."""
     if get_origin(annotation) in (Union, UnionType):

@@ -49,6 +49,11 @@ class TrainingOptions(Options):
                 f"{given[0]} and {given[1]} both choose the validation rows; give one"
             )
 
+    @property
+    def extra_columns(self) -> list[str]:
+        """The columns that only divide the rows, and are no inputs."""
+        return [name for name in (self.group, self.time) if name]
+
 
 @dataclass(frozen=True, kw_only=True)
 class LearnOptions(TrainingOptions):

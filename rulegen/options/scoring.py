@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
 
 
@@ -45,3 +46,8 @@ class EvaluateOptions(TargetOptions):
         metavar="ACTUAL:PREDICTED=COST",
     )
     unlabelled: bool = option(False, "The rows have no target: give only rates and drift.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unlabelled and (self.target or self.cost_matrix):
+            raise OptionError("unlabelled rows have no outcomes for a target or a cost_matrix")

@@ -181,6 +181,13 @@ def test_lookalike_categories_are_named(file, caplog):
     assert "'RED', which differs from 'red'" in caplog.text
 
 
+@pytest.mark.parametrize("saved", ["1234", "1234.0", '="01234"'])
+def test_a_code_that_was_saved_as_a_number_is_named(saved, caplog):
+    rules = rulegen.parse('PREDICT y INPUT x CATEGORY R1: IF x = "01234" THEN 1 ELSE 0', "dsl")
+    assert rulegen.predict(rules, {"x": [saved, "12340"]}).tolist() == [0, 0]
+    assert caplog.text.count("differs from '01234' only by how a number is written") == 1
+
+
 def test_limits():
     with pytest.raises(DataError, match=f"limit of {MAX_COLUMNS:,}"):
         learned(np.zeros((1, MAX_COLUMNS + 1)), "x0")

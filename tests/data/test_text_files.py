@@ -21,6 +21,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 VARIANTS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "two byte-order marks": ("\ufeff" + CLEAN).encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -52,6 +53,39 @@ def test_variants_give_the_clean_result(file, variant):
     inputs = [Input("DEBT", Kind.NUMBER), Input("town", Kind.CATEGORY)]
     table = read_inputs(file(VARIANTS[variant]), inputs)
     assert table.columns["DEBT"].values.tolist() == EXPECTED["debt"]
+
+
+@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
+def test_an_older_code_page_is_not_taken_for_windows(file, encoding):
+    path = file(with_column(["Köln", "Malmö"] * 9).encode(encoding))
+    with pytest.raises(DataError, match=f"--encoding {encoding}"):
+        learned(path)
+    assert set(contents(learned(path, encoding=encoding))["x"]) == {"Köln", "Malmö"}
+
+
+def test_a_pound_sign_is_no_polish_letter(file):
+    assert contents(learned(file(with_column(["£5", "£6"]).encode("cp1252"))))["x"] == ["£5", "£6"]
+    with pytest.raises(DataError, match="--encoding cp1250"):
+        learned(file(with_column(["Łomża", "Łuków"]).encode("cp1250")))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('<table border="1">\n<tr><td>a, b</td></tr>', "is HTML or XML"),
+        (b"SQLite format 3\0" + bytes(99), "is a database"),
+        ("x,y\n1,a,\n2,b,\n", "end the header in one too"),
+        ('{"x": {"0": 1, "1": 2}, "y": {"0": "a", "1": "b"}}', "which holds struct$"),
+    ],
+)
+def test_what_is_no_plain_table_is_named(file, content, message):
+    with pytest.raises(DataError, match=message):
+        learned(file(content))
+
+
+def test_an_option_for_another_format_is_named(file, caplog):
+    learned(file(CLEAN), sheet="March", delimiter=",")
+    assert ("--sheet has no effect" in caplog.text, "--delimiter" in caplog.text) == (True, False)
 
 
 def test_another_code_page_is_asked_for(file):

@@ -165,3 +165,12 @@ print(sorted({{"sqlalchemy", "pyspark"}} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_options_that_would_do_nothing_are_refused():
+    with pytest.raises(rulegen.RulegenError, match="keep needs a table"):
+        rulegen.verify(RULES, keep="id")
+    with pytest.raises(rulegen.RulegenError, match="form is for writing SQL"):
+        rulegen.emit(RULES, "python", form="view")
+    with pytest.raises(rulegen.RulegenError, match="unlabelled rows have no outcomes"):
+        rulegen.evaluate(RULES, [], unlabelled=True, target="risk")

@@ -22,6 +22,8 @@ _WORDS = {
     "WORD": "a name",
     "&": "join tests with AND",
     "!": "write != or NOT",
+    "\u2013": "it is a dash; type a plain minus sign",
+    "\u200b": "it is an invisible space; delete it",
     "%": "write a share as a plain number, such as 0.3",
     "/": "a date reads 2026-01-31, a comment starts with #, and a sum cannot divide",
     ";": "a statement needs nothing at its end",
@@ -40,6 +42,14 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
         return "a comparison is one of <, <=, >, >=, = and !="
     if token.type == "LPAR" and before == "NOT" and "WORD" in fitting:
         return "NOT cannot go before brackets; write the opposite test"
+    if token.type == "IN" and before == "WORD" and "THEN" in fitting:
+        return "NOT goes after the input's name, as in job NOT IN (...)"
+    if token == "=" and before == "WORD" and "ELSE" in fitting:
+        return "only the outcome follows THEN, without the target's name"
+    if token == "-" and "PREDICT" in fitting:
+        return "a comment starts with #"
+    if previous and before == "TEXT" and previous.end_pos == token.start_pos and token.isalnum():
+        return "a quote is left open earlier on this line"
     if "QUOTED_NAME" in fitting:
         return _name_hint(token, fitting)
     if "CATEGORY" in fitting:
