@@ -67,7 +67,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
         read = partial(
             read_labelled, options=reading, inputs=inputs, weights=learning.weights, target=target
         )
-        examples = read(source, rule_base, extras=_extras(learning))
+        examples = read(source, rule_base, extras=learning.extra_columns)
     validation = None
     if learning.validation is not None:
         weights = learning.weights if isinstance(learning.weights, str) else None
@@ -145,7 +145,7 @@ def _candidates(
         task=rule_base.task,
         weights=learning.weights,
         ignore=learning.ignore,
-        extras=_extras(learning),
+        extras=learning.extra_columns,
     )
     declared = {name_key(each.name): each for each in rule_base.inputs}
     columns = [
@@ -153,10 +153,6 @@ def _candidates(
     ]
     usable = [declared.get(name_key(column.name), column.input) for column in columns]
     return list(dict.fromkeys([*needed, *usable]))
-
-
-def _extras(learning: LearnOptions) -> list[str]:
-    return [name for name in (learning.group, learning.time) if name]
 
 
 def _relearned(

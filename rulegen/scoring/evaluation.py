@@ -18,8 +18,6 @@ from rulegen.scoring.figures import ClassFigures, Evaluation, GroupFigures, Rule
 from rulegen.scoring.statistics import auc, mean_interval, ratio, share_interval
 from rulegen.scoring.tally import Cell, Tally
 
-__all__ = ["Evaluation", "summarise"]
-
 CostMatrix = Mapping[Any, Mapping[Any, float]]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from rulegen.model import Label, Task
 from rulegen.scoring.statistics import Span
 
+_MOST_MISTAKES = 20
+
 SCORE_NAMES = (
     "accuracy",
     "baseline",
@@ -127,7 +129,7 @@ class Evaluation(Scores):
     drift: Drift | None = None
     notes: tuple[str, ...] = ()
 
-    def commonest_mistakes(self, most: int = 20) -> list[tuple[int, int, int]]:
+    def commonest_mistakes(self) -> list[tuple[int, int, int]]:
         """The rows, actual class and predicted class of the largest cells off the diagonal."""
         cells = [
             (count, actual, predicted)
@@ -135,7 +137,7 @@ class Evaluation(Scores):
             for predicted, count in enumerate(row)
             if count and actual != predicted
         ]
-        return sorted(cells, key=lambda cell: -cell[0])[:most]
+        return sorted(cells, key=lambda cell: -cell[0])[:_MOST_MISTAKES]
 
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""

@@ -115,7 +115,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
             task=task,
             weights=None if sample_weight is None else np.asarray(sample_weight),
             ignore=training.ignore,
-            extras=[each for each in (training.group, training.time) if each],
+            extras=training.extra_columns,
         )
         if examples.unlabelled:
             raise DataError(f"y is blank or missing in {examples.unlabelled:,} of its rows")

@@ -17,15 +17,6 @@ def uses_entropy(criterion: str | None) -> bool:
     return criterion in ("entropy", "gain_ratio")
 
 
-def entropy(weights: Floats) -> float:
-    """In bits.
-
-    >>> round(entropy(np.array([9.0, 5.0])), 6)
-    0.940286
-    """
-    return float((_x_log_x(weights.sum()) - _x_log_x(weights).sum()) / weights.sum())
-
-
 def row_cells(targets: NDArray[Any], n_classes: int, weights: Floats, shares: Floats) -> Floats:
     """A cell for each row. `weights` already counts the row's share."""
     cells = np.zeros((len(targets), 2 + max(n_classes, 1)))

@@ -28,6 +28,7 @@ ROWS_SEARCHED_EXACTLY = 50_000
 USUAL_MOST_LEAVES = 10_000
 LARGEST_TARGET = 1e150
 _USUAL_BINS = 255
+_SHARPENING_LEAVES = 24
 _MOST_HISTOGRAM_CELLS = 4_000_000
 _CELLS_WORTH_THREADS = 1_000_000
 
@@ -54,9 +55,7 @@ def learn_tree(
     return TreeLearner(examples, options).learn(validation, folds)
 
 
-def sharpened(
-    binned: Binned, examples: Examples, rows: NDArray[np.integer[Any]] | None, leaves: int = 24
-) -> Binned:
+def sharpened(binned: Binned, examples: Examples, rows: NDArray[np.integer[Any]] | None) -> Binned:
     """The same bins, split where a small tree on `rows` finds its cuts among the raw values.
 
     A sharp boundary inside a bin thereby becomes an edge. `binned` has the rows of `examples`.
@@ -65,7 +64,9 @@ def sharpened(
         return binned
     n_classes = len(examples.target.classes)
     criterion = "entropy" if n_classes else "squared_error"
-    growth = Growth(criterion=criterion, max_leaves=leaves, cut_penalty=1.0, set_penalty=1.0)
+    growth = Growth(
+        criterion=criterion, max_leaves=_SHARPENING_LEAVES, cut_penalty=1.0, set_penalty=1.0
+    )
     targets, _, _ = _standardised(examples.target)
     grower = Grower(binned, targets, n_classes, growth, rows, examples.weights)
     steering = Steering(grower, binned, examples.table, growth, max_terms=0)

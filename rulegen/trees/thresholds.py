@@ -52,22 +52,21 @@ def short_number(number: float, tolerance: float) -> float:
 
 
 def best_gap(
-    values: Floats, amounts: NDArray[Any], merit: Callable[[Floats], Floats] | None = None
+    values: Floats, amounts: NDArray[Any], merit: Callable[[Floats], Floats]
 ) -> tuple[float, float] | None:
     """The neighbouring values between which to cut, or None if no cut is possible.
 
     `values`, shape (rows,), has no gaps. `amounts`, shape (rows,) or (rows, n), is summed over
     the rows below each possible cut, and `merit` turns those sums into one figure a cut, minus
-    infinity to forbid it. Without `merit` the sum itself is maximised. The widest gap wins a tie.
+    infinity to forbid it. The widest gap wins a tie.
 
-    >>> best_gap(np.array([5.0, 1.0, 2.0, 9.0]), np.array([-1, 1, 1, -1]))
+    >>> best_gap(np.array([5.0, 1.0, 2.0, 9.0]), np.array([-1, 1, 1, -1]), lambda sums: sums)
     (2.0, 5.0)
     """
     order = values.argsort(kind="stable")
     ascending = values[order]
     ends = np.flatnonzero(ascending[1:] != ascending[:-1])
-    below = amounts[order].cumsum(axis=0, dtype=np.float64)[ends]
-    merits = below if merit is None else merit(below)
+    merits = merit(amounts[order].cumsum(axis=0, dtype=np.float64)[ends])
     best = merits.max(initial=-np.inf)
     if best == -np.inf:
         return None

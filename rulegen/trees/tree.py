@@ -77,9 +77,9 @@ class Tree:
     def depth(self) -> int:
         return max(depth for _, depth in self.walk())
 
-    def walk(self, start: int = 0) -> Iterator[tuple[int, int]]:
-        """Each node of a subtree and its depth, in reading order: parents before children."""
-        pending = [(start, 0)]
+    def walk(self) -> Iterator[tuple[int, int]]:
+        """Each node and its depth, in reading order: parents before children."""
+        pending = [(0, 0)]
         while pending:
             index, depth = pending.pop()
             yield index, depth

@@ -69,8 +69,8 @@ def test_times_are_cut_at_a_round_moment():
 
 
 def test_the_widest_of_equal_gaps_wins():
-    assert best_gap(np.array([1.0, 2, 7, 8]), np.array([1, 0, 0, -1])) == (2, 7)
-    assert best_gap(np.array([3.0, 3]), np.array([1, -1])) is None
+    assert best_gap(np.array([1.0, 2, 7, 8]), np.array([1, 0, 0, -1]), lambda sums: sums) == (2, 7)
+    assert best_gap(np.array([3.0, 3]), np.array([1, -1]), lambda sums: sums) is None
 
 
 @given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 1.0]), max_size=60), st.integers(2, 9))

@@ -116,9 +116,8 @@ def _rounded(space: Space, region: Box, row: Row, before: Row) -> Row:
         if isinstance(value, float) and value != before[name]:
             for figures in range(3, 17):
                 short = {**row, name: float(f"{value:.{figures}g}")}
-                if value_in(space, region, name, short) == short[name] and not _unmet(
-                    space, region, short
-                ):
+                is_allowed = value_in(space, region, name, short) == short[name]
+                if is_allowed and not _unmet(space, region, short):
                     row = short
                     break
     return row
