@@ -1,19 +1,30 @@
 """Spreadsheets."""
 
 import logging
+import posixpath
+import re
+import zipfile
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import ParseError, fromstring
 
 from rulegen.data.frames import text_of
 from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
-from rulegen.data.source import listed, shown
+from rulegen.data.source import Cells, listed, shown
 from rulegen.errors import DataError, suggestion
 from rulegen.options.reading import FileOptions
 
 log = logging.getLogger("rulegen")
 
 Rows = list[list[Any]]
+
+_LINK = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+# A formula that gave the empty text has no value either, but has the type "str".
+_NO_RESULT = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 class Sheet(Grid):
@@ -38,6 +49,16 @@ class Sheet(Grid):
         if len(fitting) > 1:
             log.warning(f"{label}: reading the sheet {shown(name)} (--sheet chooses another)")
         super().__init__(label, header_row, expected, options)
+        self._uncalculated = _uncalculated(path, name)
+
+    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
+        for row, position in self._uncalculated:
+            if position in positions and row > self.header_line:
+                raise DataError(
+                    f"{self.label}, row {row}, column {shown(self.names[position])}: the formula "
+                    "has no saved result; open the workbook in a spreadsheet and save it again"
+                )
+        return super().batches(positions)
 
     def records(self) -> Iterator[Record]:
         return islice(_spelled(self._rows), self.header_line, None)
@@ -47,6 +68,23 @@ def _spelled(rows: Rows) -> Iterator[Record]:
     """An error cell gives the text that it shows, such as #DIV/0!."""
     for number, row in enumerate(rows, 1):
         yield number, [text_of(getattr(cell, "value", cell)) or "" for cell in row]
+
+
+def _uncalculated(path: str, sheet: str) -> list[tuple[int, int]]:
+    """The row and position of each formula that a script wrote, which would pass for a blank."""
+    try:
+        with zipfile.ZipFile(path) as book:
+            sheets = fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+            keys = {each.get("name"): each.get(_LINK, "") for each in sheets}
+            links = fromstring(book.read("xl/_rels/workbook.xml.rels"))
+            parts = {link.get("Id"): link.get("Target", "") for link in links}
+            cells = book.read(posixpath.join("/xl", parts[keys[sheet]])[1:])
+    except (zipfile.BadZipFile, KeyError, ParseError):  # Another kind of workbook than xlsx.
+        return []
+    return [
+        (int(row), reduce(lambda total, letter: 26 * total + letter - ord("@"), letters, 0) - 1)
+        for letters, row in (_NO_RESULT.findall(cells) if b"</f>" in cells else ())
+    ]
 
 
 def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Rows]]:

@@ -234,3 +234,15 @@ def test_an_error_cell_is_no_blank(tmp_path):
     with pytest.raises(DataError, match="row 4, column 'x': '#DIV/0!' is not a number"):
         scored(path, Kind.NUMBER)
     assert scored(path, Kind.NUMBER, missing="#DIV/0!") == [1, 2, None, 4]
+
+
+def test_a_formula_that_was_never_calculated_is_no_blank(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    book.active.append(["=1"])
+    sheet = book.create_sheet("loans")
+    for row in [["x", *[None] * 26, "twice"], [1], [2, *[None] * 26, "=2*A3"]]:
+        sheet.append(row)
+    book.save(path)
+    assert scored(path, Kind.NUMBER) == [1, 2]
+    with pytest.raises(DataError, match="row 3, column 'twice': the formula has no saved result"):
+        scored(path, Kind.NUMBER, "twice")

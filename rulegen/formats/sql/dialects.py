@@ -108,8 +108,12 @@ _SQLITE = Dialect(
         Kind.CATEGORY: "CAST({} AS TEXT) COLLATE BINARY",
         Kind.BOOLEAN: f"CASE WHEN {_SQLITE_TRUE} THEN 1 WHEN {_SQLITE_FALSE} THEN 0 END",
         Kind.DATE: "date({})",
-        # The date functions stop at milliseconds, so the fraction goes round them.
-        Kind.TIMESTAMP: "datetime(substr({}, 1, 19) || ltrim(substr({}, 20), '.0123456789'))"
+        # The date functions stop at milliseconds, so the fraction goes round them. They need an
+        # offset as +01:00, but PostgreSQL writes +01 and strftime +0100.
+        Kind.TIMESTAMP: "coalesce("
+        "datetime(substr({}, 1, 19) || ltrim(substr({}, 20), '.0123456789')),"
+        " datetime(substr({}, 1, 19) || substr({}, -3) || ':00'),"
+        " datetime(substr({}, 1, 19) || substr({}, -5, 3) || ':' || substr({}, -2)))"
         " || substr(printf('%.6f', '0' || substr({}, 20, 7)), 2)",
     },
     double="CAST({} AS REAL)",
