@@ -1,6 +1,7 @@
 """The manual stays true to the product."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,18 @@ def test_the_language_page_holds_rules_and_code_that_work(tmp_path, monkeypatch)
     assert rulegen.parse(first).size == 5
     exec(next(code for language, code in others if language == "python"), {})
     assert (tmp_path / "y.py").exists()
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/learning.md"])
+def test_the_commands_print_what_the_page_shows(name, run, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / name).read_text("utf-8")
+    (session,) = re.findall(r"(?ms)^```console\n(.*?)^```", text)
+    for step in re.split(r"(?m)^\$ ", session)[1:]:
+        command, _, shown = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        output = Path(*arguments).read_text() if program == "cat" else run(*arguments).output
+        output = re.sub(r"(?m)^(Compiling|Searching).*\n", "", output)
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), output, re.DOTALL)
+    exec("".join(re.findall(r"(?ms)^```python\n(.*?)^```", text)), {})
