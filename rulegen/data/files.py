@@ -47,7 +47,7 @@ def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Ite
         with ExitStack() as stack:
             source = _open_file(rereadable(path, stack), label, expected, options)
             stack.callback(pa.default_memory_pool().release_unused)
-            _note_idle_options(source)
+            note_idle_options(source)
             yield _within_limit(source)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
@@ -62,7 +62,7 @@ def _within_limit(source: Source) -> Source:
     return source
 
 
-def _note_idle_options(source: Source) -> None:
+def note_idle_options(source: Source) -> None:
     """No error, since a command's options also serve its other table, such as --validation."""
     takers: dict[str, Any] = {
         "sheet": Sheet,
@@ -71,7 +71,7 @@ def _note_idle_options(source: Source) -> None:
     }
     for name, kinds in takers.items():
         if getattr(source.options, name) and not isinstance(source, kinds):
-            log.warning(f"--{name} has no effect on a file such as {source.label}")
+            log.warning(f"--{name} has no effect on {source.label}")
 
 
 def rereadable(path: str, stack: ExitStack) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from rulegen.data.files import note_idle_options
 from rulegen.data.source import shown
 from rulegen.data.spark import is_spark_frame
 from rulegen.database.addresses import database_file, scheme_of
@@ -35,7 +36,9 @@ def open_table(
         return
     with closing(connect(data)) as connection:
         label = "the query" if options.table is None else f"table {shown(options.table)}"
-        yield DatabaseTable(_relation(connection, options), label, reading)
+        table = DatabaseTable(_relation(connection, options), label, reading)
+        note_idle_options(table)
+        yield table
 
 
 def connect(data: Any) -> Connection:

@@ -138,11 +138,16 @@ def test_spark_is_scored_by_a_native_expression(tmp_path):
         rulegen.predict(RULES, scored)
 
 
-def test_hand_written_sql_is_read_in_the_dialect_of_the_database(place, tmp_path):
+def test_hand_written_sql_is_read_in_the_dialect_of_the_database(place, tmp_path, run):
     place.create("SELECT 1 AS x, 'low' AS band UNION ALL SELECT 9, 'high'")
     legacy = tmp_path / "legacy.sql"
     legacy.write_text("SELECT CASE WHEN x > 5 THEN 'high' ELSE 'low' END AS band FROM t")
     assert rulegen.evaluate(legacy, place.data, **place.rows).accuracy == 1
+    if place.url:
+        assert "100.0%" in run("evaluate", legacy, *place.arguments).stdout
+        scored = run("predict", legacy, *place.arguments, "--sheet", "March")
+        assert scored.stdout.split() == ["prediction", "low", "high"]
+        assert "--sheet has no effect" in scored.stderr
 
 
 def test_a_spark_frame_is_refused_where_rows_must_be_in_memory(tmp_path):

@@ -172,5 +172,7 @@ def test_options_that_would_do_nothing_are_refused():
         rulegen.verify(RULES, keep="id")
     with pytest.raises(rulegen.RulegenError, match="form is for writing SQL"):
         rulegen.emit(RULES, "python", form="view")
+    with pytest.raises(rulegen.RulegenError, match="the SQL has no column 'absent'"):
+        rulegen.parse(rulegen.emit(RULES, "sql"), "sql", types={"absent": "number"})
     with pytest.raises(rulegen.RulegenError, match="unlabelled rows have no outcomes"):
         rulegen.evaluate(RULES, [], unlabelled=True, target="risk")

@@ -84,6 +84,7 @@ def _read(
     if any(isinstance(label, bool) for label in frame.classes) and dialect.truths[1] == "1":
         rules = [_with_truth(rule) for rule in rules]
     inputs = {**frame.inputs_by_name, **conversion.inputs}
+    _refuse_unknown_types(options, [*known, *inputs, frame.target])
     frame = replace(frame, inputs=tuple(inputs.values()))
     return replace(description.metadata, frame=frame).complete(rules, file.name)
 
@@ -130,6 +131,12 @@ def _refuse_coercion(conversion: Conversion, dialect: Dialect) -> None:
         )
 
 
+def _refuse_unknown_types(options: SqlOptions, names: Sequence[str]) -> None:
+    for name in options.types:
+        if name.lower() not in map(str.lower, names):
+            raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
+
+
 def _hand_written(
     conversion: Conversion, item: Item, dialect: Dialect, options: SqlOptions, source: str | None
 ) -> RuleBase:
@@ -137,10 +144,8 @@ def _hand_written(
     _refuse_coercion(conversion, dialect)
     target = item.alias or "prediction"
     task = infer_task(rule.outcome for rule in rules)
-    names = [*conversion.inputs, target]
+    _refuse_unknown_types(options, [*conversion.inputs, target])
     for name, kind in options.types.items():
-        if name.lower() not in map(str.lower, names):
-            raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
         if name.lower() == target.lower() and target not in conversion.inputs:
             task = Task.REGRESSION if kind == "number" else Task.CLASSIFICATION
     inputs = tuple(conversion.inputs.values())
