@@ -90,7 +90,7 @@ def _summary(found: "Study") -> Iterator[str]:
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
     size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
     yield f"Learned {counted(len(rules.rules), 'rule')} with {size} from {counted(rows, 'row')}."
-    yield from map(_estimate_text, found.estimates)
+    yield from (_estimate_text(each, rows) for each in found.estimates)
     if not found.estimates:
         yield "No estimate: there are too few rows to hold any out, so the rules fit them all."
     ignored = [f"{name} ({reason})" for name, reason in found.ignored.items()]
@@ -106,11 +106,13 @@ def _score_text(measure: str, score: float) -> str:
     return f"{score:.1%}" if measure == "accuracy" else f"{score:.3f}"
 
 
-def _estimate_text(found: "Estimate") -> str:
+def _estimate_text(found: "Estimate", all_rows: int) -> str:
     baseline = "majority baseline" if found.measure == "accuracy" else "baseline"
+    rows = (
+        "rows held out in turn" if found.rows == all_rows else counted(found.rows, "held-out row")
+    )
     return (
-        f"Estimated {found.measure} {_score_text(found.measure, found.score)} on "
-        f"{counted(found.rows, 'held-out row')} "
+        f"Estimated {found.measure} {_score_text(found.measure, found.score)} on {rows} "
         f"({baseline} {_score_text(found.measure, found.baseline)})."
     )
 

@@ -48,6 +48,8 @@ def _size(rule: Rule) -> int:
 def _opposite(condition: Condition, table: Table) -> Condition:
     """It speaks of gaps only if the column has some."""
     (test,) = complement(condition)
+    if isinstance(test, Member) and test.negated and isinstance(test.values[0], bool):
+        test = replace(test, values=(not test.values[0],), negated=False)
     if isinstance(test, Range | Member) and not table.columns[test.input].missing().any():
         return replace(test, or_missing=False)
     return test

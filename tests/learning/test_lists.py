@@ -131,3 +131,14 @@ def test_one_step_in_few_rows_is_found_exactly(step):
 def test_a_target_too_large_to_square_is_refused():
     with pytest.raises(rulegen.RulegenError, match="holds a number beyond"):
         rulegen.learn({"x": np.arange(50) % 7, "y": np.arange(50) * 1e180}, "y", task="regression")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fine_detail_in_a_number_is_not_blurred_away(seed):
+    hour = np.arange(200) % 10
+    table = {
+        "hour": hour,
+        "u": np.random.default_rng(0).random(200),
+        "y": np.char.add("shift", (hour % 5).astype(str)),
+    }
+    assert accuracy(rulegen.learn(table, "y", seed=seed), table) == 1

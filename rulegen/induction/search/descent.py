@@ -35,7 +35,8 @@ _STEPS_FOR_TWINS_TO_CATCH_UP = 4
 _ROWS_TO_TRUST = 5_000
 _CONDITIONS_IN_VAIN = 200
 _COPIES_TO_HALVE_PRICE = 15
-_NEAR_TIE = 0.3  # In standard errors.
+# In standard errors. For classes a blur nearly always helps, so only a clear loss rules it out.
+_NEAR_TIE, _TRUST_IN_BLUR = 0.3, 0.7
 
 Judges = NDArray[np.bool_] | slice
 ALL_ROWS = slice(None)
@@ -158,9 +159,12 @@ class Descent:
 
 
 def winner(descents: list[Descent], judges: Judges = ALL_ROWS) -> Descent:
-    """The descent whose best step scores best; a later one wins a near tie."""
+    """The descent whose best step scores best. A later, more blurred one wins a near tie."""
     if len(descents) == 1:
         return descents[0]
     scores = np.array([descent.scores(judges).min() for descent in descents])
-    head_start = _NEAR_TIE * min(descent.noise(judges) for descent in descents)
-    return descents[int((scores - head_start * np.arange(len(scores))).argmin())]
+    head_starts = _NEAR_TIE * np.arange(len(scores))
+    if descents[0].problem.goal.kind != NUMBERS:
+        head_starts[1:] += _TRUST_IN_BLUR
+    noise = min(descent.noise(judges) for descent in descents)
+    return descents[int((scores - noise * head_starts).argmin())]

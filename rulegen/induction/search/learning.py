@@ -81,15 +81,14 @@ class ListLearner:
         return Study(rules, tuple(estimates), tradeoff)
 
     def _descents(self) -> list[Descent]:
-        """One for each blur. An exact fit to unblurred numbers leaves a blur nothing to steady."""
-        blurs = self.effort.blurs_for(self.binned, self.examples.target.task, self.aim)
-        first, *others = blurs if self.splits else [Blur()]
-        descent = self._descend(first)
-        if others and self.examples.target.task is Task.REGRESSION:
+        """One on the rows as they are, since a blur can wipe out fine detail; then the blurred."""
+        descent = self._descend(Blur())
+        blurs = self.effort.blurs_for(self.binned, self.aim) if self.splits else []
+        if blurs and self.examples.target.task is Task.REGRESSION:
             rules = self._finished(descent, descent.best()).all_rules
             if not any(rule.evidence and rule.evidence.rmse for rule in rules):
-                return [descent]
-        return [descent, *map(self._descend, others)]
+                return [descent]  # An exact fit leaves a blur nothing to steady.
+        return [descent, *map(self._descend, blurs)]
 
     def _finished(self, descent: Descent, index: int) -> RuleBase:
         if (descent, index) not in self._lists:

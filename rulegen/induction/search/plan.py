@@ -35,19 +35,16 @@ class Effort:
         affordable = max(_MOST_CELLS // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
         return min(self.sample_rows, affordable)
 
-    def blurs_for(self, binned: Binned, task: Task, aim: Aim) -> list[Blur]:
-        """Those that do something to this table, after the first."""
+    def blurs_for(self, binned: Binned, aim: Aim) -> list[Blur]:
+        """Those that do something to this table."""
         if binned.n_rows < FEWEST_ROWS_TO_VALIDATE or aim.linear:  # Formulas read the real values.
-            return [Blur()]
-        # Blurring across a steep step in a number costs much, so validation may refuse it.
-        unblurred = [Blur()] if task is Task.REGRESSION else []
-        # The best order of many small tiers shows only through a stronger blur.
-        blurs = (_RANKING, *self.blurs[1:]) if aim.positive is not None else self.blurs
-        if len(aim.costs) >= _MANY_CLASSES and not blurs[0].copies(binned):
-            # There is no number to jitter, and with few rows a class many patterns are accidents.
-            blurs = (_TRADING, *blurs[1:])
-        first, *others = [*unblurred, *blurs]
-        return [first, *(each for each in others if each.copies(binned))]
+            return []
+        first, *others = self.blurs
+        if aim.positive is not None:
+            first = _RANKING  # The best order of many small tiers shows only through more blur.
+        elif len(aim.costs) >= _MANY_CLASSES and not first.copies(binned):
+            first = _TRADING  # With few rows a class, many patterns of categories are accidents.
+        return [each for each in (first, *others) if each.copies(binned)]
 
     def folds(self, n_rows: int, options: LearnOptions) -> int | None:
         """None for a single held-out share."""
