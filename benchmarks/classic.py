@@ -20,10 +20,10 @@ from measuring import print_heading, print_row
 from sklearn.tree import DecisionTreeClassifier
 
 import rulegen
-from rulegen.data.reading import read_examples
+from rulegen.data.reader import read_examples
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.trees.learning import learn_tree
+from rulegen.trees.learner import learn_tree
 from rulegen.trees.tree import Router
 
 QUICK_JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]

@@ -11,7 +11,7 @@ from itertools import product
 
 import pytest
 
-from rulegen.formats.sql.emitting import case_expression
+from rulegen.formats.sql.writer import case_expression
 from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, RuleBase, Task
 from tests.engines import ENGINES, engine_named
 

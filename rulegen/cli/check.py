@@ -10,7 +10,7 @@ from rulegen.options.review import CheckOptions
 from rulegen.options.sql import SqlReadOptions
 
 if TYPE_CHECKING:
-    from rulegen.review.findings import CheckResult
+    from rulegen.analysis.findings import CheckResult
 
 
 @common.command()
@@ -34,7 +34,7 @@ def command(
       rulegen check loans.rules loans.csv --min-rows 20
       rulegen check policies/*.rules --fix
     """
-    from rulegen.review.findings import CheckResult
+    from rulegen.analysis.findings import CheckResult
 
     has_data = len(paths) > 1 and splitext(paths[-1])[1].lower() not in (".rules", ".py", ".sql")
     files, data = (paths[:-1], paths[-1]) if has_data else (paths, None)
@@ -53,10 +53,10 @@ def command(
 
 def _check(
     file: str, data: str | None, mended: str | None, sql: dict[str, Any], options: dict[str, Any]
-) -> "CheckResult":
+) -> CheckResult:
+    from rulegen.analysis.check import check, unknown_input
     from rulegen.formats import load, save
     from rulegen.formats.parsing import UnknownInputError
-    from rulegen.review.checking import check, unknown_input
 
     try:
         rule_base = load(file, **sql)

@@ -10,7 +10,7 @@ from rulegen.errors import DataError
 from rulegen.options.sql import SqlReadOptions
 
 if TYPE_CHECKING:
-    from rulegen.review.consulting import Consultation
+    from rulegen.analysis.consult import Consultation
 
 _HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken as it stands.'
 
@@ -30,8 +30,8 @@ def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) 
     Example:
       rulegen consult loans.rules --set housing=rent
     """
+    from rulegen.analysis.consult import consult
     from rulegen.formats import load
-    from rulegen.review.consulting import consult
 
     rule_base = load(file, **common.sql_options(options, file))
     dialogue = consult(rule_base, entering.entered_values(entries, list(rule_base.inputs_by_name)))
@@ -47,7 +47,7 @@ def _say(text: str) -> None:
     click.echo(text, err=True)
 
 
-def _take_turn(dialogue: "Consultation") -> None:
+def _take_turn(dialogue: Consultation) -> None:
     click.echo(f"{dialogue.prompt}: ", err=True, nl=False)
     line = sys.stdin.readline()
     text = line.strip()
@@ -61,7 +61,7 @@ def _take_turn(dialogue: "Consultation") -> None:
         _say(f"  {error}")
 
 
-def _obey(dialogue: "Consultation", text: str) -> None:
+def _obey(dialogue: Consultation, text: str) -> None:
     word = text.lower()
     if word in ("", "?", "help"):
         _say(f"  {_HELP}")

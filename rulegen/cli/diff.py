@@ -27,8 +27,8 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
       rulegen diff approved.rules proposed.rules loans.csv
       rulegen diff loans.rules legacy.sql --dialect postgresql
     """
+    from rulegen.analysis.diff import diff
     from rulegen.formats import load
-    from rulegen.review.comparing import diff
 
     sql = common.sql_options(options, old, new)
     comparison = diff(load(old, **sql), load(new, **sql), data, **options)

@@ -55,7 +55,7 @@ for _parameter in command.params:  # `rulegen learn --help` explains these.
 
 
 def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> Any:
-    from rulegen.api.scoring import evaluate
+    from rulegen.api.predict import evaluate
     from rulegen.database.rule_files import rules_for
 
     common.refuse_options(_FOR_LEARNING & set(options), "needs --cross-validate")
@@ -66,7 +66,7 @@ def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> A
 
 
 def _cross_validated(data: str | None, folds: int, options: dict[str, Any]) -> Any:
-    from rulegen.api.validating import cross_validate
+    from rulegen.api.cross_validate import cross_validate
 
     common.refuse_options(
         set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate"

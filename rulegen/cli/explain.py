@@ -34,9 +34,9 @@ def command(
       rulegen explain loans.rules --set income=30000 --set score=
       rulegen explain loans.rules applications.csv --keep id -o reasons.csv
     """
+    from rulegen.analysis.entries import input_named, typed_value
+    from rulegen.analysis.explain import explain, reasons, refuse_steering
     from rulegen.formats import load
-    from rulegen.review.entries import input_named, typed_value
-    from rulegen.review.explaining import explain, reasons, refuse_steering
     from rulegen.scoring.streaming import predict_to
 
     settings, columns = ExplainOptions.pick(options), PredictOptions.pick(options)

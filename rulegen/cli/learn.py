@@ -17,9 +17,9 @@ from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, text_table
 
 if TYPE_CHECKING:
-    from rulegen.induction.estimates import Estimate
-    from rulegen.induction.results import Study
-    from rulegen.induction.tradeoff import Tradeoff
+    from rulegen.learning.estimates import Estimate
+    from rulegen.learning.results import Study
+    from rulegen.learning.tradeoff import Tradeoff
 
 log = logging.getLogger("rulegen")
 
@@ -58,7 +58,7 @@ def command(
       rulegen learn loans.csv --target decision --max-rules 5 --cost-matrix decline:approve=4
       rulegen learn postgresql://ann@host/bank --table loans --target decision
     """
-    from rulegen.api.learning import study
+    from rulegen.api.learn import study
     from rulegen.formats import emit, save
 
     if show_dropped and options.get("pruner") not in ("classic", "pessimistic"):
@@ -85,7 +85,7 @@ def command(
         log.info(line)
 
 
-def _summary(found: "Study") -> Iterator[str]:
+def _summary(found: Study) -> Iterator[str]:
     rules = found.rules
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
     size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
@@ -106,7 +106,7 @@ def _score_text(measure: str, score: float) -> str:
     return f"{score:.1%}" if measure == "accuracy" else f"{score:.3f}"
 
 
-def _estimate_text(found: "Estimate", all_rows: int) -> str:
+def _estimate_text(found: Estimate, all_rows: int) -> str:
     baseline = "majority baseline" if found.measure == "accuracy" else "baseline"
     rows = (
         "rows held out in turn" if found.rows == all_rows else counted(found.rows, "held-out row")
@@ -117,7 +117,7 @@ def _estimate_text(found: "Estimate", all_rows: int) -> str:
     )
 
 
-def _tradeoff_table(tradeoff: "Tradeoff") -> str:
+def _tradeoff_table(tradeoff: Tradeoff) -> str:
     rows = [
         [f"{p.size:,}", f"{p.rules:,}", _score_text(tradeoff.measure, p.score), "chosen" * p.chosen]
         for p in tradeoff.points
@@ -129,7 +129,7 @@ def _tradeoff_table(tradeoff: "Tradeoff") -> str:
     )
 
 
-def _as_json(found: "Study") -> dict[str, Any]:
+def _as_json(found: Study) -> dict[str, Any]:
     return {
         "rules": len(found.rules.rules),
         "size": found.rules.size,

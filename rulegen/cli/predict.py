@@ -37,7 +37,7 @@ def command(file: str, data: str, output: str | None, **options: Any) -> None:
     common.refuse_overwriting(output, file)
     rule_base = rules_for(file, data, **common.sql_options(options, file))
     if in_database(data, options):
-        from rulegen.database.predicting import write_predictions
+        from rulegen.database.predict import write_predictions
 
         common.refuse_overwriting(output, database_file(data))
         write_predictions(output, rule_base, data, options)

@@ -37,8 +37,8 @@ def command(
       rulegen refit loans.rules loans.csv --unknown-to refer --unknown-in score
     """
     from rulegen import formats
-    from rulegen.review.alignment import changes
-    from rulegen.review.refitting import refit
+    from rulegen.analysis.alignment import changes
+    from rulegen.api.refit import refit
 
     if in_place:
         if output is not None:

@@ -26,8 +26,8 @@ def command(file: str, data: str | None, output: str | None, **options: Any) -> 
       rulegen report loans.rules -o loans.html
       rulegen report loans.rules march.csv --examples 3 --dialect postgresql -o loans.html
     """
+    from rulegen.api.report import report
     from rulegen.formats import load
-    from rulegen.review.reporting import report
 
     common.refuse_overwriting(output, file)
     sql = common.sql_options(options, file, also_used=["dialect"])

@@ -13,7 +13,7 @@ from rulegen.options.trees import TreeOptions
 from rulegen.phrases import text_table
 
 if TYPE_CHECKING:
-    from rulegen.api.trees import TreeStudy
+    from rulegen.api.tree import TreeStudy
 
 # What can be shown, and in which forms, the usual one first.
 _FORMS = {
@@ -81,7 +81,7 @@ def command(
     if positive and show != "version-space":
         raise click.UsageError("--positive goes with --show version-space")
     _refuse_idle(show, options)
-    from rulegen.api.trees import tree
+    from rulegen.api.tree import tree
 
     study = tree(data, target, **options)
     if show == "regions":
@@ -115,8 +115,8 @@ def _form(show: str, asked: str | None, output: str | None) -> str:
     return form
 
 
-def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str:
-    from rulegen.trees.trace_text import trace_text
+def _text(study: TreeStudy, show: str, form: str, positive: str | None) -> str:
+    from rulegen.render.tree_trace import trace_text
 
     if show == "version-space":
         return str(study.version_space(positive))
@@ -130,9 +130,9 @@ def _text(study: "TreeStudy", show: str, form: str, positive: str | None) -> str
     return str(study) if form == "text" else study.svg() if form == "svg" else study.dot()
 
 
-def _json_values(study: "TreeStudy", show: str, positive: str | None) -> Any:
+def _json_values(study: TreeStudy, show: str, positive: str | None) -> Any:
     from rulegen.formats.dsl import condition_text
-    from rulegen.trees.drawing import tree_values
+    from rulegen.render.tree_drawing import tree_values
 
     if show == "trace":
         return [asdict(n) | {"path": list(map(condition_text, n.path))} for n in study.trace()]

@@ -30,7 +30,7 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
       rulegen verify loans.rules loans.csv
       rulegen verify loans.sql --db postgresql://ann@host/bank --table loans --keep id
     """
-    from rulegen.database.verifying import verify
+    from rulegen.database.verify import verify
 
     sql = common.sql_options(options, file, also_used=["dialect", "collation"])
     found = verify(file, data, db=db, **sql, **options)

@@ -35,7 +35,7 @@ class Coded:
     codes: NDArray[Any]
 
     @classmethod
-    def of(cls, values: pa.Array | pa.ChunkedArray) -> "Coded":
+    def of(cls, values: pa.Array | pa.ChunkedArray) -> Coded:
         if pa.types.is_null(values.type) or not len(values):
             values = pa.nulls(len(values), pa.string())
         if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
@@ -52,7 +52,7 @@ class Coded:
             codes = codes.cast(pa.int32()).fill_null(len(texts))
         return cls(texts.fill_null("") if texts.null_count else texts, codes.to_numpy())
 
-    def trimmed(self) -> "Coded":
+    def trimmed(self) -> Coded:
         return replace(self, texts=pc.utf8_trim_whitespace(self.texts))
 
     def counts(self) -> NDArray[np.intp]:

@@ -52,7 +52,7 @@ class Wishes:
     included: set[int]
 
     @classmethod
-    def of(cls, source: Source, options: ReadOptions) -> "Wishes":
+    def of(cls, source: Source, options: ReadOptions) -> Wishes:
         categorical = {source.find(name, "--categorical") for name in options.categorical}
         ordered = {source.find(name, "--ordered"): each for name, each in options.ordered.items()}
         included = {source.find(name, "--include") for name in options.include}

@@ -160,7 +160,7 @@ class JsonLines(Source):
             if line.strip():
                 try:
                     row = json.loads(line)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     row = None
                 if not isinstance(row, dict):
                     raise DataError(

@@ -3,10 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _ROWS_WORTH_THREADS = 100_000
 _MOST_THREADS = 8
@@ -19,7 +15,9 @@ def thread_count() -> int:
     return max(1, min(cores or 1, int(wanted) if wanted.isdecimal() else _MOST_THREADS))
 
 
-def map_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
+def map_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], rows: int
+) -> list[Result]:
     """`work` on each item, in order; in threads if the table's `rows` repay starting them."""
     if rows < _ROWS_WORTH_THREADS:
         return [work(item) for item in items]
@@ -27,7 +25,7 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int
         return list(pool.map(work, items))
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The same items, none of them None, each made while the caller works on the one before."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -39,7 +39,7 @@ def listed(texts: Collection[object]) -> str:
 class Cells:
     """Some rows of one column as an Arrow array. `untyped` text may spell numbers or dates."""
 
-    source: "Source"
+    source: Source
     name: str
     values: pa.Array | pa.ChunkedArray
     untyped: bool = False

@@ -226,7 +226,7 @@ def _days(text: str, given: str | None) -> tuple[tuple[str, datetime], ...]:
 def _parsed(text: str, form: str) -> datetime | None:
     try:
         return datetime.strptime(text, form)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
 
 

@@ -65,7 +65,7 @@ class Column:
             return None if held == MISSING_CODE else self.categories[held]
         return None if np.isnan(held) else from_number(held, self.kind)
 
-    def take(self, rows: NDArray[Any] | slice) -> "Column":
+    def take(self, rows: NDArray[Any] | slice) -> Column:
         return replace(self, values=self.values[rows])
 
 
@@ -76,7 +76,7 @@ class Table:
     columns: Mapping[str, Column]
     n_rows: int
 
-    def take(self, rows: NDArray[np.integer[Any]] | slice) -> "Table":
+    def take(self, rows: NDArray[np.integer[Any]] | slice) -> Table:
         count = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
 
@@ -110,7 +110,7 @@ class Examples:
     def n_rows(self) -> int:
         return self.table.n_rows
 
-    def take(self, rows: NDArray[np.integer[Any]]) -> "Examples":
+    def take(self, rows: NDArray[np.integer[Any]]) -> Examples:
         return replace(
             self,
             table=self.table.take(rows),

@@ -79,7 +79,7 @@ def _uncalculated(path: str, sheet: str) -> list[tuple[int, int]]:
             links = fromstring(book.read("xl/_rels/workbook.xml.rels"))
             parts = {link.get("Id"): link.get("Target", "") for link in links}
             cells = book.read(posixpath.join("/xl", parts[keys[sheet]])[1:])
-    except (zipfile.BadZipFile, KeyError, ParseError):  # Another kind of workbook than xlsx.
+    except zipfile.BadZipFile, KeyError, ParseError:  # Another kind of workbook than xlsx.
         return []
     return [
         (int(row), reduce(lambda total, letter: 26 * total + letter - ord("@"), letters, 0) - 1)

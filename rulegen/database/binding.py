@@ -14,8 +14,8 @@ from rulegen.errors import DataError
 from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dialects import spell
-from rulegen.formats.sql.emitting import case_expression
 from rulegen.formats.sql.literals import string_sql
+from rulegen.formats.sql.writer import case_expression
 from rulegen.model import Input, Kind, Member, Range, RuleBase
 
 _FRACTIONS = (Holds.FLOATS, Holds.DECIMALS)

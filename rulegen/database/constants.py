@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
+from rulegen.analysis.scalar import Row
 from rulegen.database.relations import Relation
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import quote_name, string_sql, value_sql
 from rulegen.model import Input, Kind
-from rulegen.review.scalar import Row
 
 _CELLS_PER_QUERY = 10_000
 _USUAL = {

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from rulegen.analysis.scalar import Row
 from rulegen.data.columns import declared_column
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import Table
 from rulegen.database.binding import Bound, bind, type_faults
+from rulegen.database.comparison import Expected, Judge
 from rulegen.database.constants import as_relations
 from rulegen.database.exports import Export
-from rulegen.database.judging import Expected, Judge
 from rulegen.database.made_rows import without_nan
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable
@@ -19,7 +20,6 @@ from rulegen.database.verification import MADE, Verification
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Input, Kind, RuleBase
 from rulegen.options.database import VerifyOptions
-from rulegen.review.scalar import Row
 
 
 def engine_runs(

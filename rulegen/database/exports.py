@@ -10,10 +10,10 @@ from rulegen.formats.parsing import Source
 from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
-from rulegen.formats.sql.emitting import case_expression
-from rulegen.formats.sql.reading import description_of, find_expression
+from rulegen.formats.sql.reader import description_of, find_expression
 from rulegen.formats.sql.statements import Item, find_items
 from rulegen.formats.sql.tokens import tokenise
+from rulegen.formats.sql.writer import case_expression
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 

@@ -6,20 +6,20 @@ from typing import Any
 
 import pyarrow as pa
 
+from rulegen.analysis.scalar import Row
 from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.frames import open_frame
-from rulegen.data.reading import read_batches
+from rulegen.data.reader import read_batches
 from rulegen.data.table import Table
+from rulegen.database.comparison import Answers, Expected, Judge
 from rulegen.database.constants import type_for
 from rulegen.database.embedded import DuckDB, Embedded, SQLite
 from rulegen.database.exports import Export
-from rulegen.database.judging import Answers, Expected, Judge
 from rulegen.database.verification import Run
 from rulegen.formats import emit
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase
 from rulegen.options.reading import FileOptions
-from rulegen.review.scalar import Row
 
 EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
 

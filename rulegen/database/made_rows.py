@@ -6,12 +6,12 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
+from rulegen.analysis.prover.lists import below
+from rulegen.analysis.prover.rows import rows_in
+from rulegen.analysis.prover.search import Undecided
+from rulegen.analysis.prover.space import Space
+from rulegen.analysis.scalar import Row, as_read, total
 from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Term, WeightedSum
-from rulegen.review.regions.lists import below
-from rulegen.review.regions.rows import rows_in
-from rulegen.review.regions.search import Undecided
-from rulegen.review.regions.space import Space
-from rulegen.review.scalar import Row, as_read, total
 
 MAX_MADE_ROWS = 10_000
 MAX_MADE_CELLS = 1_000_000

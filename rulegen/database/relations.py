@@ -84,19 +84,19 @@ class Relation(ABC):
     def columns(self) -> list[StoredColumn]: ...
 
     @abstractmethod
-    def select(self, expressions: Mapping[str, str], where: str | None = None) -> "Relation":
+    def select(self, expressions: Mapping[str, str], where: str | None = None) -> Relation:
         """Expressions by their names, which must need no quotes."""
 
     @abstractmethod
-    def grouped(self, keys: Sequence[str], aggregates: Sequence[str]) -> "Relation":
+    def grouped(self, keys: Sequence[str], aggregates: Sequence[str]) -> Relation:
         """The key columns, then the aggregates."""
 
     @abstractmethod
-    def sampled(self, rate: str, seed: int) -> "Relation":
+    def sampled(self, rate: str, seed: int) -> Relation:
         """Each row with the chance that an expression gives it."""
 
     @abstractmethod
-    def sibling(self, query: str, like: Sequence[str] = ()) -> "Relation":
+    def sibling(self, query: str, like: Sequence[str] = ()) -> Relation:
         """The rows of a query in the same engine. They may be typed `like` expressions here."""
 
     @abstractmethod

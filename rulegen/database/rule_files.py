@@ -14,7 +14,7 @@ def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleB
     if not isinstance(rules, str | os.PathLike):
         return as_rule_base(rules)
     if format_of(rules) == "sql" and not sql_options.get("dialect") and in_database(data, {}):
-        from rulegen.database.opening import dialect_of
+        from rulegen.database.connect import dialect_of
 
         sql_options["dialect"] = dialect_of(data)
     return load(rules, **sql_options)

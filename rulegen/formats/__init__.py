@@ -49,18 +49,18 @@ def emit(
     rule_base = as_rule_base(rules)
     validate(rule_base)
     if to == "sql":
-        from rulegen.formats.sql.emitting import emit_sql
+        from rulegen.formats.sql.writer import emit_sql
 
         return emit_sql(rule_base, dialect=dialect, **sql_options)
     if to == "python":
-        from rulegen.formats.python.emitting import emit_python
+        from rulegen.formats.python.writer import emit_python
 
         return emit_python(rule_base)
     if to == "markdown":
         from rulegen.formats.tables import markdown_table
 
         return markdown_table(rule_base)
-    from rulegen.formats.dsl.emitting import emit_dsl
+    from rulegen.formats.dsl.writer import emit_dsl
 
     return emit_dsl(rule_base)
 
@@ -115,14 +115,14 @@ def _parse(
 ) -> RuleBase:
     format = _known_format(format, READABLE, sql_options)
     if format == "sql":
-        from rulegen.formats.sql.reading import parse_sql
+        from rulegen.formats.sql.reader import parse_sql
 
         return parse_sql(text, source, dialect=dialect, **sql_options)
     if format == "python":
-        from rulegen.formats.python.reading import parse_python
+        from rulegen.formats.python.reader import parse_python
 
         return parse_python(text, source)
-    from rulegen.formats.dsl.reading import parse_dsl
+    from rulegen.formats.dsl.reader import parse_dsl
 
     return parse_dsl(text, source)
 

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from rulegen.errors import RuleError
 from rulegen.formats.assembling import assemble, require_known_format
@@ -15,7 +15,6 @@ from rulegen.model.validation import validate
 from rulegen.version import FORMAT_VERSION
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 
 def to_json(rule_base: RuleBase) -> Json:
@@ -172,7 +171,7 @@ def _evidence_json(found: Evidence) -> Json:
     }
 
 
-def _typed(value: object, wanted: type[T]) -> T:
+def _typed[T](value: object, wanted: type[T]) -> T:
     if wanted is float and type(value) is int:
         value = float(value)
     if type(value) is not wanted:
@@ -180,11 +179,11 @@ def _typed(value: object, wanted: type[T]) -> T:
     return value
 
 
-def _optional(entry: Json, key: str, wanted: type[T]) -> T | None:
+def _optional[T](entry: Json, key: str, wanted: type[T]) -> T | None:
     return None if entry.get(key) is None else _typed(entry[key], wanted)
 
 
-def _listed(entry: Json, key: str, wanted: type[T]) -> tuple[T, ...]:
+def _listed[T](entry: Json, key: str, wanted: type[T]) -> tuple[T, ...]:
     return tuple(_typed(item, wanted) for item in _optional(entry, key, list) or ())
 
 

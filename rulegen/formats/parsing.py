@@ -58,7 +58,7 @@ class ParseError(RuleError):
 class UnknownInputError(ParseError):
     """A rule reads an input that the file does not declare. `later` has those of later rules."""
 
-    later: tuple["UnknownInputError", ...] = ()
+    later: tuple[UnknownInputError, ...] = ()
 
 
 class Source:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulegen.data.table import Examples
 from rulegen.model import Evidence, RuleBase, Task
 from rulegen.model.evidence import class_evidence, with_evidence
-from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes
 
 _DIGITS = 6  # Significant digits of a stored mean or error.
 _MOST_DIGITS = 12
@@ -42,7 +42,7 @@ def _regression_figures(
         errors = outcomes(rule_base, examples.table, fired) - actual
         means = np.bincount(fired, actual, size) / rows
         rmses = np.sqrt(np.bincount(fired, errors * errors, size) / rows)
-    return list(map(regression_evidence, rows, means, rmses))
+    return list(map(regression_evidence, rows.tolist(), means, rmses, strict=True))
 
 
 def regression_evidence(rows: int, mean: float, rmse: float) -> Evidence:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulegen.model import Evidence, RuleBase
 from rulegen.scoring.figures import Drift, RuleFigures, Shift
-from rulegen.scoring.statistics import shares_differ, stability_index
+from rulegen.scoring.metrics import shares_differ, stability_index
 
 # With enough rows any change is beyond chance, so it must also be large enough to matter.
 _LEAST_COVERAGE_RATIO = 1.2

@@ -15,7 +15,7 @@ from rulegen.model.evidence import first_stale, probability_table
 from rulegen.scoring.costs import cost_array
 from rulegen.scoring.drift import measure_drift
 from rulegen.scoring.figures import ClassFigures, Evaluation, GroupFigures, RuleFigures
-from rulegen.scoring.statistics import auc, mean_interval, ratio, share_interval
+from rulegen.scoring.metrics import auc, mean_interval, ratio, share_interval
 from rulegen.scoring.tally import Cell, Tally
 
 CostMatrix = Mapping[Any, Mapping[Any, float]]

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rulegen.model import Label, Task
-from rulegen.scoring.statistics import Span
+from rulegen.scoring.metrics import Span
 
 _MOST_MISTAKES = 20
 

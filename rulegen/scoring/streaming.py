@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from rulegen.data.formulas import FORMULA
 from rulegen.data.frames import text_of, to_arrow
-from rulegen.data.reading import Batch, read_batches
+from rulegen.data.output import Columns, output_format, write_batches
+from rulegen.data.reader import Batch, read_batches
 from rulegen.data.source import shown
-from rulegen.data.writing import Columns, output_format, write_batches
 from rulegen.errors import OptionError
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
-from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes
 
 PREDICTION = "prediction"
 

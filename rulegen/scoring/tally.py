@@ -15,7 +15,7 @@ from rulegen.data.source import shown
 from rulegen.data.table import Column, Table, Target
 from rulegen.errors import DataError
 from rulegen.model import Label, RuleBase, Task
-from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes
 
 MAX_GROUPS = 1_000
 

@@ -12,9 +12,9 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from rulegen.api.learning import learn
+from rulegen.api.learn import learn
 from rulegen.data.frames import open_frame
-from rulegen.data.reading import read_examples, read_inputs
+from rulegen.data.reader import read_examples, read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError
 from rulegen.model import RuleBase, Task
@@ -24,7 +24,7 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.costs import class_index
-from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.sklearn.features import input_names
 
 _MOST_REPEATED_ROWS = 100_000

@@ -11,7 +11,7 @@ from rulegen.data.parallel import map_threads
 from rulegen.data.table import Column, Table, from_number
 from rulegen.errors import DataError
 from rulegen.model import ColumnCondition, Interval, Kind, Member, Missing, Range, Value
-from rulegen.trees.compiling import lean_kernel, read_only
+from rulegen.trees.jit import lean_kernel, read_only
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import threshold
 
@@ -139,7 +139,7 @@ class Binned:
             each.encode(table.columns[each.column.name], row)
         return codes
 
-    def split_at(self, edges: Sequence[tuple[int, float]]) -> "Binned":
+    def split_at(self, edges: Sequence[tuple[int, float]]) -> Binned:
         """These bins with more edges, each a column and the highest value on the lower side."""
         bins, codes = list(self.bins), self.codes.copy()
         for index, edge in edges:

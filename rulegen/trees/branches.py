@@ -6,7 +6,7 @@ from rulegen.model import Condition, Interval, Member, Missing, Range, WeightedS
 from rulegen.model.algebra import conjoin
 from rulegen.trees.binning import MISSING_BIN, Binned, Bins
 from rulegen.trees.grouping import GroupBins
-from rulegen.trees.growing import Grown
+from rulegen.trees.grower import Grown
 from rulegen.trees.steering import Cut, Fan, empty_branches
 from rulegen.trees.thresholds import threshold
 from rulegen.trees.tree import Tree

@@ -6,7 +6,7 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.model import Task
-from rulegen.trees.learning import with_classes
+from rulegen.trees.learner import with_classes
 from rulegen.trees.pruning import losses_on, sizes_and_losses, training_losses, weakest_links
 from rulegen.trees.tree import Tree, row_weights
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rulegen.trees.compiling import helper
+from rulegen.trees.jit import helper
 from rulegen.trees.layout import (
     GINI,
     SQUARED_ERROR,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulegen.trees.compiling import helper, lean_kernel, read_only
+from rulegen.trees.jit import helper, lean_kernel, read_only
 from rulegen.trees.layout import Floats
 
 # Rows' worth of pull towards zero on the coefficient of a standardised input. It keeps a fit

@@ -70,10 +70,10 @@ def select_terms(standard: Floats, targets: Floats, weights: Floats, max_terms: 
     centred = targets - np.average(targets, weights=weights)
     correlations = np.abs(standard @ (weights * centred))
     screened = np.argsort(-correlations, kind="stable")[: max(_MOST_SCREENED, max_terms)]
-    inputs, price = standard[screened].T, 1e-12 * (weights @ centred**2)
+    inputs, price = standard[screened].T, 1e-12 * float(weights @ centred**2)
     intercept, slopes = sparse_fit(inputs, centred, weights, price, 0.0)
-    noise = weights @ (centred - intercept - inputs @ slopes) ** 2
-    noise /= max(size - np.count_nonzero(slopes) - 1, 1)
+    noise = float(weights @ (centred - intercept - inputs @ slopes) ** 2)
+    noise /= max(size - int(np.count_nonzero(slopes)) - 1, 1)
     price += noise * math.log(size * max(len(standard), 1))
     _, slopes = sparse_fit(inputs, centred, weights, price)
     largest = np.argsort(-np.abs(slopes), kind="stable")[: min(max_terms, np.count_nonzero(slopes))]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.trees.compiling import helper
 from rulegen.trees.histograms import compact, fill, list_present
+from rulegen.trees.jit import helper
 from rulegen.trees.layout import (
     COMMON,
     GAIN_RATIO,

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Table
 from rulegen.model import Term
-from rulegen.scoring.matching import linear_sum
+from rulegen.scoring.evaluator import linear_sum
 from rulegen.trees import criteria
 from rulegen.trees.binning import MISSING_BIN, Binned
-from rulegen.trees.growing import Grower, Growth
+from rulegen.trees.grower import Grower, Growth
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import summable
 from rulegen.trees.multivariate import candidate_sums

@@ -8,7 +8,7 @@ from rulegen.data.table import Column
 from rulegen.model import Condition, Value
 from rulegen.trees import criteria
 from rulegen.trees.layout import Floats
-from rulegen.trees.learning import TreeLearner
+from rulegen.trees.learner import TreeLearner
 from rulegen.trees.thresholds import threshold
 from rulegen.trees.tree import Router, Tree, Visit, visit_weights
 

@@ -22,7 +22,7 @@ from rulegen.model import (
     WeightedSum,
 )
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.matching import condition_mask, label_array, linear_sum
+from rulegen.scoring.evaluator import condition_mask, label_array, linear_sum
 from rulegen.trees.layout import Floats
 
 MOST_SHARING_BRANCHES = 256  # Copying each gap to more would take quadratic time and memory.
@@ -85,7 +85,7 @@ class Tree:
             yield index, depth
             pending += [(child, depth + 1) for child in reversed(self.nodes[index].children)]
 
-    def compacted(self) -> "Tree":
+    def compacted(self) -> Tree:
         """The tree without its pruned nodes, numbered in reading order."""
         places = {index: place for place, (index, _) in enumerate(self.walk())}
         nodes = [self.nodes[index] for index in places]

@@ -1,4 +1,4 @@
-from rulegen.data.reading import read_examples, read_inputs
+from rulegen.data.reader import read_examples, read_inputs
 from rulegen.model import Input
 from rulegen.options.reading import ReadOptions
 

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rulegen.data.hashing import data_hash
-from rulegen.data.reading import read_batches, read_inputs
+from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from tests.data.support import contents, learned, scored

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulegen
-from rulegen.data.reading import read_labelled
+from rulegen.data.reader import read_labelled
 from rulegen.errors import DataError, OptionError, RuleError
 from rulegen.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from rulegen.model import Kind, Task

@@ -6,7 +6,7 @@ from datetime import date, datetime
 import pytest
 
 from rulegen.data import delimited
-from rulegen.data.reading import read_inputs
+from rulegen.data.reader import read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from tests.data.support import contents, learned, scored, values, with_column

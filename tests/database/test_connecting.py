@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import rulegen
-from rulegen.database.opening import connect
+from rulegen.database.connect import connect
 from rulegen.errors import DataError, OptionError, RulegenError
 from tests.database.places import TABLE, Place, counting
 from tests.database.support import COLUMNS, RULES, some_rows

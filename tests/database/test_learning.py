@@ -5,8 +5,8 @@ import logging
 import pytest
 
 import rulegen
-from rulegen.data.reading import read_examples
-from rulegen.database.learning import open_sample
+from rulegen.data.reader import read_examples
+from rulegen.database.sample import open_sample
 from rulegen.errors import DataError, OptionError
 from rulegen.model import Input, Kind, Task
 from rulegen.model.evidence import first_stale

@@ -13,7 +13,7 @@ from hypothesis import given
 import rulegen
 from rulegen.database.made_rows import MAX_MADE_ROWS, made_rows
 from rulegen.errors import RuleError
-from rulegen.formats.python import emitting
+from rulegen.formats.python import writer
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model import Kind
 from tests.database.support import REGRESSION, RULES, TEXT, some_rows
@@ -81,8 +81,8 @@ def test_a_fault_in_the_sql_is_found(monkeypatch):
 
 
 def test_a_fault_in_the_python_is_reported_with_its_rows(monkeypatch, run, tmp_path):
-    right = emitting.emit_python
-    monkeypatch.setattr(emitting, "emit_python", lambda r: right(r).replace("x <= 5", "x < 5"))
+    right = writer.emit_python
+    monkeypatch.setattr(writer, "emit_python", lambda r: right(r).replace("x <= 5", "x < 5"))
     (tmp_path / "a.rules").write_text('PREDICT y INPUT x NUMBER IF x <= 5 THEN "a" ELSE "b"')
     (tmp_path / "a.csv").write_text("id,x\nk1,4\nk2,5\nk3,5\n")
     result = run("verify", tmp_path / "a.rules", tmp_path / "a.csv", "--keep", "id", "--show", 1)
@@ -157,7 +157,7 @@ def test_formulas_and_null_outcomes_are_compared():
 def test_files_and_embedded_engines_need_no_sqlalchemy_or_spark(sqlite, tmp_path):
     sqlite.load(RULES.inputs, some_rows(5))
     script = f"""
-import sys, rulegen, rulegen.api.learning
+import sys, rulegen, rulegen.api.learn
 rules = rulegen.parse({TEXT!r})
 assert rulegen.verify(rules).passed
 assert len(rulegen.predict(rules, {sqlite.url!r}, **{sqlite.rows!r})) == 5

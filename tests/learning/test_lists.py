@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.induction.search import plan
+from rulegen.learning.search import plan
 from rulegen.model import Formula
 from tests.backends import agreed_answers, answers
 from tests.learning.tables import accuracy, planted, rows_of, smooth, used

@@ -3,19 +3,19 @@
 import numpy as np
 import pytest
 
-from rulegen.data.reading import read_examples
-from rulegen.induction.aims import Aim
-from rulegen.induction.search.bitsets import pack
-from rulegen.induction.search.blurring import Blur
-from rulegen.induction.search.decoding import decode
-from rulegen.induction.search.layout import MOST_TESTS, UNLIMITED, Budget
-from rulegen.induction.search.problem import make_problem
-from rulegen.induction.search.searcher import Searcher
-from rulegen.induction.validation import make_splits
+from rulegen.data.reader import read_examples
+from rulegen.learning.objective import Aim
+from rulegen.learning.search.bitsets import pack
+from rulegen.learning.search.blurring import Blur
+from rulegen.learning.search.decoding import decode
+from rulegen.learning.search.layout import MOST_TESTS, UNLIMITED, Budget
+from rulegen.learning.search.problem import make_problem
+from rulegen.learning.search.searcher import Searcher
+from rulegen.learning.validation import make_splits
 from rulegen.options.learning import LearnOptions
-from rulegen.scoring.matching import rule_mask
+from rulegen.scoring.evaluator import rule_mask
 from rulegen.trees.binning import bin_table
-from rulegen.trees.growing import Growth
+from rulegen.trees.grower import Growth
 from rulegen.trees.least_squares import sparse_fit
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.data.reading import read_examples
+from rulegen.data.reader import read_examples
 from rulegen.errors import DataError
-from rulegen.induction.validation import make_splits
+from rulegen.learning.validation import make_splits
 from tests.learning.tables import accuracy, planted, smooth, used
 
 

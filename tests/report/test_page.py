@@ -8,7 +8,7 @@ import pytest
 
 import rulegen
 from rulegen.errors import OptionError
-from rulegen.review.report.charts import residual_plot
+from rulegen.render.report.charts import residual_plot
 
 RULES = """PREDICT risk INPUT age NUMBER INPUT job CATEGORY
 R1: IF age < 25 THEN "high"  R2: IF age < 20 THEN "low"  R3: IF job = "none" THEN "high"  ELSE "low"

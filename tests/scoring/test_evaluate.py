@@ -7,11 +7,11 @@ from scipy import stats
 from sklearn import metrics
 
 import rulegen
-from rulegen.api.validating import cross_validate
-from rulegen.data.reading import read_labelled
+from rulegen.api.cross_validate import cross_validate
+from rulegen.data.reader import read_labelled
 from rulegen.errors import OptionError
 from rulegen.scoring.counting import recount
-from rulegen.scoring.statistics import mean_interval, share_interval
+from rulegen.scoring.metrics import mean_interval, share_interval
 
 CLASSIFIER = """PREDICT y INPUT x NUMBER
 R1: IF x > 1 THEN "high"  R2: IF x > 0.5 THEN "mid"  R3: IF x < -0.5 THEN "low"  ELSE "mid" """

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from hypothesis import given, settings
 
-from rulegen.data.reading import read_inputs
-from rulegen.formats.sql.emitting import case_expression
+from rulegen.data.reader import read_inputs
+from rulegen.formats.sql.writer import case_expression
 from rulegen.model import ELSE, Formula, Rule, RuleBase, Task
 from rulegen.options.reading import ReadOptions
-from rulegen.scoring.matching import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes
 
 
 def library(rule_base, rows):

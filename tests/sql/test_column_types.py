@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rulegen import emit, parse
-from rulegen.data.reading import read_examples
+from rulegen.data.reader import read_examples
 from rulegen.formats.sql.conditions import exact_read
 from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Term, WeightedSum
 from rulegen.options.reading import ReadOptions

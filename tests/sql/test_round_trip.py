@@ -9,7 +9,7 @@ from rulegen import emit, parse
 from rulegen.errors import RuleError
 from rulegen.formats.parsing import ParseError
 from rulegen.formats.sql.dialects import DIALECTS
-from rulegen.formats.sql.emitting import case_expression
+from rulegen.formats.sql.writer import case_expression
 from rulegen.model import Interval, Member, Range
 from rulegen.model.evidence import class_evidence, first_stale, with_evidence
 from tests.engines import EMBEDDED, engine_named

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from rulegen.data.table import Table, to_number
 from rulegen.formats.dsl import condition_text
 from rulegen.model import Kind
-from rulegen.scoring.matching import condition_mask
+from rulegen.scoring.evaluator import condition_mask
 from rulegen.trees.binning import bin_table
-from rulegen.trees.learning import sharpened
+from rulegen.trees.learner import sharpened
 from rulegen.trees.thresholds import best_gap, threshold
 from tests.trees.tables import category, labelled, mixed, number
 

@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from rulegen.options.trees import TreeOptions
 from rulegen.trees import growing
 from rulegen.trees.binning import bin_table
-from rulegen.trees.growing import Grower, Growth
-from rulegen.trees.learning import learn_tree
+from rulegen.trees.grower import Grower, Growth
+from rulegen.trees.learner import learn_tree
 from tests.trees.tables import category, labelled, mixed, number
 
 UNPENALISED = {"cut_penalty": 0, "set_penalty": 0}

@@ -12,14 +12,14 @@ import pytest
 import rulegen
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import outcome_text
-from rulegen.induction.conversion import tree_to_rules
-from rulegen.induction.validation import make_splits
+from rulegen.learning.conversion import tree_to_rules
+from rulegen.learning.validation import make_splits
 from rulegen.model import WeightedSum
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import validate
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.counting import recount
-from rulegen.trees.learning import learn_tree
+from rulegen.trees.learner import learn_tree
 from tests.trees.tables import category, labelled, mixed, number, spelled
 
 

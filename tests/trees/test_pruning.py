@@ -7,10 +7,10 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import rulegen
-from rulegen.induction.validation import make_splits
+from rulegen.learning.validation import make_splits
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.criteria import pessimistic_error
-from rulegen.trees.learning import learn_tree
+from rulegen.trees.learner import learn_tree
 from rulegen.trees.pruning import weakest_links
 from tests.trees.tables import category, labelled, mixed, number
 

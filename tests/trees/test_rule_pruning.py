@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.induction.classic import prune_rules
-from rulegen.induction.conversion import tree_to_rules
-from rulegen.induction.judging import Judge
-from rulegen.induction.learning import learn_rules
+from rulegen.learning.classic import prune_rules
+from rulegen.learning.conversion import tree_to_rules
+from rulegen.learning.judging import Judge
+from rulegen.learning.learner import learn_rules
 from rulegen.model import Rule
 from rulegen.model.validation import validate
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.matching import rule_mask
-from rulegen.trees.learning import learn_tree
+from rulegen.scoring.evaluator import rule_mask
+from rulegen.trees.learner import learn_tree
 from tests.trees.tables import labelled, mixed, number, spelled
 
 X, Z = np.mgrid[0:10, 0:10].reshape(2, -1)

@@ -12,8 +12,8 @@ import pytest
 import rulegen
 from rulegen.data.table import Table
 from rulegen.options.trees import TreeOptions
-from rulegen.trees.learning import learn_tree
-from rulegen.trees.regions import leaf_regions
+from rulegen.render.decision_regions import leaf_regions
+from rulegen.trees.learner import learn_tree
 from tests.trees.tables import labelled, mixed, number
 
 AWKWARD = {"<b>\n&": ['"];x', "</text>\\", "\x01"] * 2, "y": ["<script>", "a\\", "&amp;"] * 2}

@@ -7,7 +7,7 @@ import pytest
 
 import rulegen
 from rulegen.errors import DataError, OptionError
-from rulegen.induction.version_space import VersionSpace
+from rulegen.learning.version_space import VersionSpace
 from rulegen.options.taxonomy import read_taxonomy
 
 VALUES = {"shape": ["ball", "brick", "cube", "wedge"], "size": ["l", "s"], "hue": ["r", "g", "b"]}
@@ -23,7 +23,11 @@ def every_hypothesis():
         for name, values in VALUES.items()
     ]
     return [
-        {at for at, row in enumerate(ROWS) if all(map(lambda v, s: v in s, row.values(), sets))}
+        {
+            at
+            for at, row in enumerate(ROWS)
+            if all(map(lambda v, s: v in s, row.values(), sets, strict=False))
+        }
         for sets in product(*steps)
     ]
 

@@ -52,7 +52,7 @@ class PythonLiterals(Literals):
         try:
             parts: list[Any] = [int(part) for part in arguments.replace(",", " ").split()]
             return date(*parts) if maker == "date" else datetime(*parts)
-        except (OverflowError, TypeError, ValueError):
+        except OverflowError, TypeError, ValueError:
             raise self._source.error(where, "there is no such date") from None
 
 

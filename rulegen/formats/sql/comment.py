@@ -69,7 +69,7 @@ def read_comment(content: str) -> Description:
         return Description(metadata, dialect, columns, alias, "dbt" in whole, spellings)
     except RuleError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+    except ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError:
         raise RuleError(
             "rulegen's comment is damaged; restore it, or delete it and give --dialect"
         ) from None

@@ -54,7 +54,7 @@ class Branch:
 
     node: Node
     test: Any
-    result: "Constant | Read | Sum | tuple[Branch, ...]"
+    result: Constant | Read | Sum | tuple[Branch, ...]
 
 
 def _is_truth(node: Node) -> bool:

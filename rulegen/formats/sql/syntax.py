@@ -83,7 +83,7 @@ class Node:
 
     kind: str
     detail: Any
-    parts: tuple["Node", ...]
+    parts: tuple[Node, ...]
     token: Token = field(compare=False)
 
     def refusal(self, problem: str) -> Refusal:
@@ -209,7 +209,7 @@ def unspell(spelling: str, node: Node, dialect: Dialect) -> Node | None:
             pattern.kind == given.kind
             and pattern.detail == given.detail
             and len(pattern.parts) == len(given.parts)
-            and all(map(fits, pattern.parts, given.parts))
+            and all(map(fits, pattern.parts, given.parts, strict=False))
         )
 
     return found[0] if spelling != "{}" and fits(_template(spelling, dialect.name), node) else None

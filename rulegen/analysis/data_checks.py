@@ -1,0 +1,93 @@
+"""Findings that need labelled rows: little support, and outcomes that the rows contradict."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rulegen.analysis.findings import Finding, about
+from rulegen.data.table import Examples, Table
+from rulegen.formats.dsl import outcome_text
+from rulegen.model import Kind, Rule, RuleBase, Task
+from rulegen.phrases import counted
+from rulegen.scoring.counting import recount
+from rulegen.scoring.evaluator import fired_rules, outcomes
+
+MIN_ROWS = 5
+_STANDARD_ERRORS = 3.0
+_SHARE_OF_SPREAD = 0.5
+_WEIGHING = frozenset({"balanced", "class_weights", "cost_matrix", "objective", "weights"})
+
+
+def categories_in(table: Table) -> dict[str, list[str]]:
+    """The categories that occur in each category column."""
+    return {
+        name: [column.categories[code] for code in np.unique(column.values) if code >= 0]
+        for name, column in table.columns.items()
+        if column.kind is Kind.CATEGORY
+    }
+
+
+def data_findings(
+    rule_base: RuleBase, examples: Examples, min_rows: int | None
+) -> Iterator[Finding]:
+    """`min_rows` is by default MIN_ROWS, or 1% of a table too small for that."""
+    least = max(1, min(MIN_ROWS, examples.n_rows // 100)) if min_rows is None else min_rows
+    fresh = recount(rule_base, examples)
+    rows = [rule.evidence.rows if rule.evidence else 0 for rule in fresh.all_rules]
+    for rule, count in zip(rule_base.rules, rows, strict=False):
+        if count < least:
+            message = f"takes {counted(count, 'row')} of {examples.n_rows:,}"
+            is_policy = rule.pinned or rule.outcome is None
+            yield about(rule, rule_base, "little-support", message, is_note=is_policy)
+    enough = [index for index, count in enumerate(rows) if count >= max(least, 1)]
+    if rule_base.task is Task.REGRESSION:
+        yield from _biased(rule_base, examples, enough)
+    else:
+        yield from _outvoted(rule_base, fresh, examples, enough)
+
+
+def _outvoted(
+    rule_base: RuleBase, fresh: RuleBase, examples: Examples, indices: list[int]
+) -> Iterator[Finding]:
+    """Rules whose outcome is a class of the data, but not the commonest among their rows."""
+    present = {examples.target.classes[code] for code in np.unique(examples.target.values)}
+    for index in indices:
+        rule, votes = rule_base.all_rules[index], _votes(fresh.all_rules[index], fresh)
+        winner = max(votes, key=votes.__getitem__)
+        if rule.outcome in present and votes[winner] > votes[rule.outcome]:
+            share = f"{votes[winner]:,} of its {counted(sum(votes.values()), 'row')}"
+            message = f"gives {outcome_text(rule.outcome)}, but {share} have {outcome_text(winner)}"
+            is_meant = _weighs_classes(rule, rule_base)
+            yield about(rule, rule_base, "contradicted", message, is_note=is_meant)
+
+
+def _votes(rule: Rule, rule_base: RuleBase) -> dict[Any, int]:
+    counts = rule.evidence.counts if rule.evidence else ()
+    return dict(zip(rule_base.classes, counts, strict=False))
+
+
+def _weighs_classes(rule: Rule, rule_base: RuleBase) -> bool:
+    """Whether the learner was told to favour some rows, and gave this rule a minority for it."""
+    options = rule_base.origin.options if rule_base.origin else {}
+    votes = _votes(rule, rule_base)
+    is_minority = bool(votes) and votes[rule.outcome] < max(votes.values())
+    return is_minority and not _WEIGHING.isdisjoint(options)
+
+
+def _biased(rule_base: RuleBase, examples: Examples, indices: list[int]) -> Iterator[Finding]:
+    """Rules whose mean error is both beyond chance and large beside the target's spread."""
+    actual, size = examples.target.values, len(rule_base.all_rules)
+    fired = fired_rules(rule_base, examples.table)
+    with np.errstate(all="ignore"):
+        errors = outcomes(rule_base, examples.table, fired) - actual
+        rows = np.bincount(fired, minlength=size)
+        bias = np.bincount(fired, errors, size) / rows
+        variance = np.bincount(fired, (errors - bias[fired]) ** 2, size) / (rows - 1)
+        chance = _STANDARD_ERRORS * np.sqrt(variance / rows)
+        is_biased = np.abs(bias) > np.maximum(chance, _SHARE_OF_SPREAD * actual.std())
+    for index in indices:
+        if is_biased[index]:
+            error = f"{abs(bias[index]):.4g} too {'high' if bias[index] > 0 else 'low'}"
+            message = f"is {error} on average over its {counted(rows[index], 'row')}"
+            yield about(rule_base.all_rules[index], rule_base, "contradicted", message)

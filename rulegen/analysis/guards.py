@@ -1,0 +1,46 @@
+"""Leading rules that send rows with missing or unknown inputs to one outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rulegen.analysis.entries import categories_of
+from rulegen.errors import OptionError
+from rulegen.model import Input, Kind, Label, Member, Missing, Rule, RuleBase, Task
+from rulegen.model.validation import label_key
+
+
+def with_guards(
+    rule_base: RuleBase,
+    inputs: Sequence[Input],
+    outcome: Label | None,
+    in_data: Mapping[str, Sequence[str]],
+) -> RuleBase:
+    """A pinned rule on top for each input that has none yet.
+
+    A category is known if its input lists it or a rule names it or, with no list, the data has it.
+    """
+    by_name = {rule.name: rule for rule in rule_base.rules}
+    guards = []
+    for declared in inputs:
+        guard = _guard(rule_base, declared, outcome, in_data.get(declared.name, ()))
+        existing = by_name.get(guard.name)
+        if existing is None:
+            guards.append(guard)
+        elif label_key(existing.outcome) != label_key(outcome):
+            raise OptionError(f"the rule {guard.name} gives another outcome; edit or remove it")
+    classes = rule_base.classes
+    if rule_base.task is Task.CLASSIFICATION and outcome is not None and outcome not in classes:
+        classes += (outcome,)
+    return replace(rule_base, rules=(*guards, *rule_base.rules), classes=classes)
+
+
+def _guard(
+    rule_base: RuleBase, declared: Input, outcome: Label | None, seen: Sequence[str]
+) -> Rule:
+    name, known = declared.name, []
+    if declared.kind is Kind.CATEGORY:
+        known = [*(() if declared.categories else seen), *categories_of(rule_base, declared)]
+    unknown = Member(name, tuple(dict.fromkeys(known)), negated=True, or_missing=True)
+    reason = f"{name} is missing{' or unknown' if known else ''}"
+    test = unknown if known else Missing(name)
+    return Rule(f"unknown_{name}", (test,), outcome, reason=reason, pinned=True)

@@ -1,0 +1,61 @@
+"""`rulegen.cross_validate`: how well a choice of options does on rows that it has not seen."""
+
+import logging
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from rulegen.api.learn import learn, read_training
+from rulegen.errors import DataError, OptionError
+from rulegen.learning.validation import make_splits
+from rulegen.options.base import refuse_outside
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import ReadOptions
+from rulegen.options.trees import TreeOptions
+from rulegen.scoring.evaluation import summarise
+from rulegen.scoring.figures import SCORE_NAMES, CrossValidation
+from rulegen.scoring.tally import tally_rows
+
+log = logging.getLogger("rulegen")
+
+MAX_FOLDS = 100
+
+
+def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> CrossValidation:
+    """Learn `cv` times with the options of `learn`, each time scoring the rows held out.
+
+    A group, or a set of identical rows, stays in one fold; with `time`, each fold is later than
+    the rows that it was learned from.
+
+    >>> table = {"x": [*range(0, 30), *range(50, 80)], "y": ["a"] * 30 + ["b"] * 30}
+    >>> found = cross_validate(table, "y", cv=3)
+    >>> found.mean["accuracy"], found.mean["size"]
+    (1.0, 1.0)
+    """
+    refuse_outside(options, LearnOptions, TreeOptions, ReadOptions)
+    if not isinstance(cv, Integral) or not 2 <= cv <= MAX_FOLDS:
+        raise OptionError(f"cross-validation takes from 2 to {MAX_FOLDS} folds, not {cv!r}")
+    training = LearnOptions.pick(options)
+    examples, _ = read_training(data, target, ReadOptions.pick(options), training)
+    splits = make_splits(
+        examples, folds=cv, group=training.group, time=training.time, seed=training.seed
+    )
+    if len(splits) < cv:
+        raise DataError(f"the rows divide into only {len(splits)} folds, not {cv}")
+    folds, scores = [], []
+    for number, split in enumerate(splits, 1):
+        log.info(f"Fold {number} of {cv}")
+        rules = learn(examples.take(np.flatnonzero(split.training)), target, **options)
+        held = examples.take(np.flatnonzero(split.held_out))
+        found = summarise(rules, tally_rows(rules, held.table, held.target), training.cost_matrix)
+        folds.append(found)
+        named = {name: getattr(found, name) for name in SCORE_NAMES}
+        scores.append(named | {"rules": len(rules.rules), "size": rules.size})
+    known = {name: [each[name] for each in scores if each[name] is not None] for name in scores[0]}
+    return CrossValidation(
+        mean={name: float(np.mean(each)) for name, each in known.items() if each},
+        deviation={name: float(np.std(each, ddof=1)) for name, each in known.items() if each[1:]},
+        sizes=tuple(each["size"] for each in scores),
+        folds=tuple(folds),
+    )

@@ -1,0 +1,131 @@
+"""`rulegen.learn`: a table in, a rule base out."""
+
+import logging
+import os
+from dataclasses import replace
+from typing import Any
+
+from rulegen.data.reader import read_examples, read_labelled
+from rulegen.data.source import name_key
+from rulegen.data.table import Examples, Table
+from rulegen.database.addresses import in_database
+from rulegen.errors import OptionError, suggestion
+from rulegen.learning.learner import learn_rules, origin
+from rulegen.learning.results import Study
+from rulegen.model import ELSE, Rule, RuleBase
+from rulegen.options.base import refuse_unknown
+from rulegen.options.database import SampleOptions
+from rulegen.options.learning import LearnOptions, TrainingOptions
+from rulegen.options.reading import ReadOptions
+from rulegen.options.trees import TreeOptions
+
+log = logging.getLogger("rulegen")
+
+OPTION_GROUPS = (LearnOptions, TreeOptions, ReadOptions)
+
+
+def learn(data: Any, target: str, **options: Any) -> RuleBase:
+    """Learn rules that predict a column of a table: a path, or a pandas, polars or Arrow frame.
+
+    A Spark DataFrame, or a database's URL with `table` or `query`, is sampled if it is large.
+    The options are those of `rulegen learn`, with underscores for dashes.
+
+    >>> table = {"wage": [18, 20, 24, 40], "loan": ["no", "no", "yes", "yes"]}
+    >>> learn(table, target="loan").size
+    1
+    """
+    return _study(data, target, options, explain=False).rules
+
+
+def study(data: Any, target: str, **options: Any) -> Study:
+    """As `learn`, but the rules come with their estimated score, the trade-off and any notes.
+
+    >>> table = {"x": list(range(50)) * 2, "y": ["a"] * 20 + ["b"] * 30 + ["a"] * 20 + ["b"] * 30}
+    >>> found = study(table, target="y")
+    >>> found.rules.size, found.estimates[0].measure, found.estimates[0].baseline
+    (1, 'accuracy', 0.6)
+    """
+    return _study(data, target, options, explain=True)
+
+
+def _study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Study:
+    refuse_unknown(
+        given, [name for group in (*OPTION_GROUPS, SampleOptions) for name in group.names()]
+    )
+    options, reading = LearnOptions.pick(given), ReadOptions.pick(given)
+    groups = (options, TreeOptions.pick(given), reading)
+    if not in_database(data, given):
+        examples, validation = read_training(data, target, reading, options)
+        return _learned(examples, validation, *groups, explain)
+    from rulegen.database.sample import open_sample
+
+    with open_sample(data, target, options, given) as sample:
+        examples, validation = read_training(sample.table, target, reading, sample.options)
+        return sample.counted(_learned(sample.weighted(examples), validation, *groups, explain))
+
+
+def _learned(
+    examples: Examples,
+    validation: Examples | None,
+    options: LearnOptions,
+    growing: TreeOptions,
+    reading: ReadOptions,
+    explain: bool,
+) -> Study:
+    found = learn_rules(examples, options, growing, validation, explain)
+    for note in found.notes:
+        log.warning(note)
+    rules = replace(found.rules, origin=origin(examples, _recorded(options), growing, reading))
+    return replace(found, rules=rules, ignored=examples.ignored, unlabelled=examples.unlabelled)
+
+
+def _recorded(options: LearnOptions) -> LearnOptions:
+    """A rule file is passed around, so it holds neither rows nor the folders of its maker."""
+    weights, validation = options.weights, options.validation
+    if isinstance(validation, str | os.PathLike):
+        validation = os.path.basename(validation)
+    elif validation is not None:
+        validation = "(a table)"
+    named = weights if weights is None or isinstance(weights, str) else "(an array)"
+    return replace(options, weights=named, validation=validation)
+
+
+def read_training(
+    data: Any, target: str, reading: ReadOptions, options: TrainingOptions
+) -> tuple[Examples, Examples | None]:
+    """The rows to learn from, and the user's own validation rows if they gave any."""
+    examples = read_examples(
+        data,
+        target,
+        reading,
+        task=options.task,
+        weights=options.weights,
+        ignore=options.ignore,
+        extras=[name for name in (options.group, options.time) if name],
+    )
+    if options.input_costs:
+        examples = _with_costs(examples, options)
+    if options.validation is None:
+        return examples, None
+    labels, columns = examples.target, examples.table.columns.values()
+    inputs = tuple(column.input for column in columns)
+    frame = RuleBase(labels.name, labels.task, inputs, (), Rule(ELSE, (), None), labels.classes)
+    weights = options.weights if isinstance(options.weights, str) else None
+    validation = read_labelled(options.validation, frame, reading, inputs=inputs, weights=weights)
+    classes = validation.target.classes
+    return replace(examples, target=replace(labels, classes=classes)), validation
+
+
+def _with_costs(examples: Examples, options: TrainingOptions) -> Examples:
+    columns = dict(examples.table.columns)
+    spellings = {name_key(name): name for name in columns}
+    set_aside = {name_key(name) for name in (*examples.ignored, *options.ignore)}
+    for given, cost in options.input_costs.items():
+        name = given if given in columns else spellings.get(name_key(given), given)
+        if name in columns:
+            columns[name] = replace(columns[name], input=replace(columns[name].input, cost=cost))
+        elif name_key(name) not in set_aside:
+            raise OptionError(
+                f"input_costs names {name!r}, which is no input{suggestion(name, columns)}"
+            )
+    return replace(examples, table=Table(columns, examples.n_rows))

@@ -1,0 +1,207 @@
+"""`refit`: fresh counts for a rule base, and optionally fewer or further rules."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rulegen.analysis.data_checks import categories_in
+from rulegen.analysis.edits import with_rules
+from rulegen.analysis.entries import categories_of, input_named, typed_outcome
+from rulegen.analysis.guards import with_guards
+from rulegen.analysis.sources import column_keys, repeatable
+from rulegen.analysis.wording import listing, rule_name
+from rulegen.atomic import StrPath
+from rulegen.data.reader import read_examples, read_labelled
+from rulegen.data.source import name_key
+from rulegen.data.table import Examples
+from rulegen.errors import OptionError
+from rulegen.formats import as_rule_base
+from rulegen.formats.dsl import rule_text, value_text
+from rulegen.model import Input, Rule, RuleBase
+from rulegen.model.validation import validate
+from rulegen.options.base import refuse_unknown
+from rulegen.options.learning import LearnOptions
+from rulegen.options.reading import FileOptions, ReadOptions
+from rulegen.options.review import RefitOptions
+from rulegen.phrases import counted
+from rulegen.scoring.counting import recount
+
+log = logging.getLogger("rulegen")
+
+_FOR_COUNTING = {"weights"}
+_AIMS = {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
+_FOR_PRUNING = _FOR_COUNTING | _AIMS | {"validation"}
+_FOR_EXTENDING = set(LearnOptions.names()) - {"task"}
+_VALIDATION = {"validation_share", "folds"}
+_COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
+
+
+def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
+    """Count the rules on labelled rows, keeping their names, comments and order.
+
+    `prune=True` first drops what does not help; `extend=True` learns new rules after the pinned
+    ones. Options of `learn` steer them, by default as the rules were learned. `unknown_to` adds
+    leading rules for missing and unknown inputs. A pinned rule only ever gets new counts.
+
+    >>> from rulegen import parse
+    >>> rules = parse('PREDICT risk INPUT age NUMBER IF age < 25 THEN "high" ELSE "low"')
+    >>> rows = {"age": [19, 22, None, 61], "risk": ["high", "high", "low", "low"]}
+    >>> [(r.name, r.evidence.rows) for r in refit(rules, rows, unknown_to="refer").all_rules]
+    [('unknown_age', 1), ('R1', 2), ('ELSE', 1)]
+    """
+    refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
+    wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
+    validate(rule_base)
+    _refuse_idle(wanted, options)
+    if wanted.extend:
+        rule_base = _only_pinned(rule_base)
+    guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
+    target = wanted.target or rule_base.target
+    with repeatable(data) as source:
+        options = _with_inherited(options, rule_base, source, wanted)
+        learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
+        inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
+        if wanted.extend:
+            inputs = _candidates(rule_base, source, target, reading, learning, inputs)
+        read = partial(
+            read_labelled, options=reading, inputs=inputs, weights=learning.weights, target=target
+        )
+        examples = read(source, rule_base, extras=learning.extra_columns)
+    validation = None
+    if learning.validation is not None:
+        weights = learning.weights if isinstance(learning.weights, str) else None
+        known = replace(rule_base, classes=examples.target.classes)
+        validation = read(learning.validation, known, weights=weights)
+        labels = replace(examples.target, classes=validation.target.classes)
+        examples = replace(examples, target=labels)
+    if wanted.prune or wanted.extend:
+        rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
+    if wanted.unknown_to is not None:
+        outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
+        seen = categories_in(examples.table)
+        rule_base = with_guards(rule_base, guarded or rule_base.used_inputs, outcome, seen)
+    rule_base = recount(rule_base, examples)
+    validate(rule_base)
+    _summarise(rule_base, examples)
+    return rule_base
+
+
+def _in_force(wanted: RefitOptions) -> set[str]:
+    """The options of `learn` that bear on the work asked for."""
+    return _FOR_EXTENDING if wanted.extend else _FOR_PRUNING if wanted.prune else _FOR_COUNTING
+
+
+def _refuse_idle(wanted: RefitOptions, options: dict[str, Any]) -> None:
+    idle = LearnOptions.pick(options).changed().keys() - _in_force(wanted)
+    if not wanted.extend:  # Only new inputs have a type to choose.
+        idle |= ReadOptions.pick(options).changed().keys() - FileOptions.names()
+    if name := min(idle, default=None):
+        raise OptionError(f"{name} applies only with {'prune or ' * (name in _FOR_PRUNING)}extend")
+    if wanted.unknown_in and wanted.unknown_to is None:
+        raise OptionError("unknown_in applies only with unknown_to")
+    if wanted.prune and wanted.extend:
+        raise OptionError("extend replaces the rules that prune would shorten; give one")
+
+
+def _with_inherited(
+    options: dict[str, Any], rule_base: RuleBase, data: Any, wanted: RefitOptions
+) -> dict[str, Any]:
+    """The options, then those that the rules were learned with. Only `include` undoes `ignore`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ())
+    names -= {"size", "validation"}
+    if "validation" in given:
+        names -= _VALIDATION | {"group", "time"}
+    if not _VALIDATION.isdisjoint(given):
+        names -= _VALIDATION
+    recorded = rule_base.origin.options if rule_base.origin else {}
+    stored = {name: recorded[name] for name in names if recorded.get(name)}
+    if "weights" not in stored and "ignore" not in stored:
+        return stored | given
+    reading = ReadOptions.pick(given)
+    present = column_keys(data, [rule_base], reading)
+    if "weights" in stored.keys() - given and name_key(str(stored["weights"])) not in present:
+        del stored["weights"]
+        log.warning("the rules were learned with row weights that this table lacks")
+    barred = present - set(map(name_key, reading.include))
+    ignored = [name for name in LearnOptions.pick(stored).ignore if name_key(name) in barred]
+    return stored | given | {"ignore": [*ignored, *LearnOptions.pick(given).ignore]}
+
+
+def _candidates(
+    rule_base: RuleBase,
+    data: Any,
+    target: str,
+    reading: ReadOptions,
+    learning: LearnOptions,
+    needed: list[Input],
+) -> list[Input]:
+    """The inputs `needed`, then each column that `learn` would use, as declared if it is."""
+    found = read_examples(
+        data,
+        target,
+        reading,
+        task=rule_base.task,
+        weights=learning.weights,
+        ignore=learning.ignore,
+        extras=learning.extra_columns,
+    )
+    declared = {name_key(each.name): each for each in rule_base.inputs}
+    columns = [
+        c for c in found.table.columns.values() if name_key(c.name) != name_key(rule_base.target)
+    ]
+    usable = [declared.get(name_key(column.name), column.input) for column in columns]
+    return list(dict.fromkeys([*needed, *usable]))
+
+
+def _relearned(
+    rule_base: RuleBase,
+    examples: Examples,
+    validation: Examples | None,
+    extend: bool,
+    learning: LearnOptions,
+) -> RuleBase:
+    from rulegen.learning.refit import relearn
+
+    after = relearn(rule_base, examples, validation, replace(learning, weights=None), extend=extend)
+    if extend:
+        after = replace(after, default=_with_true_reason(after.default, rule_base.default))
+        return _with_new_categories(after, after.rules[len(rule_base.rules) :])
+    return with_rules(replace(after, rules=rule_base.rules), after.rules)
+
+
+def _with_true_reason(default: Rule, before: Rule) -> Rule:
+    """A reason written for one outcome must not go out with another; it stays as a comment."""
+    if before.reason is None or default.outcome == before.outcome:
+        return default
+    was = f"Was: {rule_text(before)} BECAUSE {value_text(before.reason)}"
+    comments = replace(default.comments, above=(*default.comments.above, was))
+    return replace(default, reason=None, comments=comments)
+
+
+def _only_pinned(rule_base: RuleBase) -> RuleBase:
+    if others := [rule_name(rule.name) for rule in rule_base.rules if not rule.pinned]:
+        log.info(f"learning anew in place of {listing(others)}; mark a rule PINNED to keep it")
+    return with_rules(rule_base, [rule for rule in rule_base.rules if rule.pinned])
+
+
+def _with_new_categories(rule_base: RuleBase, learned: tuple[Rule, ...]) -> RuleBase:
+    """An input's list must hold what the learned rules name, or `check` would call it misspelt."""
+    only_learned = replace(rule_base, rules=learned)
+    inputs = tuple(
+        replace(each, categories=tuple(categories_of(only_learned, each)))
+        if each.categories
+        else each
+        for each in rule_base.inputs
+    )
+    return replace(rule_base, inputs=inputs)
+
+
+def _summarise(rule_base: RuleBase, examples: Examples) -> None:
+    sizes = f"{counted(len(rule_base.rules), 'rule')} with {counted(rule_base.size, 'condition')}"
+    log.info(f"counted {sizes} on {counted(examples.n_rows, 'row')}")
+    idle = [r for r in rule_base.rules if not r.pinned and r.evidence and not r.evidence.rows]
+    if idle:
+        names = listing([rule_name(rule.name) for rule in idle])
+        log.warning(f"no row reaches and matches {names}; `rulegen check` can say why")

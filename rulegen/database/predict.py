@@ -1,0 +1,113 @@
+"""Scoring where the rows are: only the rule that fired and the kept columns are fetched."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rulegen.data.source import name_key, shown
+from rulegen.data.spark import is_spark_frame
+from rulegen.database.binding import Scorer
+from rulegen.database.connect import open_table
+from rulegen.database.relations import Batch, Fetched, named
+from rulegen.database.source import DatabaseTable
+from rulegen.errors import OptionError
+from rulegen.formats.sql.cases import Yields
+from rulegen.model import RuleBase, Task
+from rulegen.model.evidence import probability_table
+from rulegen.options.base import Options, refuse_outside
+from rulegen.options.database import DatabaseOptions
+from rulegen.options.reading import FileOptions
+from rulegen.options.scoring import PredictOptions
+from rulegen.scoring.evaluator import label_array
+from rulegen.scoring.streaming import PREDICTION, Scored, columns_by_rule, write_scored
+
+
+def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Any:
+    """`rulegen.predict`: an array for a database, and a wider DataFrame for a Spark one."""
+    if is_spark_frame(data):
+        return _scored_frame(rule_base, data, given)
+    batches = _whole(rule_base, data, given)
+    if rule_base.task is Task.REGRESSION:
+        return np.concatenate([numbers for _, _, numbers in batches])
+    labels = label_array([rule.outcome for rule in rule_base.all_rules])
+    return labels[np.concatenate([fired for _, fired, _ in batches])]
+
+
+def probabilities_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Any:
+    """`rulegen.predict_proba`, likewise."""
+    by_rule = np.array(probability_table(rule_base))
+    if is_spark_frame(data):
+        return _scored_frame(rule_base, data, {**given, "probabilities": True})
+    return by_rule[np.concatenate([fired for _, fired, _ in _whole(rule_base, data, given)])]
+
+
+def write_predictions(
+    output: str | None, rule_base: RuleBase, data: Any, given: Mapping[str, Any]
+) -> None:
+    """`rulegen predict`: a row for each of the table's, in constant memory."""
+    options = PredictOptions.pick(given)
+    with open_table(data, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
+        write_scored(output, rule_base, _scored(rule_base, table, options), options)
+
+
+def _refuse_others(given: Mapping[str, Any], *groups: type[Options]) -> None:
+    refuse_outside(given, DatabaseOptions, FileOptions, *groups)
+
+
+def _whole(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> list[Scored]:
+    _refuse_others(given)
+    with open_table(data, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
+        return list(_scored(rule_base, table, PredictOptions()))
+
+
+def _kept(table: DatabaseTable, options: PredictOptions) -> list[int]:
+    chosen = dict.fromkeys(table.find(name, "--keep") for name in options.keep)
+    return [*(range(len(table.names)) if options.keep_all else chosen)]
+
+
+def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) -> Iterator[Scored]:
+    kept, is_regression = _kept(table, options), rule_base.task is Task.REGRESSION
+    yields: dict[str, Yields] = (
+        {"fired": "index", "outcome": "outcome"} if is_regression else {"fired": "index"}
+    )
+    scored = Scorer(rule_base, table).scored(yields, {f"kept{at}": table.passed(at) for at in kept})
+
+    def unpacked(batch: Batch) -> Scored:
+        passed = [table.cells(*pair) for pair in zip(kept, batch[len(yields) :], strict=True)]
+        fired = batch[0].values.cast(pa.int64()).to_numpy()
+        numbers = np.asarray(batch[1].values.cast(pa.float64())) if is_regression else None
+        return [(cells.name, cells.values) for cells in passed], fired, numbers
+
+    batches = scored.batches()
+    yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (len(yields) + len(kept))))
+    yield from map(unpacked, batches)
+
+
+def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> Any:
+    """Nothing runs until the DataFrame is used. All its columns stay unless `keep` names some."""
+    from pyspark.sql import functions
+
+    _refuse_others(given, PredictOptions)
+    options = PredictOptions.pick(given)
+    with open_table(frame, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
+        scorer = Scorer(rule_base, table)
+    kept = _kept(table, options) or range(len(table.names))
+    added = {PREDICTION: functions.expr(scorer.case("outcome"))}
+    for name, values in columns_by_rule(rule_base, options, {}).items():
+        by_rule = functions.array(*map(functions.lit, values))
+        added.setdefault(name, by_rule[functions.col("rulegen_fired")])
+    present = {name_key(table.names[at]) for at in kept}
+    for name in added:
+        if name_key(options.prefix + name) in present:
+            raise OptionError(
+                f"the DataFrame has a column {shown(options.prefix + name)} already; "
+                "prefix renames the new one"
+            )
+    read = frame.selectExpr("*", *named(scorer.reads))
+    fired = read.withColumn("rulegen_fired", functions.expr(scorer.case("index")))
+    # After a join, two columns may share a name, by which neither could be selected.
+    selected = [table.quoted(at) for at in kept] if options.keep else ["*"]
+    results = (column.alias(options.prefix + name) for name, column in added.items())
+    return fired.select(*selected, *results).drop(*scorer.reads, "rulegen_fired")

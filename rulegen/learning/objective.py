@@ -1,0 +1,72 @@
+"""What a list is judged by: mistakes and their costs, the log loss of a risk, or squared error."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulegen.data.table import Examples
+from rulegen.errors import OptionError
+from rulegen.model import Task
+from rulegen.options.learning import LearnOptions
+from rulegen.scoring.costs import class_index, cost_array
+from rulegen.trees.layout import Floats
+
+_FOR_CLASSES = ("class_weights", "balanced", "cost_matrix", "objective", "positive")
+
+
+@dataclass(frozen=True)
+class Aim:
+    """`costs` is by true class and label, class weights included, and empty in a regression.
+
+    `positive` is the class whose risk is tiered, if that is the objective.
+    """
+
+    costs: Floats
+    positive: int | None = None
+    linear: bool = False
+
+    @classmethod
+    def of(cls, examples: Examples, options: LearnOptions) -> Aim:
+        target = examples.target
+        if target.task is Task.REGRESSION:
+            if given := [name for name in _FOR_CLASSES if name in options.changed()]:
+                raise OptionError(f"{given[0]} is for classes, but {target.name!r} is a regression")
+            return cls(np.empty((0, 0)), linear=options.linear)
+        if options.linear:
+            raise OptionError(
+                f"linear is for a regression, but {target.name!r} holds classes; "
+                "if it is an amount, set task to regression"
+            )
+        if options.positive is not None and options.objective != "risk":
+            raise OptionError("positive needs the risk objective")
+        totals = np.bincount(target.values, examples.weights, len(target.classes))
+        weights = totals.mean() / np.maximum(totals, 1e-300) if options.balanced else 1.0
+        weights = np.where(totals > 0, weights, 1.0)
+        for name, weight in options.class_weights.items():
+            weights[class_index(name, target.classes, "class_weights")] *= weight
+        costs = cost_array(options.cost_matrix, target.classes) * weights[:, None]
+        if options.objective != "risk":
+            return cls(costs)
+        if options.positive is None:
+            return cls(costs, int(np.where(totals > 0, totals, np.inf).argmin()))
+        return cls(costs, class_index(options.positive, target.classes, "positive"))
+
+    @property
+    def stakes(self) -> Floats:
+        """What a mistake on a row of each class costs, on average over the wrong labels."""
+        regrets = self.costs - self.costs.min(axis=1, keepdims=True)
+        return regrets.sum(axis=1) / max(len(regrets) - 1, 1)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every mistake counts the same."""
+        return self.positive is None and np.array_equal(self.costs, 1 - np.eye(len(self.costs)))
+
+    def weighted(self, examples: Examples) -> Examples:
+        """The examples with costs folded into their weights, for methods that know only weights."""
+        if self.is_plain:
+            return examples
+        stakes = self.stakes[examples.target.values]
+        return replace(
+            examples, weights=stakes if examples.weights is None else stakes * examples.weights
+        )

@@ -1,0 +1,129 @@
+"""Learning again around a user's edits: pruning a list in place, or extending its pinned rules."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from rulegen.data.source import name_key
+from rulegen.data.table import Examples, Table
+from rulegen.errors import DataError, RuleError
+from rulegen.formats.dsl import outcome_text
+from rulegen.learning.classic import preconditions
+from rulegen.learning.learner import learn_rules
+from rulegen.learning.objective import Aim
+from rulegen.learning.standings import Standings
+from rulegen.model import Rule, RuleBase, Task
+from rulegen.model.algebra import conjoin
+from rulegen.model.validation import unguarded_inputs
+from rulegen.options.learning import LearnOptions
+from rulegen.options.trees import TreeOptions
+from rulegen.scoring.evaluator import fired_rules, rule_mask
+
+
+def relearn(
+    rule_base: RuleBase,
+    examples: Examples,
+    validation: Examples | None,
+    options: LearnOptions,
+    *,
+    extend: bool,
+) -> RuleBase:
+    """Prune the unpinned rules where they stand or, with `extend`, replace them by learned ones.
+
+    Pinned rules never change. Any `validation` rows judge the pruning.
+    """
+    if extend:
+        return _extended(rule_base, examples, validation, options)
+    judges = validation or examples
+    return _pruned(rule_base, judges, Aim.of(judges, options))
+
+
+def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> Examples:
+    """The rows that no pinned rule takes, in the columns that new rules may read."""
+    left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
+    ignored = set(map(name_key, options.ignore))
+    columns = {n: c for n, c in examples.table.columns.items() if name_key(n) not in ignored}
+    return replace(examples, table=Table(columns, examples.n_rows)).take(left)
+
+
+def _extended(
+    rule_base: RuleBase, examples: Examples, validation: Examples | None, options: LearnOptions
+) -> RuleBase:
+    pinned = replace(rule_base, rules=tuple(rule for rule in rule_base.rules if rule.pinned))
+    examples = _left_over(pinned, examples, options)
+    if not examples.n_rows:
+        return pinned
+    validation = validation and _left_over(pinned, validation, options)
+    if validation and not validation.n_rows:
+        raise DataError("the pinned rules leave no row of the validation table to validate on")
+    learned = learn_rules(examples, options, TreeOptions(), validation).rules
+    # A name that an old rule had would lend the new one its comments.
+    taken = {rule.name for rule in rule_base.rules}
+    names = (name for number in count(1) if (name := f"R{number}") not in taken)
+    rules = [replace(rule, name=next(names)) for rule in learned.rules]
+    default = rule_base.default
+    if not default.pinned:
+        default = replace(default, outcome=learned.default.outcome)
+    elif default.outcome != learned.default.outcome:
+        raise RuleError(
+            f"the rules learned need ELSE {outcome_text(learned.default.outcome)}, but ELSE is "
+            "pinned to another outcome; unpin it"
+        )
+    new_inputs = [each for each in learned.inputs if each.name not in rule_base.inputs_by_name]
+    return replace(
+        pinned,
+        inputs=(*rule_base.inputs, *new_inputs),
+        rules=(*pinned.rules, *rules),
+        default=default,
+        classes=tuple(dict.fromkeys(rule_base.classes + learned.classes)),
+    )
+
+
+def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+    """Go up the list, cutting whatever saves no more than half of one mistake, until none does."""
+    everyone = np.arange(examples.n_rows)
+    standings = Standings(rule_base, examples, aim)
+    weight = 1.0 if examples.weights is None else examples.weights.mean()
+    is_regression = rule_base.task is Task.REGRESSION
+    price = 2 * standings.losses(everyone, standings.first).mean() if is_regression else weight / 2
+    size = None
+    while size != rule_base.size:
+        size = rule_base.size
+        for index in reversed(range(len(rule_base.rules))):
+            rules = rule_base.rules
+            while not rules[index].pinned:
+                shorter = _shorter(standings, index, price)
+                if shorter == [rules[index]]:
+                    break
+                rules = (*rules[:index], *shorter, *rules[index + 1 :])
+                rule_base = replace(rule_base, rules=rules)
+                standings = Standings(rule_base, examples, aim)
+                if not shorter:
+                    break
+    return rule_base
+
+
+def _shorter(standings: Standings, index: int, price: float) -> list[Rule]:
+    """The best of: no rule, the rule less one test, and the rule as it is."""
+    rule, table = standings.rule_base.rules[index], standings.examples.table
+    reach = np.flatnonzero(standings.first >= index)
+    gains = standings.gains(index, reach)
+    pinned_below = any(each.pinned for each in standings.rule_base.all_rules[index + 1 :])
+    if pinned_below:  # A rule may not grow into the rows of a pinned one.
+        is_pinned = np.array([each.pinned for each in standings.rule_base.all_rules])
+        gains[is_pinned[standings.first[reach]]] = -np.inf
+    tests = list(preconditions(rule))
+    others = [tests[:place] + tests[place + 1 :] for place in range(len(tests))]
+    candidates = [rule, *(replace(rule, conditions=conjoin(each) or ()) for each in others if each)]
+    candidates = [
+        each
+        for each in candidates
+        if each is rule or (each.conditions and not unguarded_inputs(each))
+    ]
+    worths = [
+        gains[rule_mask(each.conditions, table)[reach]].sum() - price * each.size
+        for each in candidates
+    ]
+    best = int(np.argmax(worths))
+    return [candidates[best]] if worths[best] > 0 else []

@@ -1,0 +1,124 @@
+"""From a list found on a sample's bins to rules that fit all the rows' raw values."""
+
+from dataclasses import dataclass, replace
+
+from rulegen.data.table import Examples
+from rulegen.learning.judging import Judge
+from rulegen.learning.objective import Aim
+from rulegen.learning.placing import Sieve
+from rulegen.learning.postprocess import (
+    presented,
+    with_best_outcomes,
+    within_budget,
+)
+from rulegen.learning.rewriting import with_exemption_folded, with_shared_test_hoisted
+from rulegen.learning.search.decoding import Test, decode
+from rulegen.learning.search.problem import Problem
+from rulegen.learning.search.searcher import Found
+from rulegen.learning.search.sharpening import sharpened_test
+from rulegen.learning.standings import Standings
+from rulegen.learning.tiers import in_order_of_risk, with_falling_risks
+from rulegen.model import ELSE, Formula, Outcome, Rule, RuleBase, Task, Term
+from rulegen.trees.layout import Floats
+from rulegen.trees.tree import row_weights
+
+_BINS_THAT_A_SAMPLE_FILLS = 64
+
+
+@dataclass(frozen=True)
+class Completion:
+    examples: Examples
+    problem: Problem
+    aim: Aim
+    min_rows: int
+    max_tests: int
+
+    def rules(self, found: Found, price: float) -> RuleBase:
+        examples, aim = self.examples, self.aim
+        tests = decode(found, self.problem)
+        coarse = self._coarse(found, tests)
+        fine = self._sharpened(coarse, tests)
+        kept = within_budget(fine, examples, self.min_rows)
+        if len(kept.rules) < len(fine.rules) and self.min_rows > 1:
+            # Moving a threshold by a row or two is not worth the loss of a rule.
+            unmoved = within_budget(coarse, examples, self.min_rows)
+            kept = max(kept, unmoved, key=lambda each: len(each.rules))
+        if aim.positive is not None:
+            kept = in_order_of_risk(kept, examples, aim.positive, self.min_rows)
+            rules = presented(with_best_outcomes(kept, examples, aim), examples)
+            return with_falling_risks(rules, aim.positive)
+        kept = with_best_outcomes(kept, examples, aim)
+        if self.problem.copies and aim.is_plain:
+            kept = with_best_outcomes(self._paying(kept, price), examples, aim)
+        if self.min_rows == 1:  # The ELSE becomes a rule, and may have too few rows for one.
+            kept = with_shared_test_hoisted(kept, examples.table)
+        return presented(with_exemption_folded(kept, examples.table, self.max_tests), examples)
+
+    def _paying(self, rule_base: RuleBase, price: float) -> RuleBase:
+        """Less the rules that paid only on blurred rows, or only beside a blurred threshold."""
+        unit = price * row_weights(self.examples).mean()
+        if rule_base.task is Task.REGRESSION:
+            unit *= self.examples.target.values.var()
+        names = (bins.column.name for bins in self.problem.binned.bins)
+        prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
+        sieve = Sieve(
+            [Judge(self.examples)],
+            price=lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions),
+        )
+        rules, default = sieve.sifted(list(rule_base.rules), rule_base.default)
+        return replace(rule_base, rules=tuple(rules), default=default)
+
+    def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
+        target, columns = self.examples.target, self.examples.table.columns.values()
+        *outcomes, otherwise = map(self._outcome, found.outcomes)
+        rules = tuple(
+            Rule("", tuple(test.condition for test in each), outcome)
+            for each, outcome in zip(tests, outcomes, strict=True)
+        )
+        inputs, default = tuple(column.input for column in columns), Rule(ELSE, (), otherwise)
+        coarse = RuleBase(target.name, target.task, inputs, rules, default, target.classes)
+        if target.task is Task.REGRESSION:
+            return with_best_outcomes(coarse, self.examples, self.aim)
+        return coarse
+
+    def _outcome(self, numbers: Floats) -> Outcome:
+        """A label, or else a placeholder that names the inputs of the formula to fit."""
+        if classes := self.examples.target.classes:
+            return classes[int(numbers[0])]
+        slopes = zip(self.problem.formula_inputs, numbers[1:], strict=False)
+        terms = tuple(Term(0.0, name) for name, slope in slopes if slope)
+        return Formula(0.0, terms) if terms else 0.0
+
+    def _sharpened(self, rule_base: RuleBase, tests: list[list[Test]]) -> RuleBase:
+        """Each threshold moves as if no other did, so after a blur those that moved look again."""
+        is_blurred, tests = self.problem.copies > 0, [list(each) for each in tests]
+        movable = [
+            (index, place)
+            for index, each in enumerate(tests)
+            for place, test in enumerate(each)
+            if self._may_move(test)
+        ]
+        for _ in range(1 + is_blurred):
+            if not movable:
+                break
+            standings = Standings(rule_base, self.examples, self.aim)
+            found = {
+                (index, place): sharpened_test(standings, index, tests[index], place, is_blurred)
+                for index, place in movable
+            }
+            movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]
+            for index, place in movable:
+                tests[index][place] = tests[index][place]._replace(condition=found[index, place])
+            rules = (
+                replace(rule, conditions=tuple(test.condition for test in each))
+                for rule, each in zip(rule_base.rules, tests, strict=True)
+            )
+            rule_base = replace(rule_base, rules=tuple(rules))
+        return rule_base
+
+    def _may_move(self, test: Test) -> bool:
+        """Whether the search saw less than the column's every value as it is."""
+        bins, problem = test.bins, self.problem
+        is_sampled = problem.n_real < self.examples.n_rows
+        saw_all = bins.is_exact and not (is_sampled and bins.count > _BINS_THAT_A_SAMPLE_FILLS)
+        return bins.takes_ranges and (problem.copies > 0 or not saw_all)

@@ -1,0 +1,170 @@
+"""Lowering the price step by step, for the final list and its validation twins together."""
+
+import logging
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.parallel import thread_count
+from rulegen.learning.search.choosing import (
+    Curve,
+    beats_chance,
+    ranking_losses,
+    saves_beyond_chance,
+)
+from rulegen.learning.search.layout import LABELS, NUMBERS, RISK
+from rulegen.learning.search.searcher import Found, Searcher
+from rulegen.trees.layout import Floats
+
+log = logging.getLogger("rulegen")
+
+_SECONDS_BETWEEN_REPORTS = 2.0
+_MOST_STEPS = 60
+_FIRST_PRICE_SHARE = 1 / 6
+# Lower, a test would be bought for the noise in one row. Numbers go by the loss left on a row.
+_LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
+_UNVALIDATED_DISCOUNT = 0.3
+_NOISE_PRICE = 0.25  # Times the root of the loss.
+_STEPS_FOR_TWINS_TO_CATCH_UP = 4
+_ROWS_TO_TRUST = 5_000
+_CONDITIONS_IN_VAIN = 200
+_COPIES_TO_HALVE_PRICE = 15
+# In standard errors. For classes a blur nearly always helps, so only a clear loss rules it out.
+_NEAR_TIE, _TRUST_IN_BLUR = 0.3, 0.7
+
+Judges = NDArray[np.bool_] | slice
+ALL_ROWS = slice(None)
+
+
+@dataclass(frozen=True)
+class Pace:
+    ratio: float  # Of one price to the next.
+    brevity: float  # See `Curve.scores`.
+    patience: float  # The descent ends when the list is this many times the best one's size.
+    row_share: float  # Of the rows, that each condition must put right on average.
+    most_size: float = math.inf  # It also ends past this size.
+
+
+class Step(NamedTuple):
+    """The final list at a price, and what its twins did on the held-out rows."""
+
+    price: float
+    found: Found
+    losses: Floats
+    answers: Floats
+    beats_chance: bool
+
+
+class Descent:
+    """`final` may be one of `twins`, the searchers that hold rows out."""
+
+    def __init__(self, final: Searcher, twins: list[Searcher], pace: Pace) -> None:
+        self.twins, self.pace, self.problem = twins, pace, final.problem
+        self._searchers = [final, *(twin for twin in twins if twin is not final)]
+        self.held_out = np.concatenate([twin.held_out for twin in twins or [final]])
+        self._rows_ratio = final.split.training.sum() / max(len(self.held_out), 1)
+        self.steps: list[Step] = []
+
+    def run(self, least_size: int = 0) -> None:
+        """Descend until more size has stopped helping, and the list has reached `least_size`."""
+        if not self.steps:
+            starts = [searcher.start() for searcher in self._searchers]
+            self._record(self._first_price(starts[0]) * self.pace.ratio, starts)
+        reported = time.monotonic()
+        with ThreadPoolExecutor(min(thread_count(), len(self._searchers))) as pool:
+            while len(self.steps) < _MOST_STEPS:
+                price, latest = self.steps[-1].price / self.pace.ratio, self.steps[-1].found
+                is_done = latest.size >= least_size and self._has_gone_past_the_best()
+                if is_done or price < self._lowest_price(latest):
+                    break
+                if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+                    log.info(f"Searching; rules so far: {len(latest.n_tests) - 1:,}.")
+                    reported = time.monotonic()
+                self._record(
+                    price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))
+                )
+
+    def best(self, judges: Judges = ALL_ROWS) -> int:
+        """The step to keep, going by all of `held_out` or by some of it."""
+        return int(self.scores(judges).argmin()) if self.twins else len(self.steps) - 1
+
+    def scores(self, judges: Judges) -> Floats:
+        steps = self.steps
+        is_labels = self.problem.goal.kind == LABELS
+        return Curve(
+            np.array([step.price for step in steps]),
+            np.array([step.found.size for step in steps]),
+            np.array([step.losses[judges].sum() for step in steps]),
+            self._rows_ratio,
+            self.noise(judges),
+            np.array([step.beats_chance for step in steps]) if is_labels else None,
+        ).scores(self.pace.brevity, self.pace.row_share * len(self.held_out[judges]))
+
+    def noise(self, judges: Judges) -> float:
+        """The standard error of the least held-out loss."""
+        losses = min((step.losses[judges] for step in self.steps), key=np.sum)
+        return math.sqrt(np.square(losses).sum())  # A dot product would wake BLAS's threads.
+
+    def _record(self, price: float, found: list[Found]) -> None:
+        goal, judged = self.problem.goal, found[-len(self.twins) :]
+        losses = np.concatenate([each.losses for each in judged])
+        answers = np.concatenate([each.answers for each in judged])
+        if goal.kind == RISK:
+            weights = goal.weights[self.held_out] / self.problem.real_share
+            losses = ranking_losses(answers, goal.classes[self.held_out] == 1, weights)
+        is_real = goal.kind == LABELS and (
+            beats_chance(answers.astype(np.intp), goal.classes[self.held_out], len(goal.costs))
+            or (bool(self.steps) and saves_beyond_chance(self.steps[0].losses - losses))
+        )
+        self.steps.append(Step(price, found[0], losses, answers, is_real))
+
+    def _first_price(self, start: Found) -> float:
+        """High enough that the list begins with a test or two, and a whole number of steps up."""
+        lowest, ratio = self._lowest_price(start), self.pace.ratio
+        rise = max(_FIRST_PRICE_SHARE * start.training_loss / lowest, 1.0)
+        return lowest * ratio ** math.ceil(math.log(rise, ratio)) * (1 + 1e-9)
+
+    def _lowest_price(self, latest: Found) -> float:
+        kind = self.problem.goal.kind
+        lowest = _LOWEST_PRICES[kind] * (1.0 if self.twins else _UNVALIDATED_DISCOUNT)
+        if self.problem.copies >= _COPIES_TO_HALVE_PRICE:
+            lowest /= 2
+        if kind == NUMBERS:
+            return max(lowest * latest.training_loss / self.problem.n_real, 1e-7)
+        return lowest
+
+    def _has_gone_past_the_best(self) -> bool:
+        latest = self.steps[-1]
+        if latest.found.size > self.pace.most_size:
+            return True
+        exact = sum(step.found.training_loss < 1e-9 for step in self.steps)
+        if exact > _STEPS_FOR_TWINS_TO_CATCH_UP or (exact and not latest.losses.any()):
+            return True
+        best = self.best()
+        chosen, later = self.steps[best].found, self.steps[best + 1 :]
+        is_long = latest.found.size > self.pace.patience * (chosen.size + 4)
+        if len(self.held_out) < _ROWS_TO_TRUST:
+            return is_long and len(later) > 1
+        if later and self.pace.row_share and latest.found.size > chosen.size + _CONDITIONS_IN_VAIN:
+            return True
+        # A large table is also done when it gains nothing over several prices that noise can pay.
+        idle = [step.price < _NOISE_PRICE * math.sqrt(chosen.training_loss) for step in later]
+        return (is_long and any(idle)) or sum(idle) >= self.pace.patience
+
+
+def winner(descents: list[Descent], judges: Judges = ALL_ROWS) -> Descent:
+    """The descent whose best step scores best. A later, more blurred one wins a near tie."""
+    if len(descents) == 1:
+        return descents[0]
+    scores = np.array([descent.scores(judges).min() for descent in descents])
+    head_starts = _NEAR_TIE * np.arange(len(scores))
+    if descents[0].problem.goal.kind != NUMBERS:
+        head_starts[1:] += _TRUST_IN_BLUR
+    noise = min(descent.noise(judges) for descent in descents)
+    return descents[int((scores - noise * head_starts).argmin())]

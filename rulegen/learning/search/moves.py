@@ -1,0 +1,173 @@
+"""The passes over a list: offer it a tree's paths, look for exceptions, and tidy it."""
+
+import numpy as np
+
+from rulegen.learning.search.bitsets import ONE, intersect, lowest_bit
+from rulegen.learning.search.layout import (
+    AMONG,
+    COLUMN,
+    FORM,
+    LABELS,
+    MOST_TESTS,
+    NUMBERS,
+    OR_MISSING,
+    UNLIMITED,
+    Budget,
+    Columns,
+    Goal,
+    Integers,
+    Paths,
+    RuleList,
+    Scratch,
+)
+from rulegen.learning.search.ordering import (
+    best_position,
+    cover_draft,
+    find_reach,
+    insert,
+    remove,
+    settle,
+)
+from rulegen.learning.search.outcomes import count_terms, fit_outcome
+from rulegen.learning.search.refining import refine, rule_price
+from rulegen.learning.search.scanning import copy_test
+from rulegen.trees.jit import helper, lean_kernel
+
+# A path is refined if it already saves this share of its price.
+_PROMISING = 0.3
+
+# What to draft: the path to a node of a tree, an exception to a rule, or a rule itself.
+PATH, EXCEPTION, RULE = range(3)
+
+
+@lean_kernel
+def try_drafts(
+    goal: Goal,
+    columns: Columns,
+    rules: RuleList,
+    scratch: Scratch,
+    budget: Budget,
+    source: int,
+    items: Integers,
+    paths: Paths,
+) -> None:
+    """Draft a rule from each item, a node or a slot; refine it; and keep it if it pays."""
+    for item in items:
+        position = 0 if source == PATH else rules.positions[item]
+        if position >= rules.length[0] or (source != RULE and rules.length[0] == len(rules.order)):
+            continue
+        least, room = 0.0, budget.max_size
+        if source == PATH:
+            _draft_path(rules, paths, item)
+            draft = rules.order[rules.length[0]]
+            least = _PROMISING * budget.price * rules.n_tests[draft]
+            if _most_to_save(goal, rules, paths, item) <= least:
+                continue
+            cover_draft(columns, rules, scratch)
+            intersect(rules.covers[draft], rules.training, scratch.taken)
+            fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
+            least = _PROMISING * budget.price * rule_price(goal, columns, rules, draft)
+        elif source == RULE:
+            remove(goal, rules, scratch, position)
+            least, room = -1e299, room - list_size(goal, rules) if room < UNLIMITED else room
+        if source == EXCEPTION:
+            promise = _draft_exception(goal, rules, scratch, budget.price, position) - budget.price
+        else:
+            position, promise = best_position(goal, rules, scratch)
+        if promise <= least:
+            continue
+        find_reach(rules, position, scratch.reach)
+        most_tests = min(budget.max_tests, room)
+        if refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows) > 0:
+            insert(goal, rules, scratch, position)
+            if goal.kind != LABELS and source != RULE:
+                refit_default(goal, rules, scratch, budget.price)
+            _obey(goal, columns, rules, scratch, budget)
+    refit_default(goal, rules, scratch, budget.price)
+
+
+@helper
+def refit_default(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -> None:
+    last = rules.length[0] - 1
+    find_reach(rules, last, scratch.reach)
+    fit_outcome(goal, scratch, scratch.reach, price, rules.outcomes[0])
+    settle(goal, rules, scratch, scratch.reach, last)
+
+
+@helper
+def _draft_path(rules: RuleList, paths: Paths, node: int) -> None:
+    draft, count = rules.order[rules.length[0]], 0
+    tests = rules.tests[draft]
+    while node >= 0 and count < MOST_TESTS:
+        test, is_new = paths.tests[node], True
+        for index in range(count if test[FORM] < AMONG else 0):
+            if tests[index, COLUMN] == test[COLUMN] and tests[index, FORM] == test[FORM]:
+                tests[index, OR_MISSING] &= test[OR_MISSING]
+                is_new = False  # A cut further down the tree is the tighter one.
+        copy_test(test, tests[count])
+        node, count = paths.parents[node], count + is_new
+    rules.n_tests[draft] = count
+
+
+@helper
+def _most_to_save(goal: Goal, rules: RuleList, paths: Paths, node: int) -> float:
+    """The loss on the rows of a node that its outcome could put right."""
+    total, label = 0.0, paths.labels[node]
+    for row in paths.rows[paths.spans[node, 0] : paths.spans[node, 1]]:
+        total += rules.losses[row] * (goal.kind != LABELS or goal.classes[row] == label)
+    return total
+
+
+@helper
+def _draft_exception(
+    goal: Goal, rules: RuleList, scratch: Scratch, price: float, position: int
+) -> float:
+    """Draft a rule's tests with the outcome of the rows it gets most wrong; return their loss."""
+    slot, draft, wrong = rules.order[position], rules.order[rules.length[0]], scratch.taken
+    find_reach(rules, position, scratch.reach)
+    intersect(scratch.reach, rules.covers[slot], wrong)
+    given, loss = rules.outcomes[slot, 0], 0.0
+    for word in range(len(wrong)):
+        left = wrong[word]
+        while left:
+            bit = lowest_bit(left)
+            left &= left - ONE
+            row = 64 * word + bit
+            if goal.kind == NUMBERS:
+                is_wrong = goal.numbers[row] > given
+            else:
+                is_wrong = goal.classes[row] != int(given)
+            if is_wrong:
+                loss += rules.losses[row]
+            else:
+                wrong[word] ^= ONE << np.uint64(bit)
+    fit_outcome(goal, scratch, wrong, price, rules.outcomes[draft])
+    rules.n_tests[draft] = rules.n_tests[slot]
+    for index in range(rules.n_tests[slot]):
+        copy_test(rules.tests[slot, index], rules.tests[draft, index])
+    return loss
+
+
+@helper
+def list_size(goal: Goal, rules: RuleList) -> int:
+    size = 0
+    for position in range(rules.length[0]):
+        slot = rules.order[position]
+        size += rules.n_tests[slot] + count_terms(goal, rules.outcomes[slot])
+    return size
+
+
+@helper
+def _obey(goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch, budget: Budget) -> None:
+    """While the list is over its budget, delete the rule that is worth least."""
+    while rules.length[0] - 1 > budget.max_rules or (
+        rules.length[0] > 1 and list_size(goal, rules) > budget.max_size
+    ):
+        least, weakest = 1e300, 0
+        for position in range(rules.length[0] - 1):
+            cost = budget.price * rule_price(goal, columns, rules, rules.order[position])
+            worth = remove(goal, rules, scratch, position) - cost
+            insert(goal, rules, scratch, position)
+            if worth < least:
+                least, weakest = worth, position
+        remove(goal, rules, scratch, weakest)

@@ -1,0 +1,116 @@
+"""Putting the draft in the list and taking rules out, with each row's rule and loss kept true."""
+
+from rulegen.learning.search.bitsets import ALL, ONE, intersect, lowest_bit, rows_passing
+from rulegen.learning.search.layout import RISK, Bits, Columns, Goal, RuleList, Scratch
+from rulegen.learning.search.outcomes import row_loss
+from rulegen.trees.jit import helper, lean_kernel
+
+_TIE = 1e-9
+
+
+@helper
+def cover_draft(columns: Columns, rules: RuleList, scratch: Scratch) -> None:
+    """Find the rows that pass each of the draft's tests, and all of them."""
+    draft = rules.order[rules.length[0]]
+    cover = rules.covers[draft]
+    for word in range(len(cover)):
+        cover[word] = ALL
+    for index in range(rules.n_tests[draft]):
+        passing = scratch.passing[index]
+        rows_passing(columns, rules.tests[draft, index], passing)
+        for word in range(len(cover)):
+            cover[word] &= passing[word]
+
+
+@helper
+def find_reach(rules: RuleList, position: int, reach: Bits) -> None:
+    for word in range(len(reach)):
+        reach[word] = rules.training[word]
+    for above in range(position):
+        cover = rules.covers[rules.order[above]]
+        for word in range(len(reach)):
+            reach[word] &= ~cover[word]
+
+
+@lean_kernel
+def settle(goal: Goal, rules: RuleList, scratch: Scratch, rows: Bits, position: int) -> float:
+    """Give rows to their first rule from a position down; return how much loss that adds.
+
+    Empties `rows`.
+    """
+    open_words, count, added = scratch.words, 0, 0.0
+    for word in range(len(rows)):
+        open_words[count] = word
+        count += rows[word] != 0
+    while count:
+        slot = rules.order[position]
+        cover, outcome, kept = rules.covers[slot], rules.outcomes[slot], 0
+        for index in range(count):
+            word = open_words[index]
+            left = rows[word] & cover[word]
+            rows[word] ^= left
+            while left:
+                row = 64 * word + lowest_bit(left)
+                left &= left - ONE
+                loss = row_loss(goal, outcome, row)
+                added += loss - rules.losses[row]
+                rules.fired[row], rules.losses[row] = slot, loss
+            open_words[kept] = word
+            kept += rows[word] != 0
+        position, count = position + 1, kept
+    return added
+
+
+@helper
+def remove(goal: Goal, rules: RuleList, scratch: Scratch, position: int) -> float:
+    """Make a rule the draft; return how much loss that adds. Leaves `reach` at its position."""
+    find_reach(rules, position, scratch.reach)
+    intersect(scratch.reach, rules.covers[rules.order[position]], scratch.taken)
+    rules.length[0] -= 1
+    _move(rules, position, rules.length[0])
+    return settle(goal, rules, scratch, scratch.taken, position)
+
+
+@helper
+def insert(goal: Goal, rules: RuleList, scratch: Scratch, position: int) -> None:
+    """Put the draft at a position, which `reach` must be for."""
+    _move(rules, rules.length[0], position)
+    rules.length[0] += 1
+    intersect(scratch.reach, rules.covers[rules.order[position]], scratch.taken)
+    settle(goal, rules, scratch, scratch.taken, position)
+
+
+@helper
+def best_position(goal: Goal, rules: RuleList, scratch: Scratch) -> tuple[int, float]:
+    """Where the draft saves most loss, the latest place of a tie, and how much it saves."""
+    length, gains = rules.length[0], scratch.by_position
+    draft = rules.order[length]
+    cover, outcome = rules.covers[draft], rules.outcomes[draft]
+    for position in range(length):
+        gains[position] = 0.0
+    for word in range(len(cover)):
+        left = cover[word] & rules.training[word]
+        while left:
+            row = 64 * word + lowest_bit(left)
+            left &= left - ONE
+            gain = rules.losses[row] - row_loss(goal, outcome, row)
+            gains[rules.positions[rules.fired[row]]] += gain
+    total, best, chosen = 0.0, -1e300, length - 1
+    for position in range(length - 1, -1, -1):
+        total += gains[position]
+        if goal.kind == RISK:  # Tiers stand in order of risk.
+            better = rules.outcomes[rules.order[position], 0] < outcome[0]
+        else:
+            better = total > best + _TIE
+        if better:
+            best, chosen = total, position
+    return chosen, best
+
+
+@helper
+def _move(rules: RuleList, source: int, target: int) -> None:
+    slot, step = rules.order[source], 1 if target > source else -1
+    for position in range(source, target, step):
+        rules.order[position] = rules.order[position + step]
+        rules.positions[rules.order[position]] = position
+    rules.order[target], rules.positions[slot] = slot, target

@@ -1,0 +1,74 @@
+"""A rule's outcome: fitting it to rows, and what it loses on a row."""
+
+import math
+
+from rulegen.learning.search.bitsets import ONE, lowest_bit
+from rulegen.learning.search.layout import LABELS, NUMBERS, Bits, Goal, Scratch
+from rulegen.trees.jit import helper
+from rulegen.trees.layout import Floats
+from rulegen.trees.least_squares import RIDGE, add_row, choose_terms
+
+# A coefficient fits noise less readily than a test, which is the best of many.
+TERM_PRICE = 0.12
+
+
+@helper
+def row_loss(goal: Goal, outcome: Floats, row: int) -> float:
+    if goal.kind != NUMBERS:
+        return goal.weights[row] * outcome[1 + goal.classes[row]]
+    error = goal.numbers[row] - outcome[0]
+    for term in range(goal.design.shape[1]):
+        error -= outcome[1 + term] * goal.design[row, term]
+    return goal.weights[row] * error * error
+
+
+@helper
+def count_terms(goal: Goal, outcome: Floats) -> int:
+    count = 0
+    for term in range(goal.design.shape[1]):
+        count += outcome[1 + term] != 0
+    return count
+
+
+@helper
+def fit_outcome(goal: Goal, scratch: Scratch, rows: Bits, price: float, outcome: Floats) -> None:
+    """Write the outcome that loses least on the rows."""
+    moments, weights = scratch.moments, scratch.class_weights
+    for line in range(len(moments)):
+        for cell in range(len(moments)):
+            moments[line, cell] = 0.0
+    for label in range(len(weights)):
+        weights[label] = 0.0
+    for word in range(len(rows)):
+        left = rows[word]
+        while left:
+            row = 64 * word + lowest_bit(left)
+            left &= left - ONE
+            if goal.kind == NUMBERS:
+                add_row(moments, goal.design[row], goal.numbers[row], goal.weights[row])
+            else:
+                weights[goal.classes[row]] += goal.weights[row]
+    if goal.kind == NUMBERS:
+        choose_terms(moments, TERM_PRICE * price, RIDGE, outcome)
+    elif goal.kind == LABELS:
+        _choose_label(goal.costs, weights, outcome)
+    else:
+        outcome[0] = (weights[1] + 0.25) / (weights[0] + weights[1] + 0.5)
+        outcome[1], outcome[2] = -math.log1p(-outcome[0]), -math.log(outcome[0])
+
+
+@helper
+def _choose_label(costs: Floats, weights: Floats, outcome: Floats) -> None:
+    totals = outcome[1:]
+    for label in range(len(weights)):
+        totals[label] = 0.0
+    for actual in range(len(weights)):
+        for label in range(len(weights) if weights[actual] else 0):
+            totals[label] += weights[actual] * costs[actual, label]
+    best = int(outcome[0])
+    for label in range(len(weights)):
+        if totals[label] < totals[best]:
+            best = label
+    outcome[0] = best
+    for actual in range(len(weights)):
+        outcome[1 + actual] = costs[actual, best]

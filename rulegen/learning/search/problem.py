@@ -1,0 +1,143 @@
+"""Examples in the form that the search works on: binned, blurred, scaled and indexed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.table import Examples
+from rulegen.learning.objective import Aim
+from rulegen.learning.search.bitsets import index_rows
+from rulegen.learning.search.blurring import Blur
+from rulegen.learning.search.layout import LABELS, NUMBERS, RISK, Columns, Goal
+from rulegen.learning.validation import Split
+from rulegen.limits import MAX_CLASSES
+from rulegen.model import Task
+from rulegen.trees.binning import Binned
+from rulegen.trees.layout import Floats
+from rulegen.trees.linear import design, summable
+from rulegen.trees.tree import row_weights
+
+_TARGET_STRATA = 5
+_MOST_FORMULA_INPUTS = 32
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows run through the real ones first, then through each blurred copy of them.
+
+    `tree_weights` is None if all rows count the same. `formula_inputs` names the design's columns.
+    """
+
+    binned: Binned
+    goal: Goal
+    columns: Columns
+    n_real: int
+    copies: int
+    real_share: float
+    tree_weights: Floats | None
+    formula_inputs: tuple[str, ...]
+
+    def spread(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A mask of real rows, extended to their copies."""
+        return np.tile(mask, 1 + self.copies)
+
+    def real(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A mask of real rows, extended with none of the copies."""
+        return np.concatenate([mask, np.zeros(self.n_real * self.copies, np.bool_)])
+
+
+def make_problem(
+    examples: Examples, binned: Binned, aim: Aim, blur: Blur, splits: Sequence[Split], seed: int
+) -> Problem:
+    """`binned` holds the same rows as `examples`."""
+    copies = blur.copies(binned)
+    goal, formula_inputs = _goal(examples, aim)
+    strata = goal.classes
+    if goal.kind == NUMBERS:
+        ranks = np.searchsorted(np.sort(goal.numbers), goal.numbers)
+        strata = (ranks * _TARGET_STRATA // len(ranks)).astype(np.int32)
+    tree_weights = goal.weights * aim.stakes[goal.classes] if goal.kind == LABELS else goal.weights
+    tree_weights = tree_weights / (tree_weights.mean() or 1)
+    is_even = bool(np.ptp(tree_weights) == 0)
+    if copies:
+        binned = Binned(binned.bins, blur.codes(binned, strata, _sides(splits, len(strata)), seed))
+        shares = np.r_[blur.real_share, np.full(copies, (1 - blur.real_share) / copies)]
+        tree_weights = np.tile(tree_weights, 1 + copies)
+        goal = goal._replace(
+            classes=np.tile(goal.classes, 1 + copies),
+            numbers=np.tile(goal.numbers, 1 + copies),
+            weights=np.outer(shares, goal.weights).ravel(),
+            design=np.tile(goal.design, (1 + copies, 1)),
+        )
+    return Problem(
+        binned,
+        goal,
+        _columns(binned),
+        examples.n_rows,
+        copies,
+        blur.real_share if copies else 1.0,
+        None if is_even else tree_weights,
+        formula_inputs,
+    )
+
+
+def _sides(splits: Sequence[Split], n_rows: int) -> NDArray[np.int64]:
+    """A multiple of MAX_CLASSES that is alike for rows that every split treats alike."""
+    sides = np.zeros(n_rows, np.int64)
+    for split in splits:
+        sides = np.unique(2 * sides + split.training, return_inverse=True)[1]
+    return sides * MAX_CLASSES
+
+
+def _goal(examples: Examples, aim: Aim) -> tuple[Goal, tuple[str, ...]]:
+    target, n_rows = examples.target, examples.n_rows
+    weights = row_weights(examples)
+    blank = Goal(
+        LABELS,
+        np.empty(0, np.int32),
+        np.empty(0),
+        weights / weights.mean(),
+        np.empty((0, 0)),
+        np.empty((n_rows, 0)),
+    )
+    if target.task is Task.REGRESSION:
+        scaled = target.values / (np.abs(target.values).max() or 1.0)
+        numbers = (scaled - scaled.mean()) / (scaled.std() or 1.0)
+        goal = blank._replace(kind=NUMBERS, numbers=numbers)
+        return _with_design(goal, examples) if aim.linear else (goal, ())
+    if aim.positive is not None:
+        classes = (target.values == aim.positive).astype(np.int32)
+        return blank._replace(kind=RISK, classes=classes, costs=np.zeros((2, 2))), ()
+    # One unit of loss is one mistake on a usual row, and a right answer loses nothing.
+    regrets = aim.costs - aim.costs.min(axis=1, keepdims=True)
+    unit = np.average(aim.stakes[target.values], weights=blank.weights) or 1.0
+    return blank._replace(classes=np.array(target.values, np.int32), costs=regrets / unit), ()
+
+
+def _with_design(goal: Goal, examples: Examples) -> tuple[Goal, tuple[str, ...]]:
+    """Offer formulas the number columns, or those of many that follow the target most closely."""
+    found = design(summable(examples.table), np.arange(examples.n_rows), goal.weights)
+    standard = found.standardised
+    closeness = np.abs(np.einsum("ij,j", standard, goal.weights * goal.numbers))
+    kept = np.sort(np.argsort(-closeness, kind="stable")[:_MOST_FORMULA_INPUTS])
+    names = tuple(found.names[index] for index in kept)
+    return goal._replace(design=np.ascontiguousarray(standard[kept].T)), names
+
+
+def _columns(binned: Binned) -> Columns:
+    starts = np.concatenate([[0], binned.n_bins.cumsum()]).astype(np.int64)
+    costs = np.array([each.column.input.cost or 0.0 for each in binned.bins])
+    # The root keeps a dear test within reach when nothing cheap will do.
+    usual = costs[costs > 0].min() if costs.any() else 1.0
+    prices = np.sqrt((costs + usual) / (costs.min(initial=np.inf) + usual))
+    columns = Columns(
+        np.empty(binned.codes.shape[::-1], np.uint32),
+        np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64),
+        starts,
+        binned.ordered,
+        prices,
+    )
+    index_rows(np.ascontiguousarray(binned.codes), columns)
+    return columns

@@ -1,0 +1,195 @@
+"""One list, improved at ever lower prices."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.learning.search.bitsets import ALL, pack
+from rulegen.learning.search.layout import (
+    LABELS,
+    MOST_TESTS,
+    NUMBERS,
+    TEST_WIDTH,
+    Budget,
+    Integers,
+    Paths,
+    RuleList,
+    Scratch,
+)
+from rulegen.learning.search.moves import EXCEPTION, PATH, RULE, try_drafts
+from rulegen.learning.search.ordering import settle
+from rulegen.learning.search.problem import Problem
+from rulegen.learning.search.seeding import by_promise, tree_paths
+from rulegen.learning.validation import Split
+from rulegen.trees.grower import Grower, Growth
+from rulegen.trees.layout import Floats
+
+MOST_RULES = 4_000
+# New rules enter at a discount and must then earn the full price, which lets in pairs that pay
+# only together.
+_DISCOUNT = 0.7
+_PRICE_OF_NOISE = 8.0
+_COLUMN_SHARE = 0.5
+_ROWS_TO_TIDY_ONCE = 100_000  # Beyond this a second pass is slow, and the next price does as well.
+_NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
+_NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
+
+
+class Found(NamedTuple):
+    """A list, the ELSE last, with each held-out row's loss and its outcome's first number."""
+
+    tests: Integers
+    n_tests: Integers
+    outcomes: Floats
+    size: int
+    training_loss: float
+    losses: Floats
+    answers: Floats
+
+
+class _Seeds(NamedTuple):
+    paths: Paths
+    nodes: Integers
+    weights: Floats
+
+
+@dataclass(eq=False)
+class Searcher:
+    """With `restarts`, each price also gets a list built afresh, and the better one goes on."""
+
+    problem: Problem
+    split: Split
+    budget: Budget
+    growth: Growth
+    n_trees: int
+    restarts: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._training = self.problem.spread(self.split.training)
+        self.held_out = np.flatnonzero(self.split.held_out)
+        self._held_bits = pack(self.problem.real(self.split.held_out))
+        self._rules = self._empty_list()
+        self._scratch = _new_scratch(self.problem, len(self._rules.order))
+        self._seeds: list[_Seeds] = []
+
+    def start(self) -> Found:
+        """The list of just an ELSE."""
+        self._pass(self._rules, RULE, np.inf)
+        return self._found(self._rules)
+
+    def improve(self, price: float) -> Found:
+        """Carry on from the list in hand at a lower price."""
+        # Where a test must save many rows, its worth grows in step with the rows seen.
+        price = min(price, max(price * self.split.training.mean(), _PRICE_OF_NOISE))
+        self._seeds = self._seeds or [self._grow(index) for index in range(self.n_trees)]
+        found = self._improved(self._rules, price)
+        if not self.restarts or self.problem.goal.kind != LABELS:
+            return found
+        # An ELSE that is half wrong about every class lets any class end up as the ELSE.
+        fresh, goal = self._empty_list(), self.problem.goal
+        fresh.outcomes[0, 1:] = goal.costs.max(axis=1) / 2
+        settle(goal, fresh, self._scratch, fresh.training.copy(), 0)
+        other = self._improved(fresh, price)
+        if other.training_loss + price * other.size >= found.training_loss + price * found.size:
+            return found
+        self._rules = fresh
+        return other
+
+    def _improved(self, rules: RuleList, price: float) -> Found:
+        # A path that saves labels only must hold more rows than it costs.
+        least = price * (1 + self.problem.copies) / 2 if self.problem.goal.kind == LABELS else 0.0
+        for paths, nodes, weights in self._seeds:
+            self._pass(rules, PATH, _DISCOUNT * price, nodes[weights > least], paths)
+        self._pass(rules, EXCEPTION, _DISCOUNT * price, rules.order[: rules.length[0]][::-1])
+        for _ in range(1 if self.problem.n_real > _ROWS_TO_TIDY_ONCE else 2):
+            before = rules.length[0], rules.losses.sum()
+            self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
+            if (rules.length[0], rules.losses.sum()) == before:
+                break
+        return self._found(rules)
+
+    def _pass(
+        self,
+        rules: RuleList,
+        source: int,
+        price: float,
+        items: Integers = _NO_NODES,
+        paths: Paths = _NO_PATHS,
+    ) -> None:
+        goal, columns = self.problem.goal, self.problem.columns
+        budget = self.budget._replace(price=float(price))
+        try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
+
+    def _grow(self, index: int) -> _Seeds:
+        """The first tree sees everything; each further one, some of the columns at each node."""
+        problem, goal, rows = self.problem, self.problem.goal, np.flatnonzero(self._training)
+        seed, growth, prices = self.seed + 7_919 * index, self.growth, problem.columns.prices
+        if index:
+            growth = replace(growth, column_share=_COLUMN_SHARE)
+        grower = Grower(
+            problem.binned,
+            goal.numbers if goal.kind == NUMBERS else goal.classes,
+            len(goal.costs),
+            growth,
+            rows=rows,
+            weights=problem.tree_weights,
+            costs=prices - 1 if (prices > 1).any() else None,
+            seed=seed,
+        )
+        tree = grower.run()
+        return _Seeds(tree_paths(tree, grower.work.rows, problem.binned), *by_promise(tree))
+
+    def _found(self, rules: RuleList) -> Found:
+        settle(self.problem.goal, rules, self._scratch, self._held_bits.copy(), 0)
+        slots = rules.order[: rules.length[0]]
+        counts, outcomes = rules.n_tests[slots], rules.outcomes[slots]
+        terms = np.count_nonzero(outcomes[:, 1 : 1 + len(self.problem.formula_inputs)])
+        losses = rules.losses[self.held_out]
+        return Found(
+            rules.tests[slots, : counts.max()],
+            counts,
+            outcomes,
+            int(counts.sum() + terms),
+            float(rules.losses.sum() - losses.sum()),
+            losses / self.problem.real_share,
+            rules.outcomes[rules.fired[self.held_out], 0],
+        )
+
+    def _empty_list(self) -> RuleList:
+        problem, goal = self.problem, self.problem.goal
+        slots = min(problem.n_real, MOST_RULES) + 1
+        rules = RuleList(
+            length=np.ones(1, np.int32),
+            order=np.arange(slots, dtype=np.int32),
+            positions=np.arange(slots, dtype=np.int32),
+            tests=np.empty((slots, MOST_TESTS, TEST_WIDTH), np.int32),
+            n_tests=np.zeros(slots, np.int32),
+            outcomes=np.zeros((slots, 1 + max(len(goal.costs), goal.design.shape[1]))),
+            covers=np.empty((slots, problem.columns.bits.shape[1]), np.uint64),
+            training=pack(self._training),
+            real=pack(problem.real(self.split.training)),
+            fired=np.zeros(len(self._training), np.int32),
+            losses=np.zeros(len(self._training)),
+        )
+        rules.covers[0] = ALL
+        return rules
+
+
+def _new_scratch(problem: Problem, slots: int) -> Scratch:
+    n_bins, words = problem.columns.bits.shape
+    reach, taken, near, chosen = np.empty((4, words), np.uint64)
+    return Scratch(
+        reach=reach,
+        passing=np.empty((MOST_TESTS, words), np.uint64),
+        taken=taken,
+        near=near,
+        chosen=chosen,
+        words=np.empty(words + 1, np.int32),
+        gains=np.empty((2, n_bins), np.float32),
+        by_position=np.empty(slots),
+        moments=np.empty((problem.goal.design.shape[1] + 2,) * 2),
+        class_weights=np.empty(len(problem.goal.costs)),
+        trials=np.zeros((3, TEST_WIDTH), np.int32),
+    )

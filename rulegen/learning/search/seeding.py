@@ -1,0 +1,84 @@
+"""Trees as a supply of rules: the path to every node is a candidate."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.learning.search.layout import (
+    AMONG,
+    AT_MOST,
+    BOUND,
+    COLUMN,
+    FORM,
+    MOST_SET_VALUES,
+    NOT_AMONG,
+    OR_MISSING,
+    TEST_WIDTH,
+    VALUES,
+    Integers,
+    Paths,
+)
+from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
+from rulegen.model import Task
+from rulegen.options.trees import TreeOptions
+from rulegen.trees.binning import Binned
+from rulegen.trees.grower import Grown, Growth
+from rulegen.trees.layout import Floats, Indices
+
+_MOST_LEAVES = 3_000
+
+
+def seed_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
+    """The user's tree options, as far as they bear on a supply of two-way paths."""
+    settled = options.settled(task)
+    return Growth(
+        criterion=str(settled.criterion),
+        min_leaf_rows=options.min_leaf_rows or (1 if n_rows < FEWEST_ROWS_TO_VALIDATE else 2),
+        min_split_rows=settled.min_split_rows,
+        max_depth=settled.max_depth,
+        max_leaves=options.max_leaves or _MOST_LEAVES,
+        cut_penalty=float(settled.cut_penalty or 0),
+        set_penalty=float(settled.set_penalty or 0),
+        min_gain=-np.inf,
+    )
+
+
+def tree_paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
+    """The nodes below the root, numbered from 0. `rows` are in the order that growing left them."""
+    parents = tree.nodes["parent"][1:]
+    splits = tree.nodes[parents]
+    tests = np.zeros((len(parents), TEST_WIDTH), np.int32)
+    is_set = ~binned.ordered[splits["column"]]
+    counts = splits["listed_end"] - splits["listed_start"]
+    middles = np.maximum((splits["cut"] + splits["next_bin"] - 1) // 2, splits["cut"])
+    tests[:, COLUMN], tests[:, OR_MISSING] = splits["column"], splits["missing_left"]
+    tests[:, FORM] = np.where(is_set, AMONG, AT_MOST)
+    tests[:, BOUND] = np.where(is_set, counts, np.where(splits["cut"], middles, 0))
+    places = splits["listed_start"][:, None] + np.arange(MOST_SET_VALUES)
+    if len(tree.listed):
+        tests[:, VALUES:] = tree.listed.take(places, mode="clip")
+    # A set is kept the shorter way round, and cut short if it is still too long.
+    for node in np.flatnonzero(
+        is_set & (2 * counts > np.maximum(binned.n_bins[splits["column"]], 4))
+    ):
+        others = np.flatnonzero(~tree.left_bins(parents[node], binned)[1:]) + 1
+        tests[node, FORM], tests[node, BOUND] = NOT_AMONG, len(others)
+        tests[node, VALUES : VALUES + len(others)] = others[:MOST_SET_VALUES]
+    tests[is_set, BOUND] = np.minimum(tests[is_set, BOUND], MOST_SET_VALUES)
+    is_right = splits["first_child"] != np.arange(1, len(tree.nodes))
+    tests[:, FORM] ^= is_right
+    tests[:, OR_MISSING] ^= is_right
+    spans = np.column_stack([tree.nodes["start"][1:], tree.nodes["end"][1:]])
+    labels = tree.totals[1:].argmax(axis=1).astype(np.int32)
+    return Paths(tests, (parents - 1).astype(np.int32), labels, spans.astype(np.int32), rows)
+
+
+def by_promise(tree: Grown) -> tuple[Integers, Floats]:
+    """The nodes of `tree_paths`, large and pure ones first, and each one's weight."""
+    weights: NDArray[np.float64] = tree.nodes["weight"][1:]
+    totals = tree.totals[1:]
+    if totals.shape[1] == 1:
+        promise = weights * (totals[:, 0] - tree.totals[0, 0]) ** 2
+    else:
+        promise = 4 * totals.max(axis=1, initial=0) - 3 * weights
+    order = np.argsort(-promise, kind="stable").astype(np.int32)
+    return order, weights[order]

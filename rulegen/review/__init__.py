@@ -1,1 +1,0 @@
-"""Tools for reading, editing and approving a rule base."""
