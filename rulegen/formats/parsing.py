@@ -13,7 +13,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from rulegen import limits
 from rulegen.errors import RuleError
-from rulegen.formats.caching import cache_folder
+from rulegen.formats.folders import cache_folder, shipped_folder
 from rulegen.model.validation import StatementError
 
 
@@ -29,7 +29,6 @@ class Branch(Protocol):
 
 Node = Branch | Token
 
-_GRAMMARS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "grammars")
 _EXCERPT_REACH = 60
 _MOST_ALTERNATIVES = 8
 _DEPTH_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
@@ -148,7 +147,7 @@ class Grammar:
 
     @cached_property
     def _lark(self) -> Lark:
-        with open(os.path.join(_GRAMMARS, self.file), encoding="utf-8") as file:
+        with open(os.path.join(shipped_folder("grammars"), self.file), encoding="utf-8") as file:
             text = file.read()
         folder = cache_folder()
         key = f"{self.file}.{zlib.crc32(repr(sorted(self.options.items())).encode()):x}.cache"

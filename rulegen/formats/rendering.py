@@ -1,6 +1,5 @@
 """The Jinja set-up behind all emitted text, and the wrapping of its long lines."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -14,13 +13,11 @@ from jinja2 import (
 )
 from jinja2.bccache import Bucket
 
-from rulegen.formats.caching import cache_folder
+from rulegen.formats.folders import cache_folder, shipped_folder
 
 WIDTH = 100
 SOFT_SPACE = "\0"
 """A space at which `wrap` may break a line. Quoted text never holds it unescaped."""
-
-_TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "templates")
 
 
 class _BytecodeCache(FileSystemBytecodeCache):
@@ -39,7 +36,7 @@ def environment(**filters: Callable[..., Any]) -> Environment:
     """
     folder = cache_folder()
     made = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader(shipped_folder("templates")),
         bytecode_cache=_BytecodeCache(folder) if folder else None,
         undefined=StrictUndefined,
         autoescape=select_autoescape(["html.j2", "svg.j2"], default_for_string=False),

@@ -54,7 +54,7 @@ class VersionSpace:
         example = tuple(paths.get(row[name], ()) for name, paths in self._paths.items())
         specific = self._specific
         if positive:
-            specific = tuple(map(_shared, specific or example, example, strict=False))
+            specific = tuple(map(_shared, specific or example, example, strict=True))
             general = [each for each in self._general if _covers(each, specific)]
         else:
             general = self._excluding(example)

@@ -123,4 +123,4 @@ def _evidence(model: Any, leaves: Sequence[int]) -> list[Evidence] | None:
     if model.criterion != "squared_error":
         return None
     errors = np.sqrt(np.maximum(tree.impurity[leaves], 0))
-    return list(map(regression_evidence, rows, values[:, 0], errors, strict=False))
+    return list(map(regression_evidence, rows, values[:, 0], errors, strict=True))

@@ -1,10 +1,12 @@
 """Files written in format 1 keep opening, whole and with fresh counts."""
 
+import ast
 from datetime import date
 from pathlib import Path
 
 import pytest
 
+from rulegen.errors import RulegenError
 from rulegen.formats import emit, load, parse
 from rulegen.model import Comments, Evidence, Formula, Input, Kind, Origin, Term
 from rulegen.model.evidence import first_stale
@@ -12,11 +14,29 @@ from rulegen.model.evidence import first_stale
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=["dsl", "python"])
+MODULES = ["format-1.py.txt", "format-1-python-3.11.py.txt", "format-1-python-3.15.py.txt"]
+
+
+@pytest.fixture(params=["format-1.rules", *MODULES])
 def stored(request):
-    if request.param == "dsl":
-        return load(HERE / "format-1.rules")
-    return parse((HERE / "format-1.py.txt").read_text(encoding="utf-8"), "python")
+    if request.param not in MODULES:
+        return load(HERE / request.param)
+    return parse((HERE / request.param).read_text(encoding="utf-8"), "python")
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_an_edit_to_a_stored_module_is_still_noticed(name):
+    text = (HERE / name).read_text(encoding="utf-8").replace("\nimport re\n", "\nlazy import re\n")
+    with pytest.raises(RulegenError, match="added or changed"):
+        parse(text, "python")
+
+
+def test_a_field_that_a_later_python_adds_changes_no_export(monkeypatch):
+    rules = load(HERE / "format-1.rules")
+    today = emit(rules, "python")
+    fields = ast.iter_fields
+    monkeypatch.setattr(ast, "iter_fields", lambda node: [*fields(node), ("is_new", 0)])
+    assert emit(rules, "python") == today
 
 
 def test_a_stored_classification_opens_whole(stored):

@@ -26,7 +26,7 @@ def every_hypothesis():
         {
             at
             for at, row in enumerate(ROWS)
-            if all(map(lambda v, s: v in s, row.values(), sets, strict=False))
+            if all(map(lambda v, s: v in s, row.values(), sets, strict=True))
         }
         for sets in product(*steps)
     ]

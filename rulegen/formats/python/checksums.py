@@ -4,6 +4,9 @@ import ast
 import re
 import zlib
 
+# Other fields count only when they are set, so one that a later Python adds changes no checksum.
+_HASHED_AT_ZERO = frozenset({"is_async", "level", "simple"})
+
 
 def source_checksum(source: str) -> str:
     """A hash of the rules' source that a formatter leaves alone. The module repeats this sum."""
@@ -11,8 +14,17 @@ def source_checksum(source: str) -> str:
     return f"{zlib.crc32(bare.encode()):08x}"
 
 
+def lazy_field_checksum(statement: ast.stmt) -> str:
+    """The checksum in files that rulegen 0.1.0 wrote on Python 3.15, which hashed `is_lazy` too."""
+    return _checksum(statement, _HASHED_AT_ZERO | {"is_lazy"})
+
+
 def statement_checksum(statement: ast.stmt) -> str:
     """A hash of what a statement does, whatever its layout, docstrings and Python version."""
+    return _checksum(statement, _HASHED_AT_ZERO)
+
+
+def _checksum(statement: ast.stmt, hashed_at_zero: frozenset[str]) -> str:
     parts: list[object] = []
     waiting: list[object] = [statement]
     while waiting:
@@ -22,7 +34,7 @@ def statement_checksum(statement: ast.stmt) -> str:
         elif isinstance(node, ast.AST):
             parts.append(type(node).__name__)
             fields = sorted(ast.iter_fields(node))
-            waiting += [[name, value] for name, value in fields if value not in (None, [])]
+            waiting += [[name, value] for name, value in fields if value or name in hashed_at_zero]
         elif isinstance(node, list):
             kept = [item for item in node if not is_docstring(item)]
             parts.append(len(kept))

@@ -16,7 +16,7 @@ from lark import Token, Tree
 from rulegen.formats.comments import CommentQueue
 from rulegen.formats.metadata import Metadata, from_json
 from rulegen.formats.parsing import Branch, Grammar, Source
-from rulegen.formats.python.checksums import is_docstring, statement_checksum
+from rulegen.formats.python.checksums import is_docstring, lazy_field_checksum, statement_checksum
 from rulegen.formats.python.expressions import Expressions, PythonLiterals
 from rulegen.model import ELSE, Input, Kind, Rule, RuleBase
 
@@ -83,6 +83,8 @@ def _checked_support(
     for statement in statements:
         if statement is not decide and statement is not description:
             checksum = statement_checksum(statement)
+            if not expected[checksum]:
+                checksum = lazy_field_checksum(statement)
             expected[checksum] -= 1
             if expected[checksum] < 0:
                 problem = "this code was added or changed; rulegen follows edits only in `decide`"

@@ -1,9 +1,16 @@
-"""Where parser tables and compiled templates are kept between runs."""
+"""Where the grammars and templates are, and where their compiled forms are kept between runs."""
 
 import os
 from functools import cache
 
 from rulegen.version import VERSION
+
+
+def shipped_folder(name: str) -> str:
+    """A wheel has `grammars` and `templates` inside the package; a clone has them beside it."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    installed = os.path.join(package, name)
+    return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(package), name)
 
 
 @cache
