@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from pyspark.errors import PySparkException
-from pyspark.sql import functions
+lazy from pyspark.errors import PySparkException
+lazy from pyspark.sql import functions
 
 from rulegen.database.relations import (
     Batch,
