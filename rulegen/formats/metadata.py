@@ -12,7 +12,6 @@ from rulegen.formats.assembling import assemble, require_known_format
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Origin, Rule, RuleBase, Task, Value
 from rulegen.model.evidence import logic_digest, split_by_rows
 from rulegen.model.validation import validate
-from rulegen.version import FORMAT_VERSION
 
 Json = dict[str, Any]
 
@@ -23,8 +22,8 @@ def to_json(rule_base: RuleBase) -> Json:
     >>> to_json(RuleBase("y", Task.REGRESSION, (), (), Rule(ELSE, (), 1.5)))["task"]
     'regression'
     """
-    return _without_empties(
-        format=FORMAT_VERSION,
+    stored = _without_empties(
+        format=rule_base.format_version,
         origin=rule_base.origin and origin_json(rule_base.origin),
         target=rule_base.target,
         task=str(rule_base.task),
@@ -34,6 +33,8 @@ def to_json(rule_base: RuleBase) -> Json:
         inputs=[_input_json(declared) for declared in rule_base.inputs],
         rules=[_rule_json(rule) for rule in rule_base.all_rules],
     )
+    # FALSE is a class like any other, so it does not count as empty.
+    return stored if rule_base.positive is None else stored | {"positive": rule_base.positive}
 
 
 def origin_json(origin: Origin) -> Json:
@@ -141,6 +142,7 @@ def _input_json(declared: Input) -> Json:
         missing=markers,
         keeps_blank=declared.keeps_blank,
         categories=list(declared.categories),
+        has_unlisted=declared.has_unlisted,
         cost=declared.cost,
         **_comments_json(declared.comments),
     )
@@ -204,6 +206,7 @@ def _read_whole(whole: Json) -> Metadata:
         read_origin(_optional(whole, "origin", dict)),
         _read_comments(whole),
         _listed(whole, "closing_comments", str),
+        positive=whole.get("positive"),
     )
     return Metadata(frame, tuple(_optional(entry, "logic", str) or "" for entry in entries))
 
@@ -230,6 +233,7 @@ def _read_input(entry: Json) -> Input:
         _listed(entry, "categories", str),
         _optional(entry, "cost", float),
         _read_comments(entry),
+        has_unlisted=bool(_optional(entry, "has_unlisted", bool)),
     )
 
 

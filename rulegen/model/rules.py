@@ -60,6 +60,7 @@ class Input:
     `missing` holds further markers of a missing value: values of the input's kind, or text.
     `keeps_blank` makes the empty string a category like any other, as it is in hand-written SQL.
     `categories` lists the known ones for checks and forms, and never changes an answer.
+    `has_unlisted` says that there are more, too rare to be named in a file.
     """
 
     name: str
@@ -70,11 +71,19 @@ class Input:
     cost: float | None = None
     comments: Comments = Comments()
     line: int | None = field(default=None, compare=False)
+    has_unlisted: bool = False
 
     def __post_init__(self) -> None:
         # "-999" and -999 are one marker, so that no back end can apply just one of them.
         typed = tuple(typed_marker(marker, self.kind) for marker in self.missing)
         object.__setattr__(self, "missing", typed)
+        if not self.categories:  # No list already says that any text may come.
+            object.__setattr__(self, "has_unlisted", False)
+
+    @property
+    def lists_all(self) -> bool:
+        """Whether text that `categories` lacks is known to be no category of this input."""
+        return bool(self.categories) and not self.has_unlisted
 
     @property
     def markers(self) -> tuple[Value, ...]:
@@ -165,7 +174,8 @@ class RuleBase:
 
     `classes` holds every label of a classification, those that no rule gives included.
     `comments` stand at the head of the file and `closing_comments` at its end. `source` is the
-    file that the lines of rules and inputs refer to.
+    file that the lines of rules and inputs refer to. `positive` is the class whose chance the
+    rules are there to give: with it, their probabilities are part of the answer.
     """
 
     target: str
@@ -178,6 +188,16 @@ class RuleBase:
     comments: Comments = Comments()
     closing_comments: tuple[str, ...] = ()
     source: str | None = field(default=None, compare=False)
+    positive: Label | None = None
+
+    @property
+    def format_version(self) -> int:
+        """The earliest file format that can hold these rules, so that most releases open them."""
+        needs_2 = (
+            self.positive is not None,
+            any(declared.has_unlisted for declared in self.inputs),
+        )
+        return 2 if any(needs_2) else 1
 
     @cached_property
     def all_rules(self) -> tuple[Rule, ...]:

@@ -133,6 +133,9 @@ def _whole_faults(rule_base: RuleBase) -> Faults:
             yield f"the class {label!r} is not text, a finite number, TRUE or FALSE"
     if len(set(rule_base.classes)) < len(rule_base.classes):
         yield "a class is listed twice (TRUE counts as 1, and FALSE as 0)"
+    positive = rule_base.positive
+    if positive is not None and label_key(positive) not in map(label_key, rule_base.classes):
+        yield f"the POSITIVE class {positive!r} is not one of the classes"
     yield from _comment_faults(rule_base.comments)
     yield from _comment_faults(Comments(rule_base.closing_comments))
 

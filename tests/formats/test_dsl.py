@@ -197,8 +197,8 @@ def test_a_file_that_is_not_utf8_is_refused_at_the_place(tmp_path):
 
 
 def test_a_later_format_is_refused_whatever_its_syntax():
-    with pytest.raises(RuleError, match=r"format 2.*upgrade"):
-        parse("$ something new $\nFORMAT 2\n")
+    with pytest.raises(RuleError, match=r"format 3.*upgrade"):
+        parse("$ something new $\nFORMAT 3\n")
 
 
 @pytest.mark.parametrize(

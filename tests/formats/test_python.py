@@ -237,7 +237,7 @@ def test_reformatting_changes_nothing():
         ('    return "ELSE"', '        return "ELSE"', "indentation"),
         ('return "R2"', 'return "R1"', "a second rule"),
         ("is float else", "is str and v else", "does not give"),
-        ('"format": 1', '"format": 2', "upgrade"),
+        ('"format": 1', '"format": 3', "upgrade"),
         ('"rows": 10', '"rows": "many"', "damaged"),
     ],
 )

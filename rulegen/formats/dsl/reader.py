@@ -72,6 +72,7 @@ class _FileReader:
         if "target" not in self._single:
             raise self._source.error_at(1, None, "the file needs a line such as PREDICT risk")
         target, head_comments = self._single["target"]
+        _, name, stated, positive = target.children
         inputs = tuple(self._input(*statement) for statement in self._inputs)
         expressions = Expressions(self._source, {each.name: each for each in reversed(inputs)})
         rules = self._read_rules(expressions)
@@ -80,10 +81,10 @@ class _FileReader:
         rules.append(self._default(*self._single["default"], expressions))
         counted = [tree.children[-1] for tree, _ in (*self._rules, self._single["default"])]
         with self._source.locating(_opener(target).line):
-            task, classes = self._task(target.children[2], rules, counted)
+            task, classes = self._task(stated, rules, counted)
             places = {label_key(label): index for index, label in enumerate(classes)}
             frame = RuleBase(
-                self._literals.name(target.children[1]),
+                self._literals.name(name),
                 task,
                 inputs,
                 (),
@@ -93,6 +94,7 @@ class _FileReader:
                 head_comments,
                 self._comments.rest(),
                 self._source.name,
+                None if positive is None else self._label(positive.children[1]),
             )
             rules = [
                 rule if tree is None else replace(rule, evidence=self._evidence(tree, places))
@@ -147,6 +149,8 @@ class _FileReader:
         if known is not None:
             if declared.kind is not Kind.CATEGORY:
                 raise self._source.error(kind, "only a CATEGORY can list its values")
+            if known.children and getattr(known.children[-1], "type", None) == "ELLIPSIS":
+                changes["has_unlisted"] = bool(known.children.pop())
             changes["categories"] = self._literals.values_for(declared, known)
         for given in properties:
             key, value = self._property(declared, given)

@@ -9,11 +9,13 @@ from rulegen.limits import MAX_COLUMNS, MAX_RULES
 _KINDS = "NUMBER, CATEGORY, BOOLEAN, DATE or TIMESTAMP"
 _WORDS = {
     "COMPARISON": "a comparison",
+    "ELLIPSIS": "",
     "FINGERPRINT": "a fingerprint",
     "JSON": "a JSON object",
     "MOMENT": "a date",
     "MORE_TEXTS": "",
     "NUMERAL": "a number",
+    "POSITIVE": "",
     "QUOTED_NAME": "a name",
     "SIGN": "",
     "STAR": "",

@@ -9,7 +9,6 @@ from rulegen.formats.metadata import origin_json
 from rulegen.formats.rendering import SOFT_SPACE, WIDTH, environment, unwrapped, wrap
 from rulegen.model import Evidence, Input, Rule, RuleBase, Task
 from rulegen.model.evidence import split_by_rows
-from rulegen.version import FORMAT_VERSION
 
 _INDENT = " " * 4
 
@@ -18,19 +17,22 @@ def emit_dsl(rule_base: RuleBase) -> str:
     """The text of the rule base, which parses back to an equal one."""
     labels = [label_text(label) for label in rule_base.classes]
     template = _ENVIRONMENT.get_template("dsl.rules.j2")
-    return template.render(base=rule_base, labels=labels, format=FORMAT_VERSION)
+    return template.render(base=rule_base, labels=labels)
 
 
 def _target(rule_base: RuleBase, labels: list[str]) -> str:
     is_regression = rule_base.task is Task.REGRESSION
     task = "NUMBER" if is_regression else f"CLASSES {list_text(labels, SOFT_SPACE)}"
+    if rule_base.positive is not None:
+        task += f"{SOFT_SPACE}POSITIVE {label_text(rule_base.positive)}"
     return wrap(f"PREDICT {spelling.name_text(rule_base.target)} {task}", _INDENT)
 
 
 def _declaration(declared: Input) -> str:
     parts = [f"INPUT {spelling.name_text(declared.name)} {declared.kind.name}"]
     if declared.categories:
-        parts[0] += " " + list_text(map(value_text, declared.categories), SOFT_SPACE)
+        listed = [*map(value_text, declared.categories), *["..."] * declared.has_unlisted]
+        parts[0] += " " + list_text(listed, SOFT_SPACE)
     if declared.missing:
         parts.append(f"MISSING {list_text(map(value_text, declared.missing), SOFT_SPACE)}")
     if declared.keeps_blank:

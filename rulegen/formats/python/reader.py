@@ -150,7 +150,8 @@ class _DecideReader:
             declared = self._with_option(declared, *option.children)
         notes = stored.get(declared.name, declared)
         categories = notes.categories if declared.kind is Kind.CATEGORY else ()
-        return replace(declared, categories=categories, cost=notes.cost, comments=notes.comments)
+        listed = replace(declared, categories=categories, has_unlisted=notes.has_unlisted)
+        return replace(listed, cost=notes.cost, comments=notes.comments)
 
     def _with_option(self, declared: Input, name: Token, given: Any) -> Input:
         if name == "keep_blank" and isinstance(given, Token) and declared.kind is Kind.CATEGORY:
