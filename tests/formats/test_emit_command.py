@@ -10,7 +10,7 @@ import pytest
 
 from rulegen.errors import OptionError
 from rulegen.formats import emit, load, parse
-from rulegen.formats.caching import cache_folder
+from rulegen.formats.folders import cache_folder
 
 STORED = Path(__file__).parent / "format-1.rules"
 MARKUP = parse("""PREDICT `<b>` INPUT c CATEGORY
