@@ -31,6 +31,24 @@ def folds(table):
     return (split(table, fold) for fold in range(FOLDS))
 
 
+def shuffled(table, seed):
+    """The rows in another order and other folds, each fold with its share of every class."""
+    table = table.take(np.random.default_rng(seed).permutation(len(table)))
+    is_number = pa.types.is_floating(table["target"].type)
+    line = np.arange(len(table)) if is_number else pc.sort_indices(table["target"]).to_numpy()
+    return table.drop_columns("fold").append_column("fold", [np.argsort(line) % FOLDS])
+
+
+def with_noise(table, seed):
+    """Ten more inputs, named noise_0 and so on: seven normal numbers and three categories."""
+    chance = np.random.default_rng([seed, len(table)])
+    columns = [*chance.normal(size=(7, len(table))).round(3)]
+    columns += [words("value", chance.integers(count, size=len(table))) for count in (2, 5, 10)]
+    for number, values in enumerate(columns):
+        table = table.add_column(table.num_columns - 2, f"noise_{number}", [values])
+    return table
+
+
 def words(prefix, codes):
     """A text column such as region_0, region_1, from whole numbers."""
     return pa.array([f"{prefix}_{code}" for code in range(codes.max() + 1)]).take(codes)
