@@ -142,13 +142,17 @@ def _csv_rows(file: TextIO, delimiter: str) -> Iterator[dict[str, str | None]]:
         header = [title.strip() for title in next(filter(any, lines), [])]
         places = _places(header)
         has_only_inputs = declared.issuperset(map(str.casefold, header))
+        blanks = 0  # Beside an ID, those that a spreadsheet leaves at the end are no rows.
         for cells in lines:
             cells = cells or [""]
             fits = len(cells) == len(header)
             if not "".join(cells).strip() and not (fits and has_only_inputs):
+                blanks += fits
                 continue
             if not fits:
                 raise csv.Error(f"{len(cells)} fields, but the header has {len(header)}")
+            yield from (dict.fromkeys(places) for _ in range(blanks))
+            blanks = 0
             named = ((name, cells[at]) for name, at in places.items())
             yield {
                 name: cell if cell in padded.get(name, ()) else cell.strip() or None
@@ -249,7 +253,7 @@ ABOUT: dict[str, Any] = {
     "counted_on": "512bb46c",
     "support": ["faabd6", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7", "9031c4", "b32788",
         "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "0eb8a7", "f3a712", "66a94b", "0af0ca",
-        "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "f8aaad", "741455", "126aa6", "bf830c",
+        "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "f8aaad", "f3dc88", "126aa6", "bf830c",
         "33a186"],
 }
 

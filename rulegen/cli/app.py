@@ -128,7 +128,10 @@ def app() -> None:
 def main() -> None:
     streamline()
     # Being told to stop unwinds like Ctrl-C, so that no scratch file is left.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        stop = getattr(signal, name, None)  # Windows has no SIGHUP, and nohup ignores it.
+        if stop and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()

@@ -7,12 +7,12 @@ import re
 import shutil
 import sys
 import tempfile
-import threading
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import islice
+from threading import get_ident
 from typing import Any
 
 import pyarrow as pa
@@ -47,6 +47,8 @@ def open_source(data: Any, expected: Sequence[str], options: FileOptions) -> Ite
         with ExitStack() as stack:
             source = _open_file(rereadable(path, stack), label, expected, options)
             stack.callback(pa.default_memory_pool().release_unused)
+            if isinstance(source, Parquet):  # Windows cannot remove a pipe's copy while it is open.
+                stack.callback(source.close)
             note_idle_options(source)
             yield _within_limit(source)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
@@ -116,7 +118,7 @@ class Parquet(Source):
 
     def __init__(self, path: str, label: str, options: FileOptions) -> None:
         self._path = path
-        self._per_thread = threading.local()
+        self._by_thread: dict[int, Any] = {}
         super().__init__(label, self._file.schema_arrow.names, options)
 
     @property
@@ -124,11 +126,15 @@ class Parquet(Source):
         """This thread's own reader. Opening one takes time for every column of the file."""
         import pyarrow.parquet
 
-        if not hasattr(self._per_thread, "file"):
-            self._per_thread.file = pyarrow.parquet.ParquetFile(
+        if get_ident() not in self._by_thread:
+            self._by_thread[get_ident()] = pyarrow.parquet.ParquetFile(
                 self._path, pre_buffer=False, buffer_size=2**20
             )
-        return self._per_thread.file
+        return self._by_thread[get_ident()]
+
+    def close(self) -> None:
+        while self._by_thread:
+            self._by_thread.popitem()[1].close()
 
     def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
         return self._file.metadata.num_rows

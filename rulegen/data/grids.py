@@ -62,9 +62,11 @@ class Grid(Source):
         self.header_line, names = header
         super().__init__(label, [name.strip() if options.trim else name for name in names], options)
         self.pads_cells = options.trim
-        # With an ID or a target beside the inputs, a real row is never all blank.
+        # Skipping a row would shift every later answer. Spreadsheets leave blank rows at the end,
+        # and with an ID or a target beside the inputs, those cannot be real ones.
+        self.keeps_empty = options.empty_rows != "skip"
         only_inputs = names_found(self.names, expected) == len(self.names)
-        self.keeps_empty = options.empty_rows == "keep" or (only_inputs and not options.empty_rows)
+        self._trims_end = not options.empty_rows and not only_inputs
         self._loaded: dict[int, list[pa.Array]] = {}
         self._header = names
         self._noted_empty = self._noted_header = False
@@ -87,7 +89,7 @@ class Grid(Source):
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         start = empty = 0
-        for block in self.blocks():
+        for block in _without_blank_end(self.blocks()) if self._trims_end else self.blocks():
             self._note_repeated_header(block)
             blank = _blank_rows(block)
             empty += len(blank)
@@ -102,10 +104,7 @@ class Grid(Source):
             self._note_last_row(block, blank)
         if empty and not self._noted_empty and not self.options.empty_rows:
             self._noted_empty = True
-            done, other = ("kept", "skip") if self.keeps_empty else ("skipped", "keep")
-            log.warning(
-                f"{self.label}: {done} {counted(empty, 'empty row')} (see --empty-rows {other})"
-            )
+            log.warning(f"{self.label}: kept {counted(empty, 'empty row')} (see --empty-rows skip)")
 
     def _note_repeated_header(self, block: Sequence[pa.Array]) -> None:
         """Files joined end to end leave one. It stays a row, as cells may hold columns' names."""
@@ -164,6 +163,20 @@ def no_header(label: str, options: FileOptions) -> DataError:
     if options.header_line is None:
         return DataError(f"{label} is empty")
     return DataError(f"{label} has no row that starts on line {options.header_line}")
+
+
+def _without_blank_end(blocks: Iterable[list[pa.Array]]) -> Iterator[list[pa.Array]]:
+    """Blank rows wait until a filled one follows them."""
+    waiting: list[list[pa.Array]] = []
+    for block in blocks:
+        filled = np.delete(np.arange(len(block[0])), _blank_rows(block))
+        end = int(filled[-1]) + 1 if len(filled) else 0
+        if end:
+            yield from waiting
+            yield [texts[:end] for texts in block]
+            waiting = []
+        if end < len(block[0]):
+            waiting.append([texts[end:] for texts in block])
 
 
 def _blank_rows(block: Sequence[pa.Array]) -> NDArray[np.intp]:

@@ -2,8 +2,9 @@
 
 import gzip
 import json
+import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from math import isfinite
@@ -16,11 +17,13 @@ import pyarrow.compute as pc
 
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
-from rulegen.data.formulas import NOT_SHOWN_AS_TEXT
+from rulegen.data.formulas import EXPONENT_FORM
 from rulegen.data.frames import python_values, text_of, to_arrow
-from rulegen.data.source import shown
+from rulegen.data.source import listed, shown
 from rulegen.data.spelling import text_bytes
 from rulegen.errors import DataError, OptionError
+
+log = logging.getLogger("rulegen")
 
 Columns = Sequence[tuple[str, Any]]
 """One batch: each column's name and its values, in an Arrow array, a NumPy array or a list."""
@@ -40,13 +43,18 @@ def output_format(output: str | None, as_json: bool) -> str:
 
 
 def write_batches(
-    batches: Iterable[Columns], output: str | None, form: str, *, escape_formulas: bool = False
+    batches: Iterable[Columns],
+    output: str | None,
+    form: str,
+    escape: str | None = None,
+    exact: Collection[str] = (),
 ) -> None:
     """Write at least one batch, in a form from `output_format`, to stdout or atomically to a file.
 
-    `escape_formulas` puts an apostrophe before text that a spreadsheet would take for a formula.
+    In CSV and TSV, text that matches the pattern `escape` gets an apostrophe before it, so that a
+    spreadsheet takes it for text. The columns named in `exact` are left alone.
     """
-    tables = map(_table, batches)
+    tables: Iterable[pa.Table] = map(_table, batches)
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer
         sys.stdout.flush()
@@ -59,7 +67,8 @@ def write_batches(
         elif form in ("json", "jsonl"):
             _write_json(tables, file, as_array=form == "json")
         else:
-            _write_text(tables, file, "\t" if form == "tsv" else ",", escape_formulas)
+            tables = _escaped_tables(tables, escape, exact) if escape else tables
+            _write_text(tables, file, "\t" if form == "tsv" else ",")
 
 
 def _table(columns: Columns) -> pa.Table:
@@ -109,18 +118,45 @@ def _json_values(column: pa.ChunkedArray) -> list[Any]:
     return [text_of(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
 
 
-def _write_text(tables: Iterable[pa.Table], file: Any, delimiter: str, escape: bool) -> None:
+def _escaped_tables(
+    tables: Iterable[pa.Table], pattern: str, exact: Collection[str]
+) -> Iterator[pa.Table]:
+    changed: dict[str, None] = {}
+
+    def escaped(name: str, texts: Any) -> Any:
+        stored = texts.type.value_type if pa.types.is_dictionary(texts.type) else texts.type
+        if name in exact or not is_text(stored):
+            return texts
+        texts = texts.cast(pa.string())
+        found = pc.match_substring_regex(texts, pattern)
+        if pc.any(found).as_py():
+            found = pc.and_not(found, pc.match_substring_regex(texts, EXPONENT_FORM))
+        if not pc.any(found).as_py():
+            return texts
+        changed[name] = None
+        return pc.if_else(found, pc.binary_join_element_wise("'", texts, ""), texts)
+
+    for table in tables:
+        names = [escaped(name, pa.array([name]))[0].as_py() for name in table.column_names]
+        yield pa.table([*map(escaped, table.column_names, table.columns, strict=True)], names)
+    if changed:
+        log.info(
+            f"put an apostrophe before formulas in {listed(changed)} (--formulas keep does not)"
+        )
+
+
+def _write_text(tables: Iterable[pa.Table], file: Any, delimiter: str) -> None:
     for index, table in enumerate(tables):
         if not index:
-            file.write(_lines([pa.array([name]) for name in table.column_names], delimiter, escape))
+            file.write(_lines([pa.array([name]) for name in table.column_names], delimiter))
         if table.num_rows:
             columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table]
-            file.write(_lines(columns, delimiter, escape))
+            file.write(_lines(columns, delimiter))
 
 
-def _lines(columns: Sequence[pa.Array], delimiter: str, escape: bool) -> memoryview:
+def _lines(columns: Sequence[pa.Array], delimiter: str) -> memoryview:
     """Arrow's own CSV writer quotes either every text or none."""
-    fields = [_fields(column, delimiter, escape) for column in columns]
+    fields = [_fields(column, delimiter) for column in columns]
     if len(fields) == 1:  # Readers skip a line with nothing on it.
         fields[0] = pc.if_else(pc.equal(fields[0], ""), '""', fields[0])
     fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n")
@@ -128,9 +164,9 @@ def _lines(columns: Sequence[pa.Array], delimiter: str, escape: bool) -> memoryv
     return text_bytes(lines)[1].data
 
 
-def _fields(column: pa.Array, delimiter: str, escape: bool) -> pa.Array:
+def _fields(column: pa.Array, delimiter: str) -> pa.Array:
     if pa.types.is_dictionary(column.type):
-        return _fields(column.dictionary, delimiter, escape).take(column.indices).fill_null("")
+        return _fields(column.dictionary, delimiter).take(column.indices).fill_null("")
     if stored_kind(column.type) is None:
         column = pa.array([text_of(value) for value in python_values(column)], pa.string())
     if pa.types.is_floating(column.type):
@@ -140,9 +176,6 @@ def _fields(column: pa.Array, delimiter: str, escape: bool) -> pa.Array:
     texts = column.cast(pa.string()).fill_null("")
     if not is_text(column.type):
         return texts
-    if escape:
-        escaped = pc.binary_join_element_wise("'", texts, "")
-        texts = pc.if_else(pc.match_substring_regex(texts, NOT_SHOWN_AS_TEXT), escaped, texts)
     special, content = f'"\r\n{delimiter}', text_bytes(texts)[1].tobytes()
     if not any(byte in content for byte in special.encode()):
         return texts

@@ -60,7 +60,12 @@ class Verification:
 
     @property
     def passed(self) -> bool:
-        return not self.faults and not any(run.differing for run in self.runs)
+        return not (self.faults or self._empty or any(run.differing for run in self.runs))
+
+    @property
+    def _empty(self) -> str | None:
+        """A table with no rows, on which agreement proves nothing."""
+        return next((run.source for run in self.runs if not run.rows and run.source != MADE), None)
 
     def to_json(self) -> dict[str, Any]:
         return {"passed": self.passed, **_plain(asdict(self))}
@@ -70,6 +75,8 @@ class Verification:
         lines += (f"note: {note}" for note in self.notes)
         if self.faults:
             return "\n".join([*lines, "Not verified: the columns do not suit the SQL."])
+        if self._empty:
+            return "\n".join([*lines, f"Not verified: {self._empty} has no rows."])
         verdict = "Verified: every answer is" if self.passed else "Not verified: some are not"
         return "\n".join([*lines, f"{verdict} the library's."])
 

@@ -38,7 +38,7 @@ class FileOptions(Options):
         "refuse", "Whether a line with too few fields is an error or ends in blanks."
     )
     empty_rows: Literal["skip", "keep"] | None = option(
-        None, "Whether a row of blank cells is a row. By default, only if all columns are inputs."
+        None, "Whether a row of blank cells is a row. By default, in scoring, unless at the end."
     )
 
 

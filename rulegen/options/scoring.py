@@ -12,14 +12,14 @@ from rulegen.options.base import Options, option
 class PredictOptions(Options):
     """The columns that `rulegen predict` writes."""
 
-    keep: tuple[str, ...] = option((), "A column to pass through unchanged.", metavar="COLUMN")
+    keep: tuple[str, ...] = option((), "A column to pass through.", metavar="COLUMN")
     keep_all: bool = option(False, "Pass every column through.")
     rule: bool = option(False, "Add the name of the rule that fired.")
     reason: bool = option(False, "Add that rule's reason.")
     probabilities: bool = option(False, "Add the probability of each class.")
     prefix: str = option("", "Put this before the names of the added columns.", metavar="TEXT")
     formulas: Literal["escape", "keep"] | None = option(
-        None, "Whether CSV text that a spreadsheet would run gets an apostrophe before it."
+        None, "In CSV, kept formulas get an apostrophe: escape labels too, or keep the exact text."
     )
     json: bool = option(False, "Write JSON.")
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulegen.data.formulas import FORMULA
+from rulegen.data.formulas import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.output import Columns, output_format, write_batches
 from rulegen.data.reader import Batch, read_batches
@@ -58,7 +58,11 @@ def write_scored(
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
     batches = (_with_added(batch, arrays, options.prefix) for batch in scored)
-    write_batches(batches, output, form, escape_formulas=options.formulas == "escape")
+    if options.formulas:
+        escape = NOT_SHOWN_AS_TEXT if options.formulas == "escape" else None
+        write_batches(batches, output, form, escape)
+    else:  # An answer is never changed unasked.
+        write_batches(batches, output, form, CALCULATED, [options.prefix + name for name in arrays])
 
 
 def _refuse_formulas(values: Iterable[object]) -> None:

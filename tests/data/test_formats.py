@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import io
 import json
+import shutil
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -14,10 +16,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from rulegen.data.files import open_source
 from rulegen.data.hashing import data_hash
 from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
+from rulegen.options.reading import FileOptions
 from tests.data.support import contents, learned, scored
 
 TABLE = {
@@ -246,3 +250,20 @@ def test_a_formula_that_was_never_calculated_is_no_blank(tmp_path):
     assert scored(path, Kind.NUMBER) == [1, 2]
     with pytest.raises(DataError, match="row 3, column 'twice': the formula has no saved result"):
         scored(path, Kind.NUMBER, "twice")
+
+
+def test_piped_parquet_is_closed_before_its_copy_is_removed(monkeypatch):
+    content = io.BytesIO()
+    pq.write_table(pa.table({"x": [1, 2]}), content)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.getvalue())))
+    closed_at_removal, remove = [], shutil.rmtree
+
+    def removing(*arguments, **settings):
+        closed_at_removal.append(reader.closed)
+        remove(*arguments, **settings)
+
+    monkeypatch.setattr(shutil, "rmtree", removing)
+    with open_source("-", ["x"], FileOptions()) as source:
+        reader = source._file
+        next(source.batches([0]))
+    assert closed_at_removal == [True]

@@ -40,7 +40,7 @@ VARIANTS = {
     "title that names the target": "Target,y\n\n" + CLEAN,
     "groups of columns": "Where,Money,\n" + CLEAN,
     "separator hint": "sep=;\n" + GERMAN,
-    "empty rows": CLEAN.replace("yes\n", "yes\n\n,,\n  \n") + ",,\n\n",
+    "empty rows": CLEAN.replace("yes\n", "yes\n\n  \n") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "index column": ",town,debt,y\n0,München,1.5,yes\n1,Köln,1200.25,no\n2,München,-3,no\n",
 }
@@ -235,11 +235,16 @@ def test_at_scoring_the_declared_kind_decides(file):
     assert scored(path, Kind.NUMBER) == [7, 1.5]
 
 
-def test_a_blank_row_is_a_case_only_where_all_columns_are_inputs(file, caplog):
+def test_a_blank_row_shifts_no_answer(file, caplog):
     assert scored(file("x\n1\n\n3\n"), Kind.NUMBER) == [1, None, 3]
-    assert scored(file("id,x\na,1\n,\nc,3\n"), Kind.NUMBER) == [1, 3]
-    assert "skipped 1 empty row" in caplog.text
-    assert scored(file("id,x\na,1\n,\nc,3\n"), Kind.NUMBER, empty_rows="keep") == [1, None, 3]
+    table = file("id,x\na,1\n,\nc,3\n,\n")
+    assert scored(table, Kind.NUMBER) == [1, None, 3]
+    assert "kept 1 empty row" in caplog.text
+    assert scored(table, Kind.NUMBER, empty_rows="keep") == [1, None, 3, None]
+    assert scored(table, Kind.NUMBER, empty_rows="skip") == [1, 3]
+    assert learned(file(CLEAN.replace("yes\n", "yes\n,,\n"))).unlabelled == 0
+    long = file("id,x\na,1\n" + ",\n" * 140_000 + "c,3\n" + ",\n" * 70_000)
+    assert scored(long, Kind.NUMBER, encoding="cp1252") == [1, *[None] * 140_000, 3]
 
 
 def test_spaces_that_the_rules_know_are_kept(file):

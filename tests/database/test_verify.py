@@ -176,3 +176,11 @@ def test_options_that_would_do_nothing_are_refused():
         rulegen.parse(rulegen.emit(RULES, "sql"), "sql", types={"absent": "number"})
     with pytest.raises(rulegen.RulegenError, match="unlabelled rows have no outcomes"):
         rulegen.evaluate(RULES, [], unlabelled=True, target="risk")
+
+
+def test_an_empty_table_verifies_nothing(run, tmp_path, examples):
+    header = (examples / "loans.csv").read_text().partition("\n")[0]
+    (tmp_path / "empty.csv").write_text(header + "\n")
+    result = run("verify", examples / "loans.rules", tmp_path / "empty.csv")
+    assert result.exit_code == 1
+    assert result.stdout.endswith(f"Not verified: {tmp_path / 'empty.csv'} has no rows.\n")

@@ -120,6 +120,7 @@ def test_stray_text_is_an_error_that_names_the_column(kind):
         'id, job, age, score\n1, clerk, 30, 700\n2, ?, NA, 1\n3, "a, b", 2, ?\n4, x, , unknown\n\n',
         "\ufeffScore,AGE,Job,note\r\n-999,50,cook,\r\n,,,\r\n600.0,?,clerk ,\r\n599,1e1,NA,x",
         "job,age,score\nclerk,1,1\n,,\n\ncook,1,N/A\n",
+        "id,job,age,score\n1,clerk,1,1\n,,,\n\n , ,,\n2,cook,1,N/A\n,,,\n",
     ],
 )
 def test_the_script_gives_the_answers_of_the_library(table, tmp_path):

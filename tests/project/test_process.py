@@ -58,7 +58,7 @@ def test_a_pipe_gets_plain_text(folder):
     assert done.stderr == b"error: cannot read absent.rules: No such file or directory\n"
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_the_old_output_and_no_scratch(folder, stop):
     (folder / "out.csv").write_text("before")
     before = names(folder)
@@ -68,7 +68,7 @@ def test_an_interruption_leaves_the_old_output_and_no_scratch(folder, stop):
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(folder)},
         # A job that a shell starts in the background inherits a deaf ear to Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and not list(folder.glob("rulegen-*/table")):
             time.sleep(0.01)

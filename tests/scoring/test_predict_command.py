@@ -109,6 +109,22 @@ def test_escaping_leaves_numbers_and_plain_text(predict):
     assert [line.removesuffix(",+") for line in lines[1:]] == expected
 
 
+def test_kept_formulas_stay_text_unless_the_exact_bytes_are_asked_for(predict):
+    run, plain = ["=cmd|x", "-2+3", "@SUM(1)", " +A1"], ["-1.5e-3", "-ve", "+44 20", "@me", "a=b"]
+    table = "x,=note\n" + "".join(f"0,{cell}\n" for cell in run + plain)
+
+    def notes(*options):
+        lines = predict("--keep", "=note", *options, table=table).stdout.splitlines()
+        return [line.rpartition(",")[0] for line in lines]
+
+    assert notes() == ["'" + cell for cell in ["=note", *run]] + plain
+    assert notes("--formulas", "keep") == ["=note", *run, *plain]
+
+
+def test_a_label_that_only_looks_like_a_sum_is_exact(predict):
+    assert predict(rules='PREDICT y ELSE "-5-0"').stdout.split()[1:] == ["-5-0"] * 3
+
+
 def test_json(predict, tmp_path):
     rows = [{"id": f"00{n}", "prediction": y} for n, y in [(7, "a,b"), (8, None), (9, "+")]]
     assert json.loads(predict("--keep", "id", "--json").stdout) == rows

@@ -35,8 +35,8 @@ def emit_python(rule_base: RuleBase) -> str:
     about = _description(rule_base)
     if padded := _padded_categories(rule_base):
         about["padded"] = padded
-    if shape["has_classes"] and first_stale(rule_base) is None:
-        about["counted_on"] = source_checksum(rules)
+    has_probabilities = shape["has_classes"] and first_stale(rule_base) is None
+    about["counted_on" if has_probabilities else "written_as"] = source_checksum(rules)
     about["support"] = [statement_checksum(statement) for statement in statements]
     template = _ENVIRONMENT.get_template("python.module.j2")
     return template.render(head=head, rules=rules, support=support, about=about)
