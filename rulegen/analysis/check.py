@@ -48,7 +48,7 @@ def check(
         rule_base = _fixed(rule_base, fixes)
     found = [*logic_findings(rule_base), *_file_notes(rule_base)]
     if data is None:
-        found += spelling_findings(rule_base, {})
+        found += spelling_findings(rule_base, {}, {})
     else:
         dead = {each.rule for each in found if each.kind in ("contradiction", "unreachable")}
         by_data = _with_data(rule_base, data, settings)
@@ -96,5 +96,6 @@ def _with_data(rule_base: RuleBase, data: Any, settings: CheckOptions) -> Iterat
     from rulegen.data.reader import read_labelled
 
     examples = read_labelled(data, rule_base, settings, target=settings.target)
-    yield from spelling_findings(rule_base, categories_in(examples.table))
+    seen, common = categories_in(examples.table), categories_in(examples.table, only_common=True)
+    yield from spelling_findings(rule_base, seen, common)
     yield from data_findings(rule_base, examples, settings.min_rows)

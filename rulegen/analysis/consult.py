@@ -76,7 +76,7 @@ class Consultation:
             hint = FORMS[declared.kind]
         elif known := categories_of(self.rule_base, declared):
             hint = listing(
-                [*map(value_text, known), *["other text"] * (not declared.categories)], "or"
+                [*map(value_text, known), *["other text"] * (not declared.lists_all)], "or"
             )
         cost = "" if declared.cost is None else f"; costs {number_text(declared.cost)}"
         return f"{name_text(declared.name)} ({hint}{cost})"

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from rulegen.analysis.findings import Finding, about
+from rulegen.data.examples import seen_categories
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import outcome_text
 from rulegen.model import Kind, Rule, RuleBase, Task
+from rulegen.model.categories import common_rows
 from rulegen.phrases import counted
 from rulegen.scoring.counting import recount
 from rulegen.scoring.evaluator import fired_rules, outcomes
@@ -19,10 +21,11 @@ _SHARE_OF_SPREAD = 0.5
 _WEIGHING = frozenset({"balanced", "class_weights", "cost_matrix", "objective", "weights"})
 
 
-def categories_in(table: Table) -> dict[str, list[str]]:
-    """The categories that occur in each category column."""
+def categories_in(table: Table, only_common: bool = False) -> dict[str, list[str]]:
+    """The categories that occur in each category column. Only the common may be written down."""
+    least = common_rows(table.n_rows) if only_common else 1
     return {
-        name: [column.categories[code] for code in np.unique(column.values) if code >= 0]
+        name: seen_categories(column, least)
         for name, column in table.columns.items()
         if column.kind is Kind.CATEGORY
     }

@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Any, Literal
 from rulegen.analysis.alignment import Change, changes
 from rulegen.analysis.equivalence import Example, compare
 from rulegen.analysis.idle_options import refuse_table_options
-from rulegen.analysis.wording import json_values, row_text, rule_name
+from rulegen.analysis.wording import answer_text, json_values, row_text, rule_name
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
-from rulegen.model import RuleBase
-from rulegen.model.validation import validate
+from rulegen.model import Label, RuleBase
+from rulegen.model.risk import risk_fault
+from rulegen.model.validation import label_key, validate
 from rulegen.options.review import DiffOptions
 
 if TYPE_CHECKING:
     from rulegen.analysis.impact import Impact
 
 _HEADLINES = {
-    "equivalent": "Equivalent: every possible row gets the same outcome.",
-    "different": "Different: some rows get another outcome.",
+    "equivalent": "Equivalent: every possible row gets the same {}.",
+    "different": "Different: some rows get another {}.",
 }
 
 
@@ -28,7 +29,8 @@ _HEADLINES = {
 class Comparison:
     """The verdict, the edits, rows that differ and, given data, the effect on it.
 
-    `doubt` says why the verdict is "undecided".
+    `doubt` says why the verdict is "undecided". `positive` is the class whose risk was compared,
+    and `risk_change` says why only one of the two gives that risk, which makes them different.
     """
 
     verdict: Literal["equivalent", "different", "undecided"]
@@ -36,6 +38,8 @@ class Comparison:
     examples: tuple[Example, ...]
     doubt: str | None = None
     impact: Impact | None = None
+    positive: Label | None = None
+    risk_change: str | None = None
 
     @property
     def equivalent(self) -> bool:
@@ -46,8 +50,18 @@ class Comparison:
         return json_values(asdict(self))
 
     def __str__(self) -> str:
+        answer = "outcome"
+        if self.positive is not None:
+            joint = "and" if self.equivalent else "or"
+            answer += f" {joint} chance of {outcome_text(self.positive)}"
+        if self.verdict == "undecided":
+            headline = f"Undecided: {self.doubt}."
+        elif self.risk_change:
+            headline = f"Different: {self.risk_change}."
+        else:
+            headline = _HEADLINES[self.verdict].format(answer)
         parts = [
-            _HEADLINES.get(self.verdict, f"Undecided: {self.doubt}."),
+            headline,
             "\n".join(line for change in self.changes for line in _change_lines(change)),
             "\n".join(_example_lines(self.examples)),
             str(self.impact or ""),
@@ -60,6 +74,7 @@ def diff(
 ) -> Comparison:
     """Prove that two rule bases give every possible row the same outcome, or show rows that differ.
 
+    Rules with a positive class must also give every row the same chance of it.
     With `data`, also count the rows that change and, if it has the target, the accuracy of each.
     `options` are `examples`, `target` and those that say how a table is read.
 
@@ -83,9 +98,26 @@ def diff(
         impact = measure(before, after, data, settings, settings.target)
     proof = compare(before, after, settings.examples)
     edits = tuple(changes(before, after))
-    if proof.examples or (impact and impact.changed):
-        return Comparison("different", edits, proof.examples, None, impact)
-    return Comparison("undecided" if proof.doubt else "equivalent", edits, (), proof.doubt, impact)
+    change, doubt = _risk_change(before, after), proof.doubt
+    if change or proof.examples or (impact and impact.changed):
+        return Comparison("different", edits, proof.examples, None, impact, after.positive, change)
+    if edits and (fault := risk_fault(after)):
+        doubt = f"neither file gives its risk: {fault}"
+    verdict: Literal["undecided", "equivalent"] = "undecided" if doubt else "equivalent"
+    return Comparison(verdict, edits, (), doubt, impact, after.positive)
+
+
+def _risk_change(old: RuleBase, new: RuleBase) -> str | None:
+    if label_key(old.positive) != label_key(new.positive):
+        was, now = (
+            "no risk" if each.positive is None else f"the chance of {outcome_text(each.positive)}"
+            for each in (old, new)
+        )
+        return f"the old rules give {was}, and the new give {now}"
+    before, after = risk_fault(old), risk_fault(new)
+    if bool(before) == bool(after):
+        return None
+    return f"the risks of the {'old' if before else 'new'} rules do not hold: {before or after}"
 
 
 def _change_lines(change: Change) -> Iterator[str]:
@@ -102,7 +134,8 @@ def _example_lines(examples: tuple[Example, ...]) -> Iterator[str]:
     if examples:
         yield "For example:"
     for each in examples:
-        was = f"{outcome_text(each.old_outcome)} ({rule_name(each.old_rule)})"
-        yield f"  {was} becomes {outcome_text(each.new_outcome)} ({rule_name(each.new_rule)})"
+        was = f"{answer_text(each.old_outcome, each.old_risk)} ({rule_name(each.old_rule)})"
+        now = f"{answer_text(each.new_outcome, each.new_risk)} ({rule_name(each.new_rule)})"
+        yield f"  {was} becomes {now}"
         if each.row:
             yield f"    {row_text(each.row)}"

@@ -55,11 +55,9 @@ def categories_of(rule_base: RuleBase, declared: Input) -> list[str]:
 
 
 def refuse_unknown_category(rule_base: RuleBase, declared: Input, text: str) -> None:
-    """Refuse a category that is outside the input's list or, with no list, looks mistyped."""
+    """Refuse a category that is outside the input's list or, with no whole list, looks mistyped."""
     known = categories_of(rule_base, declared)
-    if text not in known and (
-        declared.categories or text in lookalikes([*known, text], set(known))
-    ):
+    if text not in known and (declared.lists_all or text in lookalikes([*known, text], set(known))):
         raise DataError(f"{value_text(text)} is not a known category{suggestion(text, known)}")
 
 

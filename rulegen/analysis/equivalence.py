@@ -1,4 +1,4 @@
-"""Proving that two rule bases give the same outcome on every row, or finding rows that differ."""
+"""Proving that two rule bases give the same answer on every row, or finding rows that differ."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +13,7 @@ from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import FEW_STEPS, Space
 from rulegen.analysis.scalar import score
 from rulegen.model import Label, RuleBase, Value
+from rulegen.model.risk import printed_risks
 from rulegen.model.validation import label_key
 
 _UNCONFIRMED = "linear tests or formulas differ, and no row was found that tells them apart"
@@ -20,13 +21,18 @@ _UNCONFIRMED = "linear tests or formulas differ, and no row was found that tells
 
 @dataclass(frozen=True)
 class Example:
-    """A row on which two rule bases differ. It has every input, those of its two rules first."""
+    """A row on which two rule bases differ. It has every input, those of its two rules first.
+
+    The risks are those printed on the two rules, if both files have one positive class.
+    """
 
     row: dict[str, Value | None]
     old_rule: str
     old_outcome: Label | None
     new_rule: str
     new_outcome: Label | None
+    old_risk: float | None = None
+    new_risk: float | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,13 @@ class Proof:
 
     examples: tuple[Example, ...] = ()
     doubt: str | None = None
+
+
+def risks_to_compare(old: RuleBase, new: RuleBase) -> tuple[list[float | None], ...]:
+    """The risk of each old and each new rule. Those of different classes cannot be compared."""
+    if label_key(old.positive) == label_key(new.positive):
+        return printed_risks(old), printed_risks(new)
+    return [None] * len(old.all_rules), [None] * len(new.all_rules)
 
 
 def compare(old: RuleBase, new: RuleBase, most: int) -> Proof:
@@ -62,22 +75,25 @@ class _Comparison:
     def __init__(self, old: RuleBase, new: RuleBase) -> None:
         self.old, self.new, self.space = old, new, Space(old, new)
         self.doubt: str | None = None
+        self.old_risks, self.new_risks = risks_to_compare(old, new)
         self.offset = len(old.all_rules)
         self.new_rules = below(len(new.all_rules)) << self.offset
 
     def suspects(self) -> Iterator[tuple[int, int]]:
-        """Each old rule, with the new rules of another outcome that might take rows from it.
+        """Each old rule, with the new rules of another answer that might take rows from it.
 
         A rule that lies within an earlier one of the other list cannot, which after a small edit
         clears nearly every pair without a search.
         """
         search = self.space.search
-        agreeing = groups(self.new, lambda rule: outcome_of(rule, self.new))
+        risk_of = dict(zip((rule.name for rule in self.new.all_rules), self.new_risks, strict=True))
+        agreeing = groups(self.new, lambda rule: (outcome_of(rule, self.new), risk_of[rule.name]))
         open_rules = self.new_rules
         for index, rule in enumerate(self.old.all_rules):
             box = self.space.boxes[index]
             first_around = lowest(search.around(box) & self.new_rules)
-            same = agreeing.get(outcome_of(rule, self.old), 0) << self.offset
+            answer = outcome_of(rule, self.old), self.old_risks[index]
+            same = agreeing.get(answer, 0) << self.offset
             suspects = open_rules & below(first_around + 1) & ~same & search.meeting(box)
             for spent in takewhile(partial(self._is_spent, index), members(suspects)):
                 open_rules ^= 1 << spent
@@ -112,8 +128,9 @@ class _Comparison:
         for region, start in ((each, row) for each in regions for row in rows_in(self.space, each)):
             for row in variations(self.space, region, start, varied):
                 (old, was), (new, now) = score(self.old, row), score(self.new, row)
-                if label_key(was) != label_key(now):
+                risks = self.old_risks[old], self.new_risks[new]
+                if label_key(was) != label_key(now) or risks[0] != risks[1]:
                     first, second = self.old.all_rules[old], self.new.all_rules[new]
                     ordered = {name: row[name] for name in (*first.inputs, *second.inputs, *row)}
-                    return Example(ordered, first.name, was, second.name, now)
+                    return Example(ordered, first.name, was, second.name, now, *risks)
         return None

@@ -13,16 +13,17 @@ def with_guards(
     rule_base: RuleBase,
     inputs: Sequence[Input],
     outcome: Label | None,
-    in_data: Mapping[str, Sequence[str]],
+    common: Mapping[str, Sequence[str]],
 ) -> RuleBase:
     """A pinned rule on top for each input that has none yet.
 
-    A category is known if its input lists it or a rule names it or, with no list, the data has it.
+    A category is known if its input lists it or a rule names it or, with no whole list, it is
+    `common` in the data. The rule would have to name a rare one to let it by.
     """
     by_name = {rule.name: rule for rule in rule_base.rules}
     guards = []
     for declared in inputs:
-        guard = _guard(rule_base, declared, outcome, in_data.get(declared.name, ()))
+        guard = _guard(rule_base, declared, outcome, common.get(declared.name, ()))
         existing = by_name.get(guard.name)
         if existing is None:
             guards.append(guard)
@@ -35,11 +36,11 @@ def with_guards(
 
 
 def _guard(
-    rule_base: RuleBase, declared: Input, outcome: Label | None, seen: Sequence[str]
+    rule_base: RuleBase, declared: Input, outcome: Label | None, common: Sequence[str]
 ) -> Rule:
     name, known = declared.name, []
     if declared.kind is Kind.CATEGORY:
-        known = [*(() if declared.categories else seen), *categories_of(rule_base, declared)]
+        known = [*(() if declared.lists_all else common), *categories_of(rule_base, declared)]
     unknown = Member(name, tuple(dict.fromkeys(known)), negated=True, or_missing=True)
     reason = f"{name} is missing{' or unknown' if known else ''}"
     test = unknown if known else Missing(name)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.analysis.equivalence import risks_to_compare
 from rulegen.analysis.sources import column_keys, repeatable
+from rulegen.analysis.wording import answer_text
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Table
-from rulegen.formats.dsl import outcome_text
 from rulegen.model import Label, RuleBase, Task
 from rulegen.model.validation import label_key
 from rulegen.options.reading import FileOptions
@@ -21,22 +22,29 @@ from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.scoring.tally import tally_rows
 
 _MOST_FLOWS_SHOWN = 20
+_MEASURES = {"accuracy": ("Accuracy", ".2%"), "auc": ("AUC", ".4f"), "rmse": ("RMSE", ".6g")}
 
 
 @dataclass(frozen=True)
 class Flow:
-    """The rows that go from one outcome to another. A formula is given as its text."""
+    """The rows that go from one outcome, or risk, to another. A formula is given as its text."""
 
     old: Label | None
     new: Label | None
     rows: int
+    old_risk: float | None = None
+    new_risk: float | None = None
+
+    def __str__(self) -> str:
+        was, now = answer_text(self.old, self.old_risk), answer_text(self.new, self.new_risk)
+        return f"{self.rows:,} from {was} to {now}"
 
 
 @dataclass(frozen=True)
 class Impact:
     """How many rows change and how, the commonest first.
 
-    If the table has the target, `measure` is "accuracy" or "rmse", with each rule base's score.
+    If the table has the target, `measure` is "accuracy", "auc" or "rmse", with each one's score.
     """
 
     rows: int
@@ -50,13 +58,11 @@ class Impact:
         share = self.changed / max(self.rows, 1)
         lines = [f"{self.changed:,} of {counted(self.rows, 'row')} change ({share:.1%})"]
         shown = self.flows[:_MOST_FLOWS_SHOWN]
-        lines += [
-            f"  {f.rows:,} from {outcome_text(f.old)} to {outcome_text(f.new)}" for f in shown
-        ]
+        lines += [f"  {flow}" for flow in shown]
         if rest := self.changed - sum(flow.rows for flow in shown):
             lines.append(f"  {rest:,} in other ways")
-        if self.old_score is not None and self.new_score is not None:
-            name, form = ("Accuracy", ".2%") if self.measure == "accuracy" else ("RMSE", ".6g")
+        if self.measure:
+            name, form = _MEASURES[self.measure]
             lines.append(f"{name} goes from {self.old_score:{form}} to {self.new_score:{form}}")
         return "\n".join(lines)
 
@@ -65,13 +71,16 @@ def measure(
     old: RuleBase, new: RuleBase, data: Any, reading: FileOptions, target: str | None
 ) -> Impact:
     """Each rule base reads the table in its own way, since their missing markers may differ."""
+    name = "rmse" if old.task is Task.REGRESSION else "accuracy"
+    if old.positive is not None and new.positive is not None:
+        name = "auc"  # Tiers often share one label, and so one accuracy.
     with repeatable(data) as source:
         present = column_keys(source, [old, new], reading)
         target = target or next(
             (each.target for each in (new, old) if name_key(each.target) in present), None
         )
         (old_table, old_score), (new_table, new_score) = (
-            _read(rule_base, source, target, reading) for rule_base in (old, new)
+            _read(rule_base, source, target, reading, name) for rule_base in (old, new)
         )
     before, after = fired_rules(old, old_table), fired_rules(new, new_table)
     if _gives_numbers(old) and _gives_numbers(new):
@@ -81,22 +90,24 @@ def measure(
     else:
         codes: dict[object, int] = {}
         changed = _coded(old, codes)[before] != _coded(new, codes)[after]
+    old_risks, new_risks = (np.array(each, object) for each in risks_to_compare(old, new))
+    if old.positive is not None:
+        changed |= old_risks[before] != new_risks[after]
     flows = _flows(old, new, before[changed], after[changed])
     if old_score is None or new_score is None or old.task is not new.task:
         return Impact(len(changed), int(changed.sum()), flows)
-    name = "rmse" if old.task is Task.REGRESSION else "accuracy"
     return Impact(len(changed), int(changed.sum()), flows, name, old_score, new_score)
 
 
 def _read(
-    rule_base: RuleBase, data: Any, target: str | None, reading: FileOptions
+    rule_base: RuleBase, data: Any, target: str | None, reading: FileOptions, measure: str
 ) -> tuple[Table, float | None]:
     """Every row, and the score on those that have the target."""
     score = None
     if target is not None:
         examples = read_labelled(data, rule_base, reading, target=target)
         found = summarise(rule_base, tally_rows(rule_base, examples.table, examples.target))
-        score = found.rmse if rule_base.task is Task.REGRESSION else found.accuracy
+        score = getattr(found, measure)
         if not examples.unlabelled:
             return examples.table, score
     reading = replace(reading, empty_rows=reading.empty_rows or "skip")
@@ -116,8 +127,13 @@ def _flows(
     old: RuleBase, new: RuleBase, before: NDArray[np.intp], after: NDArray[np.intp]
 ) -> tuple[Flow, ...]:
     width = len(new.all_rules)
+    old_risks, new_risks = risks_to_compare(old, new)
     totals: Counter[Any] = Counter()
     for pair, rows in zip(*np.unique(before * width + after, return_counts=True), strict=True):
-        rules = old.all_rules[pair // width], new.all_rules[pair % width]
-        totals[tuple(label_key(plain_outcome(rule)) for rule in rules)] += int(rows)
-    return tuple(Flow(was, now, rows) for ((_, was), (_, now)), rows in totals.most_common())
+        first, second = divmod(pair, width)
+        rules = old.all_rules[first], new.all_rules[second]
+        labels = (label_key(plain_outcome(rule)) for rule in rules)
+        totals[*labels, old_risks[first], new_risks[second]] += int(rows)
+    return tuple(
+        Flow(was, now, rows, *risks) for ((_, was), (_, now), *risks), rows in totals.most_common()
+    )

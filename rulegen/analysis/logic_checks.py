@@ -28,7 +28,7 @@ def sweep_faults(rule_base: RuleBase) -> Sweep:
     """A sweep that makes the cuts that count as findings, and leaves those that are notes."""
     stale = first_stale(rule_base)
     counted_rules = len(rule_base.all_rules) if stale is None else stale
-    has_tiers = rule_base.origin is not None and rule_base.origin.options.get("objective") == "risk"
+    has_tiers = rule_base.positive is not None
     return Sweep(rule_base, partial(_is_fault, counted_rules, has_tiers))
 
 

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rulegen.analysis.findings import Finding, about
+from rulegen.analysis.wording import listing
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
-from rulegen.model import Member, Rule, RuleBase, Value
+from rulegen.model import Input, Member, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
 
 _SHORTEST_WORD = 4
@@ -16,9 +17,14 @@ _MOST_PAIRS = 100_000
 
 
 def spelling_findings(
-    rule_base: RuleBase, in_data: Mapping[str, Collection[str]]
+    rule_base: RuleBase,
+    in_data: Mapping[str, Collection[str]],
+    common: Mapping[str, Collection[str]],
 ) -> Iterator[Finding]:
-    """`in_data` holds the categories that a table shows for each input, where there is a table."""
+    """`in_data` holds the categories that a table shows for each input, where there is a table.
+
+    Findings go into reports, so they quote only the `common` ones.
+    """
     sets: dict[str, list[tuple[Rule, Member]]] = defaultdict(list)
     for rule in rule_base.rules:
         for test in rule.conditions:
@@ -29,7 +35,8 @@ def spelling_findings(
         declared = rule_base.inputs_by_name[name]
         absent, subject = declared.markers, name_text(name)
         texts = [[v for v in test.values if isinstance(v, str)] for _, test in tests]
-        doubts = _doubts(texts, declared.categories, in_data.get(name), real[name])
+        doubts = _doubts(texts, declared, in_data.get(name), common.get(name, ()), real[name])
+        placed = {*declared.categories, *in_data.get(name, ()), *real[name], *absent, *doubts}
         for rule, test in tests:
             for value in (each for each in test.values if each in absent or each in doubts):
                 tested = f"tests {subject} for {value_text(value)}, which"
@@ -38,6 +45,10 @@ def spelling_findings(
                     yield about(rule, rule_base, "missing-marker", message)
                 elif value in doubts and value not in absent:
                     yield about(rule, rule_base, "misspelt-category", f"{tested} {doubts[value]}")
+            if declared.has_unlisted and (odd := [v for v in test.values if v not in placed]):
+                values = listing([value_text(value) for value in odd])
+                message = f"tests {subject} for {values}, not on its list: rare, or misspelt"
+                yield about(rule, rule_base, "unlisted-category", message, is_note=True)
     yield from _outcome_findings(rule_base)
 
 
@@ -52,16 +63,23 @@ def _counted_values(rule_base: RuleBase) -> dict[str, set[Value]]:
 
 
 def _doubts(
-    sets: list[list[str]], known: Collection[str], seen: Collection[str] | None, real: set[Value]
+    sets: list[list[str]],
+    declared: Input,
+    seen: Collection[str] | None,
+    common: Collection[str],
+    real: set[Value],
 ) -> dict[Value, str]:
-    """Why each doubtful value is so, judged by the input's list, else the data, else the others."""
+    """Why each doubtful value is so, judged by a whole list, else the data, else the others."""
+    known = declared.categories
     named = {value for values in sets for value in values}.difference(known, seen or ())
-    if known:
+    if declared.lists_all:
         hints = _hints(named, known)
         return {value: f"is not a known category{hints.get(value, '')}" for value in named}
     if seen is not None:
-        return {v: f"is not in the data{hint}" for v, hint in _hints(named - real, seen).items()}
-    twins = lookalikes((value for values in sets for value in values), real)
+        near = _hints(named - real, {*known, *seen})
+        hints = _hints(set(near), {*known, *common})
+        return {value: f"is not in the data{hints.get(value, '')}" for value in near}
+    twins = lookalikes([*known, *(value for values in sets for value in values)], {*real, *known})
     deliberate = {v for values in map(set, sets) for v in values if twins.get(v) in values}
     return {v: f"looks like {value_text(twins[v])}" for v in twins.keys() - deliberate}
 

@@ -38,7 +38,7 @@ def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
     """Drop each rule, condition and bound that no row's outcome or reason depends on.
 
     With `keep_counts`, every row also stays with its rule, so counts and probabilities hold. By
-    default that is so if the counts are current. Pinned rules and comments are kept.
+    default that is so if the counts are current or give a risk. Pinned rules and comments are kept.
 
     >>> from rulegen import parse
     >>> text = 'PREDICT y INPUT x NUMBER R1: IF x > 1 AND x > 0 THEN "a" ELSE "b"'
@@ -46,7 +46,7 @@ def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
     1
     """
     if keep_counts is None:
-        keep_counts = first_stale(rule_base) is None
+        keep_counts = first_stale(rule_base) is None or rule_base.positive is not None
     while True:
         try:
             sweep = Sweep(

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulegen.analysis.scalar import Row
 from rulegen.formats.dsl import name_text, number_text, outcome_text, rule_text, value_text
-from rulegen.model import ELSE, Rule, RuleBase, Value
+from rulegen.model import ELSE, Label, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import counted
 
@@ -97,3 +97,12 @@ def json_values(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value.isoformat() if isinstance(value, date) else value
+
+
+def answer_text(outcome: Label | None, risk: float | None) -> str:
+    """An outcome, with its risk if it has one.
+
+    >>> answer_text("good", 0.25)
+    '"good" at risk 0.25'
+    """
+    return outcome_text(outcome) + ("" if risk is None else f" at risk {number_text(risk)}")

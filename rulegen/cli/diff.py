@@ -20,7 +20,8 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
     """Prove that OLD and NEW give every possible row the same outcome, or show rows that differ.
 
     Each is a .rules, .py or .sql file. With DATA, also count the rows that change, and compare
-    accuracy if it has the target. The exit status is 0 only when equivalence is proven.
+    accuracy if it has the target. Files with a POSITIVE class must also agree on its chance.
+    The exit status is 0 only when equivalence is proven.
 
     \b
     Examples:

@@ -26,11 +26,10 @@ from rulegen.data.targets import labelled_rows
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.limits import MAX_CATEGORIES
 from rulegen.model import Input, Kind
+from rulegen.model.categories import MOST_LISTED_CATEGORIES, common_rows
 from rulegen.options.reading import ReadOptions
 
 log = logging.getLogger("rulegen")
-
-MOST_LISTED_CATEGORIES = 50
 
 
 def markers_by_position(source: Source) -> list[tuple[str, ...]]:
@@ -133,13 +132,23 @@ def _categories(
     if cells.source.pads_cells:
         screening.note_trimmed(name, coded.texts.to_pylist())
     screening.note_lookalikes(name, column.categories)
+    typed = order or ()  # These are the user's own words, and the file's ORIGIN has them.
     if order is None and getattr(cells.values.type, "ordered", False):
         order = [text for text in coded.texts.to_pylist() if text in set(column.categories)]
     if order is not None:
         column = in_order(column, order)
-    known = column.categories if len(column.categories) <= MOST_LISTED_CATEGORIES else ()
-    declared = Input(name, Kind.CATEGORY, column.input.missing, categories=known)
+    known: tuple[str, ...] = ()
+    if len(column.categories) <= MOST_LISTED_CATEGORIES:
+        known = tuple(typed or seen_categories(column, common_rows(len(column.values))))
+    is_partial = len(known) < len(column.categories)
+    declared = replace(column.input, categories=known, has_unlisted=is_partial)
     return Column(declared, column.values, column.categories, column.ordered)
+
+
+def seen_categories(column: Column, least: int = 1) -> list[str]:
+    """The categories that at least so many rows have."""
+    rows = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+    return [column.categories[code] for code in np.flatnonzero(rows >= least)]
 
 
 def in_order(column: Column, order: Sequence[str]) -> Column:

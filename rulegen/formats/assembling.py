@@ -7,6 +7,7 @@ from itertools import count
 from rulegen.errors import RuleError
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
+from rulegen.model.risk import with_positive_from_origin
 from rulegen.model.validation import label_key, validate
 from rulegen.version import FORMAT_VERSION
 
@@ -57,7 +58,7 @@ def assemble(frame: RuleBase, rules: Sequence[Rule]) -> RuleBase:
         rules = [_as_class(rule, spellings, len(classes) - len(frame.classes)) for rule in rules]
     rule_base = replace(frame, rules=tuple(rules[:-1]), default=rules[-1], classes=classes)
     validate(rule_base)
-    return rule_base
+    return with_positive_from_origin(rule_base)
 
 
 def _named(rules: Sequence[Rule]) -> list[Rule]:

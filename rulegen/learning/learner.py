@@ -13,6 +13,7 @@ from rulegen.learning.objective import Aim
 from rulegen.learning.results import Study
 from rulegen.learning.search.pruner import ListLearner
 from rulegen.model import Origin
+from rulegen.model.categories import with_named_categories
 from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -53,7 +54,11 @@ def learn_rules(
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
         found = ListLearner(examples, validation, aim, options, tree_options).study(explain)
-    return replace(found, notes=tuple(advice(found.rules, examples, aim)))
+    every = {name: column.categories for name, column in examples.table.columns.items()}
+    rules = with_named_categories(found.rules, every)
+    if aim.positive is not None:
+        rules = replace(rules, positive=examples.target.classes[aim.positive])
+    return replace(found, rules=rules, notes=tuple(advice(rules, examples, aim)))
 
 
 def _usual_pruner(asked: Mapping[str, Any]) -> str:

@@ -8,12 +8,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rulegen.errors import RuleError
-from rulegen.model import ELSE, Condition, Evidence, Origin, Rule, RuleBase, Task
+from rulegen.model import ELSE, Condition, Evidence, Kind, Origin, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
+from rulegen.model.categories import with_named_categories
 from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.model.validation import validate
 from rulegen.scoring.counting import regression_evidence
-from rulegen.sklearn.features import Feature, features_of, input_names, with_booleans
+from rulegen.sklearn.features import Encoded, Feature, features_of, input_names, with_booleans
 from rulegen.version import VERSION
 
 _LEAF = -1
@@ -64,6 +65,10 @@ def from_tree(
         classes,
         Origin(VERSION),
     )
+    # An encoder does not say which of its categories are rare.
+    encoded = [each for each in features if isinstance(each, Encoded)]
+    every = {each.input.name: each.values for each in encoded if each.input.kind is Kind.CATEGORY}
+    rule_base = with_named_categories(rule_base, every)
     validate(rule_base)
     evidence = _evidence(model, leaves)
     return with_evidence(rule_base, evidence) if evidence else rule_base

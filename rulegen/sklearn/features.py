@@ -11,7 +11,6 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 
-from rulegen.data.examples import MOST_LISTED_CATEGORIES
 from rulegen.data.frames import array_names, text_of
 from rulegen.errors import RuleError, suggestion
 from rulegen.model import Condition, Input, Interval, Kind, Member, Missing, Range, Value
@@ -180,8 +179,7 @@ def _probe(encoder: Any, at: int, name: str) -> Iterator[tuple[int, Feature]]:
 
 def _declared(name: str, values: Sequence[Any]) -> tuple[Input, Sequence[Any]]:
     if all(isinstance(value, str) for value in values):
-        listed = tuple(values) if len(values) <= MOST_LISTED_CATEGORIES else ()
-        return Input(name, Kind.CATEGORY, keeps_blank="" in values, categories=listed), values
+        return Input(name, Kind.CATEGORY, keeps_blank="" in values), values
     if all(isinstance(value, bool | np.bool_) for value in values):
         return Input(name, Kind.BOOLEAN), list(map(bool, values))
     if all(isinstance(value, int | float | np.number) for value in values):

@@ -184,7 +184,7 @@ def test_a_category_is_held_to_the_input_s_list_or_to_the_data():
     body = 'IF c = "rnt" THEN "a" ELSE "b"'
     listed = check(rules(body, 'INPUT c CATEGORY ("own", "rent")'))
     assert "not a known category; did you mean 'rent'?" in listed.findings[0].message
-    seen = check(rules(body), {"c": ["rent"], "t": ["b"]}, min_rows=0)
+    seen = check(rules(body), {"c": ["rent"] * 2, "t": ["b"] * 2}, min_rows=0)
     assert "not in the data; did you mean 'rent'?" in seen.findings[0].message
 
 
