@@ -41,6 +41,10 @@ function total(start, terms, row) {
   return sum;
 }
 
+function formulaValue({ intercept, terms, bounds: [low, high] }, row) {
+  return Math.min(Math.max(total(intercept, terms, row), low ?? -Infinity), high ?? Infinity);
+}
+
 function passes(test, row) {
   const value = test.terms ? total(0, test.terms, row) : row[test.input];
   if (value === null) return test.orMissing;
@@ -85,7 +89,7 @@ function score() {
 function showAnswer(rule, shown, row) {
   const text = (selector) => shown.querySelector(selector)?.textContent ?? "";
   const outcome = byId("outcome");
-  outcome.textContent = rule.terms ? total(rule.intercept, rule.terms, row) : text(".outcome");
+  outcome.textContent = rule.terms ? formulaValue(rule, row) : text(".outcome");
   outcome.style.setProperty("--colour", shown.style.getPropertyValue("--colour"));
   byId("fired").textContent = `by ${text(".name")}`;
   byId("fired").href = `#${shown.id}`;

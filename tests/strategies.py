@@ -135,12 +135,19 @@ def conditions(draw, declared, linear):
 
 
 @st.composite
+def formulas(draw, numbers):
+    ends = sorted(draw(st.tuples(one_of(MODEST_NUMBERS), one_of(MODEST_NUMBERS))))
+    low, high = (end if draw(st.integers(0, 2)) else None for end in ends)
+    return Formula(draw(one_of(MODEST_NUMBERS)), draw(terms(numbers)), low, high)
+
+
+@st.composite
 def rules(draw, name, declared, classes, linear):
     tests = st.lists(conditions(declared, linear), min_size=1, max_size=3).map(tuple)
     numbers = [each for each in declared if each.kind is Kind.NUMBER]
     outcomes = one_of(classes or MODEST_NUMBERS)
     if not classes and linear and numbers:
-        outcomes |= st.builds(Formula, one_of(MODEST_NUMBERS), terms(numbers))
+        outcomes |= formulas(numbers)
     rule = Rule(
         name,
         () if name == ELSE else draw(tests),

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import starmap, takewhile
+from itertools import chain, starmap, takewhile
 
 from rulegen.analysis.prover.axes import lowest, members
 from rulegen.analysis.prover.lists import below, groups, outcome_of, takers
 from rulegen.analysis.prover.rows import rows_in, variations
 from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import FEW_STEPS, Space
-from rulegen.analysis.scalar import score
-from rulegen.model import Label, RuleBase, Value
+from rulegen.analysis.scalar import around_bounds, as_read, score
+from rulegen.model import Label, Rule, RuleBase, Value
 from rulegen.model.risk import printed_risks
 from rulegen.model.validation import label_key
 
@@ -116,17 +116,24 @@ class _Comparison:
                 plainer = space.usual_part(intersect(box, space.boxes[taker]), earlier)
                 regions = [region] if plainer is None else [plainer, region]
                 rules = self.old.all_rules[index], self.new.all_rules[taker - self.offset]
-                varied = [term.input for rule in rules for term in rule.terms]
-                if example := self._confirmed(regions, varied):
+                if example := self._confirmed(regions, rules):
                     yield example
                 else:
                     self.doubt = _UNCONFIRMED
         except Undecided as limit:
             self.doubt = str(limit)
 
-    def _confirmed(self, regions: list[Box], varied: list[str]) -> Example | None:
+    def _confirmed(self, regions: list[Box], rules: tuple[Rule, Rule]) -> Example | None:
+        varied = [term.input for rule in rules for term in rule.terms]
         for region, start in ((each, row) for each in regions for row in rows_in(self.space, each)):
-            for row in variations(self.space, region, start, varied):
+            near_bounds = (
+                {**start, name: value}
+                for rule, rule_base in zip(rules, (self.old, self.new), strict=True)
+                for name, value in around_bounds(rule, as_read(rule_base, start))
+                if self.space.axes[number := self.space.inputs[name]].cell(value)
+                & region.get(number, self.space.every[number])
+            )
+            for row in chain(variations(self.space, region, start, varied), near_bounds):
                 (old, was), (new, now) = score(self.old, row), score(self.new, row)
                 risks = self.old_risks[old], self.new_risks[new]
                 if label_key(was) != label_key(now) or risks[0] != risks[1]:

@@ -1,6 +1,8 @@
 """Scoring one row in plain Python, to confirm what a search finds without loading NumPy."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
 from rulegen.model import (
     Condition,
@@ -52,9 +54,25 @@ def score(rule_base: RuleBase, row: Row) -> tuple[int, Label | None]:
     )
 
 
+def around_bounds(rule: Rule, row: Row) -> Iterator[tuple[str, float]]:
+    """Changes to one input of a row that has been read, which bring a formula near each bound."""
+    if not isinstance(formula := rule.outcome, Formula):
+        return
+    for term in formula.terms if formula.bounds else ():
+        rest = total(formula.terms, {**row, term.input: 0.0}, formula.intercept)
+        if rest is None or not term.coefficient:
+            continue
+        for (_, bound), side in product(formula.bounds, (-1, 1)):
+            value = (bound + side * 1e-3 * (abs(bound) or 1) - rest) / term.coefficient
+            if math.isfinite(value):
+                yield term.input, value
+
+
 def outcome_for(rule: Rule, row: Row) -> Label | None:
     """What a rule gives a row that has been read. A formula that comes to NaN gives NULL."""
     if not isinstance(rule.outcome, Formula):
         return rule.outcome
     value = total(rule.terms, row, rule.outcome.intercept)
-    return value if value == value else None
+    for function, bound in rule.outcome.bounds:
+        value = max(value, bound) if function == "MAX" else min(value, bound)
+    return float(value) if value == value else None

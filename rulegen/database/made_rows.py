@@ -10,7 +10,7 @@ from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.rows import rows_in
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.prover.space import Space
-from rulegen.analysis.scalar import Row, as_read, total
+from rulegen.analysis.scalar import Row, around_bounds, as_read, total
 from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Term, WeightedSum
 
 MAX_MADE_ROWS = 10_000
@@ -103,6 +103,7 @@ def _changes(rule: Rule, rule_base: RuleBase, start: Row) -> Iterator[Row]:
         yield from ({name: value} for value in _odd(inputs[name]))
     for term in rule.terms:  # Products of these must be rounded.
         yield from ({term.input: value} for value in (1 / 3, -1e6 / 7))
+    yield from ({name: value} for name, value in around_bounds(rule, as_read(rule_base, start)))
 
 
 def _named(test: Condition, declared: Input) -> list[Any]:

@@ -61,6 +61,8 @@ class Comparisons(ABC):
         """The input that a name stands for. `may_be_text` if quotes may have been forgotten."""
 
     def outcome(self, tree: Branch) -> Outcome:
+        if tree.data == "bounded":
+            return self._bounded(*tree.children)
         side = self._side(tree, may_be_text=True)
         if not side.terms:
             if tree.children[1].children[0].type == "MOMENT":
@@ -69,6 +71,14 @@ class Comparisons(ABC):
         if side.alone:
             self._number_input(tree.children[1].children[0])
         return Formula(float(sum(side.constants)), side.terms)
+
+    def _bounded(self, function: Any, inside: Any, bound: Any) -> Formula:
+        formula, is_low = self.outcome(inside), function.upper() == "MAX"
+        if not isinstance(formula, Formula) or function.upper() in dict(formula.bounds):
+            problem = f"{function} bounds a formula once, as in MIN(MAX(formula, low), high)"
+            raise self._error(function, problem)
+        number = self._literals.number(bound)
+        return replace(formula, low=number) if is_low else replace(formula, high=number)
 
     def _comparison(self, *children: Any) -> list[Condition]:
         sides = [

@@ -11,7 +11,7 @@ from rulegen.data.table import Examples
 from rulegen.learning.search.bitsets import lowest_bit, pack
 from rulegen.learning.search.layout import Bits
 from rulegen.model import Condition, Formula, Rule, Task
-from rulegen.scoring.evaluator import condition_mask, linear_sum
+from rulegen.scoring.evaluator import condition_mask, formula_values
 from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.jit import lean_kernel, read_only
 from rulegen.trees.layout import Floats
@@ -49,7 +49,7 @@ class Judge:
     def answers(self, rule: Rule, rows: Any = slice(None)) -> Floats:
         """The rule's answer as the target holds it: one for each row, or one for all."""
         if isinstance(rule.outcome, Formula):
-            return linear_sum(rule.outcome.intercept, rule.terms, self.examples.table, rows)
+            return formula_values(rule.outcome, self.examples.table, rows)
         held: Any = rule.outcome if self._is_regression else self._places.get(rule.outcome, -1)
         return np.array([held], np.float64)
 

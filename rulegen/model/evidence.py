@@ -152,7 +152,8 @@ def _condition_key(condition: Condition) -> tuple[object, ...]:
 
 def _outcome_key(rule: Rule) -> object:
     if isinstance(rule.outcome, Formula):
-        return (_plain(rule.outcome.intercept), _terms_key(rule.terms))
+        bounds = [(function, _plain(bound)) for function, bound in rule.outcome.bounds]
+        return (_plain(rule.outcome.intercept), _terms_key(rule.terms), *bounds)
     return _plain(rule.outcome)
 
 

@@ -95,10 +95,21 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """A linear outcome: the intercept, then each of at least one term added in its order."""
+    """A linear outcome: the intercept, then each of at least one term added in its order.
+
+    The sum is then raised to any `low` and lowered to any `high`. One that is NaN stays so.
+    """
 
     intercept: float
     terms: tuple[Term, ...]
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def bounds(self) -> tuple[tuple[str, float], ...]:
+        """Each bound that it has, with the function that applies it, innermost first."""
+        both = (("MAX", self.low), ("MIN", self.high))
+        return tuple((function, bound) for function, bound in both if bound is not None)
 
 
 Label = str | bool | int | float
@@ -196,6 +207,7 @@ class RuleBase:
         needs_2 = (
             self.positive is not None,
             any(declared.has_unlisted for declared in self.inputs),
+            any(isinstance(r.outcome, Formula) and r.outcome.bounds for r in self.all_rules),
         )
         return 2 if any(needs_2) else 1
 

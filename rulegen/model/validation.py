@@ -222,6 +222,9 @@ def _estimate_faults(rule: Rule, rule_base: RuleBase) -> Faults:
         yield f"a regression's outcome is a finite number, a formula or NULL, not {constant!r}"
     if isinstance(rule.outcome, Formula):
         yield from _term_faults(rule.terms, rule_base)
+        bounds = [bound for _, bound in rule.outcome.bounds]
+        if not all(map(_is_number, bounds)) or bounds != sorted(bounds):
+            yield "a formula's bounds must be finite, with low <= high in MIN(MAX(sum, low), high)"
         for name in unguarded_inputs(rule):
             yield (
                 f"the formula has no value when {name!r} is missing; test that it IS NOT MISSING"

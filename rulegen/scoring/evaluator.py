@@ -89,7 +89,7 @@ def numbers(given: Sequence[Outcome], table: Table, fired: NDArray[Any]) -> NDAr
         starts = np.concatenate([[0], np.cumsum(np.bincount(fired, minlength=len(given)))])
         for index, formula in formulas:
             rows = by_rule[starts[index] : starts[index + 1]]
-            found[rows] = linear_sum(formula.intercept, formula.terms, table, rows)
+            found[rows] = formula_values(formula, table, rows)
     return found
 
 
@@ -224,6 +224,12 @@ def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:
             if term.fill is None:
                 mask |= np.isnan(table.columns[term.input].values[rows])
     return mask
+
+
+def formula_values(formula: Formula, table: Table, rows: Any) -> NDArray[np.float64]:
+    """What a formula gives in the rows that an index or a slice picks."""
+    total = linear_sum(formula.intercept, formula.terms, table, rows)
+    return np.clip(total, formula.low, formula.high) if formula.bounds else total
 
 
 def linear_sum(start: float, terms: Sequence[Term], table: Table, rows: Any) -> NDArray[np.float64]:

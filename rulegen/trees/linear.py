@@ -102,7 +102,7 @@ def fit_formula(
     >>> from rulegen.model import Input
     >>> x = Column(Input("x", Kind.NUMBER), np.arange(9.0), ordered=True)
     >>> fit_formula([x], np.arange(9), 1 + 2.5 * x.values)
-    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),))
+    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),), low=None, high=None)
     """
     step = sampling_step(len(rows), len(columns))
     weights = np.ones(len(rows)) if weights is None else weights
@@ -144,11 +144,11 @@ def without_needless_fills(rule: Rule) -> Rule:
     """The rule with no fill, in its formula, for an input that its conditions guarantee."""
     if not isinstance(rule.outcome, Formula):
         return rule
-    intercept, bare = rule.outcome.intercept, [replace(term, fill=None) for term in rule.terms]
-    exposed = unguarded_inputs(replace(rule, outcome=Formula(intercept, tuple(bare))))
+    bare = tuple(replace(term, fill=None) for term in rule.terms)
+    exposed = unguarded_inputs(replace(rule, outcome=replace(rule.outcome, terms=bare)))
     pairs = zip(rule.terms, bare, strict=True)
     terms = tuple(filled if filled.input in exposed else plain for filled, plain in pairs)
-    return replace(rule, outcome=Formula(intercept, terms))
+    return replace(rule, outcome=replace(rule.outcome, terms=terms))
 
 
 def spread(values: Floats, weights: Floats) -> float:

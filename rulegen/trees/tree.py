@@ -22,7 +22,7 @@ from rulegen.model import (
     WeightedSum,
 )
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.evaluator import condition_mask, label_array, linear_sum
+from rulegen.scoring.evaluator import condition_mask, formula_values, label_array
 from rulegen.trees.layout import Floats
 
 MOST_SHARING_BRANCHES = 256  # Copying each gap to more would take quadratic time and memory.
@@ -119,7 +119,7 @@ class Tree:
         """A node's estimate for some rows: one for all, or from a formula a line for each."""
         if node.formula is None:
             return node.estimate
-        return linear_sum(node.formula.intercept, node.formula.terms, table, rows)[:, None]
+        return formula_values(node.formula, table, rows)[:, None]
 
     def loss(self, node: Node, examples: Examples, visit: Visit) -> float:
         """What a node, as a leaf, loses on some rows. `examples` has the tree's classes."""

@@ -114,6 +114,9 @@ def test_an_input_of_another_kind_is_undecided_until_data_shows_a_difference():
         ("IF x > 0 THEN 1 + 2 * x ELSE 0.5", "IF x > 0 THEN 2 + 1 * x ELSE 0.5", "different"),
         ("IF x > 0 THEN 1 + 2 * x ELSE 0.5", "IF 0 < x THEN 1 + 2 * x ELSE 0.5", "equivalent"),
         ("ELSE 1 + FILL(x, 0)", "ELSE 1 + FILL(x, 5)", "different"),
+        ("ELSE MIN(1 + FILL(x, 0), 900)", "ELSE 1 + FILL(x, 0)", "different"),
+        ("ELSE MAX(FILL(x, 0), -900)", "ELSE MAX(FILL(x, 0), -901)", "different"),
+        ("ELSE MIN(MAX(FILL(x, 0), 1), 9)", "ELSE MAX(MIN(FILL(x, 0), 9), 1)", "equivalent"),
     ],
 )
 def test_linear_tests_and_formulas(old, new, verdict):

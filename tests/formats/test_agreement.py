@@ -12,7 +12,7 @@ from rulegen.errors import RulegenError
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, RuleBase, Task
 from rulegen.model.evidence import class_evidence, first_stale, with_evidence
-from tests.backends import agreed_answers, python_module
+from tests.backends import agreed_answers, answers, python_module
 from tests.engines import EMBEDDED, engine_named
 from tests.strategies import NAMES, TEXTS, rule_bases, rule_bases_with_rows
 
@@ -182,6 +182,19 @@ def test_a_formula_gives_what_a_hand_would_at_any_range():
     rows = [{"a": 1.0, "b": 0.3}, {"a": 1e12, "b": None}, {"a": None, "b": 1.0}]
     by_hand = [0.1 + 0.2 * 1.0 - 3 * 0.3, 0.1 + 0.2 * 1e12 - 3 * 7, None]
     assert agreed_answers(rule_base, rows) == by_hand
+
+
+def test_a_bounded_formula_stays_within_its_bounds_unless_infinities_cancel():
+    rule_base = rules("""
+        INPUT min NUMBER INPUT max NUMBER ELSE MIN(MAX(1 + FILL(min, 0) - FILL(max, 0), -5), 9)""")
+    inf = float("inf")
+    pairs = [(2.0, 1.0), (99.0, None), (None, 99.0), (inf, 0.0), (0.0, inf)]
+    rows = [{"min": first, "max": second} for first, second in pairs]
+    assert agreed_answers(rule_base, rows) == [2.0, 9.0, -5.0, 9.0, -5.0]
+    for name, (found,) in answers(rule_base, [{"min": inf, "max": inf}]).items():
+        assert found is None or found != found, name
+    assert_reads_back(rule_base)
+    assert rule_base.format_version == 2
 
 
 def test_dates_on_and_beside_a_bound():

@@ -107,9 +107,14 @@ def outcome_text(outcome: Outcome, space: str = " ") -> str:
 
     >>> outcome_text(Formula(3.0, (Term(-0.5, "age", fill=40.0),)))
     '3 - 0.5 * FILL(age, 40)'
+    >>> outcome_text(Formula(3.0, (Term(2.0, "age"),), low=40.0, high=150.0))
+    'MIN(MAX(3 + 2 * age, 40), 150)'
     """
     if isinstance(outcome, Formula):
-        return sum_text(outcome.terms, _operand_text, outcome.intercept, space)
+        text = sum_text(outcome.terms, _operand_text, outcome.intercept, space)
+        for function, bound in outcome.bounds:
+            text = f"{function}({text}, {number_text(bound)})"
+        return text
     return str(outcome) if type(outcome) is int else value_text(outcome)
 
 

@@ -68,6 +68,10 @@ class Expressions(Comparisons):
 
     def outcome(self, tree: Branch) -> Outcome:
         found = super().outcome(tree)
+        if tree.data == "bounded":
+            if (function := tree.children[0]) in self._variables:
+                raise self._error(function, f"a variable hides the function {function}; rename it")
+            return found
         # Python adds from the left, and a formula starts with its constant.
         for product in tree.children[7::3] if isinstance(found, Formula) else ():
             if len(product.children) == 1 and getattr(product.children[0], "type", "") == "NUMERAL":

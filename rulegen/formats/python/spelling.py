@@ -26,7 +26,9 @@ from rulegen.model import (
     WeightedSum,
 )
 
-TAKEN_NAMES = frozenset({"date", "datetime", "decide", "float", "isnan", "row", "str", "type", "v"})
+TAKEN_NAMES = frozenset(
+    {"date", "datetime", "decide", "float", "isnan", "max", "min", "row", "str", "type", "v"}
+)
 """What the code of the rules needs for itself, besides names that start with an underscore."""
 
 
@@ -104,9 +106,12 @@ class Speller:
         return f"{variable} = v if type(v := row[{name}]) {is_ready} else {reader}(v, {name})"
 
     def outcome(self, outcome: Outcome) -> str:
-        if isinstance(outcome, Formula):
-            return self._sum(outcome.terms, outcome.intercept)
-        return literal(outcome)
+        if not isinstance(outcome, Formula):
+            return literal(outcome)
+        text = self._sum(outcome.terms, outcome.intercept)
+        for function, bound in outcome.bounds:  # Both keep a NaN that comes first.
+            text = f"{function.lower()}({text}, {literal(float(bound))})"
+        return text
 
     def condition(self, condition: Condition) -> str:
         if isinstance(condition, Missing):

@@ -212,7 +212,22 @@ class Speller:
     def outcome(self, outcome: Outcome) -> str:
         if not isinstance(outcome, Formula):
             return result_sql(outcome, self.dialect)
-        return self._sum(outcome.terms, number_sql(outcome.intercept, self.dialect))
+        text = self._sum(outcome.terms, self._real(outcome.intercept))
+        least, greatest = self.dialect.extremes
+        if outcome.low is not None:
+            text = f"{greatest}({text}, {self._real(outcome.low)})"
+        if outcome.high is None:
+            return text
+        may_be_nan = len(outcome.terms) > 1 or not outcome.terms[0].coefficient
+        if may_be_nan and self.dialect.nan_is_greatest:
+            # LEAST would turn the NaN of infinities that cancel into the bound.
+            negated = f"-({text})" if outcome.low is None else f"-{text}"
+            return f"-{greatest}({negated}, {self._real(-outcome.high)})"
+        return f"{least}({text}, {self._real(outcome.high)})"
+
+    def _real(self, number: float) -> str:
+        # SQLite would hand back an integer for a bound, or a sum of fills, written as one.
+        return (result_sql if self.dialect.mixes_types else number_sql)(number + 0.0, self.dialect)
 
     def _weighted_sum(self, test: WeightedSum) -> str:
         total = self._sum(test.terms)

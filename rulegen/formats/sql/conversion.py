@@ -109,11 +109,12 @@ class Conversion:
                 found = spellings.restore(found)
             if not found and around != []:
                 log.warning("the WHEN on line %s is never true, and gives no rule", line)
+            if_null = branch.result.if_null if isinstance(branch.result, Sum) else None
             for conditions in found:
-                yield from self._null_where_missing(Rule("", conditions, outcome, line=line))
+                yield from self._split_at_gaps(Rule("", conditions, outcome, line=line), if_null)
 
-    def _null_where_missing(self, rule: Rule) -> Iterator[Rule]:
-        """SQL's sum is NULL where a column is, and a rule's formula may not meet a gap."""
+    def _split_at_gaps(self, rule: Rule, if_null: float | None) -> Iterator[Rule]:
+        """A formula may not meet a gap, so a further rule gives what SQL does where one is NULL."""
         names = [name for name in unguarded_inputs(rule) if not self.inputs[name].markers]
         if not names:
             yield rule
@@ -121,7 +122,7 @@ class Conversion:
         present = conjoin([*rule.conditions, *(Missing(name, negated=True) for name in names)])
         if present is not None:
             yield replace(rule, conditions=present)
-        yield replace(rule, outcome=None)
+        yield replace(rule, outcome=if_null)
 
     def _alternatives(self, branch: Branch, around: Any, repeats: bool) -> list[Conjunction]:
         try:
@@ -132,7 +133,8 @@ class Conversion:
 
     def _outcome(self, result: Operand) -> Outcome:
         if isinstance(result, Sum):
-            return Formula((result.intercept or 0) + 0.0, self._lowering.terms(result))
+            terms = self._lowering.terms(result)
+            return Formula((result.intercept or 0) + 0.0, terms, result.low, result.high)
         if not isinstance(result, Constant):
             raise result.node.refusal(
                 "a column cannot be a rule's outcome; text takes single quotes"

@@ -65,6 +65,10 @@ class Dialect:
     text_suffix: str = ""  # What the category read appends.
     truth_tests: Mapping[bool, str] = field(default_factory=dict)
 
+    # Bounding a formula
+    extremes: tuple[str, str] = ("LEAST", "GREATEST")
+    extremes_skip_null: bool = False
+
     # Literals
     truths: tuple[str, str] = ("FALSE", "TRUE")
     truth_result: str = "{}"
@@ -90,6 +94,10 @@ class Dialect:
     exact_collations: frozenset[str] = frozenset()
     exact_by_default: bool = True
     ascii_nocase: str | None = None  # The collation that ignores only the case of A to Z.
+
+    @property
+    def nan_is_greatest(self) -> bool:
+        return self.nan_guard != "{}" and any(way.acts_as > 0 for way in self.shortcuts)
 
 
 # Any column may hold text, as all do after `.import`. Comparing with a CAST converts such text
@@ -133,6 +141,7 @@ _SQLITE = Dialect(
     fraction="microseconds",
     rounds_literals_twice=True,
     mixes_types=True,
+    extremes=("MIN", "MAX"),
     name_quotes='"`[',
     exact_collations=frozenset({"binary"}),
     ascii_nocase="nocase",
@@ -164,6 +173,7 @@ _DUCKDB = replace(
     ),
     name="duckdb",
     title="DuckDB",
+    extremes_skip_null=True,
     double_result="{}::DOUBLE",
     nested_comments=True,
     exact_collations=frozenset({"c", "binary", "posix"}),
@@ -178,6 +188,7 @@ _POSTGRESQL = replace(
     ),
     name="postgresql",
     title="PostgreSQL",
+    extremes_skip_null=True,
     name_bytes=63,
     names_keep_case=True,
     bare_names="lower",
@@ -197,6 +208,7 @@ _SPARK = replace(
     ),
     name="spark",
     title="Spark",
+    extremes_skip_null=True,
     quotes="``",
     barred_in_names=r"\$\{",  # Variables are substituted before the SQL is parsed.
     strings="backslash",
@@ -248,6 +260,7 @@ _MYSQL = replace(
 _SQLSERVER = Dialect(
     name="sqlserver",
     title="SQL Server",
+    extremes_skip_null=True,
     quotes="[]",
     name_length=128,
     barred_in_names=r"[\U00010000-\U0010ffff]| \Z|\$\(",  # sqlcmd substitutes $(name).

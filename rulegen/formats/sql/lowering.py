@@ -52,6 +52,8 @@ class Lowering:
         return tuple(terms)
 
     def _sum_test(self, test: Test, total: Sum) -> WeightedSum:
+        if total.is_bounded:
+            raise test.node.refusal("a bounded sum can be a rule's outcome, but not its test")
         if total.intercept is not None or test.operator not in ("<", "<=", ">", ">="):
             raise test.node.refusal(
                 "a sum can become a rule only when its terms are compared with <, <=, > or >="

@@ -60,11 +60,29 @@ class Read:
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """Coefficients times doubles, added in order."""
+    """Coefficients times doubles, added in order, and then held between any bounds.
+
+    `if_null` is what it gives where a column is NULL, which some engines' bounds skip.
+    """
 
     node: Node
     intercept: float | None
     terms: tuple[tuple[float, Read], ...]
+    low: float | None = None
+    high: float | None = None
+    if_null: float | None = None
+
+    @property
+    def is_bounded(self) -> bool:
+        return (self.low, self.high) != (None, None)
+
+    def negated(self) -> Sum:
+        intercept, low, high, if_null = (
+            None if each is None else 0.0 - each
+            for each in (self.intercept, self.high, self.low, self.if_null)
+        )
+        terms = tuple((-coefficient, read) for coefficient, read in self.terms)
+        return Sum(self.node, intercept, terms, low, high, if_null)
 
 
 Operand = Constant | Read | Sum
@@ -184,6 +202,8 @@ def _call(node: Node, dialect: Dialect) -> Operand | None:
         read, other = (operand(part, dialect) for part in node.parts)
         is_null = isinstance(other, Constant) and other.value is None
         return read if is_null else _nulling(read, node.parts[1:], dialect)
+    if node.detail.upper() in dialect.extremes and len(node.parts) == 2:
+        return _bounded(node, dialect)
     if node.detail not in COALESCING:
         return None
     match [operand(part, dialect) for part in node.parts]:
@@ -192,6 +212,21 @@ def _call(node: Node, dialect: Dialect) -> Operand | None:
         case Constant() as first, Constant() as fill:
             return fill if first.value is None else first
     raise node.refusal(f"{node.detail.upper()} can become a rule only of a column and a constant")
+
+
+def _bounded(node: Node, dialect: Dialect) -> Sum | None:
+    match [operand(part, dialect) for part in node.parts]:
+        case (Sum() as total, Constant() as bound) | (Constant() as bound, Sum() as total) if (
+            bound.is_number
+        ):
+            value, is_low = float(bound.value), node.detail.upper() == dialect.extremes[1]
+        case _:
+            return None
+    if (total.low if is_low else total.high) is not None:
+        return None
+    if dialect.extremes_skip_null and total.if_null is None:
+        total = replace(total, if_null=value)
+    return replace(total, low=value) if is_low else replace(total, high=value)
 
 
 def _nulling(read: Operand, values: tuple[Node, ...], dialect: Dialect) -> Read | None:
@@ -221,7 +256,9 @@ def _signed(node: Node, dialect: Dialect) -> Operand | None:
     found, sign = operand(node.parts[0], dialect), -1 if node.detail == "-" else 1
     if isinstance(found, Constant):
         return replace(found, node=node, value=sign * found.value) if found.is_number else None
-    return Sum(node, None, ((float(sign), _double(found)),)) if isinstance(found, Read) else None
+    if isinstance(found, Sum):
+        return found.negated() if sign < 0 else found
+    return Sum(node, None, ((float(sign), _double(found)),))
 
 
 def _double(read: Read) -> Read:
@@ -258,6 +295,8 @@ def _sum(node: Node, dialect: Dialect) -> Operand | None:
         return Constant(node, "".join(texts))
     if "||" in node.detail:
         raise node.refusal("|| cannot become a rule")
+    if any(isinstance(part, Sum) and part.is_bounded for part in parts):
+        return None
     intercept, terms = None, []
     for place, (operator, part) in enumerate(zip(("+", *node.detail), parts, strict=True)):
         sign = -1.0 if operator == "-" else 1.0

@@ -101,6 +101,7 @@ def _refusing_functions(tokens: Sequence[Token], dialect: Dialect) -> Iterator[T
     spellings = [*dialect.reads.values(), dialect.nan_guard, dialect.character]
     spellings += [dialect.lent_read or "", *dialect.infinity_tests.values()]
     known = {*_FUNCTIONS, *re.findall(r"(\w+)\(", " ".join(spellings).lower())}
+    known.update(map(str.lower, dialect.extremes))
     for index, token in enumerate(tokens):
         if token.type == "NAME" and token.lower() not in known:
             is_type = index and tokens[index - 1].type in ("AS", "_DOUBLE_COLON")

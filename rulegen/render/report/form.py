@@ -55,6 +55,7 @@ def _rule(rule: Rule, places: dict[str, int]) -> dict[str, Any]:
     found: dict[str, Any] = {"tests": [_test(each, places) for each in rule.conditions]}
     if isinstance(rule.outcome, Formula):
         found |= {"intercept": rule.outcome.intercept, "terms": _terms(rule.terms, places)}
+        found["bounds"] = [rule.outcome.low, rule.outcome.high]
     return found
 
 
