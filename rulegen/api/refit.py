@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rulegen.analysis.data_checks import categories_in
 from rulegen.analysis.edits import with_rules
 from rulegen.analysis.entries import categories_of, input_named, typed_outcome
 from rulegen.analysis.guards import with_guards
@@ -79,8 +78,9 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
         rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
     if wanted.unknown_to is not None:
         outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
-        seen = categories_in(examples.table)
-        rule_base = with_guards(rule_base, guarded or rule_base.used_inputs, outcome, seen)
+        rule_base = with_guards(
+            rule_base, guarded or rule_base.used_inputs, outcome, examples.table
+        )
     rule_base = recount(rule_base, examples)
     validate(rule_base)
     _summarise(rule_base, examples)
@@ -115,7 +115,11 @@ def _with_inherited(
         names -= _VALIDATION | {"group", "time"}
     if not _VALIDATION.isdisjoint(given):
         names -= _VALIDATION
-    recorded = rule_base.origin.options if rule_base.origin else {}
+    recorded = dict(rule_base.origin.options if rule_base.origin else {})
+    if given.get("objective", "risk") != "risk":
+        names -= {"positive"}
+    elif rule_base.positive is not None:
+        recorded |= {"objective": "risk", "positive": str(rule_base.positive)}
     stored = {name: recorded[name] for name in names if recorded.get(name)}
     if "weights" not in stored and "ignore" not in stored:
         return stored | given

@@ -10,14 +10,10 @@ from rulegen.formats.parsing import Source
 from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
-from rulegen.formats.sql.reader import description_of, find_expression
-from rulegen.formats.sql.statements import Item, find_items
-from rulegen.formats.sql.tokens import tokenise
+from rulegen.formats.sql.reader import companions, description_of, find_expression
+from rulegen.formats.sql.statements import Item
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import RuleBase
-from rulegen.model.evidence import first_stale
-
-_COMPANIONS: tuple[Yields, ...] = ("rule", "probability", "reason")
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,8 @@ class Export:
 
 def emitted(rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> Export:
     yields: tuple[Yields, ...] = ("outcome", "rule")
+    if rule_base.positive is not None:
+        yields += ("risk",)
     expressions = {each: case_expression(rule_base, dialect, each, columns) for each in yields}
     return Export(dialect.title, dialect, expressions, columns)
 
@@ -48,15 +46,9 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     expressions: dict[Yields, str] = {"outcome": _text(item.tokens, file.text)}
     if description is None or not is_described:
         return Export(title, facts, expressions, {}, is_hand_written=True)
-    if description.alias is not None:
-        tokens = [token for token in tokenise(file.text, facts) if token.type != "COMMENT"]
-        items = {each.alias: each for each in find_items(tokens, facts)}
-        prefix = description.alias.removesuffix("prediction")
-        for yields in _COMPANIONS:
-            is_known = yields != "probability" or first_stale(rule_base) is None
-            if prefix + yields in items and is_known:
-                _refuse_other_calls(items[prefix + yields], item, file)
-                expressions[yields] = _text(items[prefix + yields].tokens, file.text)
+    for yields, companion in companions(file, description, rule_base).items():
+        _refuse_other_calls(companion, item, file)
+        expressions[yields] = _text(companion.tokens, file.text)
     return Export(title, facts, expressions, description.columns)
 
 

@@ -92,11 +92,16 @@ class _Python:
     def __init__(self, rule_base: RuleBase) -> None:
         names: dict[str, Any] = {"__name__": "emitted"}
         exec(emit(rule_base, "python"), names)  # Only ever what was just emitted, never a file.
-        self._decide = names["decide"]
+        self._names, self._positive = names, rule_base.positive
 
     def answers(self, rows: pa.Table) -> Answers:
-        decided = [*map(self._decide, rows.to_pylist())]
-        return {"outcome": [pair[1] for pair in decided], "rule": [pair[0] for pair in decided]}
+        listed = rows.to_pylist()
+        decided = [*map(self._names["decide"], listed)]
+        found: Answers = {"outcome": [p[1] for p in decided], "rule": [p[0] for p in decided]}
+        if self._positive is None:
+            return found
+        chances = map(self._names["predict_proba"], listed)
+        return {**found, "risk": [each[self._positive] for each in chances]}
 
 
 class _Sql:

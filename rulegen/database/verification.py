@@ -52,15 +52,20 @@ class Run:
 
 @dataclass(frozen=True)
 class Verification:
-    """The runs; or else the `faults` in a table's columns, for which no row was compared."""
+    """The runs; or else the `faults` in a table's columns, for which no row was compared.
+
+    `stale` says why rules with a positive class give no risk, which leaves nothing to verify.
+    """
 
     runs: tuple[Run, ...] = ()
     faults: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    stale: str | None = None
 
     @property
     def passed(self) -> bool:
-        return not (self.faults or self._empty or any(run.differing for run in self.runs))
+        differs = any(run.differing for run in self.runs)
+        return not (self.faults or self.stale or self._empty or differs)
 
     @property
     def _empty(self) -> str | None:
@@ -75,6 +80,8 @@ class Verification:
         lines += (f"note: {note}" for note in self.notes)
         if self.faults:
             return "\n".join([*lines, "Not verified: the columns do not suit the SQL."])
+        if self.stale:
+            return f"Not verified: the risks do not hold: {self.stale}."
         if self._empty:
             return "\n".join([*lines, f"Not verified: {self._empty} has no rows."])
         verdict = "Verified: every answer is" if self.passed else "Not verified: some are not"

@@ -18,6 +18,7 @@ from rulegen.formats import as_rule_base, format_of, load, read_text
 from rulegen.formats.parsing import Source
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model import RuleBase
+from rulegen.model.risk import risk_fault
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_outside
 from rulegen.options.database import VerifyOptions
@@ -80,6 +81,8 @@ def _in_engine(
         dialect = table.dialect
         sql = SqlReadOptions.of({"dialect": dialect.name} | sql.changed())
         rule_base, export = _read(rules, wanted.columns, sql)
+        if stale := risk_fault(rule_base):
+            return Verification(stale=stale)
         export = export or emitted(rule_base, DIALECTS[str(sql.dialect)], wanted.columns)
         if export.dialect is not dialect:
             raise OptionError(
@@ -96,6 +99,8 @@ def _locally(
     sql: SqlReadOptions,
 ) -> Verification:
     rule_base, own = _read(rules, wanted.columns, sql)
+    if stale := risk_fault(rule_base):
+        return Verification(stale=stale)
     exports, notes = _embedded_exports(rule_base, own, wanted.columns, sql.dialect)
     made = made_rows(rule_base)
     if own and own.is_hand_written:

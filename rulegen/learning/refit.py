@@ -33,10 +33,15 @@ def relearn(
 
     Pinned rules never change. Any `validation` rows judge the pruning.
     """
-    if extend:
-        return _extended(rule_base, examples, validation, options)
-    judges = validation or examples
-    return _pruned(rule_base, judges, Aim.of(judges, options))
+    judges = examples if extend else validation or examples
+    aim, classes = Aim.of(judges, options), judges.target.classes
+    positive = None if aim.positive is None else classes[aim.positive]
+    rule_base = replace(rule_base, positive=positive)
+    if not extend:
+        return _pruned(rule_base, judges, aim)
+    if positive is not None:  # Another class may be the rarest in the rows that pinned rules leave.
+        options = replace(options, positive=str(positive))
+    return _extended(rule_base, examples, validation, options)
 
 
 def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> Examples:

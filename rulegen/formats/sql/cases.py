@@ -5,16 +5,17 @@ from functools import cached_property, partial
 from typing import Literal
 
 from rulegen.errors import OptionError, RuleError
+from rulegen.formats.dsl import value_text
 from rulegen.formats.rendering import WIDTH, environment, unwrapped, wrap
 from rulegen.formats.sql.comment import write_comment
 from rulegen.formats.sql.conditions import ALWAYS, Speller
 from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.literals import mixed_results
+from rulegen.formats.sql.literals import mixed_results, quote_name
 from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale, probability_table
 from rulegen.model.validation import label_key
 
-Yields = Literal["outcome", "index", "rule", "reason", "probability"]
+Yields = Literal["outcome", "index", "rule", "reason", "probability", "risk"]
 
 TEMPLATES = environment(wrap=wrap, unwrapped=unwrapped)
 _LONGEST_CHAIN = 100  # Of ANDs; SQLite refuses an expression that is 1,000 deep.
@@ -65,6 +66,17 @@ class Cases:
         return text.removesuffix("\n")
 
 
+def risk_column(positive: Label, dialect: Dialect, prefix: str = "") -> str:
+    """Named as `predict --probabilities` names it, unless the engine cannot hold that name."""
+    text = positive if isinstance(positive, str) else value_text(positive).lower()
+    name = f"{prefix}probability_{text}"
+    try:
+        quote_name(name, dialect)
+    except RuleError:
+        return f"{prefix}probability_positive"
+    return name
+
+
 def yielded_values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
     """What a CASE yields for each rule, the ELSE last."""
     rules = rule_base.all_rules
@@ -74,6 +86,11 @@ def yielded_values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
             None if rule.outcome is None else float(shares[place[label_key(rule.outcome)]])
             for rule, shares in zip(rules, probability_table(rule_base), strict=True)
         ]
+    if yields == "risk":
+        if rule_base.positive is None:
+            raise RuleError("these rules have no POSITIVE class, and so no risk")
+        at = rule_base.classes.index(rule_base.positive)
+        return [float(shares[at]) for shares in probability_table(rule_base)]
     if yields == "index":
         return range(len(rules))
     if yields == "outcome" and rule_base.task is Task.REGRESSION:
@@ -81,6 +98,6 @@ def yielded_values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
     attribute = {"outcome": "outcome", "rule": "name", "reason": "reason"}.get(yields)
     if attribute is None:
         raise OptionError(
-            f"a CASE yields outcome, index, rule, reason or probability, not {yields!r}"
+            f"a CASE yields outcome, index, rule, reason, probability or risk, not {yields!r}"
         )
     return [getattr(rule, attribute) for rule in rules]

@@ -9,6 +9,7 @@ from lark import Token
 from rulegen.errors import OptionError, suggestion
 from rulegen.formats.assembling import assemble, infer_task
 from rulegen.formats.parsing import Source
+from rulegen.formats.sql.cases import Yields, risk_column, yielded_values
 from rulegen.formats.sql.collations import column_collation
 from rulegen.formats.sql.comment import PATTERN, Description, read_comment
 from rulegen.formats.sql.conversion import Conversion
@@ -21,6 +22,7 @@ from rulegen.formats.sql.syntax import parse_expression
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.limits import MAX_RULES
 from rulegen.model import Kind, Rule, RuleBase, Task
+from rulegen.model.evidence import first_stale
 from rulegen.options.sql import SqlOptions
 
 
@@ -86,7 +88,45 @@ def _read(
     inputs = {**frame.inputs_by_name, **conversion.inputs}
     _refuse_unknown_types(options, [*known, *inputs, frame.target])
     frame = replace(frame, inputs=tuple(inputs.values()))
-    return replace(description.metadata, frame=frame).complete(rules, file.name)
+    rule_base = replace(description.metadata, frame=frame).complete(rules, file.name)
+    if rule_base.positive is None:
+        return rule_base
+
+    def plainly(column: Item) -> list[Rule]:
+        parsed = parse_expression(file, column.tokens, dialect)
+        return Conversion(parsed, dialect, known, types, collation).rules(Spellings())
+
+    # The risk has a CASE of its own, and an edit to that alone is an edit to the answer.
+    for yields, column in companions(file, description, rule_base).items():
+        if yields in ("probability", "risk"):
+            due = zip(plainly(item), yielded_values(rule_base, yields), strict=False)
+            stated = [(rule.conditions, rule.outcome) for rule in plainly(column)]
+            for index, (rule, share) in enumerate(due):
+                if stated[index : index + 1] != [(rule.conditions, share)]:
+                    return _stale_at(rule_base, index)
+    return rule_base
+
+
+def _stale_at(rule_base: RuleBase, index: int) -> RuleBase:
+    rules = list(rule_base.all_rules)
+    if found := rules[index].evidence:
+        rules[index] = replace(rules[index], evidence=replace(found, fingerprint=""))
+    return replace(rule_base, rules=tuple(rules[:-1]), default=rules[-1])
+
+
+def companions(file: Source, description: Description, rule_base: RuleBase) -> dict[Yields, Item]:
+    """The columns beside an emitted SELECT's prediction whose values the rules still give."""
+    if description.alias is None:
+        return {}
+    dialect, prefix = description.dialect, description.alias.removesuffix("prediction")
+    names: dict[Yields, str] = {"rule": f"{prefix}rule", "reason": f"{prefix}reason"}
+    if first_stale(rule_base) is None:
+        names["probability"] = f"{prefix}probability"
+        if rule_base.positive is not None:
+            names["risk"] = risk_column(rule_base.positive, dialect, prefix)
+    tokens = [token for token in tokenise(file.text, dialect) if token.type != "COMMENT"]
+    items = {each.alias: each for each in find_items(tokens, dialect)}
+    return {yields: items[name] for yields, name in names.items() if name in items}
 
 
 def find_expression(

@@ -71,14 +71,15 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
     """What docs/sql.md lists. All but `plain` is ready to stand in SQL."""
     rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.speller.names
     has_probabilities = cases.has_probabilities
+    has_risks = has_probabilities and rule_base.positive is not None
+    nulls = ["NULL"] * len(rule_base.all_rules)
     fields = {
         "when": [*(unwrapped(" AND ".join(tests)) for tests in cases.tests), None],
         "outcome": [*map(unwrapped, cases.results("outcome"))],
         "name": cases.results("rule"),
         "reason": cases.results("reason"),
-        "probability": cases.results("probability")
-        if has_probabilities
-        else ["NULL"] * len(rule_base.all_rules),
+        "probability": cases.results("probability") if has_probabilities else nulls,
+        "risk": cases.results("risk") if has_risks else nulls,
     }
     *rules, default = (
         dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)
@@ -88,6 +89,7 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
         "rule_case": cases.yielding("rule"),
         "reason_case": cases.yielding("reason"),
         "probability_case": cases.yielding("probability") if has_probabilities else "NULL",
+        "risk_case": cases.yielding("risk") if has_risks else "NULL",
         "comment": cases.comment(),
         "dialect": dialect.name,
         "task": str(rule_base.task),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulegen.errors import OptionError
-from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields
+from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
 from rulegen.formats.sql.conditions import refuse_same_names
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
 from rulegen.formats.sql.dialects import Dialect, dialect_named
@@ -25,8 +25,8 @@ def case_expression(
 ) -> str:
     """The CASE expression alone, with no comment. `columns` maps inputs to other column names.
 
-    For the rule that fires it yields the outcome, the index in `all_rules`, the name, the reason
-    or the outcome's probability; or else the rule's entry in a list of constants.
+    For the rule that fires it yields the outcome, the index in `all_rules`, the name, the reason,
+    the outcome's probability or the risk; or else the rule's entry in a list of constants.
 
     >>> from rulegen.formats import parse
     >>> rules = parse('PREDICT y INPUT age NUMBER IF age <= 30 THEN "young" ELSE "old"')
@@ -54,6 +54,9 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
         return _statement(cases, form, options)
     if options.table or options.view or options.keep or options.prefix:
         raise OptionError("table, view, keep and prefix need the form select, view or dbt")
+    if rule_base.positive is not None:
+        column = risk_column(rule_base.positive, cases.dialect)
+        log.warning(f"a CASE alone gives only the label; --table adds the risk, as {column}")
     return f"{cases.yielding('outcome')}\n{cases.comment()}\n"
 
 
@@ -69,14 +72,18 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
         raise OptionError(f"the form {form} needs the name of a table; give --table")
     if options.view and form != "view":
         raise OptionError(f"view names the view to create, and does not go with the form {form}")
-    wanted: dict[str, Yields] = {"prediction": "outcome", "rule": "rule"}
-    if cases.has_probabilities:
-        wanted["probability"] = "probability"
+    prefix, positive = options.prefix, cases.rule_base.positive
+    wanted: dict[str, Yields] = {f"{prefix}prediction": "outcome", f"{prefix}rule": "rule"}
+    if cases.has_probabilities and positive is not None:
+        # The label's own probability is left out: it is highest for the safest rows.
+        wanted[risk_column(positive, dialect, prefix)] = "risk"
+    elif cases.has_probabilities:
+        wanted[f"{prefix}probability"] = "probability"
     elif cases.rule_base.classes and any(rule.evidence for rule in cases.rule_base.all_rules):
         log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if any(rule.reason is not None for rule in cases.rule_base.all_rules):
-        wanted["reason"] = "reason"
-    names = [options.prefix + name for name in wanted]
+        wanted[f"{prefix}reason"] = "reason"
+    names = list(wanted)
     beside = options.keep or cases.speller.names.values()
     refuse_same_names([*beside, *names], dialect, "rename the results with --prefix")
     escape = escape_for_dbt if form == "dbt" else str

@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from rulegen.analysis.findings import CheckResult, Finding
-from rulegen.errors import RuleError
+from rulegen.errors import RulegenError
 from rulegen.formats import emit
 from rulegen.formats.dsl import condition_text, label_text, outcome_text, value_text
 from rulegen.formats.rendering import environment
@@ -155,9 +155,11 @@ def _input_views(rule_base: RuleBase, found: Evaluation | None) -> list[_InputVi
 
 def _exports(rule_base: RuleBase, dialect: str | None) -> list[_Export]:
     title = f"SQL for {dialect_named(dialect or 'sqlite').title}"
+    # A CASE alone has no room for the risk.
+    form = {} if rule_base.positive is None else {"table": "your_table"}
     try:
-        sql = _Export(title, emit(rule_base, "sql", dialect))
-    except RuleError as error:
+        sql = _Export(title, emit(rule_base, "sql", dialect, **form))
+    except RulegenError as error:
         sql = _Export(title, refusal=str(error))
     return [
         sql,
