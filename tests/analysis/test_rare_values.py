@@ -76,7 +76,7 @@ def test_check_tells_a_rare_value_from_a_slip():
 
 
 def test_consult_takes_a_value_that_a_partial_list_lacks():
-    session = Consultation(parse(PARTIAL.format("own")))
+    session = Consultation(parse(PARTIAL.format("own")), {})
     assert "other text" in session.prompt
     with pytest.raises(DataError, match="did you mean 'rent'"):
         session.answer("rnet")
