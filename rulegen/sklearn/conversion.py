@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rulegen.errors import RuleError
-from rulegen.model import ELSE, Condition, Evidence, Kind, Origin, Rule, RuleBase, Task
+from rulegen.model import ELSE, Condition, Evidence, Origin, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
 from rulegen.model.categories import with_named_categories
 from rulegen.model.evidence import class_evidence, with_evidence
@@ -67,7 +67,7 @@ def from_tree(
     )
     # An encoder does not say which of its categories are rare.
     encoded = [each for each in features if isinstance(each, Encoded)]
-    every = {each.input.name: each.values for each in encoded if each.input.kind is Kind.CATEGORY}
+    every = {each.input.name: [v for v in each.values if isinstance(v, str)] for each in encoded}
     rule_base = with_named_categories(rule_base, every)
     validate(rule_base)
     evidence = _evidence(model, leaves)
