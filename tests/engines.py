@@ -5,6 +5,7 @@ engine.load("t", inputs, rows)          # rows are dicts; `types` overrides a co
 engine.evaluate(["CASE ... END"], "t")  # for each expression, its value on each row
 """
 
+import atexit
 import math
 import os
 import sqlite3
@@ -172,7 +173,14 @@ def _unavailable(name, remedy):
 def engine_named(name):
     """The one connection to an engine; skips the test if there is none to be had."""
     if name in SERVERS:
-        return Server(name, server_url(name))
+        return _closed_at_exit(Server(name, server_url(name)))
     if name == "spark" and not (os.environ.get("RULEGEN_SPARK") == "1" and find_spec("pyspark")):
         _unavailable(name, "install pyspark and set RULEGEN_SPARK=1")
-    return {"sqlite": SQLite, "duckdb": DuckDB, "spark": Spark}[name]()
+    if name == "spark":
+        return Spark()
+    return _closed_at_exit({"sqlite": SQLite, "duckdb": DuckDB}[name]())
+
+
+def _closed_at_exit(engine):
+    atexit.register(engine.connection.close)
+    return engine

@@ -17,6 +17,7 @@ class Place:
         self.name, self.path = name, folder / f"bank.{name}"
         if name in EMBEDDED:
             self.engine = {"sqlite": SQLite, "duckdb": DuckDB}[name]()
+            self.engine.connection.close()  # The file takes its place.
             self.url = f"{name}:///{self.path}"
         else:
             self.engine = engine_named(name)

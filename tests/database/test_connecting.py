@@ -71,6 +71,15 @@ def test_a_plain_url_finds_its_driver(name, tmp_path):
         assert (found.passed, found.runs[0].export) == (True, place.engine.dialect.title)
 
 
+@pytest.fixture
+def collects_garbage():
+    yield
+    gc.collect()
+
+
+# PyMySQL does not close a Unix socket that fails to connect.
+@pytest.mark.filterwarnings("ignore:unclosed <socket.socket:ResourceWarning")
+@pytest.mark.usefixtures("collects_garbage")
 # Each leads, if anywhere, to a socket in the test's own empty folder.
 @pytest.mark.parametrize(
     "url",
