@@ -124,8 +124,10 @@ def _category(
         return None
     elif type(value).__name__ in ("bool", "bool_"):
         text = "true" if value else "false"
+    elif type(value).__name__ == "Decimal" and value.is_finite() and value == int(value):
+        text = str(int(value))
     elif isinstance(value, Number) and not isinstance(value, Integral):
-        text = repr(float(value)).removesuffix(".0")  # type: ignore[arg-type]
+        text = repr(float(value) + 0).removesuffix(".0")  # type: ignore[arg-type]
     else:
         text = str(value)
     return None if text in missing or not (text or keep_blank) else text
@@ -253,7 +255,7 @@ ABOUT: dict[str, Any] = {
     "counted_on": "512bb46c",
     "support": ["faabd6", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7", "9031c4", "b32788",
         "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "0eb8a7", "f3a712", "66a94b", "0af0ca",
-        "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "f8aaad", "f3dc88", "126aa6", "bf830c",
+        "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "c1e591", "f3dc88", "126aa6", "bf830c",
         "33a186"],
 }
 

@@ -1,11 +1,12 @@
 "use strict";
 
 // Scoring. A value is null when missing, text for a category, and otherwise a number: booleans
-// are 0 and 1, dates are days and timestamps are microseconds since 1970.
+// are 0 and 1, dates are days and timestamps are `packed` microseconds since 1970.
 
 const model = JSON.parse(document.getElementById("model").textContent);
 const GAPS = ["", "?", "na", "n/a", "nan", "null"];
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const DAY = 86_400_000_000n;
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:\.(\d+))?)?(Z|[+-]\d\d:\d\d)?)?$/;
 const FORMS = {
   number: "a number, such as 1250.5",
@@ -19,7 +20,17 @@ function microseconds(text) {
   // Left alone, Date reads 30 February as a day in March.
   if (!day || new Date(day).toJSON()?.slice(0, 10) !== day) return NaN;
   const whole = Date.parse(`${day}T${clock}:${seconds}${zone}`);
-  return whole * 1000 + Number(fraction.padEnd(6, "0").slice(0, 6));
+  if (Number.isNaN(whole)) return NaN;
+  return BigInt(whole) * 1000n + BigInt(fraction.padEnd(6, "0").slice(0, 6));
+}
+
+/** Microseconds as the rules hold them: past 2^53, each one takes the next float. */
+function packed(count) {
+  const beyond = (count < 0n ? -count : count) - 2n ** 53n;
+  if (beyond <= 0n) return Number(count);
+  const float = Float64Array.of(2 ** 53);
+  new BigInt64Array(float.buffer)[0] += beyond;
+  return count < 0n ? -float[0] : float[0];
 }
 
 /** The value that an entry stands for, or NaN if it is not of the field's kind. */
@@ -28,7 +39,10 @@ function read(field, entry) {
   if (!(field.kind in FORMS)) return text ? (field.choices[text] ?? ANY_OTHER) : null;
   if (GAPS.includes(text.toLowerCase()) || field.markers.includes(text)) return null;
   if (field.kind === "number") return NUMBER.test(text) ? Number(text) : NaN;
-  return field.kind === "date" ? Math.floor(microseconds(text) / 864e8) : microseconds(text);
+  const count = microseconds(text);
+  if (Number.isNaN(count)) return NaN;
+  if (field.kind !== "date") return packed(count);
+  return Number(count / DAY) - (count % DAY < 0n ? 1 : 0);
 }
 
 function total(start, terms, row) {

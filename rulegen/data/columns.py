@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,17 @@ from numpy.typing import NDArray
 from rulegen.data import spelling
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
-from rulegen.data.table import MISSING_CODE, Column, to_number
+from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind, Value
 from rulegen.model.validation import marker_faults
 
-DAY = 86_400_000_000
 READERS = {
     Kind.NUMBER: spelling.read_numbers,
     Kind.BOOLEAN: spelling.read_booleans,
     Kind.DATE: spelling.read_moments,
     Kind.TIMESTAMP: spelling.read_moments,
 }
-_TICKS = {"s": 1_000_000, "ms": 1_000, "us": 1}
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,18 @@ class Coded:
     def of(cls, values: pa.Array | pa.ChunkedArray) -> Coded:
         if pa.types.is_null(values.type) or not len(values):
             values = pa.nulls(len(values), pa.string())
-        if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+        is_decimal = pa.types.is_decimal(values.type)
+        if is_decimal:
+            values = values.cast(pa.string())
+        elif pa.types.is_floating(values.type):
             values = pa.array(_floats(values), from_pandas=True)
         encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
         texts, codes = encoded.dictionary, encoded.indices
-        if not is_text(texts.type):
+        if is_decimal:
+            texts = pa.array(map(_decimal_text, texts.to_pylist()), pa.string())
+        elif not is_text(texts.type):
             texts = pa.array([text_of(value) for value in python_values(texts)], pa.string())
         elif pa.types.is_string_view(texts.type):
             texts = texts.cast(pa.large_string())
@@ -119,9 +123,9 @@ def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) 
 
 
 def value_column(values: NDArray[np.float64], declared: Input) -> Column:
-    """A column of any kind but category, with its markers applied. Moments come in microseconds."""
+    """A column of any kind but category, with its markers applied. Dates come as timestamps."""
     if declared.kind is Kind.DATE:
-        values = values // DAY
+        values = np.where(np.isnan(values), np.nan, unpack_microseconds(values) // spelling.DAY)
     for fault in marker_faults(declared):
         raise DataError(f"column {shown(declared.name)}: {fault}")
     if declared.missing:
@@ -165,21 +169,13 @@ def without_unused(column: Column) -> Column:
 
 
 def stored_values(cells: Cells) -> NDArray[np.float64]:
-    """Numbers and booleans as floats, and moments as microseconds since 1970 in UTC."""
+    """Numbers and booleans as floats, and moments in UTC as a column holds timestamps."""
     values = cells.values
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
-    if pa.types.is_date32(values.type):
-        moments = _floats(values.cast(pa.int32())) * DAY
-    elif pa.types.is_date64(values.type):
-        moments = _floats(values.cast(pa.int64())) * _TICKS["ms"]
-    elif pa.types.is_timestamp(values.type) and values.type.unit in _TICKS:
-        moments = _floats(values.cast(pa.int64())) * _TICKS[values.type.unit]
-    elif pa.types.is_timestamp(values.type):
-        nanoseconds = values.cast(pa.int64()).fill_null(0).to_numpy()
-        moments = np.where(spelling.flags(values.is_null()), np.nan, nanoseconds // 1000)
-    else:
+    if not pa.types.is_date(values.type) and not pa.types.is_timestamp(values.type):
         return _floats(values)
+    moments = spelling.stored_moments(values)
     outside = spelling.outside_calendar(moments)
     if outside.any():
         raise cells.error(int(outside.argmax()), "the date is outside the years 1 to 9999")
@@ -192,11 +188,11 @@ def to_cells(column: Column) -> pa.Array:
     if column.kind is Kind.CATEGORY:
         codes = pa.array(column.values, mask=gaps)
         return pa.DictionaryArray.from_arrays(codes, pa.array(column.categories, pa.string()))
+    if column.kind is Kind.TIMESTAMP:
+        return pa.array(unpack_microseconds(column.values), pa.timestamp("us"), mask=gaps)
     values = pa.array(column.values, mask=gaps)
     if column.kind is Kind.DATE:
         return values.cast(pa.int32()).cast(pa.date32())
-    if column.kind is Kind.TIMESTAMP:
-        return values.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
     return values.cast(pa.bool_()) if column.kind is Kind.BOOLEAN else values
 
 
@@ -205,6 +201,12 @@ def gaps_among(texts: pa.Array, markers: Sequence[Value]) -> NDArray[np.bool_]:
     gaps = spelling.flags(spelling.means_missing(texts))
     named = [marker for marker in markers if isinstance(marker, str)]
     return gaps | spelling.flags(pc.is_in(texts, pa.array(named))) if named else gaps
+
+
+def _decimal_text(digits: str) -> str | None:
+    """A whole number keeps every digit, which a long code needs and a float would round."""
+    number = Decimal(digits)
+    return text_of(int(number) if number == int(number) else float(number))
 
 
 def _floats(values: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:

@@ -15,7 +15,6 @@ from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
 
 _LABEL = "the table"
-_EXACT_WHOLE = 2**53
 
 
 class Frame(Source):
@@ -57,6 +56,9 @@ def open_frame(data: Any, options: FileOptions, expected: Sequence[str] = ()) ->
         return _from_rows([data.to_dict()], options)
     if polars and isinstance(data, polars.LazyFrame):
         data = data.collect()
+    if polars and isinstance(data, polars.DataFrame):
+        # Column by column, since Arrow lacks some of its types, such as Int128.
+        return Frame(data.columns, len(data), data.to_series, options)
     if is_spark_frame(data):
         raise DataError(
             "only learn, evaluate, predict and verify take a Spark DataFrame, and only as their "
@@ -165,9 +167,7 @@ def text_of(value: Any) -> str | None:
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
         number = float(value)
-        if number.is_integer() and abs(number) <= _EXACT_WHOLE:
-            return str(int(number))
-        return None if number != number else repr(number)
+        return None if number != number else repr(number + 0.0).removesuffix(".0")
     text = str(value)
     return None if text in ("<NA>", "NaT", "NaN") else text
 

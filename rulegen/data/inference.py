@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from rulegen.data import spelling
 from rulegen.data.columns import (
-    DAY,
     READERS,
     Coded,
     gaps_among,
@@ -20,7 +19,7 @@ from rulegen.data.columns import (
 )
 from rulegen.data.screening import means_total
 from rulegen.data.source import Cells, listed, shown
-from rulegen.data.table import Column
+from rulegen.data.table import EXACT_WHOLE, Column, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from rulegen.model.rules import typed_marker
@@ -47,7 +46,11 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
         raise DataError(f"cannot use column {shown(cells.name)}, which holds {held}")
     if kind is not Kind.CATEGORY:
         is_zoned = bool(getattr(cells.values.type, "tz", None))
-        return _column(cells.name, kind, stored_values(cells), markers, is_zoned)
+        values = stored_values(cells)
+        has_digits = kind is Kind.NUMBER and not pa.types.is_floating(cells.values.type)
+        if categorical and has_digits and _are_long_codes(values):
+            return Coded.of(cells.values)
+        return _column(cells.name, kind, values, markers, is_zoned)
     coded = Coded.of(cells.values)
     if cells.untyped:
         kinds = [Kind.NUMBER, Kind.BOOLEAN, Kind.TIMESTAMP]
@@ -68,7 +71,8 @@ def _column(
     name: str, kind: Kind, values: NDArray[np.float64], markers: Sequence[str], is_zoned: bool
 ) -> Column:
     # A database takes the date of a zoned timestamp in the session's zone, so it stays a timestamp.
-    if kind is Kind.TIMESTAMP and not is_zoned and not (values % DAY > 0).any():
+    is_local = kind is Kind.TIMESTAMP and not is_zoned
+    if is_local and not (unpack_microseconds(values) % spelling.DAY).any():
         kind = Kind.DATE  # Frames and sheets hold dates as midnights.
     return value_column(values, declare(name, kind, markers))
 
@@ -87,6 +91,8 @@ def _spelled(
             return None
         if categorical and (reading.doubt or not read.all()):
             return None
+        if categorical and kind is Kind.NUMBER and _are_long_codes(reading.values):
+            return None
         if not read.all():
             _weigh_strays(cells, coded, kind, filled[~read], counts, read)
             return None
@@ -100,6 +106,11 @@ def _spelled(
         advice = "remove the unit, or pass --categorical or --ignore for this column"
         raise coded.error(cells, filled[0], f"is a number with a unit; {advice}")
     return None
+
+
+def _are_long_codes(numbers: NDArray[np.float64]) -> bool:
+    """Whether floats could take two of these for one."""
+    return bool((np.isfinite(numbers) & (np.abs(numbers) >= EXACT_WHOLE)).any())
 
 
 def _weigh_strays(

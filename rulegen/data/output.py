@@ -112,9 +112,14 @@ def _write_json(tables: Iterable[pa.Table], file: Any, as_array: bool) -> None:
     file.write((("[]\n" if as_array else "") if is_empty else after).encode())
 
 
+def _as_typed(column: Any) -> Any:
+    """A 4-byte float as its shortest decimal: widened as it is, 0.8 is 0.800000011920929."""
+    return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
+
+
 def _json_values(column: pa.ChunkedArray) -> list[Any]:
     """JSON has no NaN, which becomes null, and no infinity, which becomes text."""
-    values = python_values(column)
+    values = python_values(_as_typed(column))
     return [text_of(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
 
 
@@ -170,9 +175,8 @@ def _fields(column: pa.Array, delimiter: str) -> pa.Array:
     if stored_kind(column.type) is None:
         column = pa.array([text_of(value) for value in python_values(column)], pa.string())
     if pa.types.is_floating(column.type):
-        column = pa.array(
-            column.to_numpy(zero_copy_only=False).astype(np.float64), from_pandas=True
-        )
+        numbers = _as_typed(column).to_numpy(zero_copy_only=False)
+        column = pa.array(numbers.astype(np.float64), from_pandas=True)
     texts = column.cast(pa.string()).fill_null("")
     if not is_text(column.type):
         return texts

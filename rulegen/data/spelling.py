@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulegen.data.source import Source
-from rulegen.data.table import to_number
+from rulegen.data.table import pack_microseconds, to_number
 
 MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null")
 LEADING_ZERO = r"^[+-]?0\d"
@@ -132,6 +132,9 @@ def read_booleans(texts: pa.Array, source: Source, *, learning: bool) -> Reading
     return Reading(found.cast(pa.float64()).to_numpy(zero_copy_only=False) % 2)
 
 
+DAY = 86_400_000_000
+_MICROSECONDS = {"day": DAY, "s": 1_000_000, "ms": 1_000, "us": 1}
+_BEYOND_CALENDAR = 2**59  # In microseconds: far enough to be refused, too near to overflow.
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _DAY_FORMATS = {
     r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
@@ -155,19 +158,34 @@ def outside_calendar(moments: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (moments < to_number(datetime.min)) | (moments > to_number(datetime.max))
 
 
+def stored_moments(values: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
+    """Arrow's dates or timestamps as a column holds timestamps."""
+    if pa.types.is_date32(values.type):
+        values, unit = values.cast(pa.int32()), "day"
+    else:
+        unit = getattr(values.type, "unit", "ms")
+    ticks = values.cast(pa.int64()).fill_null(0).to_numpy()
+    if unit == "ns":
+        microseconds = ticks // 1000
+    else:
+        most = _BEYOND_CALENDAR // _MICROSECONDS[unit]
+        microseconds = ticks.clip(-most, most) * _MICROSECONDS[unit]
+    moments = pack_microseconds(microseconds)
+    return np.where(flags(values.is_null()), np.nan, moments) if values.null_count else moments
+
+
 def plain_moments(texts: pa.Array) -> NDArray[np.float64] | None:
     """The fast way for ISO dates and timestamps; None if any text is something else."""
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             texts[:16].cast(kind)
-            ticks = texts.cast(kind).cast(pa.int64()).cast(pa.float64(), safe=False)
-            moments = ticks.to_numpy(zero_copy_only=False)
+            moments = stored_moments(texts.cast(kind))
             return None if outside_calendar(moments).any() else moments
     return None
 
 
 def read_moments(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
-    """Dates and timestamps as microseconds since 1970, in UTC."""
+    """Dates and timestamps in UTC, as a column holds timestamps."""
     given = source.options.date_format
     if not given and (plain := plain_moments(texts)) is not None:
         return Reading(plain)

@@ -11,14 +11,42 @@ from numpy.typing import NDArray
 from rulegen.model import Input, Kind, Label, Task, Value
 
 MISSING_CODE = -1
+EXACT_WHOLE = 2**53  # Past this, a float skips whole numbers.
+_FAR_OFFSET = int(np.float64(EXACT_WHOLE).view(np.int64)) - EXACT_WHOLE
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+def pack_microseconds(microseconds: Any) -> NDArray[np.float64]:
+    """Microseconds since 1970 as a column holds them: a float for each, in the same order.
+
+    Floats count exactly from the year 1685 to 2255. Beyond, each microsecond takes the next
+    float, so comparisons stay exact, but arithmetic needs `unpack_microseconds` first.
+
+    >>> unpack_microseconds(pack_microseconds([5, 2**57 + 1, -(2**55) - 1])).tolist()
+    [5, 144115188075855873, -36028797018963969]
+    """
+    counts = np.asarray(microseconds, np.int64)
+    sizes = np.abs(counts)
+    if sizes.max(initial=0) <= EXACT_WHOLE:
+        return counts.astype(np.float64)
+    far = np.asarray(sizes + _FAR_OFFSET).view(np.float64)
+    return np.copysign(np.where(sizes > EXACT_WHOLE, far, sizes), counts)
+
+
+def unpack_microseconds(held: Any) -> NDArray[np.int64]:
+    """The inverse of `pack_microseconds`, with 0 for NaN."""
+    sizes = np.asarray(np.fmax(np.abs(held), 0.0))
+    near = np.minimum(sizes, EXACT_WHOLE).astype(np.int64)
+    counts = np.where(sizes > EXACT_WHOLE, sizes.view(np.int64) - _FAR_OFFSET, near)
+    return np.where(np.less(held, 0), -counts, counts)
 
 
 def to_number(value: Value) -> float:
     """A number, boolean, date or timestamp as a column holds it."""
     if isinstance(value, datetime):
-        return float((value - _EPOCH) // _MICROSECOND)
+        count = (value - _EPOCH) // _MICROSECOND
+        return float(count if abs(count) <= EXACT_WHOLE else pack_microseconds(count))
     if isinstance(value, date):
         return float((value - _EPOCH.date()).days)
     return float(value)
@@ -27,7 +55,7 @@ def to_number(value: Value) -> float:
 def from_number(number: float, kind: Kind) -> Value:
     """The inverse of `to_number`."""
     if kind is Kind.TIMESTAMP:
-        return _EPOCH + min(int(number) * _MICROSECOND, datetime.max - _EPOCH)
+        return _EPOCH + int(unpack_microseconds(number)) * _MICROSECOND
     if kind is Kind.DATE:
         return _EPOCH.date() + timedelta(days=int(number))
     return bool(number) if kind is Kind.BOOLEAN else float(number)
@@ -38,7 +66,7 @@ class Column:
     """One input's values, shape (rows,), with its missing markers already applied.
 
     A category is an int32 index into `categories`, or MISSING_CODE. All else is float64, NaN
-    where missing: booleans as 0 and 1, dates as days and timestamps as microseconds since 1970.
+    where missing: booleans as 0 and 1, dates as days since 1970, timestamps by `pack_microseconds`.
     `ordered` tells a learner to cut the column at thresholds instead of picking sets of values;
     an ordered category keeps `categories` in that order.
     """

@@ -15,7 +15,7 @@ from rulegen.data.frames import text_of
 from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, shown
 from rulegen.data.spelling import MISSING_WORDS
-from rulegen.data.table import MISSING_CODE, Column, Target, from_number
+from rulegen.data.table import EXACT_WHOLE, MISSING_CODE, Column, Target, from_number
 from rulegen.errors import DataError
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Kind, Label, Task
@@ -24,7 +24,6 @@ log = logging.getLogger("rulegen")
 
 _MOST_UNNAMED_CLASSES = 12
 _MOST_ONE_ROW_CLASSES = 20  # A small table may well name a class in each row.
-_EXACT_WHOLE = 2**53
 _CLASS_WORDS = {"class", "label", "category", "type", "digit", "code", "status", "group", "cluster"}
 _AMOUNT_WORDS = {
     *("age", "amount", "cost", "count", "counts", "days", "duration", "hours", "income", "minutes"),
@@ -111,7 +110,7 @@ def _classes(cells: Cells, column: Column) -> Target:
     _limit_classes(cells.name, len(distinct))
     labels: list[Any] = [from_number(number, column.kind) for number in distinct]
     if column.kind is Kind.NUMBER and all(label.is_integer() for label in labels):
-        if labels and max(map(abs, labels)) >= _EXACT_WHOLE:
+        if labels and max(map(abs, labels)) >= EXACT_WHOLE:
             raise DataError(f"the labels in {shown(cells.name)} have too many digits for numbers")
         labels = list(map(int, labels))
     elif column.kind in (Kind.DATE, Kind.TIMESTAMP):

@@ -224,6 +224,14 @@ class Grammar:
         return pattern.value if pattern.value.isalpha() else f"'{pattern.value}'"
 
 
+def too_many_digits(whole: int) -> str:
+    """Why a rule cannot test for a whole number past 2^53."""
+    return (
+        f"rules compare numbers as doubles, which cannot tell {whole} from its neighbours;"
+        f" make the input a CATEGORY and put a code in quotes, or write an amount as {whole:.15g}"
+    )
+
+
 def shortened(text: str) -> str:
     """A piece of the user's text, quoted and cut to fit a message.
 

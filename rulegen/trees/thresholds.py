@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.table import from_number
+from rulegen.data.table import from_number, pack_microseconds, unpack_microseconds
 from rulegen.model import Kind, Value
 from rulegen.trees.layout import Floats
 
@@ -32,8 +32,11 @@ def threshold(low: float, high: float, kind: Kind = Kind.NUMBER, halfway: bool =
     slack = _HALFWAY if halfway else _NEAR_THE_MIDDLE
     if kind is Kind.NUMBER:
         return _shortest_decimal(*_safe_for_singles(*_finite(low, high)), slack)
-    units = _MICROSECONDS if kind is Kind.TIMESTAMP else (1,)
-    return from_number(_roundest_time(int(low), int(high), units, slack), kind)
+    if kind is not Kind.TIMESTAMP:
+        return from_number(_roundest_time(int(low), int(high), (1,), slack), kind)
+    first, last = unpack_microseconds([low, high]).tolist()
+    roundest = _roundest_time(first, last, _MICROSECONDS, slack)
+    return from_number(float(pack_microseconds(roundest)), kind)
 
 
 def short_number(number: float, tolerance: float) -> float:
@@ -110,10 +113,10 @@ def _shortest_decimal(low: float, high: float, slack: float) -> float:
     return next(each for each in (candidate, middle, low) if low <= each < high or each == low)
 
 
-def _roundest_time(low: int, high: int, units: tuple[int, ...], slack: float) -> float:
+def _roundest_time(low: int, high: int, units: tuple[int, ...], slack: float) -> int:
     middle = (low + high) // 2
     for unit in units:
         candidate = (middle + unit // 2) // unit * unit
-        if abs(candidate - middle) <= (high - low) * slack and low <= float(candidate) < high:
-            return float(candidate)
-    return float(low)
+        if abs(candidate - middle) <= (high - low) * slack and low <= candidate < high:
+            return candidate
+    return low

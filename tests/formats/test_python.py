@@ -74,6 +74,8 @@ GAPS = [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT, Decimal("NaN"), ""
         ("NUMBER", "7", [7, 7.0, "7", " 7.0 ", Decimal(7), np.int8(7), np.float32(7)]),
         ("NUMBER", "9007199254740992", [2**53 + 1]),
         ("CATEGORY", '"7"', ["7", 7, 7.0, np.int64(7), np.str_("7"), Decimal("7.00")]),
+        ("CATEGORY", '"9007199254740993"', [2**53 + 1, Decimal("9007199254740993.0")]),
+        ("CATEGORY", '"0"', [-0.0]),
         ("CATEGORY", '"true"', [True, np.True_]),
         ("BOOLEAN", "TRUE", [True, np.True_, 1, 1.0, "1", "True", " TRUE"]),
         (
@@ -232,7 +234,7 @@ def test_reformatting_changes_nothing():
         ("age <= 30.0", "age is None", "isnan"),
         ("age <= 30.0", "agee <= 30.0", "did you mean 'age'"),
         ("age <= 30.0", 'age <= "30"', "takes a number"),
-        ("age <= 30.0", "age <= 9007199254740993", "exactly"),
+        ("age <= 30.0", "age <= 9007199254740993", "CATEGORY"),
         ("age <= 30.0", "age <= ", "not valid Python"),
         ('{"clerk", "a, b"}', '("clerk")', "cannot read this"),
         ('    return "ELSE"', '        return "ELSE"', "indentation"),

@@ -94,6 +94,21 @@ def test_the_form_gives_the_answers_of_the_library(show, pair):
             assert text == spell(outcome if outcome == outcome else None)
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "beside"),
+    [
+        ("TIMESTAMP", "9999-12-31 23:59:59.999999", "9999-12-31 23:59:59.999998"),
+        ("TIMESTAMP", "0001-01-01 00:00:00.000001", "0001-01-01 00:00:00"),
+        ("DATE", "9999-12-30", "9999-12-29 23:59:59.999999"),
+        ("DATE", "0001-01-02", "0001-01-01 23:59:59.999999"),
+    ],
+)
+def test_the_form_tells_far_microseconds_apart(show, kind, value, beside):
+    page = show(rulegen.parse(f"PREDICT y INPUT t {kind} IF t = {value} THEN 1 ELSE 0"))
+    shown = page.evaluate(SCORE_ROWS, [[value], [beside]])
+    assert [text for _, text in shown] == ["1", "0"]
+
+
 def test_typing_a_row_lights_up_its_rule(show):
     page = show(RULES)
     page.get_by_label("age").fill("19")

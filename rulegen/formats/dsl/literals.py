@@ -12,7 +12,7 @@ from lark import Token
 
 from rulegen.formats.comparisons import is_minus
 from rulegen.formats.dsl.spelling import ESCAPES
-from rulegen.formats.parsing import Branch, Node, Source, shortened
+from rulegen.formats.parsing import Branch, Node, Source, shortened, too_many_digits
 from rulegen.model import Input, Kind, Value
 from rulegen.model.validation import value_fault
 
@@ -60,6 +60,8 @@ class Literals:
                 raise self._source.error(token, problem)
             if token.isdigit():
                 number = int(token)
+            elif (whole := token.partition(".")[0]).isdigit() and "e" not in token.lower():
+                self._refuse_rounding(int(whole), token)
             return -number if negative else number
         if negative:
             raise self._source.error(token, "only a number can follow a minus sign")
@@ -107,6 +109,8 @@ class Literals:
             raise self._source.error(where, "nothing equals NULL; write IS MISSING")
         value = written
         if type(value) is int:
+            if declared.kind is Kind.NUMBER:
+                self._refuse_rounding(value, where)
             value = float(value)
         elif declared.kind in (Kind.DATE, Kind.TIMESTAMP) and isinstance(value, str):
             value = self._moment(value, where)
@@ -116,6 +120,10 @@ class Literals:
             advice = "; put it in quotes" if declared.kind is Kind.CATEGORY else ""
             raise self._source.error(where, fault + advice)
         return value
+
+    def _refuse_rounding(self, whole: int, where: Node) -> None:
+        if whole != float(whole):
+            raise self._source.error(where, too_many_digits(whole))
 
     def _moment(self, text: str, where: Node) -> date:
         with suppress(ValueError, OverflowError):

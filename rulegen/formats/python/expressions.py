@@ -40,8 +40,7 @@ class PythonLiterals(Literals):
         if written is None:
             raise self._source.error(where, "None cannot stand here; write `is None`")
         if type(written) is int:
-            if written != float(written):
-                raise self._source.error(where, "a double cannot hold this number exactly")
+            self._refuse_rounding(written, where)
             written = float(written)
         if fault := value_fault(written, declared):
             raise self._source.error(where, fault)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
 
-from rulegen.formats.parsing import shortened
+from rulegen.formats.parsing import shortened, too_many_digits
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.operands import NUMBER_TEXT, Constant, Operand, Read, Sum
 from rulegen.formats.sql.predicates import Test
@@ -139,10 +139,9 @@ def _moment(text: Any) -> datetime | None:
 def value_for(constant: Constant, declared: Input, is_double: bool = False) -> Value:
     """A constant as a value of the input that it is compared with."""
     given, kind = constant.value, declared.kind
-    if kind is Kind.NUMBER and type(given) is int and abs(given) >= 2**53 and not is_double:
-        raise constant.node.refusal(
-            f"rules compare numbers as doubles, which cannot tell {given} from its neighbours"
-        )
+    is_long = kind is Kind.NUMBER and type(given) is int and abs(given) >= 2**53
+    if is_long and (not is_double or given != float(given)):
+        raise constant.node.refusal(too_many_digits(given))
     value = _converted(given, kind)
     if value is not None and kind is Kind.TIMESTAMP and constant.kind is Kind.DATE:
         value = value if _converted(given, Kind.DATE) else None
