@@ -99,7 +99,7 @@ def _stray_test(declared: Input, at: int, table: DatabaseTable) -> str | None:
         return f"typeof({name}) IN ('real', 'blob')"
     unread = f"{spell(table.dialect.reads[declared.kind], name)} IS NULL"
     if declared.kind in (Kind.DATE, Kind.TIMESTAMP):  # SQLite takes a number for a Julian day.
-        unread = f"({unread} OR {name} NOT GLOB '[0-9][0-9][0-9][0-9]-*')"
+        unread = f"({unread} OR trim({name}) NOT GLOB '[0-9][0-9][0-9][0-9]-*')"
     words = ", ".join(string_sql(word, table.dialect) for word in MISSING_WORDS)
     markers = [string_sql(m, table.dialect) for m in declared.missing if isinstance(m, str)]
     is_word = f"lower(trim({name})) IN ({words}) OR trim({name}) IN ({', '.join(markers)})"

@@ -69,3 +69,8 @@ def test_a_stored_regression_opens_whole():
 @pytest.mark.parametrize("format", ["dsl", "python", "sql"])
 def test_nothing_is_lost_on_the_way_through_a_format(stored, format):
     assert parse(emit(stored, format), format) == stored
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "snowflake", "sqlserver", "bigquery"])
+def test_stored_sql_opens_whole(dialect):
+    assert load(HERE / f"format-1-{dialect}.sql") == load(HERE / "format-1-every-test.rules")

@@ -164,6 +164,13 @@ IMPORTED = [
     (Input("x", Kind.NUMBER, ("info",)), [*INFINITIES, "info"], [5.0, -5.0]),
     (NUMBER, [str(2**53 + 1), "1"], [2.0**53, -(2.0**53)]),
     (Input("x", Kind.BOOLEAN), ["true", "TRUE", "False", "1", "0"], [True, False]),
+    (Input("x", Kind.BOOLEAN), [" true", "False  ", " 1 ", " 0", "  "], [True, False]),
+    (Input("x", Kind.DATE), [" 2026-01-02", "2026-01-03 ", str(datetime.max)], [date(2026, 1, 2)]),
+    (
+        Input("x", Kind.TIMESTAMP),
+        [" 2026-01-02 12:30:00.25", "2026-01-02 13:30:00+01 ", "  2026-01-02T12:30:00.5Z ", " "],
+        [datetime(2026, 1, 2, 12, 30), datetime(2026, 1, 2, 12, 30, 0, 250000)],
+    ),
     (Input("x", Kind.DATE), ["2026-01-02", "2026-01-03T01:00:00+02:00"], [date(2026, 1, 2)]),
     (
         Input("x", Kind.TIMESTAMP),
@@ -207,3 +214,15 @@ def test_zoned_midnights_are_not_learned_as_dates(tmp_path, suffix):
     for source in (tmp_path / "days.csv", frame):
         column = read_examples(source, "y", ReadOptions()).table.columns["x"]
         assert column.kind is (Kind.TIMESTAMP if suffix else Kind.DATE)
+
+
+FAR = [
+    *(datetime.min, datetime(1, 1, 1, 0, 0, 0, 1), datetime(9999, 12, 30, 23, 59, 59, 999999)),
+    *(datetime(9999, 12, 31), datetime(9999, 12, 31, 23, 59, 59, 999998), datetime.max),
+]
+
+
+@pytest.mark.parametrize("markers", [(), (datetime.max,)])
+def test_far_timestamps_keep_their_microseconds(engine, markers):
+    declared, tests = Input("x", Kind.TIMESTAMP, markers), every_test([FAR[1], *FAR[3:5]])
+    check(engine, declared, engine.types["timestamp"], FAR, FAR, tests)

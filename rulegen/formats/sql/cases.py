@@ -55,7 +55,10 @@ class Cases:
                 f"one {self.dialect.title} expression cannot return both {mixed[0]!r} and"
                 f" {mixed[1]!r} with their own types; make the classes all text or all numbers"
             )
-        return [self.speller.outcome(value) for value in values]
+        results = [self.speller.outcome(value) for value in values]
+        if all(value is None for value in values):
+            results[-1] = self.dialect.typed_null
+        return results
 
     def yielding(self, yields: Yields | Sequence[Label | None], margin: str = "") -> str:
         """One expression; `margin` starts each line after the first."""

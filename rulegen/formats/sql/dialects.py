@@ -44,10 +44,13 @@ class Dialect:
     barred_in_names: str | None = None  # A pattern.
     names_keep_case: bool = False
     bare_names: Literal["lower", "upper"] | None = None  # What an unquoted name is turned into.
+    most_view_parts: int | None = None
+    table_hides_column: bool = False  # A name that both have means the table's whole row.
 
     # Strings. `strings` is how a backslash or a control character is written.
     strings: Literal["function", "backslash", "e-string", "hex"] = "function"
     string_prefix: str = ""
+    substituted: str | None = None  # A pattern for what starts a variable, even inside a string.
     character: str = "chr({})"
     concatenation: str | None = "||"
 
@@ -64,6 +67,9 @@ class Dialect:
     lent_read: str | None = None  # Reads a category if the first constant gets the exact read.
     text_suffix: str = ""  # What the category read appends.
     truth_tests: Mapping[bool, str] = field(default_factory=dict)
+    # Parsed but not written: the spellings in exports of release 0.1.0.
+    other_reads: Mapping[Kind, str] = field(default_factory=dict)
+    other_truth_tests: Mapping[bool, str] = field(default_factory=dict)
 
     # Bounding a formula
     extremes: tuple[str, str] = ("LEAST", "GREATEST")
@@ -72,6 +78,7 @@ class Dialect:
     # Literals
     truths: tuple[str, str] = ("FALSE", "TRUE")
     truth_result: str = "{}"
+    typed_null: str = "NULL"  # For a CASE that has no other result.
     double_result: str | None = None  # None: an exponent makes a literal a double.
     timestamp: str = "{}"
     zone: str = "+00:00"
@@ -100,10 +107,33 @@ class Dialect:
         return self.nan_guard != "{}" and any(way.acts_as > 0 for way in self.shortcuts)
 
 
+def _sqlite_truth_tests(cell: str) -> dict[bool, str]:
+    return {
+        True: f"lower({cell}) IN ('true', '1', '1.0')",
+        False: f"lower({cell}) IN ('false', '0', '0.0')",
+    }
+
+
+def _sqlite_text_reads(cell: str) -> dict[Kind, str]:
+    """The reads of the kinds that SQLite has no type for."""
+    tests = _sqlite_truth_tests(cell)
+    # The date functions stop at milliseconds, so the fraction goes round them. They need an
+    # offset as +01:00, but PostgreSQL writes +01 and strftime +0100.
+    timestamp = (
+        "coalesce(datetime(substr({}, 1, 19) || ltrim(substr({}, 20), '.0123456789')),"
+        " datetime(substr({}, 1, 19) || substr({}, -3) || ':00'),"
+        " datetime(substr({}, 1, 19) || substr({}, -5, 3) || ':' || substr({}, -2)))"
+        " || substr(printf('%.6f', '0' || substr({}, 20, 7)), 2)"
+    )
+    return {
+        Kind.BOOLEAN: f"CASE WHEN {tests[True]} THEN 1 WHEN {tests[False]} THEN 0 END",
+        Kind.DATE: f"date({cell})",
+        Kind.TIMESTAMP: spell(timestamp, cell),
+    }
+
+
 # Any column may hold text, as all do after `.import`. Comparing with a CAST converts such text
 # if the whole of it is a number, and leaves the rest above every number.
-_SQLITE_TRUE = "lower({}) IN ('true', '1', '1.0')"
-_SQLITE_FALSE = "lower({}) IN ('false', '0', '0.0')"
 _SQLITE = Dialect(
     name="sqlite",
     title="SQLite",
@@ -114,15 +144,7 @@ _SQLITE = Dialect(
         " WHEN lower(trim({}, ' +-')) IN ('inf', 'infinity')"
         " THEN CAST(replace(lower({}), 'inf', '9e999') AS REAL) END",
         Kind.CATEGORY: "CAST({} AS TEXT) COLLATE BINARY",
-        Kind.BOOLEAN: f"CASE WHEN {_SQLITE_TRUE} THEN 1 WHEN {_SQLITE_FALSE} THEN 0 END",
-        Kind.DATE: "date({})",
-        # The date functions stop at milliseconds, so the fraction goes round them. They need an
-        # offset as +01:00, but PostgreSQL writes +01 and strftime +0100.
-        Kind.TIMESTAMP: "coalesce("
-        "datetime(substr({}, 1, 19) || ltrim(substr({}, 20), '.0123456789')),"
-        " datetime(substr({}, 1, 19) || substr({}, -3) || ':00'),"
-        " datetime(substr({}, 1, 19) || substr({}, -5, 3) || ':' || substr({}, -2)))"
-        " || substr(printf('%.6f', '0' || substr({}, 20, 7)), 2)",
+        **_sqlite_text_reads("trim({})"),
     },
     double="CAST({} AS REAL)",
     shortcuts=(Shortcut("CAST({} AS REAL)", 0.0), Shortcut("{}", math.inf, "CAST({} AS REAL)")),
@@ -134,7 +156,9 @@ _SQLITE = Dialect(
     number_test="{} = CAST({} AS NUMERIC)",
     lax_kinds=frozenset({Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP}),
     word_read="{} COLLATE BINARY",
-    truth_tests={True: _SQLITE_TRUE, False: _SQLITE_FALSE},
+    truth_tests=_sqlite_truth_tests("trim({})"),
+    other_reads=_sqlite_text_reads("{}"),
+    other_truth_tests=_sqlite_truth_tests("{}"),
     truths=("0", "1"),  # TRUE would mean a column of that name, if the table had one.
     double_result="{}",
     zone="",
@@ -212,6 +236,7 @@ _SPARK = replace(
     quotes="``",
     barred_in_names=r"\$\{",  # Variables are substituted before the SQL is parsed.
     strings="backslash",
+    substituted=r"\$(?=\{)",
     lists_timestamps=False,  # Outside ANSI mode, IN would compare them as text.
     name_quotes="`",
     string_quotes="'\"",
@@ -264,6 +289,7 @@ _SQLSERVER = Dialect(
     quotes="[]",
     name_length=128,
     barred_in_names=r"[\U00010000-\U0010ffff]| \Z|\$\(",  # sqlcmd substitutes $(name).
+    most_view_parts=2,
     string_prefix="N",
     character="NCHAR({})",
     concatenation="+",
@@ -281,6 +307,7 @@ _SQLSERVER = Dialect(
     assigns_aliases=True,
     truths=("0", "1"),
     truth_result="CAST({} AS BIT)",
+    typed_null="CAST(NULL AS NVARCHAR(MAX))",
     name_quotes='"[',
     nested_comments=True,
     exact_by_default=False,
@@ -301,6 +328,7 @@ _BIGQUERY = replace(
     title="BigQuery",
     quotes="``",
     name_length=300,
+    table_hides_column=True,
     barred_in_names=r"""[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]""",
     strings="backslash",
     double_result="{}",
@@ -323,7 +351,10 @@ _SNOWFLAKE = replace(
     name_length=255,
     names_keep_case=True,
     bare_names="upper",
+    # Its command lines act on &name, &{name}, &&, <% name %> and Jinja before they send the SQL.
+    barred_in_names=r"&[\w{&]|<%|\{[{%#]",
     strings="backslash",
+    substituted=r"&|<(?=%)|\{(?=[{%#])",
     double_result="{}::DOUBLE",
     timestamp="{}::TIMESTAMP_NTZ",
     zone="",

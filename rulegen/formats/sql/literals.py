@@ -48,6 +48,11 @@ def _fault_in_name(name: str, dialect: Dialect) -> str | None:
     return None if name else "it is empty"
 
 
+def result_name(name: str, dialect: Dialect) -> str:
+    """The name for a new column, in the case that lets a query name it without quotes."""
+    return name.upper() if dialect.bare_names == "upper" else name
+
+
 def table_parts(table: str) -> list[str]:
     """The parts of a dotted name. A part that holds a dot goes in double quotes.
 
@@ -100,9 +105,9 @@ def _with_function(text: str, dialect: Dialect) -> str:
     return f" {dialect.concatenation} ".join(parts)
 
 
-def _with_backslashes(text: str, _: Dialect) -> str:
-    # Spark would substitute ${name} even in a string.
-    return "'" + re.sub(rf"{_UNSAFE.pattern}|'|\$(?=\{{)", _escaped, text) + "'"
+def _with_backslashes(text: str, dialect: Dialect) -> str:
+    escaped = f"{_UNSAFE.pattern}|'|{dialect.substituted or '(?!)'}"
+    return "'" + re.sub(escaped, _escaped, text) + "'"
 
 
 def _as_e_string(text: str, _: Dialect) -> str:

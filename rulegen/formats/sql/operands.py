@@ -121,7 +121,8 @@ def _as_emitted(node: Node, dialect: Dialect) -> Operand | None:
         return found if is_double else _nulling(found, node.parts[1:], dialect)
     if dialect.lent_read and (inner := unspell(dialect.lent_read, node, dialect)):
         return _typed(operand(inner, dialect), Kind.CATEGORY, node)
-    for kind, spelling in ((Kind.NUMBER, dialect.double), *dialect.reads.items()):
+    reads = (*dialect.reads.items(), *dialect.other_reads.items())
+    for kind, spelling in ((Kind.NUMBER, dialect.double), *reads):
         if inner := unspell(spelling, node, dialect):
             found = _typed(operand(inner, dialect), kind, node)
             if kind is Kind.CATEGORY and isinstance(found, Read):

@@ -182,7 +182,8 @@ class Translator:
         return self._test(node, subject, sign, other)
 
     def _among(self, node: Node, truth: bool) -> Any:
-        for value, spelling in self.dialect.truth_tests.items():
+        truth_tests = (*self.dialect.truth_tests.items(), *self.dialect.other_truth_tests.items())
+        for value, spelling in truth_tests:
             if (column := unspell(spelling, node, self.dialect)) and column.kind == "column":
                 read = Read(column, Kind.BOOLEAN)
                 return self._test(node, read, "=", Constant(node, value == truth))

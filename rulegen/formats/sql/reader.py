@@ -118,15 +118,16 @@ def companions(file: Source, description: Description, rule_base: RuleBase) -> d
     """The columns beside an emitted SELECT's prediction whose values the rules still give."""
     if description.alias is None:
         return {}
-    dialect, prefix = description.dialect, description.alias.removesuffix("prediction")
+    dialect, prefix = description.dialect, description.alias[: -len("prediction")]
     names: dict[Yields, str] = {"rule": f"{prefix}rule", "reason": f"{prefix}reason"}
     if first_stale(rule_base) is None:
         names["probability"] = f"{prefix}probability"
         if rule_base.positive is not None:
             names["risk"] = risk_column(rule_base.positive, dialect, prefix)
     tokens = [token for token in tokenise(file.text, dialect) if token.type != "COMMENT"]
-    items = {each.alias: each for each in find_items(tokens, dialect)}
-    return {yields: items[name] for yields, name in names.items() if name in items}
+    # Snowflake's are in upper case, but in lower case in exports of release 0.1.0.
+    items = {(each.alias or "").upper(): each for each in find_items(tokens, dialect)}
+    return {yields: items[name.upper()] for yields, name in names.items() if name.upper() in items}
 
 
 def find_expression(

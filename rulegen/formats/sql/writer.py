@@ -10,7 +10,7 @@ from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
 from rulegen.formats.sql.conditions import refuse_same_names
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
 from rulegen.formats.sql.dialects import Dialect, dialect_named
-from rulegen.formats.sql.literals import quote_name, quote_table, table_parts
+from rulegen.formats.sql.literals import quote_name, quote_table, result_name, table_parts
 from rulegen.model import Label, RuleBase
 from rulegen.options.sql import SqlOptions
 
@@ -83,10 +83,12 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
         log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if any(rule.reason is not None for rule in cases.rule_base.all_rules):
         wanted[f"{prefix}reason"] = "reason"
-    names = list(wanted)
+    names = [result_name(name, dialect) for name in wanted]
     beside = options.keep or cases.speller.names.values()
     refuse_same_names([*beside, *names], dialect, "rename the results with --prefix")
     escape = escape_for_dbt if form == "dbt" else str
+    table = relation(options.table) if form == "dbt" else quote_table(options.table, dialect)
+    alias = _alias(options.table, [*options.keep, *cases.speller.names.values()], dialect)
     return TEMPLATES.get_template("sql_statement.sql.j2").render(
         form=form,
         view=_view_name(options.table, options.view, dialect) if form == "view" else None,
@@ -95,13 +97,27 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
             _Column(escape(quote_name(name, dialect)), escape(cases.yielding(yields, "  ")))
             for name, yields in zip(names, wanted.values(), strict=True)
         ],
-        table=relation(options.table) if form == "dbt" else quote_table(options.table, dialect),
+        table=f"{table} AS {quote_name(alias, dialect)}" if alias else table,
         comment=cases.comment(names[0], form == "dbt"),
     )
 
 
 def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
-    if view is not None:
-        return quote_table(view, dialect)
-    *schema, name = table_parts(table)
-    return ".".join(quote_name(part, dialect) for part in [*schema, f"{name}_scored"])
+    parts = table_parts(table if view is None else view)
+    allowed = parts[-(dialect.most_view_parts or len(parts)) :]
+    if view is None:
+        allowed[-1] += result_name("_scored", dialect) if parts[-1].isupper() else "_scored"
+    elif allowed != parts:
+        raise OptionError(
+            f"{dialect.title} creates a view in the current database, which its name cannot"
+            f" include; give --view {'.'.join(allowed)}"
+        )
+    return ".".join(quote_name(part, dialect) for part in allowed)
+
+
+def _alias(table: str, columns: Sequence[str], dialect: Dialect) -> str | None:
+    """Another name for the table, if its own would hide one of these columns."""
+    name = alias = table_parts(table)[-1]
+    while dialect.table_hides_column and alias.lower() in map(str.lower, columns):
+        alias += "_"
+    return None if alias == name else alias
