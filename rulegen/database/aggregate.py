@@ -82,7 +82,7 @@ def group_key(table: DatabaseTable, at: int) -> str:
         raise DataError(f"cannot use column {shown(column.name)}, which is {column.type}")
     if column.holds is Holds.TEXT:
         return spell(table.dialect.reads[Kind.CATEGORY], table.quoted(at))
-    return table.read(at) + " COLLATE BINARY" * (column.holds is Holds.ANYTHING)
+    return table.fetchable(at) + " COLLATE BINARY" * (column.holds is Holds.ANYTHING)
 
 
 def labels_of(cells: Cells, markers: Sequence[str], classes: Sequence[Label]) -> list[Label | None]:

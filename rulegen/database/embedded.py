@@ -31,6 +31,10 @@ _DUCKDB_TYPES = {
     Holds.DATES: ("DATE",),
     Holds.TIMESTAMPS: ("TIMESTAMP",),
 }
+# An infinity has no epoch.
+_DUCKDB_INSTANT = (
+    "CASE WHEN isfinite({}) THEN make_timestamp(epoch_us({})) ELSE CAST({} AS TIMESTAMP) END"
+)
 
 
 class Embedded(Connection):
@@ -158,7 +162,9 @@ def _duckdb_column(name: str, kind: str) -> StoredColumn:
     if holds is Holds.TEXT:
         return StoredColumn(name, kind, holds, "CAST({} AS TEXT)", lends_collation=True)
     if kind == "TIMESTAMP WITH TIME ZONE":
-        return StoredColumn(name, kind, holds, "make_timestamp(epoch_us({}))", zoned=True)
+        return StoredColumn(name, kind, holds, _DUCKDB_INSTANT, zoned=True, endless=True)
+    if kind in ("DATE", "TIMESTAMP"):
+        return StoredColumn(name, kind, holds, endless=True)
     has_no_arrow_text = kind in ("INTERVAL", "BIGNUM", "BIT")
     return StoredColumn(name, kind, holds, passed="CAST({} AS TEXT)" if has_no_arrow_text else None)
 

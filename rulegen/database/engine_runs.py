@@ -32,10 +32,11 @@ def engine_runs(
     """Check the columns, then compare the table's rows and the made ones."""
     bound = bind(rule_base, table, export.columns)
     kept = [table.find(name, "--keep") for name in options.keep]
-    if faults := [*_misnamed(bound, table, export), *type_faults(rule_base, bound, table)]:
+    faults = [*_misnamed(bound, table, export), *type_faults(rule_base, bound, table)]
+    if faults := faults or [*_unconverted(bound, table, export)]:
         return Verification(faults=tuple(f"{table.label}: {fault}" for fault in faults))
     on_table, on_made = (Judge(export.title, rows, options.show) for rows in (table.label, MADE))
-    reads = {table.names[at]: table.read(at) for at in kept}
+    reads = {table.names[at]: table.fetchable(at) for at in kept}
     reads |= {each.name: _value(at, table) for each, at in bound}
     _compare(rule_base, export, table.relation, reads, table, on_table)
     columns = [(each, table.names[at], _lender(each, at, table)) for each, at in bound]
@@ -88,7 +89,7 @@ def _value(at: int, table: DatabaseTable) -> str:
     """Of a type that rules cannot test, such as JSON, they can only ask whether it is NULL."""
     if table.stored[at].holds is Holds.OTHER:
         return f"CASE WHEN {table.quoted(at)} IS NOT NULL THEN '(a value)' END"
-    return table.read(at)
+    return table.fetchable(at)
 
 
 def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str]:
@@ -99,6 +100,17 @@ def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[st
             yield (
                 f"the SQL reads {shown(wanted)}, but the column is {shown(found)}; "
                 f"emit and verify with --columns {declared.name}={found}"
+            )
+
+
+def _unconverted(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str]:
+    """Types that rulegen converts when it reads them itself, and an export cannot know of."""
+    for declared, at in () if export.is_hand_written else bound:
+        column = table.stored[at]
+        if column.needs_conversion and declared.kind is not Kind.CATEGORY:
+            yield (
+                f"column {shown(column.name)} is {column.type}, which the SQL cannot read as a "
+                f"{declared.kind}; run it on a view or a query that selects {table.read(at)}"
             )
 
 

@@ -72,7 +72,8 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
     yields: dict[str, Yields] = (
         {"fired": "index", "outcome": "outcome"} if is_regression else {"fired": "index"}
     )
-    scored = Scorer(rule_base, table).scored(yields, {f"kept{at}": table.passed(at) for at in kept})
+    beside = {f"kept{at}": sql for at, sql in zip(kept, table.passed(kept), strict=True)}
+    scored = Scorer(rule_base, table).scored(yields, beside)
 
     def unpacked(batch: Batch) -> Scored:
         passed = [table.cells(*pair) for pair in zip(kept, batch[len(yields) :], strict=True)]

@@ -61,7 +61,8 @@ class StoredColumn:
     A `zoned` column holds instants, which `read` gives in UTC. One that `may_be_boolean` holds 0
     and 1 for want of a boolean type. Where it `lends_collation`, constants put in a UNION with it
     compare as its own values do. `passed` spells it for a file, if `read` will not do.
-    `stray` is true of a value that is not what the type says.
+    `stray` is true of a value that is not what the type says. One with `endless` dates may hold
+    infinity or years past 9999. Emitted SQL cannot read one that `needs_conversion`.
     """
 
     name: str
@@ -73,6 +74,9 @@ class StoredColumn:
     lends_collation: bool = False
     passed: str | None = None
     stray: str | None = None
+    endless: bool = False
+    needs_conversion: bool = False
+    is_single: bool = False  # A 4-byte float.
 
 
 class Relation(ABC):

@@ -143,19 +143,30 @@ class PostgreSQL(_Server):
         numbers = ", ".join({"0", *(str(each.type_code) for each in described)})
         about = "SELECT oid::bigint, format_type(oid, NULL), typcategory::text FROM pg_type"
         types = {oid: rest for oid, *rest in self._all(f"{about} WHERE oid IN ({numbers})")}
-        return [self._column(each.name, each.scale, *types[each.type_code]) for each in described]
+        return [self._column(each, *types[each.type_code]) for each in described]
 
     @staticmethod
-    def _column(name: str, scale: int | None, kind: str, category: str) -> StoredColumn:
+    def _column(described: Any, kind: str, category: str) -> StoredColumn:
+        name, scale = described.name, described.scale
+        if kind == "money":
+            return StoredColumn(name, kind, Holds.DECIMALS, "{}::numeric", needs_conversion=True)
+        if kind == "bit" and 1 in (described.display_size, described.internal_size):
+            read, passed = "({} = B'1')", "{}::text"
+            return StoredColumn(
+                name, "bit(1)", Holds.BOOLEANS, read, passed=passed, needs_conversion=True
+            )
         if category in ("S", "E") or kind == "uuid":  # Strings and enums.
             return StoredColumn(name, kind, Holds.TEXT, "{}::text", lends_collation=True)
         holds = _POSTGRESQL_TYPES.get(kind, Holds.OTHER)
         if holds is Holds.OTHER or (holds is Holds.DECIMALS and scale is None):
             return StoredColumn(name, kind, holds, passed="{}::text")
         if kind == "timestamp with time zone":
-            return StoredColumn(name, kind, holds, "({} AT TIME ZONE 'UTC')", zoned=True)
-        # The driver would turn the 4-byte 0.1 into the 8-byte 0.1, which is another number.
-        return StoredColumn(name, kind, holds, "{}::float8" if kind == "real" else "{}")
+            read = "({} AT TIME ZONE 'UTC')"
+            return StoredColumn(name, kind, holds, read, zoned=True, endless=True)
+        if kind == "real":
+            # The driver would turn the 4-byte 0.1 into the 8-byte 0.1, which is another number.
+            return StoredColumn(name, kind, holds, "{}::float8", is_single=True)
+        return StoredColumn(name, kind, holds, endless=holds in (Holds.DATES, Holds.TIMESTAMPS))
 
     def sample(self, source: str, rate: str, seed: int) -> str:
         self._all(f"SELECT setseed({seed / 2**31!r})")
@@ -221,6 +232,7 @@ class MySQL(_Server):
             holds,
             read,
             zoned=kind == "TIMESTAMP",
+            is_single=kind == "FLOAT",
             may_be_boolean=number in (1, 16) and width == 1,
             lends_collation=charset == "utf8mb4",
             stray="CONCAT({}) LIKE '%-00%'" if holds in (Holds.DATES, Holds.TIMESTAMPS) else None,

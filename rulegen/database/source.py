@@ -21,6 +21,10 @@ _ARROW_TYPES = {
     Holds.TIMESTAMPS: pa.timestamp("us"),
 }
 _MOST_DIGITS = 38
+_CALENDAR = {
+    Holds.DATES: ("DATE '0001-01-01'", "DATE '9999-12-31'"),
+    Holds.TIMESTAMPS: ("TIMESTAMP '0001-01-01 00:00:00'", "TIMESTAMP '9999-12-31 23:59:59.999999'"),
+}
 
 
 class DatabaseTable(Source):
@@ -35,13 +39,32 @@ class DatabaseTable(Source):
         return quote_name(self.names[position], self.dialect)
 
     def read(self, position: int) -> str:
-        """The SQL for a column's values as the library should get them."""
+        """The SQL for a column's values as the rules should see them."""
         return spell(self.stored[position].read, self.quoted(position))
 
-    def passed(self, position: int) -> str:
-        """The SQL for a column that goes unchanged to a file."""
-        stored = self.stored[position]
-        return spell(stored.passed or stored.read, self.quoted(position))
+    def fetchable(self, position: int) -> str:
+        """Likewise for the library, whose dates end with the calendar: infinity is its last day."""
+        read = self.read(position)
+        if not self.stored[position].endless:
+            return read
+        first, last = _CALENDAR[self.stored[position].holds]
+        ends = f"WHEN {read} < {first} THEN {first} WHEN {read} > {last} THEN {last}"
+        return f"CASE {ends} ELSE {read} END"
+
+    def passed(self, positions: Sequence[int]) -> list[str]:
+        """The SQL for columns that go unchanged to a file. Only text holds an infinite date."""
+        sqls = {
+            at: spell(self.stored[at].passed or self.stored[at].read, self.quoted(at))
+            for at in positions
+        }
+        if endless := [at for at in positions if self.stored[at].endless]:
+            counts = [f"COUNT(NULLIF({self.read(at)}, {self.fetchable(at)}))" for at in endless]
+            for at, count in zip(
+                endless, self.relation.grouped([], counts).rows(1)[0], strict=True
+            ):
+                if count:
+                    sqls[at] = f"CAST({self.quoted(at)} AS TEXT)"
+        return [sqls[at] for at in positions]
 
     def cells(self, position: int, fetched: Fetched, first_row: int = 0) -> Cells:
         """Fetched values of a column, with a type that is the same from batch to batch."""
@@ -50,11 +73,13 @@ class DatabaseTable(Source):
             values = values.cast(_ARROW_TYPES.get(self.stored[position].holds, pa.string()))
         elif pa.types.is_decimal128(values.type):
             values = values.cast(pa.decimal128(_MOST_DIGITS, values.type.scale))
+        if self.stored[position].is_single:
+            values = values.cast(pa.float32())
         values = _with_zone(values, self.stored[position])
         return Cells(self, self.names[position], values, first_row=first_row)
 
     def _selected(self, positions: Sequence[int]) -> Relation:
-        reads = {f"value{index}": self.read(at) for index, at in enumerate(positions)}
+        reads = {f"value{index}": self.fetchable(at) for index, at in enumerate(positions)}
         return self.relation.select(reads or {"value": "1"})
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
