@@ -1,16 +1,16 @@
 """`rulegen.learn`: a table in, a rule base out."""
 
 import logging
-import os
 from dataclasses import replace
 from typing import Any
 
+from rulegen.api.origin import origin, recorded
 from rulegen.data.reader import read_examples, read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.database.addresses import in_database
 from rulegen.errors import OptionError, suggestion
-from rulegen.learning.learner import learn_rules, origin
+from rulegen.learning.learner import learn_rules
 from rulegen.learning.results import Study
 from rulegen.model import ELSE, Rule, RuleBase
 from rulegen.options.base import refuse_unknown
@@ -75,19 +75,8 @@ def _learned(
     found = learn_rules(examples, options, growing, validation, explain)
     for note in found.notes:
         log.warning(note)
-    rules = replace(found.rules, origin=origin(examples, _recorded(options), growing, reading))
+    rules = replace(found.rules, origin=origin(examples, recorded(options), growing, reading))
     return replace(found, rules=rules, ignored=examples.ignored, unlabelled=examples.unlabelled)
-
-
-def _recorded(options: LearnOptions) -> LearnOptions:
-    """A rule file is passed around, so it holds neither rows nor the folders of its maker."""
-    weights, validation = options.weights, options.validation
-    if isinstance(validation, str | os.PathLike):
-        validation = os.path.basename(validation)
-    elif validation is not None:
-        validation = "(a table)"
-    named = weights if weights is None or isinstance(weights, str) else "(an array)"
-    return replace(options, weights=named, validation=validation)
 
 
 def read_training(

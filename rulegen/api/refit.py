@@ -1,6 +1,7 @@
 """`refit`: fresh counts for a rule base, and optionally fewer or further rules."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from rulegen.analysis.entries import categories_of, input_named, typed_outcome
 from rulegen.analysis.guards import with_guards
 from rulegen.analysis.sources import column_keys, repeatable
 from rulegen.analysis.wording import listing, rule_name
+from rulegen.api.origin import origin, recorded
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_examples, read_labelled
 from rulegen.data.source import name_key
@@ -17,12 +19,14 @@ from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import rule_text, value_text
-from rulegen.model import Input, Rule, RuleBase
+from rulegen.formats.hand_edits import EDITED, has_edited_rules
+from rulegen.model import Input, Origin, Rule, RuleBase
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.review import RefitOptions
+from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
 from rulegen.scoring.counting import recount
 
@@ -33,6 +37,7 @@ _AIMS = {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
 _FOR_PRUNING = _FOR_COUNTING | _AIMS | {"validation"}
 _FOR_EXTENDING = set(LearnOptions.names()) - {"task"}
 _VALIDATION = {"validation_share", "folds"}
+_FOR_ONE_RUN = {"size", "validation"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
 
 
@@ -53,12 +58,13 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
     _refuse_idle(wanted, options)
+    before, given = rule_base, {name: value for name, value in options.items() if value is not None}
     if wanted.extend:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
     target = wanted.target or rule_base.target
     with repeatable(data) as source:
-        options = _with_inherited(options, rule_base, source, wanted)
+        options = _with_inherited(given, rule_base, source, wanted)
         learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
@@ -82,7 +88,13 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
             rule_base, guarded or rule_base.used_inputs, outcome, examples.table
         )
     rule_base = recount(rule_base, examples)
+    now, was = _origin(before, examples, given), before.origin
+    # A run that changes nothing leaves the file as it is.
+    if rule_base != before or not was or (given and now.options != was.options):
+        rule_base = replace(rule_base, origin=now)
     validate(rule_base)
+    if wanted.prune:
+        _name_pruned(before, rule_base)
     _summarise(rule_base, examples)
     return rule_base
 
@@ -105,22 +117,17 @@ def _refuse_idle(wanted: RefitOptions, options: dict[str, Any]) -> None:
 
 
 def _with_inherited(
-    options: dict[str, Any], rule_base: RuleBase, data: Any, wanted: RefitOptions
+    given: dict[str, Any], rule_base: RuleBase, data: Any, wanted: RefitOptions
 ) -> dict[str, Any]:
     """The options, then those that the rules were learned with. Only `include` undoes `ignore`."""
-    given = {name: value for name, value in options.items() if value is not None}
     names = _in_force(wanted).union(_COLUMN_WISHES if wanted.extend else ())
-    names -= {"size", "validation"}
-    if "validation" in given:
-        names -= _VALIDATION | {"group", "time"}
-    if not _VALIDATION.isdisjoint(given):
-        names -= _VALIDATION
-    recorded = dict(rule_base.origin.options if rule_base.origin else {})
+    names -= _FOR_ONE_RUN | _overruled(given)
+    earlier = dict(rule_base.origin.options if rule_base.origin else {})
     if given.get("objective", "risk") != "risk":
         names -= {"positive"}
     elif rule_base.positive is not None:
-        recorded |= {"objective": "risk", "positive": str(rule_base.positive)}
-    stored = {name: recorded[name] for name in names if recorded.get(name)}
+        earlier |= {"objective": "risk", "positive": str(rule_base.positive)}
+    stored = {name: earlier[name] for name in names if earlier.get(name)}
     if "weights" not in stored and "ignore" not in stored:
         return stored | given
     reading = ReadOptions.pick(given)
@@ -131,6 +138,56 @@ def _with_inherited(
     barred = present - set(map(name_key, reading.include))
     ignored = [name for name in LearnOptions.pick(stored).ignore if name_key(name) in barred]
     return stored | given | {"ignore": [*ignored, *LearnOptions.pick(given).ignore]}
+
+
+def _overruled(given: dict[str, Any]) -> set[str]:
+    """The ways to validate that give way to one that is asked for now."""
+    if "validation" in given:
+        return _VALIDATION | {"group", "time"}
+    return set() if _VALIDATION.isdisjoint(given) else _VALIDATION
+
+
+def _origin(before: RuleBase, examples: Examples, given: dict[str, Any]) -> Origin:
+    """This run's data and options, over the earlier options that the next run should inherit."""
+    wanted, reading = RefitOptions.pick(given), ReadOptions.pick(given)
+    learning = recorded(LearnOptions.pick(given))
+    now = origin(examples, wanted, learning, reading)
+    earlier = before.origin.options if before.origin else {}
+    outdated = {*given, *_overruled(given), *RefitOptions.names(), EDITED}
+    if given.get("objective", "risk") != "risk":
+        outdated.add("positive")
+    if wanted.extend:
+        outdated |= {*_FOR_ONE_RUN, *TreeOptions.names(), "sample_rows"}
+    options = {name: value for name, value in earlier.items() if name not in outdated}
+    options |= now.options
+    # These add up from run to run. A column stays ignored even while a table lacks it.
+    was = ReadOptions.pick(earlier)
+    lists = {
+        "ignore": [*_except(LearnOptions.pick(earlier).ignore, reading.include), *learning.ignore],
+        "include": _except([*was.include, *reading.include], learning.ignore),
+        "missing": [*was.missing, *reading.missing],
+    }
+    options |= {name: [*dict.fromkeys(values)] for name, values in lists.items()}
+    options["missing_in"] = {k: [*v] for k, v in {**was.missing_in, **reading.missing_in}.items()}
+    if has_edited_rules(before) and not wanted.extend:
+        options[EDITED] = True
+    return replace(now, options={k: v for k, v in options.items() if v not in ([], {})})
+
+
+def _except(names: Iterable[str], others: Iterable[str]) -> list[str]:
+    barred = set(map(name_key, others))
+    return [name for name in names if name_key(name) not in barred]
+
+
+def _name_pruned(before: RuleBase, after: RuleBase) -> None:
+    """Rules that a person may have written are named even under --quiet."""
+    level = logging.WARNING if has_edited_rules(before) else logging.INFO
+    kept = {rule.name: rule for rule in after.rules}
+    for rule in before.rules:
+        if rule.name not in kept:
+            log.log(level, f"dropped {rule_text(rule)}; mark a rule PINNED to keep it")
+        elif kept[rule.name].conditions != rule.conditions:
+            log.log(level, f"shortened {rule_text(rule)} to {rule_text(kept[rule.name])}")
 
 
 def _candidates(

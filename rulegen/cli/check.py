@@ -17,11 +17,17 @@ if TYPE_CHECKING:
 @click.argument("paths", nargs=-1, required=True, metavar="FILE... [DATA]")
 @click.option("--fix", is_flag=True, help="Make the changes that keep every answer, in FILE.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="Where --fix writes instead.")
+@common.force_option
 @common.json_option
 @common.option_group(CheckOptions)
 @common.option_group(SqlReadOptions)
 def command(
-    paths: tuple[str, ...], fix: bool, output: str | None, as_json: bool, **options: Any
+    paths: tuple[str, ...],
+    fix: bool,
+    output: str | None,
+    force: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Find rules that cannot fire or can go, needless conditions and misspelt values.
 
@@ -44,7 +50,7 @@ def command(
     for file in files if fix and output is None else ():
         common.refuse_rewriting(file)
     sql = common.sql_options(options, *files, also_used=common.used_in_writing(output))
-    results = [_check(f, data, (output or f) if fix else None, sql, options) for f in files]
+    results = [_check(f, data, (output or f) if fix else None, force, sql, options) for f in files]
     result = CheckResult.together(results)
     common.show(result, as_json)
     if not result.passed:
@@ -52,7 +58,12 @@ def command(
 
 
 def _check(
-    file: str, data: str | None, mended: str | None, sql: dict[str, Any], options: dict[str, Any]
+    file: str,
+    data: str | None,
+    mended: str | None,
+    force: bool,
+    sql: dict[str, Any],
+    options: dict[str, Any],
 ) -> CheckResult:
     from rulegen.analysis.check import check, unknown_input
     from rulegen.formats import load, save
@@ -65,5 +76,5 @@ def _check(
     result = check(rule_base, data, fix=mended is not None, **options)
     if mended is None or result.rules is None or (mended == file and not result.fixes):
         return result
-    save(result.rules, mended, dialect=sql.get("dialect"))
+    save(result.rules, mended, force=force, dialect=sql.get("dialect"))
     return result.located_in(load(mended))

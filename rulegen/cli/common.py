@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections.abc import Callable, Collection, Iterable
-from os.path import dirname, isdir, isfile, samefile
+from functools import partial
+from os.path import dirname, isdir
 from typing import Any
 
 import click
@@ -12,15 +13,25 @@ from click.core import ParameterSource
 from rulegen.atomic import write_text
 from rulegen.cli.parameters import GroupOption, read_config
 from rulegen.cli.parameters import option_group as option_group
-from rulegen.formats import format_of
+from rulegen.formats import WRITABLE, format_of
+from rulegen.formats.hand_edits import require_nothing_lost
+from rulegen.model import RuleBase
 from rulegen.options.sql import SqlReadOptions
+from rulegen.outputs import is_same_file, require_own, require_suffix
 
 FINDING = 1
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-output_option = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False), help="Write to this file, not to stdout."
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file that holds data or a person's work."
 )
+
+
+def output_option[F: Callable[..., Any]](function: F) -> F:
+    """-o, and --force."""
+    return click.option(
+        "-o", "--output", type=click.Path(dir_okay=False), help="Write to this file, not to stdout."
+    )(force_option(function))
 
 
 class Command(click.Command):
@@ -59,8 +70,30 @@ def refuse_options(names: Iterable[str], reason: str) -> None:
 
 def refuse_overwriting(output: str | None, source: str | None) -> None:
     """A slip of the hand must not replace a file that a command reads."""
-    if output and source and isfile(output) and isfile(source) and samefile(output, source):
+    if is_same_file(output, source):
         raise click.UsageError(f"{output} is being read; name another file for -o")
+
+
+def guard_output(output: str | None, format: str, force: bool, new: RuleBase | None = None) -> None:
+    """Before any long work, refuse a name that misleads or a file that must not be replaced.
+
+    Besides those of `rulegen.outputs`, the format is "rules", for the `new` ones, or "table".
+    """
+    if output is None or output == "-":
+        return
+    if format == "table":
+        from rulegen.data.output import output_format, require_predictions
+
+        output_format(output, as_json=False)
+        check = partial(require_predictions, output)
+    elif format == "rules":
+        require_suffix(output, WRITABLE)
+        check = partial(require_nothing_lost, output, new=new)
+    else:
+        require_suffix(output, [format])
+        check = partial(require_own, output, format)
+    if not force:
+        check()
 
 
 def refuse_rewriting(file: str) -> None:

@@ -18,7 +18,7 @@ from rulegen.options.sql import SqlOptions, SqlReadOptions
 )
 @common.output_option
 @common.option_group(SqlOptions)
-def command(file: str, to: str | None, output: str | None, **options: Any) -> None:
+def command(file: str, to: str | None, output: str | None, force: bool, **options: Any) -> None:
     """Write rules in the rule language, or as Python, SQL or a Markdown table.
 
     \b
@@ -27,14 +27,20 @@ def command(file: str, to: str | None, output: str | None, **options: Any) -> No
       rulegen emit risk.rules --to sql --dialect postgresql --table loans
       rulegen emit legacy.sql --dialect mysql -o legacy.rules
     """
-    to = to or _usual_format(file, output, options)
+    asked, to = to, to or _usual_format(file, output, options)
     reading = common.sql_options(options, file, also_used=["dialect"] if to == "sql" else [])
     if to != "sql":
         common.refuse_options(options, f"is for writing SQL, not {to}")
     if to != formats.format_of(file) or "template" in options:
         common.refuse_overwriting(output, file)
     rule_base = formats.load(file, **reading)
-    common.deliver(formats.emit(rule_base, to, reading.get("dialect"), **options), output)
+    options["dialect"] = reading.get("dialect")
+    if output not in (None, "-"):
+        formats.save(rule_base, str(output), to=asked, force=force, **options)
+        return
+    if to == "sql":
+        options = formats.with_sql_layout(rule_base, options, file)
+    common.deliver(formats.emit(rule_base, to, **options))
 
 
 def _usual_format(file: str, output: str | None, options: dict[str, Any]) -> str:

@@ -21,7 +21,12 @@ from rulegen.options.sql import SqlReadOptions
 @common.option_group(ExplainOptions)
 @common.option_group(SqlReadOptions)
 def command(
-    file: str, data: str | None, entries: tuple[str, ...], output: str | None, **options: Any
+    file: str,
+    data: str | None,
+    entries: tuple[str, ...],
+    output: str | None,
+    force: bool,
+    **options: Any,
 ) -> None:
     """Say which rule decides a row, why earlier ones do not, and what would change the outcome.
 
@@ -49,6 +54,7 @@ def command(
     rule_base = load(file, **common.sql_options(options, file))
     if data is not None and settings.row is None:
         refuse_steering(settings)
+        common.guard_output(output, "table", force)
         predict_to(output, rule_base, data, columns, FileOptions.pick(options), reasons(rule_base))
         return
     if output or columns.changed().keys() - {"json"}:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -13,6 +13,7 @@ from rulegen.errors import OptionError
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
+from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, text_table
 
@@ -30,6 +31,11 @@ _MOST_IGNORED_NAMED = 10
 @click.argument("data")
 @click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to predict.")
 @common.output_option
+@click.option(
+    "--dialect",
+    type=click.Choice(get_args(DialectName), case_sensitive=False),
+    help="The engine that a .sql output is for (sqlite unless given).",
+)
 @click.option("--tradeoff", is_flag=True, help="Show the validated score at each size.")
 @click.option("--plot", type=click.Path(dir_okay=False), help="Draw that trade-off in an SVG file.")
 @click.option("--show-dropped", is_flag=True, help="Show what a classic pruner dropped, and why.")
@@ -42,6 +48,8 @@ def command(
     data: str,
     target: str,
     output: str | None,
+    force: bool,
+    dialect: str | None,
     tradeoff: bool,
     plot: str | None,
     show_dropped: bool,
@@ -65,14 +73,18 @@ def command(
         raise OptionError("--show-dropped needs --pruner classic or --pruner pessimistic")
     for path in (output, plot):
         common.refuse_overwriting(path, database_file(data))
-    common.refuse_overwriting(output, options.get("validation"))
+        common.refuse_overwriting(path, options.get("validation"))
+    if dialect and not common.used_in_writing(output):
+        raise OptionError("--dialect is for writing SQL; name a .sql file with -o")
+    common.guard_output(output, "rules", force)
+    common.guard_output(plot, "svg", force)
     found = study(data, target, **options)
     if (tradeoff or plot) and found.tradeoff is None:
         raise OptionError("a trade-off needs the list pruner, and enough rows to validate on")
     if plot and found.tradeoff:
         common.deliver(found.tradeoff.svg(), plot)
     if output not in (None, "-"):
-        save(found.rules, str(output))
+        save(found.rules, str(output), force=force, dialect=dialect)
     elif not as_json:
         common.deliver(emit(found.rules, "dsl"))
     if show_dropped:

@@ -20,7 +20,7 @@ from rulegen.options.sql import SqlReadOptions
 @common.option_group(DatabaseOptions)
 @common.option_group(FileOptions)
 @common.option_group(SqlReadOptions)
-def command(file: str, data: str, output: str | None, **options: Any) -> None:
+def command(file: str, data: str, output: str | None, force: bool, **options: Any) -> None:
     """Score each row of DATA with the rules in FILE, and write CSV with a `prediction` column.
 
     DATA is a table of any size, a database's URL, or - for standard input. An output named .tsv,
@@ -35,11 +35,12 @@ def command(file: str, data: str, output: str | None, **options: Any) -> None:
     from rulegen.scoring.streaming import predict_to
 
     common.refuse_overwriting(output, file)
+    common.refuse_overwriting(output, database_file(data))
+    common.guard_output(output, "table", force)
     rule_base = rules_for(file, data, **common.sql_options(options, file))
     if in_database(data, options):
         from rulegen.database.predict import write_predictions
 
-        common.refuse_overwriting(output, database_file(data))
         write_predictions(output, rule_base, data, options)
     else:
         predict_to(output, rule_base, data, PredictOptions.pick(options), FileOptions.pick(options))

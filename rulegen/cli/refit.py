@@ -23,7 +23,13 @@ from rulegen.options.sql import SqlReadOptions
 @common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
 def command(
-    file: str, data: str, output: str | None, in_place: bool, as_json: bool, **options: Any
+    file: str,
+    data: str,
+    output: str | None,
+    force: bool,
+    in_place: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Count the rules in FILE on DATA again, keeping names, comments and order, and print them.
 
@@ -48,9 +54,10 @@ def command(
     common.refuse_overwriting(output, options.get("validation"))
     sql = common.sql_options(options, file, also_used=common.used_in_writing(output))
     before = formats.load(file, **sql)
+    common.guard_output(output, "rules", force, before)
     after = refit(before, data, **options)
     if output not in (None, "-"):
-        formats.save(after, str(output), dialect=sql.get("dialect"))
+        formats.save(after, str(output), force=force, dialect=sql.get("dialect"))
     elif not as_json:
         common.deliver(str(after))
     if as_json:

@@ -15,7 +15,7 @@ from rulegen.options.sql import SqlReadOptions
 @common.output_option
 @common.option_group(ReportOptions)
 @common.option_group(SqlReadOptions)
-def command(file: str, data: str | None, output: str | None, **options: Any) -> None:
+def command(file: str, data: str | None, output: str | None, force: bool, **options: Any) -> None:
     """Write one HTML file that shows the rules in FILE to a reviewer.
 
     With DATA, a table that has the target, its rows give the figures; without, the counts in FILE
@@ -30,5 +30,6 @@ def command(file: str, data: str | None, output: str | None, **options: Any) -> 
     from rulegen.formats import load
 
     common.refuse_overwriting(output, file)
+    common.guard_output(output, "html", force)
     sql = common.sql_options(options, file, also_used=["dialect"])
     common.deliver(report(load(file, **sql), data, dialect=sql.get("dialect"), **options), output)

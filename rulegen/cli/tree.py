@@ -1,6 +1,5 @@
 """`rulegen tree`."""
 
-import os
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from rulegen.cli import common
 from rulegen.options.learning import TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.outputs import named_format, require_suffix
 from rulegen.phrases import text_table
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ _FORMS = {
     "regions": ("svg",),
     "version-space": ("text", "json"),
 }
-_BY_EXTENSION = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".json": "json"}
 _VALIDATING = {"validation", "validation_share", "folds"}
 # The curve is of an unpruned tree, regions are of numbers, and a version space needs no tree.
 _IDLE = {
@@ -63,6 +62,7 @@ def command(
     columns: tuple[str, str] | None,
     positive: str | None,
     output: str | None,
+    force: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -81,6 +81,8 @@ def command(
     if positive and show != "version-space":
         raise click.UsageError("--positive goes with --show version-space")
     _refuse_idle(show, options)
+    common.refuse_overwriting(output, options.get("validation"))
+    common.guard_output(output, form, force)
     from rulegen.api.tree import tree
 
     study = tree(data, target, **options)
@@ -104,10 +106,8 @@ def _refuse_idle(show: str, options: dict[str, Any]) -> None:
 
 
 def _form(show: str, asked: str | None, output: str | None) -> str:
-    extension = os.path.splitext(output or "")[1].lower()
-    if extension in (".png", ".jpg", ".jpeg", ".pdf") and not asked:
-        raise click.UsageError(f"pictures are written as SVG or DOT, not as {extension}")
-    form = asked or _BY_EXTENSION.get(extension, _FORMS[show][0])
+    require_suffix(output or "", _FORMS["tree"])
+    form = asked or named_format(output or "") or _FORMS[show][0]
     if form not in _FORMS[show]:
         raise click.UsageError(
             f"--show {show} is written as {' or '.join(_FORMS[show])}, not {form}"

@@ -3,12 +3,13 @@
 import gzip
 import json
 import logging
+import re
 import sys
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from math import isfinite
-from os.path import splitext
 from typing import Any
 
 import numpy as np
@@ -22,24 +23,47 @@ from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import listed, shown
 from rulegen.data.spelling import text_bytes
 from rulegen.errors import DataError, OptionError
+from rulegen.outputs import has_content, named_format, require_suffix, would_lose
 
 log = logging.getLogger("rulegen")
 
 Columns = Sequence[tuple[str, Any]]
 """One batch: each column's name and its values, in an Arrow array, a NumPy array or a list."""
 
-_FORMATS = {f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")}
+_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet")
+_HEADER_BYTES = 2**20
+# The column of answers in a header, or as a key of the first JSON object.
+_HAS_ANSWERS = re.compile(rb'(\[\r?\n)?[^\r\n]*prediction"?([,\t:\r\n]|$)')
 
 
 def output_format(output: str | None, as_json: bool) -> str:
     """The format that a file's name stands for; else CSV or, if it is asked for, JSON."""
-    suffix = splitext((output or "").lower().removesuffix(".gz"))[1]
-    if suffix in (".xlsx", ".xls", ".ods"):
-        raise OptionError(f"cannot write {output}: name a .csv, .tsv, .jsonl or .parquet file")
-    named = _FORMATS.get(suffix.replace("ndjson", "jsonl"))
+    unpacked = re.sub(r"(?i)\.gz$", "", output or "")
+    require_suffix(unpacked, _FORMATS)
+    named = named_format(unpacked)
     if as_json and named not in (None, "json", "jsonl"):
-        raise OptionError(f"--json does not go with a {suffix} file")
+        raise OptionError(f"--json does not go with a .{named} file")
     return named or ("json" if as_json else "csv")
+
+
+def require_predictions(path: str) -> None:
+    """Refuse to replace a file that has rows, unless it is a table of earlier predictions."""
+    if not has_content(path):
+        return
+    try:
+        with (gzip.open if path.lower().endswith(".gz") else open)(path, "rb") as file:
+            head = file.read(_HEADER_BYTES)
+        if head.startswith(b"PAR1"):
+            import pyarrow.parquet
+
+            is_own = any(n.endswith("prediction") for n in pyarrow.parquet.read_schema(path).names)
+        else:
+            has_no_rows = re.fullmatch(rb"\[\]\s*|[\w ,]*\s*", head)
+            is_own = bool(has_no_rows or _HAS_ANSWERS.match(head))
+    except OSError, EOFError, zlib.error, pa.ArrowException:
+        is_own = False
+    if not is_own:
+        raise would_lose(path, "holds something other than predictions")
 
 
 def write_batches(

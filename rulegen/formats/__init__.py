@@ -11,10 +11,11 @@ from rulegen.atomic import StrPath, write_text
 from rulegen.errors import OptionError, RuleError, suggestion
 from rulegen.limits import MAX_RULE_FILE_BYTES
 from rulegen.model import RuleBase
+from rulegen.outputs import has_content, named_format, require_suffix
 
 READABLE = ("dsl", "python", "sql")
 WRITABLE = (*READABLE, "markdown")
-_SUFFIXES = {".rules": "dsl", ".py": "python", ".sql": "sql", ".md": "markdown"}
+_MAY_BE_SQL = ("sql", None)
 
 
 def format_of(path: StrPath) -> str:
@@ -23,13 +24,16 @@ def format_of(path: StrPath) -> str:
     >>> format_of("risk.SQL"), format_of("risk.txt")
     ('sql', 'dsl')
     """
-    return _SUFFIXES.get(os.path.splitext(path)[1].lower(), "dsl")
+    named = named_format(path)
+    return named if named in WRITABLE else "dsl"
 
 
 def emit(
     rules: RuleBase | StrPath, to: str = "dsl", dialect: str | None = None, **sql_options: Any
 ) -> str:
     """Write a rule base as "dsl", "python", "sql" or "markdown". SQL is SQLite's by default.
+
+    From the path of a .sql file that rulegen wrote, SQL keeps its dialect, form and mapping.
 
     >>> print(emit(parse('predict y input x number if x > 1.0 then "a" else "b"')))
     PREDICT y CLASSES ("a", "b")
@@ -51,7 +55,9 @@ def emit(
     if to == "sql":
         from rulegen.formats.sql.writer import emit_sql
 
-        return emit_sql(rule_base, dialect=dialect, **sql_options)
+        sources = [] if isinstance(rules, RuleBase) else [rules]
+        options = with_sql_layout(rule_base, {"dialect": dialect, **sql_options}, *sources)
+        return emit_sql(rule_base, **options)
     if to == "python":
         from rulegen.formats.python.writer import emit_python
 
@@ -83,9 +89,42 @@ def load(path: StrPath, dialect: str | None = None, **sql_options: Any) -> RuleB
     )
 
 
-def save(rules: RuleBase | StrPath, path: StrPath, **options: Any) -> None:
-    """Write a rule base to a file, in the format of its suffix unless `to` names another."""
-    write_text(path, emit(rules, **{"to": format_of(path), **options}))
+def save(
+    rules: RuleBase | StrPath,
+    path: StrPath,
+    *,
+    to: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> None:
+    """Write a rule base to a file, in the format of its suffix unless `to` names one.
+
+    SQL keeps the dialect, form and mapping of the file that it replaces, or else of the one that it
+    was loaded from. Only with `force` is anything replaced that a person wrote.
+    """
+    from rulegen.formats.hand_edits import require_nothing_lost
+
+    if not options.get("template") and not (to and force):  # A template may give any text.
+        require_suffix(path, [_known_format(to, WRITABLE, options)] if to else WRITABLE)
+    to, rule_base = str(to or format_of(path)).lower(), as_rule_base(rules)
+    if to == "sql":
+        options = with_sql_layout(rule_base, options, path, rule_base.source)
+    text = emit(rule_base, to, **options)
+    if not force:
+        require_nothing_lost(path, to, rule_base, text)
+    write_text(path, text)
+
+
+def with_sql_layout(
+    rule_base: RuleBase, options: dict[str, Any], *paths: StrPath | None
+) -> dict[str, Any]:
+    """Options for writing SQL, completed from the first of these files that rulegen wrote."""
+    files = [os.fspath(p) for p in paths if p and has_content(p) and named_format(p) in _MAY_BE_SQL]
+    if not files:
+        return options
+    from rulegen.formats.sql.layout import kept_options
+
+    return kept_options(rule_base, options, files)
 
 
 def as_rule_base(rules: RuleBase | StrPath) -> RuleBase:

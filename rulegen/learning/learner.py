@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rulegen.data.hashing import data_hash
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.learning.advice import advice
@@ -12,13 +11,10 @@ from rulegen.learning.from_trees import TreeRules
 from rulegen.learning.objective import Aim
 from rulegen.learning.results import Study
 from rulegen.learning.search.pruner import ListLearner
-from rulegen.model import Origin
 from rulegen.model.categories import with_named_categories
-from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.learner import refuse_huge_target
-from rulegen.version import VERSION
 
 # The search reshapes every test and outcome, so what other tree options ask of them would be lost.
 _FOR_SEED_TREES = frozenset(
@@ -66,19 +62,3 @@ def _usual_pruner(asked: Mapping[str, Any]) -> str:
     if "preset" in asked or "tree_pruning" in asked:
         return "none"
     return "list" if asked.keys() <= _FOR_SEED_TREES else "pessimistic"
-
-
-def origin(examples: Examples, *groups: Options) -> Origin:
-    """What a file records of the run. A table or an array given as an option is only noted."""
-    changed = {name: value for group in groups for name, value in group.changed().items()}
-    return Origin(
-        VERSION, {name: _plain(value) for name, value in changed.items()}, data_hash(examples)
-    )
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else str(value)

@@ -39,7 +39,7 @@ def uncounted(rule_base):
 def test_recounting_changes_nothing_but_the_counts():
     before = rulegen.parse(POLICY)
     after = rulegen.parse(str(refit(before, ROWS)))
-    assert uncounted(after) == before
+    assert replace(uncounted(after), origin=None) == before
     assert first_stale(after) is None
     evaluated = rulegen.evaluate(after, ROWS).rules
     assert [rule.evidence.rows for rule in after.all_rules] == [rule.rows for rule in evaluated]
@@ -170,7 +170,8 @@ def test_extending_keeps_only_what_the_validation_rows_bear_out():
 def test_the_outcomes_may_be_in_a_column_of_another_name():
     before = rulegen.parse(POLICY)
     renamed = [row | {"truth": row["t"], "t": row["t"].upper()} for row in ROWS]
-    assert refit(before, renamed, target="truth", extend=True) == refit(before, ROWS, extend=True)
+    found = refit(before, renamed, target="truth", extend=True)
+    assert found.all_rules == refit(before, ROWS, extend=True).all_rules
     assert rulegen.check(before, renamed, target="truth") == rulegen.check(before, ROWS)
     assert rulegen.diff(before, before, renamed, target="truth") == rulegen.diff(
         before, before, ROWS
@@ -180,8 +181,41 @@ def test_the_outcomes_may_be_in_a_column_of_another_name():
 def test_names_and_outcomes_may_be_typed_in_another_case():
     before = rulegen.parse(POLICY)
     typed = refit(before, ROWS, unknown_to="B", unknown_in="X")
-    assert typed == refit(before, ROWS, unknown_to="b", unknown_in="x")
+    assert typed.all_rules == refit(before, ROWS, unknown_to="b", unknown_in="x").all_rules
     assert refit(before, ROWS, extend=True, ignore="X") == refit(
         before, ROWS, extend=True, ignore="x"
     )
     assert len(rulegen.evaluate(before, ROWS, by="C", unlabelled=True).groups) == 3
+
+
+def test_an_ignored_column_stays_out_of_every_later_run():
+    rows = {"race": ["p", "q"] * 30, "x": [*range(60)], "y": ["a", "b"] * 30}
+    lacking = {name: rows[name] for name in ("x", "y")}
+    rules = parse('PREDICT y INPUT x NUMBER IF x > 5 THEN "a" ELSE "b"')
+    rules = refit(rules, rows, extend=True, ignore="race")
+    assert rules.origin.options == {"extend": True, "ignore": ["race"]}
+    for table, options in [(rows, {}), (lacking, {"extend": True}), (rows, {"prune": True})]:
+        rules = parse(str(refit(rules, table, **options)))
+    assert "race" not in refit(rules, rows, extend=True).inputs_by_name
+    included = refit(rules, rows, extend=True, include="race")
+    assert [each.name for each in refit(included, rows, extend=True).used_inputs] == ["race"]
+
+
+def test_the_origin_follows_the_data():
+    rules = parse('PREDICT y INPUT x NUMBER IF x > 1 THEN "a" ELSE "b"')
+    first = refit(rules, {"x": [1, 2], "y": ["b", "a"]})
+    second = refit(first, {"x": [1, 2, 3], "y": ["b", "a", "a"]})
+    assert first.origin.data_hash != second.origin.data_hash
+
+
+def test_pruning_warns_of_each_hand_written_rule_that_it_drops(caplog):
+    rows = {"x": [*range(20)], "y": ["b"] * 10 + ["a"] * 10}
+    rules = parse("""PREDICT y INPUT x NUMBER
+        fraud: IF x > 99 THEN "b" IF x < -5 THEN "a" high: IF x > 9 THEN "a" ELSE "b" """)
+    counted = refit(rules, rows)
+    caplog.clear()
+    refit(counted, rows, prune=True)
+    warnings = [each.message for each in caplog.records if each.levelname == "WARNING"]
+    assert len(warnings) == 2
+    assert warnings[0].startswith('dropped fraud: IF x > 99 THEN "b"')
+    assert "IF x < -5" in warnings[1]

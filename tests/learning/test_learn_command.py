@@ -84,7 +84,7 @@ def test_bad_input_is_one_line_and_leaves_the_output(
     if config:
         (tmp_path / "c.yaml").write_text(config)
         arguments = ["--config", tmp_path / "c.yaml"]
-    result = run("learn", data, "-o", output, *arguments)
+    result = run("learn", data, "-o", output, "--force", *arguments)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
     assert output.read_text() == "precious"

@@ -60,7 +60,7 @@ def test_a_dbt_model_keeps_text_from_jinja():
     assert engine.query(f"SELECT * FROM ({compiled})") == SCORED
     assert parse(model, "sql") == RULES
     assert parse(compiled, "sql").rules == RULES.rules
-    assert "FROM {{ source('a', 'b') }}" in emit(RULES, "sql", form="dbt", table="a.b")
+    assert "FROM {{ source('a', 'b') }}" in emit(RULES, "sql", "duckdb", form="dbt", table="a.b")
 
 
 def test_stale_probabilities_are_left_out(caplog):
@@ -84,7 +84,8 @@ def test_results_must_not_take_an_inputs_name():
     [
         ({"form": "view"}, "give --table"),
         ({"form": "expression", "table": "t"}, "need the form"),
-        ({"form": "dbt", "table": "t", "view": "v"}, "does not go with"),
+        ({"form": "select", "table": "t", "view": "v"}, "does not go with"),
+        ({"form": "dbt", "table": "t"}, "name it with --dialect"),
         ({"table": "a..b"}, "not a table's name"),
         ({"columns": {"agee": "x"}}, "did you mean 'age'"),
         ({"tabel": "t"}, "did you mean 'table'"),

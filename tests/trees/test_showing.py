@@ -114,7 +114,7 @@ def test_each_view(penguins):
         ("--show regions", "need two number columns"),
         ("--show regions --columns island bill_length_mm", "'island' is not a number input"),
         ("--show trace --to svg", "is written as text or json"),
-        ("-o tree.png", "written as SVG or DOT"),
+        ("-o tree.png", "name a .txt, .svg, .dot or .json file"),
         ("--positive Adelie", "goes with --show version-space"),
         ("--confidence 0.1", "needs pessimistic pruning"),
         ("--folds 3", "goes with --show curve"),

@@ -14,6 +14,14 @@ def source_checksum(source: str) -> str:
     return f"{zlib.crc32(bare.encode()):08x}"
 
 
+def python_edits(text: str) -> tuple[bool, bool]:
+    """Whether a module has comments of its own outside `decide`, and whether that was changed."""
+    decide = re.search(r"(?ms)^def decide\(.*?(?=^def )", text)
+    stored = re.findall(r"""(?m)^ +["'](?:counted_on|written_as)["']: ["'](\w+)""", text)
+    comments = re.findall(r"(?m)^#(?! What the rules carry beside their logic)", text)
+    return bool(comments), bool(decide and stored and source_checksum(decide[0]) != stored[-1])
+
+
 def lazy_field_checksum(statement: ast.stmt) -> str:
     """The checksum in files that rulegen 0.1.0 wrote on Python 3.15, which hashed `is_lazy` too."""
     return _checksum(statement, _HASHED_AT_ZERO | {"is_lazy"})

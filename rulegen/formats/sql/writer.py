@@ -42,6 +42,8 @@ def case_expression(
 def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     """The SQL of a valid rule base, followed by the comment that lets it be read back whole."""
     options = SqlOptions.of(sql_options)
+    if options.form == "dbt" and options.dialect is None:
+        raise OptionError("a dbt model is SQL for one engine; name it with --dialect")
     cases = Cases(rule_base, dialect_named(options.dialect or "sqlite"), options.columns)
     if options.template is not None:
         if options.form or options.view or options.keep or options.prefix:
@@ -49,6 +51,15 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
         from rulegen.formats.sql.user_templates import render_template
 
         return render_template(options.template, cases, options)
+    text = in_form(cases, options)
+    is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
+    if options.table and is_counted and not cases.has_probabilities:
+        log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
+    return text
+
+
+def in_form(cases: Cases, options: SqlOptions) -> str:
+    """The expression, or the statement that the options ask for."""
     form = options.form or ("view" if options.view else "select" if options.table else "expression")
     if form != "expression":
         return _statement(cases, form, options)
@@ -79,8 +90,6 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
         wanted[risk_column(positive, dialect, prefix)] = "risk"
     elif cases.has_probabilities:
         wanted[f"{prefix}probability"] = "probability"
-    elif cases.rule_base.classes and any(rule.evidence for rule in cases.rule_base.all_rules):
-        log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if any(rule.reason is not None for rule in cases.rule_base.all_rules):
         wanted[f"{prefix}reason"] = "reason"
     names = [result_name(name, dialect) for name in wanted]

@@ -1,0 +1,84 @@
+"""What a person wrote in a rule file, which no output replaces unasked."""
+
+import re
+
+from rulegen.atomic import StrPath
+from rulegen.errors import RulegenError
+from rulegen.formats import READABLE, format_of, parse, read_text
+from rulegen.model import RuleBase
+from rulegen.model.evidence import first_stale, logic_digest
+from rulegen.outputs import has_content, is_same_file, require_own, would_lose
+
+EDITED = "edited"
+"""In ORIGIN's options: `refit` has counted hand-written rules, so stale counts do not show them."""
+
+
+def has_edited_rules(rule_base: RuleBase) -> bool:
+    """Whether any rule may be a person's, not the learner's."""
+    origin = rule_base.origin
+    return not origin or EDITED in origin.options or first_stale(rule_base) is not None
+
+
+def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
+    """By kind, what the learner does not write."""
+    rules = rule_base.all_rules
+    comments = [rule_base.comments, *(each.comments for each in (*rule_base.inputs, *rules))]
+    lines = [line for each in comments for line in (*each.above, each.beside)]
+    return {
+        "comments": {*filter(None, lines), *rule_base.closing_comments},
+        "pins": {logic_digest(rule) for rule in rules if rule.pinned},
+        "reasons": {rule.reason for rule in rules if rule.reason},
+        "rule names": {rule.name for rule in rule_base.rules if not re.match(r"R\d+$", rule.name)},
+        "hand-written rules": {*map(logic_digest, rules)} if has_edited_rules(rule_base) else set(),
+    }
+
+
+def require_nothing_lost(
+    path: StrPath, format: str | None = None, new: RuleBase | None = None, new_text: str = ""
+) -> None:
+    """Refuse to write `new`, or rules yet to be learned, over what could not be made again."""
+    format = format or format_of(path)
+    if format not in READABLE:
+        return require_own(path, format)
+    if not has_content(path):
+        return None
+    try:
+        text = read_text(str(path))
+        if text == new_text or not text.strip():
+            return None
+        old = parse(text, format)
+    except RulegenError:
+        is_rules = format == "dsl"
+        fault = "is no rule file, or has a mistake" if is_rules else "is not as rulegen wrote it"
+        raise would_lose(path, fault) from None
+    has_additions, has_changed_rules = _export_edits(text, format, old, new_text)
+    if has_additions:
+        raise would_lose(path, "has code or comments that rulegen did not write")
+    if new and is_same_file(new.source, path):
+        return None
+    lost = _lost(old, new, is_export=format != "dsl") or ["edited rules"] * has_changed_rules
+    if lost:
+        advice = "`rulegen refit` on that file keeps them. Name another file"
+        raise would_lose(path, f"has {', '.join(lost)} that would be lost", advice)
+    return None
+
+
+def _lost(old: RuleBase, new: RuleBase | None, is_export: bool) -> list[str]:
+    # An export follows its rule file, and a program that builds rules replaces its last output.
+    if new and (is_export if new.source else not new.origin):
+        return []
+    kept = hand_edits(new) if new else {}
+    return [kind for kind, found in hand_edits(old).items() if found - kept.get(kind, set())]
+
+
+def _export_edits(text: str, format: str, old: RuleBase, new_text: str) -> tuple[bool, bool]:
+    """Whether an export has text that is not read back, and whether its rules were changed."""
+    if format == "sql":
+        from rulegen.formats.sql.layout import sql_edits
+
+        return sql_edits(text, old, new_text)
+    if format == "python":
+        from rulegen.formats.python.checksums import python_edits
+
+        return python_edits(text)
+    return False, False

@@ -1,0 +1,165 @@
+"""The dialect, form and mapping of emitted SQL, read from its text so that a rewrite keeps them."""
+
+import re
+from ast import literal_eval
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from lark import Token
+
+from rulegen.errors import RulegenError
+from rulegen.formats import read_text
+from rulegen.formats.parsing import Source
+from rulegen.formats.sql.cases import Cases
+from rulegen.formats.sql.comment import PATTERN, Description
+from rulegen.formats.sql.dbt import unescape_from_dbt
+from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.reader import description_of, find_expression
+from rulegen.formats.sql.statements import Item, find_items
+from rulegen.formats.sql.tokens import Refusal, name_of, tokenise
+from rulegen.formats.sql.writer import in_form
+from rulegen.model import RuleBase
+from rulegen.model.evidence import logic_digest
+from rulegen.options.sql import SqlOptions
+
+_NAMES = ("NAME", "QUOTED")
+_DBT_RELATION = re.compile(r"\{\{\s*(?:ref|source)\((.*)\)\s*\}\}")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """`options` would write it again. `words` are all that stands outside the `results`."""
+
+    description: Description
+    options: dict[str, Any]
+    words: list[str]
+    results: set[str]
+
+
+def kept_options(
+    rule_base: RuleBase, given: Mapping[str, Any], paths: Iterable[str]
+) -> dict[str, Any]:
+    """The options given, then those of the first of these files that is SQL from rulegen."""
+    given = {name: value for name, value in given.items() if value is not None}
+    wanted, kept = SqlOptions.of(given), dict[str, Any]()
+    for path in paths:
+        with suppress(RulegenError):
+            if layout := _layout(read_text(path)):
+                kept = layout.options
+                break
+    columns = {k: v for k, v in kept.get("columns", {}).items() if k in rule_base.inputs_by_name}
+    outdated: tuple[str, ...] = ()
+    if wanted.template:
+        outdated = ("form", "view", "keep", "prefix")
+    elif wanted.form == "expression":
+        outdated = ("table", "view", "keep", "prefix")
+    elif wanted.form in ("select", "dbt"):
+        outdated = ("view",)
+    elif wanted.view:
+        outdated = ("form",)
+    kept = {name: value for name, value in kept.items() if name not in outdated}
+    return kept | given | {"columns": columns | dict(wanted.columns)}
+
+
+def sql_edits(text: str, rule_base: RuleBase, new_text: str) -> tuple[bool, bool]:
+    """Whether SQL has more than rulegen wrote around its rules, and whether those were changed."""
+    found = _layout(text)
+    if found is None:
+        return True, True
+    written = [new_text]  # A template gives its own surroundings again.
+    with suppress(RulegenError):
+        cases = Cases(rule_base, found.description.dialect, found.options["columns"])
+        written.append(in_form(cases, SqlOptions.of(found.options)))
+    is_plain = any(
+        # The probability goes when the counts are stale.
+        found.words == each.words and all(n in each.results or "prob" in n for n in found.results)
+        for each in filter(None, map(_layout, written))
+    )
+    digests = tuple(map(logic_digest, rule_base.all_rules))
+    return not is_plain, digests != found.description.metadata.digests
+
+
+def _layout(text: str) -> _Layout | None:
+    with suppress(RulegenError, Refusal):
+        description = description_of(Source(text, None, same_newlines=False))
+        if description:
+            return _read(unescape_from_dbt(text) if description.is_dbt else text, description)
+    return None
+
+
+def _read(text: str, description: Description) -> _Layout:
+    dialect = description.dialect
+    everything = [*tokenise(text, dialect)]
+    tokens = [token for token in everything if token.type != "COMMENT"]
+    items = find_items(tokens, dialect)
+    prediction, _ = find_expression(
+        Source(text, None, same_newlines=False), dialect, description, None
+    )
+    first = next(at for at, item in enumerate(items) if item.end == prediction.end)
+    results = items[first:] if description.alias else [prediction]
+    start, end = prediction.tokens[0].start_pos or 0, results[-1].end
+    before = [token for token in tokens if (token.start_pos or 0) < start]
+    after = [token for token in tokens if (token.start_pos or 0) >= end]
+    options: dict[str, Any] = {"dialect": dialect.name, "columns": dict(description.columns)}
+    if description.alias:
+        table = _dbt_relation(text[end:]) if description.is_dbt else _dotted(after[1:], dialect)
+        options |= _statement_options(description, before, items[:first], table) if table else {}
+    words = [
+        (name_of(token, dialect) if token.type == "QUOTED" else token).lower()
+        for token in (*before, *after)
+        if token != ";"
+    ]
+    names = {(item.alias or "").lower() for item in results}
+    return _Layout(description, options, words + _comments(text, everything), names)
+
+
+def _statement_options(
+    description: Description, opening: Sequence[Token], kept: Sequence[Item], table: list[str]
+) -> dict[str, Any]:
+    dialect = description.dialect
+    is_view = [token.upper() for token in opening[:2]] == ["CREATE", "VIEW"]
+    view = _dotted(opening[2:], dialect) if is_view else []
+    names = [item.tokens[-1] for item in kept if item.tokens[-1].type in _NAMES]
+    is_usual = view == [*table[:-1], f"{table[-1]}_scored"]  # That name follows the table's.
+    return {
+        "form": "dbt" if description.is_dbt else "view" if is_view else "select",
+        "table": _option_text(table),
+        "view": _option_text(view) if view and not is_usual else None,
+        "keep": [name_of(token, dialect) for token in names],
+        "prefix": str(description.alias)[: -len("prediction")],
+    }
+
+
+def _dotted(tokens: Sequence[Token], dialect: Dialect) -> list[str]:
+    """The parts of the name that these tokens start with."""
+    parts: list[str] = []
+    for at, token in enumerate(tokens):
+        if token.type not in (("DOT",) if at % 2 else _NAMES):
+            break
+        parts += [] if at % 2 else [name_of(token, dialect)]
+    return parts
+
+
+def _dbt_relation(text: str) -> list[str]:
+    if found := _DBT_RELATION.search(text):
+        with suppress(MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+            return [*map(str, literal_eval(f"[{found[1]}]"))]
+    return []
+
+
+def _option_text(parts: Sequence[str]) -> str:
+    return ".".join(p if p.isidentifier() else '"' + p.replace('"', '""') + '"' for p in parts)
+
+
+def _comments(text: str, tokens: Sequence[Token]) -> list[str]:
+    """All but rulegen's own. A line comment is no token, so it is what stands between two."""
+    found, end = [], 0
+    for token in tokens:
+        start = token.start_pos or 0
+        found += text[end:start].split()
+        if token.type == "COMMENT" and not PATTERN.fullmatch(token):
+            found.append(str(token))
+        end = start + len(token)
+    return found + text[end:].split()
