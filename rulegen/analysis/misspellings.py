@@ -8,6 +8,7 @@ from rulegen.analysis.findings import Finding, about
 from rulegen.analysis.wording import listing
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
+from rulegen.formats.hand_edits import EDITED
 from rulegen.model import Input, Member, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
 
@@ -55,7 +56,8 @@ def spelling_findings(
 def _counted_values(rule_base: RuleBase) -> dict[str, set[Value]]:
     """The values named by learned rules that have not been edited since."""
     found: dict[str, set[Value]] = defaultdict(set)
-    for rule in rule_base.rules[: first_stale(rule_base)] if rule_base.origin else ():
+    is_learned = rule_base.origin and EDITED not in rule_base.origin.options
+    for rule in rule_base.rules[: first_stale(rule_base)] if is_learned else ():
         for test in rule.conditions:
             if isinstance(test, Member):
                 found[test.input].update(test.values)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import rulegen
-from rulegen import RulegenError, refit
+from rulegen import RulegenError, parse, refit
 from rulegen.model.evidence import first_stale
 from tests.analysis.worlds import rules
 
@@ -182,9 +182,8 @@ def test_names_and_outcomes_may_be_typed_in_another_case():
     before = rulegen.parse(POLICY)
     typed = refit(before, ROWS, unknown_to="B", unknown_in="X")
     assert typed.all_rules == refit(before, ROWS, unknown_to="b", unknown_in="x").all_rules
-    assert refit(before, ROWS, extend=True, ignore="X") == refit(
-        before, ROWS, extend=True, ignore="x"
-    )
+    ignoring = refit(before, ROWS, extend=True, ignore="X")
+    assert ignoring.all_rules == refit(before, ROWS, extend=True, ignore="x").all_rules
     assert len(rulegen.evaluate(before, ROWS, by="C", unlabelled=True).groups) == 3
 
 

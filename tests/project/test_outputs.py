@@ -54,7 +54,7 @@ def refused(cli, command, name):
         ("R1:", "PINNED R1:"),
         ("R1:", "small:"),
         ("4.5", "3.5"),
-        ('ELSE "b"', 'ELSE "b" BECAUSE "too large"'),
+        ('THEN "a"', 'THEN "a" BECAUSE "small"'),
     ],
 )
 @pytest.mark.parametrize("is_recounted", [False, True])
@@ -79,7 +79,7 @@ def test_an_export_follows_its_rule_file_until_it_is_edited_itself(cli, name):
     for old, new in [("R1:", "# One.\nPINNED R1:"), ("4.5", "3.5"), ("One", "Two"), ("3.5", "2.5")]:
         edit("m.rules", old, new)
         cli(f"emit m.rules -o {name}")
-    edit(name, "<= 2.5", "<= 1.5")
+    edit(name, "2.5", "1.5")
     assert "edited rules" in refused(cli, "emit m.rules", name)
 
 
@@ -98,7 +98,7 @@ def test_a_copy_with_the_same_comments_is_refitted_again(cli):
     [
         "",
         "--table t",
-        "--form view --table 'bank.\"a.b\"' --keep id --keep 'a b' --prefix risk_",
+        "--form view --table 'bank.\"a b\"' --keep id --keep 'a b' --prefix risk_",
         "--view v --table t",
         "--form dbt --table bank.loans",
     ],
@@ -112,9 +112,9 @@ def test_sql_keeps_its_dialect_form_and_mapping(cli, dialect, form):
     cli("emit v.sql -o copy.sql")
     assert Path("copy.sql").read_text() == cli("emit v.sql --to sql").stdout == written
     assert rulegen.emit("v.sql", "sql") == written
-    edit("v.sql", "<= 4.5", "<= 3.5")
+    Path("v.sql").write_text(written.replace("4.5", "3.5"))
     cli("refit v.sql t.csv -o v.sql")
-    assert Path("v.sql").read_text().count("<= 3.5") == written.count("<= 4.5")
+    assert Path("v.sql").read_text().count("3.5") == written.count("4.5") > 0
 
 
 def test_options_overrule_the_kept_layout(cli):

@@ -55,6 +55,9 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
     if options.table and is_counted and not cases.has_probabilities:
         log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
+    if not options.table and rule_base.positive is not None:
+        column = risk_column(rule_base.positive, cases.dialect)
+        log.warning(f"a CASE alone gives only the label; --table adds the risk, as {column}")
     return text
 
 
@@ -65,9 +68,6 @@ def in_form(cases: Cases, options: SqlOptions) -> str:
         return _statement(cases, form, options)
     if options.table or options.view or options.keep or options.prefix:
         raise OptionError("table, view, keep and prefix need the form select, view or dbt")
-    if rule_base.positive is not None:
-        column = risk_column(rule_base.positive, cases.dialect)
-        log.warning(f"a CASE alone gives only the label; --table adds the risk, as {column}")
     return f"{cases.yielding('outcome')}\n{cases.comment()}\n"
 
 
