@@ -117,6 +117,17 @@ def test_sql_keeps_its_dialect_form_and_mapping(cli, dialect, form):
     assert Path("v.sql").read_text().count("3.5") == written.count("4.5") > 0
 
 
+@pytest.mark.parametrize("dialect", ["sqlite", "snowflake", "sqlserver", "bigquery"])
+def test_a_stored_view_stays_a_view(cli, dialect):
+    stored = STORED / f"format-1-{dialect}.sql"
+    shutil.copy(stored, "v.sql")
+    cli("emit v.sql -o v.sql")
+    text = Path("v.sql").read_text()
+    assert text.startswith("CREATE VIEW")
+    assert f'"dialect":"{dialect}"' in text
+    assert rulegen.load("v.sql") == rulegen.load(stored)
+
+
 def test_options_overrule_the_kept_layout(cli):
     cli("emit m.rules --dialect postgresql --view v --table t --columns x=amount -o v.sql")
     cli("emit v.sql --form expression --dialect duckdb -o v.sql")

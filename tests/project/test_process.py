@@ -100,7 +100,7 @@ def test_a_write_that_fails_midway_leaves_the_old_output(folder, long_table, lin
     output.write_text("before")
     before = names(folder)
     done = subprocess.run(
-        [sys.executable, "-B", "-m", "rulegen", *line.split()],
+        [sys.executable, "-B", "-m", "rulegen", *line.split(), "--force"],
         capture_output=True,
         text=True,
         env=os.environ | {"XDG_CACHE_HOME": os.devnull},

@@ -122,11 +122,10 @@ def _statement_options(
     is_view = [token.upper() for token in opening[:2]] == ["CREATE", "VIEW"]
     view = _dotted(opening[2:], dialect) if is_view else []
     names = [item.tokens[-1] for item in kept if item.tokens[-1].type in _NAMES]
-    is_usual = view == [*table[:-1], f"{table[-1]}_scored"]  # That name follows the table's.
     return {
         "form": "dbt" if description.is_dbt else "view" if is_view else "select",
         "table": _option_text(table),
-        "view": _option_text(view) if view and not is_usual else None,
+        "view": _option_text(view) if view else None,
         "keep": [name_of(token, dialect) for token in names],
         "prefix": str(description.alias)[: -len("prediction")],
     }
