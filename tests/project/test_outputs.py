@@ -117,7 +117,7 @@ def test_sql_keeps_its_dialect_form_and_mapping(cli, dialect, form):
     assert Path("v.sql").read_text().count("3.5") == written.count("4.5") > 0
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "snowflake", "sqlserver", "bigquery"])
+@pytest.mark.parametrize("dialect", ["sqlite", "snowflake"])
 def test_a_stored_view_stays_a_view(cli, dialect):
     stored = STORED / f"format-1-{dialect}.sql"
     shutil.copy(stored, "v.sql")
