@@ -22,7 +22,8 @@ def has_edited_rules(rule_base: RuleBase) -> bool:
 def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
     """By kind, what the learner does not write."""
     rules = rule_base.all_rules
-    comments = [rule_base.comments, *(each.comments for each in (*rule_base.inputs, *rules))]
+    comments = [rule_base.comments, *(each.comments for each in rule_base.inputs)]
+    comments += [rule.comments for rule in rules]
     lines = [line for each in comments for line in (*each.above, each.beside)]
     return {
         "comments": {*filter(None, lines), *rule_base.closing_comments},
@@ -58,7 +59,7 @@ def require_nothing_lost(
         return None
     lost = _lost(old, new, is_export=format != "dsl") or ["edited rules"] * has_changed_rules
     if lost:
-        advice = "`rulegen refit` on that file keeps them. Name another file"
+        advice = "update it with `rulegen refit`, name another file"
         raise would_lose(path, f"has {', '.join(lost)} that would be lost", advice)
     return None
 
