@@ -96,7 +96,7 @@ def test_every_format_gives_the_same_examples(form, tmp_path):
     examples = learned(source)
     assert contents(examples) == TABLE
     assert [type(label) for label in examples.target.classes] == [int, int]
-    assert examples.table.columns["city"].input.categories == ("NA", "O'Neil", "Zürich", "a,b")
+    assert examples.table.columns["city"].categories == ("NA", "O'Neil", "Zürich", "a,b")
     assert data_hash(examples) == data_hash(learned(TABLE))
 
     inputs = [column.input for column in examples.table.columns.values()]
