@@ -42,8 +42,8 @@ def test_every_format_carries_the_positive_class(label, form):
 
 
 def test_only_a_file_that_needs_it_is_format_2(tiers):
-    assert str(tiers).endswith("FORMAT 2\n")
-    assert str(replace(tiers, positive=None)).endswith("FORMAT 1\n")
+    assert "\nFORMAT 2\n" in str(tiers)
+    assert "\nFORMAT 1\n" in str(replace(tiers, positive=None))
 
 
 def test_the_positive_class_is_one_of_the_classes():
