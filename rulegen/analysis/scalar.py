@@ -73,6 +73,8 @@ def outcome_for(rule: Rule, row: Row) -> Label | None:
     if not isinstance(rule.outcome, Formula):
         return rule.outcome
     value = total(rule.terms, row, rule.outcome.intercept)
+    if value is None or math.isnan(value):
+        return None
     for function, bound in rule.outcome.bounds:
         value = max(value, bound) if function == "MAX" else min(value, bound)
-    return float(value) if value == value else None
+    return float(value)

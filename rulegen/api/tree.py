@@ -13,6 +13,7 @@ from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.learning.conversion import tree_to_rules
 from rulegen.learning.from_trees import held_out, pruning_folds
+from rulegen.learning.target_outliers import without_outlying_targets
 from rulegen.learning.version_space import VersionSpace, eliminate_candidates
 from rulegen.model import Label, RuleBase
 from rulegen.options.base import refuse_outside
@@ -44,6 +45,8 @@ def tree(data: Any, target: str, **options: Any) -> TreeStudy:
     examples, validation = read_training(data, target, reading, training)
     growing.settled(examples.target.task)  # Refuses senseless options now, not at the first use.
     growing.refuse_idle_confidence()
+    examples = without_outlying_targets(examples)
+    validation = validation and without_outlying_targets(validation)
     return TreeStudy(examples, validation, growing, training, reading)
 
 

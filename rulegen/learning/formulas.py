@@ -11,10 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.table import Examples
+from rulegen.data.table import Column, Examples
 from rulegen.model import Formula
 from rulegen.trees.layout import Floats
-from rulegen.trees.linear import design, least_squares, sampling_step, short_formula, spread
+from rulegen.trees.linear import (
+    design,
+    least_squares,
+    robust_formula,
+    sampling_step,
+    short_formula,
+    spread,
+)
 from rulegen.trees.tree import row_weights
 
 _STEADYING_ROWS = 15
@@ -24,10 +31,20 @@ _MOST_SAMPLED = 5_000
 def steadied_formula(
     examples: Examples, rows: NDArray[Any], names: Sequence[str]
 ) -> Formula | float:
-    """A formula in the named inputs for some rows, of which at least one has weight."""
+    """A bounded formula in the named inputs for some rows, of which at least one has weight."""
     columns = [examples.table.columns[name] for name in names]
+    rows = rows[row_weights(examples)[rows] > 0]
+    return robust_formula(
+        lambda places: _fitted(examples, rows[places], columns),
+        columns,
+        rows,
+        examples.target.values[rows],
+    )
+
+
+def _fitted(examples: Examples, rows: NDArray[Any], columns: list[Column]) -> Formula | float:
     weights, targets = row_weights(examples), examples.target.values
-    own = rows[weights[rows] > 0][:: sampling_step(len(rows), len(columns))]
+    own = rows[:: sampling_step(len(rows), len(columns))]
     every = np.flatnonzero(weights)[:: -(-np.count_nonzero(weights) // _MOST_SAMPLED)]
     whole = design(columns, every, weights[every])
     found = design([examples.table.columns[name] for name in whole.names], own, weights[own])

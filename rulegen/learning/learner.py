@@ -11,6 +11,7 @@ from rulegen.learning.from_trees import TreeRules
 from rulegen.learning.objective import Aim
 from rulegen.learning.results import Study
 from rulegen.learning.search.pruner import ListLearner
+from rulegen.learning.target_outliers import without_outlying_targets
 from rulegen.model.categories import with_named_categories
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -41,6 +42,8 @@ def learn_rules(
 ) -> Study:
     """Learn a rule base. With `explain`, also estimate its score and the trade-off."""
     refuse_huge_target(examples.target)
+    examples = without_outlying_targets(examples)
+    validation = validation and without_outlying_targets(validation)
     aim = Aim.of(examples, options)
     asked = tree_options.changed()
     pruner = options.pruner or _usual_pruner(asked)

@@ -1,8 +1,9 @@
 """Linear fits on a table's columns with short coefficients, for leaves and multivariate tests."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 from rulegen.data.table import Column, Table
 from rulegen.model import Formula, Kind, Rule, Term
 from rulegen.model.validation import unguarded_inputs
+from rulegen.scoring.evaluator import linear_sum
 from rulegen.trees.layout import Floats
 from rulegen.trees.least_squares import sparse_fit
+from rulegen.trees.outliers import is_usual, usual_range
 from rulegen.trees.thresholds import short_number
 
 LEAF_TERMS = 8
@@ -21,6 +24,8 @@ _FEWEST_SAMPLED = 2_000
 _MOST_SCREENED = 40
 _ROUNDING = 0.01  # Of the residual's spread, for each rounded figure.
 _LARGEST = 1e150
+_NEGLIGIBLE = 1e-3  # Of the targets' range: the errors of an exact fit are only its rounding.
+_BOUND_DIGITS = 1.7  # A bound moves by at most a fiftieth of the range.
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,13 @@ def sampling_step(n_rows: int, n_columns: int) -> int:
 
 
 def design(columns: Sequence[Column], rows: NDArray[Any], weights: Floats) -> Design:
-    """Leaves out columns that are constant on these rows, or too large to square."""
+    """Leaves out columns that are constant on these rows, or too large to square.
+
+    An outlier is moved to the end of its column's usual range, or it alone would set the slope.
+    """
     values = np.array([each.values[rows] for each in columns]).reshape(len(columns), len(rows))
+    for line in values:
+        np.clip(line, *usual_range(line), out=line)
     gaps = np.isnan(values)
     values[gaps] = 0.0
     values[np.abs(values).max(axis=1) > _LARGEST] = 0.0
@@ -94,7 +104,7 @@ def fit_formula(
     weights: Floats | None = None,
     max_terms: int = LEAF_TERMS,
 ) -> Formula | float:
-    """A short linear formula for some rows, or their mean if no term pays.
+    """A short, bounded linear formula for some rows, or their mean if no term pays.
 
     `columns` come from `summable`. `targets` and `weights` are those of `rows`, of which there is
     at least one with weight. Every term has a fill; `without_needless_fills` removes the idle ones.
@@ -102,15 +112,55 @@ def fit_formula(
     >>> from rulegen.model import Input
     >>> x = Column(Input("x", Kind.NUMBER), np.arange(9.0), ordered=True)
     >>> fit_formula([x], np.arange(9), 1 + 2.5 * x.values)
-    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),), low=None, high=None)
+    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),), low=1.0, high=21.0)
     """
-    step = sampling_step(len(rows), len(columns))
-    weights = np.ones(len(rows)) if weights is None else weights
-    sampled = np.flatnonzero(weights)[::step]
-    rows, targets, weights = rows[sampled], targets[sampled], weights[sampled]
-    found = design(columns, rows, weights)
-    chosen = select_terms(found.standardised, targets, weights, max_terms)
-    return short_formula(found, chosen, targets, weights)
+    counted = np.ones(len(rows)) if weights is None else weights
+    weighty = np.flatnonzero(counted)
+
+    def fit(places: NDArray[Any]) -> Formula | float:
+        sampled = weighty[places][:: sampling_step(len(places), len(columns))]
+        found = design(columns, rows[sampled], counted[sampled])
+        chosen = select_terms(found.standardised, targets[sampled], counted[sampled], max_terms)
+        return short_formula(found, chosen, targets[sampled], counted[sampled])
+
+    return robust_formula(fit, columns, rows[weighty], targets[weighty])
+
+
+def robust_formula(
+    fit: Callable[[NDArray[Any]], Formula | float],
+    columns: Sequence[Column],
+    rows: NDArray[Any],
+    targets: Floats,
+) -> Formula | float:
+    """A formula fitted without the rows that it misses wildly, and bounded by the others' targets.
+
+    `fit` takes places in `rows`, and `targets` are those of `rows`.
+    """
+    formula = fit(np.arange(len(rows)))
+    if not isinstance(formula, Formula):
+        return formula
+    table = Table({each.name: each for each in columns}, len(columns[0].values))
+    errors = targets - linear_sum(formula.intercept, formula.terms, table, rows)
+    usual = is_usual(errors) | (np.abs(errors) <= _NEGLIGIBLE * np.ptp(targets))
+    if usual.any() and not usual.all():
+        formula, targets = fit(np.flatnonzero(usual)), targets[usual]
+    if not isinstance(formula, Formula):
+        return formula
+    low, high = _rounded_outwards(float(targets.min()), float(targets.max()))
+    return replace(formula, low=low, high=high)
+
+
+def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
+    """Round numbers just around a range, which cross zero only if it does.
+
+    >>> _rounded_outwards(41_873.2, 421_009.5), _rounded_outwards(0.0, 0.3)
+    ((41000.0, 422000.0), (0.0, 0.3))
+    """
+    if low == high:
+        return low, high
+    step = Fraction(10) ** math.floor(math.log10(high - low) - _BOUND_DIGITS)
+    first, last = (Fraction(repr(end)) / step for end in (low, high))
+    return float(math.floor(first) * step), float(math.ceil(last) * step)
 
 
 def short_formula(

@@ -162,8 +162,8 @@ def test_linear_leaves_recover_two_planes(pruning):
     y = np.where(x > 0, 20 + 3 * z, 1.5 * x - 2 * z)
     examples = labelled([number("x", x), number("z", z), number("noise", noise)], y)
     left, right = tree_to_rules(learn(examples, leaves="linear", tree_pruning=pruning)).rules
-    assert outcome_text(right.outcome).startswith("20 + 3 * FILL(z, ")
-    assert outcome_text(left.outcome).startswith("1.5 * x - 2 * FILL(z, ")
+    assert outcome_text(right.outcome).startswith("MIN(MAX(20 + 3 * FILL(z, ")
+    assert outcome_text(left.outcome).startswith("MIN(MAX(1.5 * x - 2 * FILL(z, ")
 
 
 def test_sets_follow_a_taxonomy(tmp_path):
