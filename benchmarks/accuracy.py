@@ -9,6 +9,7 @@ inputs, then `target`, then `fold`. Every figure is a mean over shufflings of th
 import argparse
 import json
 import logging
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -117,11 +118,12 @@ def seeds_agree(fold):
 
 
 def false_alone(fold):
-    """Rules for which most of the training rows that match have another class."""
+    """The share of a list's rules whose class another outnumbers among the rows that match."""
     examples = read_labelled(fold.rows[0], fold.rules, ReadOptions())
     labels, rules = actual(fold.rows[0]), fold.rules.rules
-    right = (labels[rule_mask(r.conditions, examples.table)] == r.outcome for r in rules)
-    return sum(each.mean() < 0.5 for each in right), len(rules)
+    votes = [Counter(labels[rule_mask(rule.conditions, examples.table)]) for rule in rules]
+    false = sum(each[r.outcome] < max(each.values()) for r, each in zip(rules, votes, strict=True))
+    return false / max(len(rules), 1), 1
 
 
 def fails_check(fold):

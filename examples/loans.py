@@ -31,11 +31,11 @@ def decide(row: Mapping[str, Any]) -> tuple[str, str]:
 
     if isnan(score) and purpose in {"business", "holiday"}:
         return "R1", "decline"
-    if score <= 579.5:
+    if score < 580.0:
         return "R2", "decline"
     if income <= 60050.0 and debt_ratio > 0.505:
         return "R3", "decline"
-    if late_payments > 2.5 and housing not in {"own", None}:
+    if late_payments >= 3.0 and housing not in {"own", None}:
         return "R4", "decline"
     return "ELSE", "approve"
 
@@ -244,15 +244,15 @@ ABOUT: dict[str, Any] = {
         {"name": "R1", "rows": 100, "counts": [1, 99], "p": [0.024, 0.976],
          "fingerprint": "96430b"},
         {"name": "R2", "rows": 220, "counts": [4, 216], "p": [0.024, 0.976],
-         "fingerprint": "585788"},
+         "fingerprint": "5c3733"},
         {"name": "R3", "rows": 273, "counts": [8, 265], "p": [0.034, 0.966],
-         "fingerprint": "16a5d8"},
+         "fingerprint": "e24de1"},
         {"name": "R4", "rows": 218, "counts": [7, 211], "p": [0.038, 0.962],
-         "fingerprint": "be6909"},
+         "fingerprint": "504f99"},
         {"name": "ELSE", "rows": 2189, "counts": [2106, 83], "p": [0.962, 0.038],
-         "fingerprint": "e2e0bc"},
+         "fingerprint": "236c02"},
     ],
-    "counted_on": "512bb46c",
+    "counted_on": "6e416109",
     "support": ["faabd6", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7", "9031c4", "b32788",
         "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "0eb8a7", "f3a712", "66a94b", "0af0ca",
         "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "c1e591", "f3dc88", "126aa6", "bf830c",

@@ -2,16 +2,16 @@ CASE
   WHEN NULLIF("score"::DOUBLE, 'NaN') IS NULL
    AND "purpose"::TEXT COLLATE "C" IN ('business', 'holiday')
   THEN 'decline'
-  WHEN "score"::DOUBLE <= 579.5 THEN 'decline'
+  WHEN "score"::DOUBLE < 580 THEN 'decline'
   WHEN "income"::DOUBLE <= 60050 AND NULLIF("debt_ratio"::DOUBLE, 'NaN') > 0.505 THEN 'decline'
-  WHEN NULLIF("late_payments"::DOUBLE, 'NaN') > 2.5
+  WHEN NULLIF("late_payments"::DOUBLE, 'NaN') >= 3
    AND "housing"::TEXT COLLATE "C" NOT IN ('own', '')
   THEN 'decline'
   ELSE 'approve'
 END
 /* rulegen {"dialect":"duckdb","format":1,"origin":{"rulegen":"0.1.0","data":"af7eb738bdf9ba67"},"target":"decision","task":"classification","classes":["approve","decline"],"inputs":[{"name":"income","kind":"number"},{"name":"debt_ratio","kind":"number"},{"name":"score","kind":"number"},{"name":"late_payments","kind":"number"},{"name":"housing","kind":"category","categories":["mortgage","own","rent"]},{"name":"purpose","kind":"category","categories":["business","car","education","holiday","home"]}],"rules":[
 {"name":"R1","logic":"1e3b43","rows":100,"counts":[1,99],"p":[0.024,0.976],"fingerprint":"96430b"},
-{"name":"R2","logic":"9369a1","rows":220,"counts":[4,216],"p":[0.024,0.976],"fingerprint":"585788"},
-{"name":"R3","logic":"5e36cc","rows":273,"counts":[8,265],"p":[0.034,0.966],"fingerprint":"16a5d8"},
-{"name":"R4","logic":"8be53e","rows":218,"counts":[7,211],"p":[0.038,0.962],"fingerprint":"be6909"},
-{"name":"ELSE","logic":"9ee136","rows":2189,"counts":[2106,83],"p":[0.962,0.038],"fingerprint":"e2e0bc"}]} */
+{"name":"R2","logic":"13e96a","rows":220,"counts":[4,216],"p":[0.024,0.976],"fingerprint":"5c3733"},
+{"name":"R3","logic":"5e36cc","rows":273,"counts":[8,265],"p":[0.034,0.966],"fingerprint":"e24de1"},
+{"name":"R4","logic":"70eead","rows":218,"counts":[7,211],"p":[0.038,0.962],"fingerprint":"504f99"},
+{"name":"ELSE","logic":"9ee136","rows":2189,"counts":[2106,83],"p":[0.962,0.038],"fingerprint":"236c02"}]} */

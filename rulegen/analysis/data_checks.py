@@ -9,6 +9,7 @@ from rulegen.analysis.findings import Finding, about
 from rulegen.data.examples import seen_categories
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import outcome_text
+from rulegen.formats.hand_edits import has_edited_rules
 from rulegen.model import Kind, Rule, RuleBase, Task
 from rulegen.model.categories import common_rows
 from rulegen.phrases import counted
@@ -31,18 +32,26 @@ def categories_in(table: Table, only_common: bool = False) -> dict[str, list[str
     }
 
 
+def least_support(n_rows: int) -> int:
+    """The rows that a rule should take: MIN_ROWS, or 1% of a table too small for that."""
+    return max(1, min(MIN_ROWS, n_rows // 100))
+
+
 def data_findings(
     rule_base: RuleBase, examples: Examples, min_rows: int | None
 ) -> Iterator[Finding]:
-    """`min_rows` is by default MIN_ROWS, or 1% of a table too small for that."""
-    least = max(1, min(MIN_ROWS, examples.n_rows // 100)) if min_rows is None else min_rows
+    """`min_rows` is by default `least_support`."""
+    least = least_support(examples.n_rows) if min_rows is None else min_rows
+    is_as_learned = min_rows is None and not has_edited_rules(rule_base)
     fresh = recount(rule_base, examples)
     rows = [rule.evidence.rows if rule.evidence else 0 for rule in fresh.all_rules]
     for rule, count in zip(rule_base.rules, rows, strict=False):
         if count < least:
             message = f"takes {counted(count, 'row')} of {examples.n_rows:,}"
             is_policy = rule.pinned or rule.outcome is None
-            yield about(rule, rule_base, "little-support", message, is_note=is_policy)
+            # Validation kept such a rule, as for a rare class, and the file shows its few rows.
+            is_known = bool(is_as_learned and rule.evidence and 0 < rule.evidence.rows == count)
+            yield about(rule, rule_base, "little-support", message, is_note=is_policy or is_known)
     enough = [index for index, count in enumerate(rows) if count >= max(least, 1)]
     if rule_base.task is Task.REGRESSION:
         yield from _biased(rule_base, examples, enough)

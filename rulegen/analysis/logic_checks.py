@@ -42,7 +42,7 @@ def _is_fault(counted_rules: int, has_tiers: bool, cut: Cut) -> bool:
 
 def _is_plain_fault(cut: Cut) -> bool:
     is_dead = cut.condition is None and cut.ground is Ground.EARLIER_RULES
-    return is_dead or cut.ground is Ground.OWN_CONDITIONS
+    return is_dead or cut.only_missing or cut.ground is Ground.OWN_CONDITIONS
 
 
 def cuts_made(sweep: Sweep) -> Iterator[Finding]:
@@ -72,6 +72,9 @@ def _cut_finding(sweep: Sweep, cut: Cut, is_note: bool = False) -> Finding:
     found = partial(about, rule_base.rules[cut.index], rule_base, is_note=is_note)
     if cut.condition is not None:
         test, why = condition_text(cut.condition), _WHY_NEEDLESS[cut.ground]
+        if cut.only_missing:
+            clause = f"OR {name_text(cut.condition.inputs[0])} IS MISSING"
+            return found("dead-missing", f"does not need {clause}: no such row reaches it")
         if cut.looser is not None:
             return found("redundant-bound", f"needs only {condition_text(cut.looser)} of {test}")
         return found("redundant-condition", f"does not need {test}: {why}")

@@ -1,15 +1,17 @@
 """Dropping the rules and conditions that no answer depends on."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import TypeGuard
 
 from rulegen.analysis.edits import with_rules
 from rulegen.analysis.prover.axes import lowest
 from rulegen.analysis.prover.lists import below, groups, outcome_of, takers
 from rulegen.analysis.prover.search import Box, Undecided, box_of
 from rulegen.analysis.prover.space import Space
-from rulegen.model import Condition, Interval, Range, Rule, RuleBase, WeightedSum
+from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase, WeightedSum
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
 
@@ -26,12 +28,16 @@ class Ground(Enum):
 
 @dataclass(frozen=True)
 class Cut:
-    """A rule that can go, or one of its conditions that can go or give way to a `looser` one."""
+    """A rule that can go, or one of its conditions that can go or give way to a `looser` one.
+
+    With `only_missing`, just the condition's `OR x IS MISSING` can go.
+    """
 
     index: int
     ground: Ground
     condition: Condition | None = None
     looser: Condition | None = None
+    only_missing: bool = False
 
 
 def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
@@ -57,6 +63,36 @@ def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
         if not sweep.made:
             return rule_base
         rule_base = sweep.result()
+
+
+def without_dead_missing(rule_base: RuleBase) -> RuleBase:
+    """Less each `OR x IS MISSING` whose rows are all taken by the rules above. Counts go stale."""
+    rules = list(rule_base.rules)
+    if not any(_takes_missing(each) for rule in rules for each in rule.conditions):
+        return rule_base
+    with suppress(Undecided):
+        space = Space(rule_base)
+        for index, rule in enumerate(rules):
+            tests = list(rule.conditions)
+            for at in range(len(tests)):
+                tests[at] = _less_dead_missing(space, rule_base, tests, at, below(index))
+            rules[index] = replace(rule, conditions=tuple(tests))
+    return replace(rule_base, rules=tuple(rules))
+
+
+def _takes_missing(condition: Condition) -> TypeGuard[Range | Member]:
+    return isinstance(condition, Range | Member) and condition.or_missing
+
+
+def _less_dead_missing(
+    space: Space, rule_base: RuleBase, tests: list[Condition], at: int, earlier: int
+) -> Condition:
+    """One of a rule's tests, less its `OR x IS MISSING` if the `earlier` rules leave it no row."""
+    test = tests[at]
+    if not _takes_missing(test):
+        return test
+    region = space.find(space.box([*tests, Missing(test.input)], rule_base), earlier)
+    return replace(test, or_missing=False) if region is None else test
 
 
 @dataclass
@@ -132,6 +168,7 @@ class Sweep:
             return
         self._cut_conditions(index, self._implied)
         self._cut_conditions(index, self._needless)
+        self._cut_dead_missing(index)
         if len(box := self.space.boxes[index]) == 1:
             self._taken |= {axis: cells | self._taken.get(axis, 0) for axis, cells in box.items()}
 
@@ -149,6 +186,15 @@ class Sweep:
                 if ground and self._offer(Cut(index, ground, conditions[at][0], looser)):
                     conditions[:] = trial
                     break
+
+    def _cut_dead_missing(self, index: int) -> None:
+        conditions, earlier = self._conditions[index], self._kept & below(index)
+        for at in range(len(conditions)):
+            tests = [condition for condition, _ in conditions]
+            plain = _less_dead_missing(self.space, self.rule_base, tests, at, earlier)
+            cut = Cut(index, Ground.EARLIER_RULES, tests[at], only_missing=True)
+            if plain is not tests[at] and self._offer(cut):
+                conditions[at] = self._located(plain)
 
     def _located(self, condition: Condition) -> _Located:
         return condition, self.space.cells(condition, self.rule_base)

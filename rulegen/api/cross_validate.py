@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.api.learn import learn, read_training
+from rulegen.api.learn import quiet_study, read_training, warn_of_ignored
+from rulegen.data.table import Examples
 from rulegen.errors import DataError, OptionError
+from rulegen.learning.duplicates import find_duplicates
 from rulegen.learning.validation import make_splits
 from rulegen.options.base import refuse_outside
 from rulegen.options.learning import LearnOptions
@@ -25,8 +27,8 @@ MAX_FOLDS = 100
 def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> CrossValidation:
     """Learn `cv` times with the options of `learn`, each time scoring the rows held out.
 
-    A group, or a set of identical rows, stays in one fold; with `time`, each fold is later than
-    the rows that it was learned from.
+    A group, or the copies of one case, stay in one fold; with `time`, each fold is later than the
+    rows that it was learned from.
 
     >>> table = {"x": [*range(0, 30), *range(50, 80)], "y": ["a"] * 30 + ["b"] * 30}
     >>> found = cross_validate(table, "y", cv=3)
@@ -38,15 +40,24 @@ def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> Cross
         raise OptionError(f"cross-validation takes from 2 to {MAX_FOLDS} folds, not {cv!r}")
     training = LearnOptions.pick(options)
     examples, _ = read_training(data, target, ReadOptions.pick(options), training)
+    warn_of_ignored(examples.ignored)
+    _note_duplicates(examples, training)
     splits = make_splits(
-        examples, folds=cv, group=training.group, time=training.time, seed=training.seed
+        examples,
+        folds=cv,
+        group=training.group,
+        time=training.time,
+        seed=training.seed,
+        strict=True,
     )
     if len(splits) < cv:
         raise DataError(f"the rows divide into only {len(splits)} folds, not {cv}")
     folds, scores = [], []
     for number, split in enumerate(splits, 1):
         log.info(f"Fold {number} of {cv}")
-        rules = learn(examples.take(np.flatnonzero(split.training)), target, **options)
+        rules = quiet_study(
+            examples.take(np.flatnonzero(split.training)), target, options, False
+        ).rules
         held = examples.take(np.flatnonzero(split.held_out))
         found = summarise(rules, tally_rows(rules, held.table, held.target), training.cost_matrix)
         folds.append(found)
@@ -59,3 +70,13 @@ def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> Cross
         sizes=tuple(each["size"] for each in scores),
         folds=tuple(folds),
     )
+
+
+def _note_duplicates(examples: Examples, options: LearnOptions) -> None:
+    """Unless the user has divided the rows, the scores depend on what repeated rows are."""
+    if options.extra_columns:
+        return
+    duplicates = find_duplicates(examples)
+    note = duplicates.note(examples.n_rows)
+    if note:
+        log.warning(note + "; these scores are for cases that are new" * duplicates.are_ambiguous)

@@ -1,6 +1,7 @@
 """`rulegen.learn`: a table in, a rule base out."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.database.addresses import in_database
 from rulegen.errors import OptionError, suggestion
+from rulegen.learning.advice import ignored_text
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.results import Study
 from rulegen.model import ELSE, Rule, RuleBase
@@ -34,7 +36,7 @@ def learn(data: Any, target: str, **options: Any) -> RuleBase:
     >>> learn(table, target="loan").size
     1
     """
-    return _study(data, target, options, explain=False).rules
+    return _told(quiet_study(data, target, options, explain=False)).rules
 
 
 def study(data: Any, target: str, **options: Any) -> Study:
@@ -45,10 +47,24 @@ def study(data: Any, target: str, **options: Any) -> Study:
     >>> found.rules.size, found.estimates[0].measure, found.estimates[0].baseline
     (1, 'accuracy', 0.6)
     """
-    return _study(data, target, options, explain=True)
+    return _told(quiet_study(data, target, options, explain=True))
 
 
-def _study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Study:
+def _told(found: Study) -> Study:
+    warn_of_ignored(found.ignored)
+    for note in found.notes:
+        log.warning(note)
+    return found
+
+
+def warn_of_ignored(ignored: Mapping[str, str]) -> None:
+    """No column is set aside in silence."""
+    if ignored:
+        log.warning(ignored_text(ignored))
+
+
+def quiet_study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Study:
+    """A study whose notes and ignored columns are the caller's to pass on."""
     refuse_unknown(
         given, [name for group in (*OPTION_GROUPS, SampleOptions) for name in group.names()]
     )
@@ -73,8 +89,6 @@ def _learned(
     explain: bool,
 ) -> Study:
     found = learn_rules(examples, options, growing, validation, explain)
-    for note in found.notes:
-        log.warning(note)
     rules = replace(found.rules, origin=origin(examples, recorded(options), growing, reading))
     return replace(found, rules=rules, ignored=examples.ignored, unlabelled=examples.unlabelled)
 

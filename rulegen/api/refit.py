@@ -29,6 +29,7 @@ from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
 from rulegen.scoring.counting import recount
+lazy from rulegen.api.learn import warn_of_ignored
 
 log = logging.getLogger("rulegen")
 
@@ -207,6 +208,10 @@ def _candidates(
         weights=learning.weights,
         ignore=learning.ignore,
         extras=learning.extra_columns,
+    )
+    read = {name_key(each.name) for each in needed}
+    warn_of_ignored(
+        {name: why for name, why in found.ignored.items() if name_key(name) not in read}
     )
     declared = {name_key(each.name): each for each in rule_base.inputs}
     columns = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.api.learn import read_training
+from rulegen.api.learn import read_training, warn_of_ignored
 from rulegen.data.reader import read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, OptionError, suggestion
@@ -47,6 +47,7 @@ def tree(data: Any, target: str, **options: Any) -> TreeStudy:
     growing.refuse_idle_confidence()
     examples = without_outlying_targets(examples)
     validation = validation and without_outlying_targets(validation)
+    warn_of_ignored(examples.ignored)
     return TreeStudy(examples, validation, growing, training, reading)
 
 

@@ -14,6 +14,7 @@ import click
 from rulegen.cli.process import streamline
 from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
+lazy from rulegen.cli.flags import with_flags
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -39,7 +40,7 @@ COMMANDS = {
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = click.style("warning: ", fg="yellow") if record.levelno >= logging.WARNING else ""
-        _say(prefix + record.getMessage())
+        _say(prefix + with_flags(record.getMessage()))
 
 
 def _say(line: str) -> None:

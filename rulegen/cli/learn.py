@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from rulegen.cli import common
+from rulegen.cli.flags import with_flags
 from rulegen.database.addresses import database_file
 from rulegen.errors import OptionError
 from rulegen.options.database import SampleOptions
@@ -16,15 +17,14 @@ from rulegen.options.reading import ReadOptions
 from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, text_table
+lazy from rulegen.learning.advice import ignored_text
+lazy from rulegen.learning.estimates import score_text
 
 if TYPE_CHECKING:
-    from rulegen.learning.estimates import Estimate
     from rulegen.learning.results import Study
     from rulegen.learning.tradeoff import Tradeoff
 
 log = logging.getLogger("rulegen")
-
-_MOST_IGNORED_NAMED = 10
 
 
 @common.command()
@@ -66,7 +66,7 @@ def command(
       rulegen learn loans.csv --target decision --max-rules 5 --cost-matrix decline:approve=4
       rulegen learn postgresql://ann@host/bank --table loans --target decision
     """
-    from rulegen.api.learn import study
+    from rulegen.api.learn import quiet_study
     from rulegen.formats import emit, save
 
     if show_dropped and options.get("pruner") not in ("classic", "pessimistic"):
@@ -78,7 +78,9 @@ def command(
         raise OptionError("--dialect is for writing SQL; name a .sql file with -o")
     common.guard_output(output, "rules", force)
     common.guard_output(plot, "svg", force)
-    found = study(data, target, **options)
+    found = quiet_study(data, target, options, explain=True)
+    for note in found.notes:
+        log.warning(note)
     if (tradeoff or plot) and found.tradeoff is None:
         raise OptionError("a trade-off needs the list pruner, and enough rows to validate on")
     if plot and found.tradeoff:
@@ -102,36 +104,16 @@ def _summary(found: Study) -> Iterator[str]:
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
     size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
     yield f"Learned {counted(len(rules.rules), 'rule')} with {size} from {counted(rows, 'row')}."
-    yield from (_estimate_text(each, rows) for each in found.estimates)
-    if not found.estimates:
-        yield "No estimate: there are too few rows to hold any out, so the rules fit them all."
-    ignored = [f"{name} ({reason})" for name, reason in found.ignored.items()]
-    if ignored:
-        more = len(ignored) - _MOST_IGNORED_NAMED
-        named = ", ".join(ignored[:_MOST_IGNORED_NAMED]) + f" and {more:,} more" * (more > 0)
-        yield f"Ignored {named}."
+    yield from found.estimate_lines()
+    if found.ignored:
+        yield ignored_text(found.ignored)
     if found.unlabelled:
         yield f"Left out {counted(found.unlabelled, 'row')} with no target."
 
 
-def _score_text(measure: str, score: float) -> str:
-    return f"{score:.1%}" if measure == "accuracy" else f"{score:.3f}"
-
-
-def _estimate_text(found: Estimate, all_rows: int) -> str:
-    baseline = "majority baseline" if found.measure == "accuracy" else "baseline"
-    rows = (
-        "rows held out in turn" if found.rows == all_rows else counted(found.rows, "held-out row")
-    )
-    return (
-        f"Estimated {found.measure} {_score_text(found.measure, found.score)} on {rows} "
-        f"({baseline} {_score_text(found.measure, found.baseline)})."
-    )
-
-
 def _tradeoff_table(tradeoff: Tradeoff) -> str:
     rows = [
-        [f"{p.size:,}", f"{p.rules:,}", _score_text(tradeoff.measure, p.score), "chosen" * p.chosen]
+        [f"{p.size:,}", f"{p.rules:,}", score_text(tradeoff.measure, p.score), "chosen" * p.chosen]
         for p in tradeoff.points
     ]
     table = text_table(["size", "rules", tradeoff.measure, ""], rows)
@@ -148,7 +130,7 @@ def _as_json(found: Study) -> dict[str, Any]:
         "estimates": [asdict(each) for each in found.estimates],
         "tradeoff": found.tradeoff and asdict(found.tradeoff),
         "dropped": [str(each) for each in found.dropped],
-        "notes": found.notes,
+        "notes": [with_flags(note) for note in found.notes],
         "ignored": found.ignored,
         "unlabelled": found.unlabelled,
     }

@@ -72,7 +72,7 @@ class Grid(Source):
         self._noted_empty = self._noted_header = False
         if self.header_line > 1 and options.header_line is None:
             place = f"{self.line_word} {self.header_line}"
-            log.info(f"{label}: the header is on {place} (--header-line chooses another)")
+            log.info(f"{label}: the header is on {place} (header_line= chooses another)")
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -104,7 +104,7 @@ class Grid(Source):
             self._note_last_row(block, blank)
         if empty and not self._noted_empty and not self.options.empty_rows:
             self._noted_empty = True
-            log.warning(f"{self.label}: kept {counted(empty, 'empty row')} (see --empty-rows skip)")
+            log.warning(f'{self.label}: kept {counted(empty, "empty row")} (see empty_rows="skip")')
 
     def _note_repeated_header(self, block: Sequence[pa.Array]) -> None:
         """Files joined end to end leave one. It stays a row, as cells may hold columns' names."""

@@ -136,7 +136,7 @@ def _weigh_strays(
     others = listed(coded.texts.take(strays[:3]).to_pylist())
     log.warning(
         f"column {shown(cells.name)} is read as categories: beside {noun}s it holds {others} "
-        "(--missing names the markers of a missing value)"
+        "(missing= names the markers of a missing value)"
     )
 
 

@@ -115,7 +115,7 @@ def note_trimmed(name: str, texts: Collection[str]) -> None:
     if alike:
         log.warning(
             f"column {shown(name)} has values that differ only by the spaces around them, "
-            f"and count as one (--no-trim keeps them apart): {listed(alike)}"
+            f"and count as one (trim=False keeps them apart): {listed(alike)}"
         )
 
 

@@ -142,7 +142,7 @@ def _is_amount(column: Column) -> bool:
         guess, other = ("amounts", "classification") if amount else ("classes", "regression")
         log.info(
             f"taking the {len(distinct)} values of {shown(column.name)} as {guess}; "
-            f"--task {other} overrides this"
+            f'task="{other}" overrides this'
         )
     return amount
 

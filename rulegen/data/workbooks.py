@@ -47,7 +47,7 @@ class Sheet(Grid):
         fitting = [table[1:] for table in tables if table[0] == best]
         name, header_row, self._rows = fitting[0]
         if len(fitting) > 1:
-            log.warning(f"{label}: reading the sheet {shown(name)} (--sheet chooses another)")
+            log.warning(f"{label}: reading the sheet {shown(name)} (sheet= chooses another)")
         super().__init__(label, header_row, expected, options)
         self._uncalculated = _uncalculated(path, name)
 

@@ -1,6 +1,9 @@
-"""What the user should know about a learned list before trusting it."""
+"""What the user should know about a learned list before trusting it.
 
-from collections.abc import Iterator
+Advice names an option as `keyword=`, and the command line spells that as its flag.
+"""
+
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,6 +19,7 @@ _TOO_GOOD = 0.03
 _ROWS_PER_BIN = 5
 _MOST_ROWS = 50_000
 _MOST_NAMED = 5
+_MOST_IGNORED_NAMED = 10
 
 
 def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
@@ -23,7 +27,7 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
     for name in _giveaways(rule_base, examples):
         yield (
             f"{name_text(name)} alone gives away {name_text(rule_base.target)}; if it is not known "
-            f"when the decision is made, leave it out with --ignore"
+            f"when the decision is made, leave it out with ignore="
         )
     given = {rule.outcome for rule in rule_base.all_rules}
     never = [label_text(label) for label in rule_base.classes if label not in given]
@@ -31,8 +35,15 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
         more = f" and {len(never) - _MOST_NAMED} more" if len(never) > _MOST_NAMED else ""
         yield (
             f"no rule predicts {', '.join(never[:_MOST_NAMED])}{more}; if that matters, use "
-            "--balanced, --class-weights or --cost-matrix, or --objective risk for tiers of risk"
+            'balanced=True, class_weights= or cost_matrix=, or objective="risk" for tiers of risk'
         )
+
+
+def ignored_text(ignored: Mapping[str, str]) -> str:
+    """Each column that was set aside, with the reason."""
+    named = [f"{name} ({reason})" for name, reason in ignored.items()]
+    more = len(named) - _MOST_IGNORED_NAMED
+    return f"Ignored {', '.join(named[:_MOST_IGNORED_NAMED])}{f' and {more:,} more' * (more > 0)}."
 
 
 def _giveaways(rule_base: RuleBase, examples: Examples) -> list[str]:

@@ -8,9 +8,11 @@ from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.learning.classic import Dropped, Pruned, prune_rules
 from rulegen.learning.conversion import tree_to_rules
-from rulegen.learning.estimates import Estimate, estimate
+from rulegen.learning.duplicates import find_duplicates
+from rulegen.learning.estimates import Estimate, scored
 from rulegen.learning.objective import Aim
 from rulegen.learning.postprocess import presented, with_best_outcomes, within_budget
+from rulegen.learning.readability import plainly_written
 from rulegen.learning.results import Study
 from rulegen.learning.validation import (
     CLASSIC_SHARE,
@@ -20,10 +22,9 @@ from rulegen.learning.validation import (
     divide,
     splits_for,
 )
-from rulegen.model import RuleBase, Task
+from rulegen.model import RuleBase
 from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.trees.learner import learn_tree
 
 _TEST_SHARE = 0.25
@@ -94,6 +95,8 @@ class TreeRules:
         if self.pruner != "none" and growing.leaves != "linear":
             # Pruning and the budget have moved rows from one rule to another.
             rules = with_best_outcomes(rules, examples, self.aim)
+        if self.pruner != "none":
+            rules = plainly_written(rules, examples.table)
         return Pruned(rules, pruned.dropped)
 
     def _growing(self) -> TreeOptions:
@@ -122,13 +125,7 @@ class TreeRules:
         for split in splits_for(examples, options, None, _TEST_SHARE):
             training, test = divide(examples, split)
             rules = self._learned(training, validation).rule_base
-            fired = fired_rules(rules, test.table)
-            if rules.task is Task.REGRESSION:
-                answers = (outcomes(rules, test.table, fired) - test.target.values) ** 2
-            else:
-                labels = [test.target.classes.index(rule.outcome) for rule in rules.all_rules]
-                answers = np.array(labels, float)[fired]
-            return estimate(test, np.arange(test.n_rows), answers, self.aim)
+            return scored(rules, find_duplicates(test).merged(test), self.aim)
         return []
 
 

@@ -7,11 +7,14 @@ from typing import Any
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.learning.advice import advice
+from rulegen.learning.duplicates import Duplicates, find_duplicates
+from rulegen.learning.estimates import scored
 from rulegen.learning.from_trees import TreeRules
 from rulegen.learning.objective import Aim
 from rulegen.learning.results import Study
 from rulegen.learning.search.pruner import ListLearner
 from rulegen.learning.target_outliers import without_outlying_targets
+from rulegen.learning.tiers import recounted
 from rulegen.model.categories import with_named_categories
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -47,17 +50,60 @@ def learn_rules(
     aim = Aim.of(examples, options)
     asked = tree_options.changed()
     pruner = options.pruner or _usual_pruner(asked)
+    duplicates = find_duplicates(examples)
+    cases = examples if pruner == "none" else duplicates.merged(examples)
     if pruner != "list":
-        found = TreeRules(pruner, aim, options, tree_options).study(examples, validation, explain)
+        found = TreeRules(pruner, aim, options, tree_options).study(cases, validation, explain)
     elif unused := [name for name in asked if name not in _FOR_SEED_TREES]:
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
-        found = ListLearner(examples, validation, aim, options, tree_options).study(explain)
+        found = ListLearner(cases, validation, aim, options, tree_options).study(explain)
     every = {name: column.categories for name, column in examples.table.columns.items()}
     rules = with_named_categories(found.rules, every)
+    if cases is not examples:
+        rules = recounted(rules, examples, aim)
     if aim.positive is not None:
         rules = replace(rules, positive=examples.target.classes[aim.positive])
-    return replace(found, rules=rules, notes=tuple(advice(rules, examples, aim)))
+    is_divided = bool(validation or options.group or options.time)
+    found = _with_note_on(duplicates, replace(found, rules=rules), examples.n_rows, is_divided)
+    found = _beside_fit(found, cases, aim, may_lower=not (validation or options.time))
+    return replace(found, notes=(*found.notes, *advice(rules, examples, aim)))
+
+
+def _with_note_on(duplicates: Duplicates, found: Study, n_rows: int, is_divided: bool) -> Study:
+    """A user who has divided the rows has settled any doubt about what new rows are like."""
+    note = duplicates.note(n_rows)
+    if note is None or (is_divided and (duplicates.are_ambiguous or duplicates.situations)):
+        return found
+    if duplicates.are_ambiguous:
+        why = "it would depend on whether the repeated rows are copies"
+        found = replace(found, estimates=(), no_estimate=why)
+    return replace(found, notes=(note,))
+
+
+def _beside_fit(found: Study, examples: Examples, aim: Aim, may_lower: bool) -> Study:
+    """The estimates come from other lists than the one written, so its own score is set by them.
+
+    Unless `may_lower`, the held-out rows are of another time or source, and may well be easier.
+    """
+    if not found.estimates:
+        return found
+    fits = scored(found.rules, examples, aim)
+    estimates = [replace(e, fit=fit.score) for e, fit in zip(found.estimates, fits, strict=True)]
+    chief, notes = estimates[0], list(found.notes)
+    fit, score = chief.figure(fits[0].score), chief.figure(chief.score)
+    if chief.exceeds_fit and may_lower:
+        estimates = [replace(each, fit=each.score) for each in fits]
+        notes.append(
+            f"the rules score {fit} on their own rows, where lists learned in validation scored "
+            f"{score}, so the estimate is their own score; another seed= may find better rules"
+        )
+    elif chief.is_overfitted:
+        notes.append(
+            f"the rules score {fit} on their own rows but {score} on others, "
+            "so the counts and probabilities in them are too good"
+        )
+    return replace(found, estimates=tuple(estimates), notes=tuple(notes))
 
 
 def _usual_pruner(asked: Mapping[str, Any]) -> str:

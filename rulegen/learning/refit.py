@@ -1,5 +1,6 @@
 """Learning again around a user's edits: pruning a list in place, or extending its pinned rules."""
 
+import logging
 from dataclasses import replace
 from itertools import count
 
@@ -18,7 +19,10 @@ from rulegen.model.algebra import conjoin
 from rulegen.model.validation import unguarded_inputs
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.phrases import counted
 from rulegen.scoring.evaluator import fired_rules, rule_mask
+
+log = logging.getLogger("rulegen")
 
 
 def relearn(
@@ -66,7 +70,14 @@ def _extended(
     validation = validation and _left_over(pinned, validation, options)
     if validation and not validation.n_rows:
         raise DataError("the pinned rules leave no row of the validation table to validate on")
-    learned = learn_rules(examples, options, TreeOptions(), validation).rules
+    found = learn_rules(examples, options, TreeOptions(), validation, explain=True)
+    for note in found.notes:
+        log.warning(note)
+    if pinned.rules:
+        log.info(f"The pinned rules leave {counted(examples.n_rows, 'row')}. For those:")
+    for line in found.estimate_lines():
+        log.info(line)
+    learned = found.rules
     # A name that an old rule had would lend the new one its comments.
     taken = {rule.name for rule in rule_base.rules}
     names = (name for number in count(1) if (name := f"R{number}") not in taken)

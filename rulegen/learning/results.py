@@ -13,9 +13,9 @@ from rulegen.model import RuleBase
 class Study:
     """The rules, and what was found on the way to them.
 
-    `estimates` is empty if the table was too small to hold rows out. Only the list pruner has a
-    `tradeoff`, and only the classic ones say what they `dropped`. `ignored` gives the reason for
-    each column set aside, and `unlabelled` counts the rows that had no target.
+    If `estimates` is empty, `no_estimate` says why. Only the list pruner has a `tradeoff`, and only
+    the classic ones say what they `dropped`. `ignored` gives the reason for each column set aside,
+    and `unlabelled` counts the rows that had no target.
     """
 
     rules: RuleBase
@@ -25,3 +25,8 @@ class Study:
     notes: tuple[str, ...] = ()
     ignored: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
+    no_estimate: str = "there are too few rows to hold any out, so the rules fit them all"
+
+    def estimate_lines(self) -> list[str]:
+        """The estimates as a summary states them."""
+        return [*map(str, self.estimates)] or [f"No estimate: {self.no_estimate}."]

@@ -20,13 +20,13 @@ def with_shared_test_hoisted(rule_base: RuleBase, table: Table) -> RuleBase:
         start -= 1
     if start == len(rules) - 1:
         return rule_base
-    opposite = Rule("", (_opposite(shared, table),), default.outcome)
+    exemption = Rule("", (opposite(shared, table),), default.outcome)
     rest = [
         replace(rule, conditions=tuple(each for each in rule.conditions if each != shared))
         for rule in rules[start:-1]
     ]
     default = replace(default, outcome=rules[-1].outcome)
-    return replace(rule_base, rules=(*rules[:start], opposite, *rest), default=default)
+    return replace(rule_base, rules=(*rules[:start], exemption, *rest), default=default)
 
 
 def with_exemption_folded(rule_base: RuleBase, table: Table, max_tests: int) -> RuleBase:
@@ -36,7 +36,7 @@ def with_exemption_folded(rule_base: RuleBase, table: Table, max_tests: int) -> 
         is_exemption = _size(exemption) == 1 and exemption.outcome == rule_base.default.outcome
         if not is_exemption or _size(last) >= max_tests:
             break
-        conditions = (*last.conditions, _opposite(exemption.conditions[0], table))
+        conditions = (*last.conditions, opposite(exemption.conditions[0], table))
         rule_base = replace(rule_base, rules=(*earlier, replace(last, conditions=conditions)))
     return rule_base
 
@@ -45,7 +45,7 @@ def _size(rule: Rule) -> int:
     return sum(condition.size for condition in rule.conditions)
 
 
-def _opposite(condition: Condition, table: Table) -> Condition:
+def opposite(condition: Condition, table: Table) -> Condition:
     """It speaks of gaps only if the column has some."""
     (test,) = complement(condition)
     if isinstance(test, Member) and test.negated and isinstance(test.values[0], bool):

@@ -27,7 +27,7 @@ class Standings:
     """Each row's first and second matching rule, as indices into `all_rules`."""
 
     def __init__(self, rule_base: RuleBase, examples: Examples, aim: Aim) -> None:
-        self.rule_base, self.examples = rule_base, examples
+        self.rule_base, self.examples, self.aim = rule_base, examples, aim
         n_rules = len(rule_base.rules)
         self.first = np.full(examples.n_rows, n_rules, np.min_scalar_type(n_rules))
         self.second = self.first.copy()

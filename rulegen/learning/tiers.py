@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.table import Examples
+from rulegen.learning.objective import Aim
 from rulegen.learning.postprocess import within_budget
 from rulegen.model import Evidence, RuleBase
 from rulegen.model.evidence import with_evidence
@@ -34,6 +35,12 @@ def in_order_of_risk(
         rule_base = replace(rule_base, rules=tuple(rules[index] for index in order))
         rule_base = within_budget(rule_base, examples, min_rows)
     return rule_base
+
+
+def recounted(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+    """A finished list with the counts of other rows; tiers of risk still fall."""
+    counted = recount(rule_base, examples)
+    return counted if aim.positive is None else with_falling_risks(counted, aim.positive)
 
 
 def with_falling_risks(rule_base: RuleBase, positive: int) -> RuleBase:

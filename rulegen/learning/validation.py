@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rulegen.data.source import name_key
 from rulegen.data.table import Column, Examples
 from rulegen.errors import DataError
+from rulegen.learning.duplicates import find_duplicates, mixed, row_hashes
 from rulegen.model import Kind, Task
 from rulegen.options.learning import TrainingOptions
 
@@ -15,12 +16,6 @@ from rulegen.options.learning import TrainingOptions
 FEWEST_ROWS_TO_VALIDATE = 30
 PRUNING_FOLDS = 5
 CLASSIC_SHARE = 1 / 3  # The classic half for training and quarter for validation.
-
-# Inputs that recur more often than this are a common situation, not copies of one case, and
-# holding all their rows out at once would test the rules on something that never happens.
-MOST_COPIES = 25
-_MOST_COPIED_SHARE = 1 / 40
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Split(NamedTuple):
@@ -38,12 +33,14 @@ def make_splits(
     group: str | None = None,
     time: str | None = None,
     seed: int = 0,
+    strict: bool = False,
 ) -> list[Split]:
     """A split for each of `folds`, or else one that holds out `share` of the rows.
 
-    Classes are spread evenly, and a group or a set of identical rows stays together. With `time`
+    Classes are spread evenly, and a group or the copies of a case stay together. With `time`
     the held-out rows are later than all training rows. `group` and `time` name `examples.extras`.
-    A table too small to divide gives fewer splits, or none.
+    A table too small to divide gives fewer splits, or none. If `strict`, rows that may be copies
+    stay together too.
     """
     groups = None if group is None else _group_numbers(_extra(examples, group))
     if time is not None:
@@ -51,7 +48,7 @@ def make_splits(
         if groups is not None:
             splits = [Split(early & ~np.isin(groups, groups[late]), late) for early, late in splits]
     else:
-        places = _places(examples, groups, seed)
+        places = _places(examples, groups, seed, strict)
         if folds:
             held = [places % folds == fold for fold in range(folds)]
         else:
@@ -115,37 +112,22 @@ def _by_time(column: Column, folds: int | None, share: float) -> list[Split]:
     ]
 
 
-def _places(examples: Examples, groups: NDArray[np.int64] | None, seed: int) -> NDArray[np.int64]:
+def _places(
+    examples: Examples, groups: NDArray[np.int64] | None, seed: int, strict: bool
+) -> NDArray[np.int64]:
     """Each row's place in a shuffled line sorted by target; rows that belong together share one."""
-    keys = (
-        _row_hashes(examples, seed) if groups is None else _mixed(groups, np.uint64(seed % 2**64))
-    )
-    _, firsts, units, copies = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
+    cases: NDArray[Any] | None = groups
     if groups is None:
-        common = copies[units] > min(
-            MOST_COPIES, max(_MOST_COPIED_SHARE * len(keys), MOST_COPIES / 5)
-        )
-        if common.any():
-            keys = np.where(common, _mixed(np.arange(len(keys)), keys), keys)
-            _, firsts, units = np.unique(keys, return_index=True, return_inverse=True)
+        found = find_duplicates(examples)
+        cases = np.arange(examples.n_rows) if found.are_ambiguous and not strict else found.cases
+    if cases is None:
+        keys = row_hashes(list(examples.table.columns.values()), examples.n_rows, seed)
+    else:
+        keys = mixed(cases, np.uint64(seed % 2**64))
+    _, firsts, units = np.unique(keys, return_index=True, return_inverse=True)
     strata = examples.target.values[firsts]
     if examples.target.task is Task.REGRESSION:
         strata = np.searchsorted(np.sort(strata), strata) * 10 // len(strata)
     places = np.empty(len(firsts), np.int64)
     places[np.argsort(strata.astype(np.uint16), kind="stable")] = np.arange(len(firsts))
     return places[units]
-
-
-def _row_hashes(examples: Examples, seed: int) -> NDArray[np.uint64]:
-    hashes = np.full(examples.n_rows, seed % 2**64, np.uint64)
-    for column in examples.table.columns.values():
-        values = column.values
-        hashes = _mixed(values if column.kind is Kind.CATEGORY else values.view(np.int64), hashes)
-    return hashes
-
-
-def _mixed(values: NDArray[Any], hashes: Any) -> NDArray[np.uint64]:
-    mixed = (values.astype(np.uint64) ^ hashes) * _MIXER
-    return (mixed ^ (mixed >> np.uint64(29))) * _MIXER

@@ -1,6 +1,8 @@
 """`rulegen.learn` as scikit-learn estimators."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from inspect import Parameter, Signature
 from typing import Any, Self
@@ -12,7 +14,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from rulegen.api.learn import learn
+from rulegen.api.learn import quiet_study, warn_of_ignored
 from rulegen.data.frames import open_frame
 from rulegen.data.reader import read_examples, read_inputs
 from rulegen.data.table import Examples, Table
@@ -27,6 +29,9 @@ from rulegen.scoring.costs import class_index
 from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.sklearn.features import input_names
 
+log = logging.getLogger("rulegen")
+
+_said: set[str] = set()
 _MOST_REPEATED_ROWS = 100_000
 _SET_BY_FIT = {"task", "weights", "validation", "seed"}
 _FOR_FILES = set(FileOptions.names()) - {"missing", "missing_in"}
@@ -119,7 +124,26 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         )
         if examples.unlabelled:
             raise DataError(f"y is blank or missing in {examples.unlabelled:,} of its rows")
-        self.rules_ = learn(_as_frequencies(examples), target=target, **options)
+        found = quiet_study(_as_frequencies(examples), target, options, explain=False)
+        self.rules_, self.notes_, self.ignored_ = found.rules, found.notes, dict(found.ignored)
+        warn_of_ignored(found.ignored)
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """A search or a cross-validation fits the same columns again and again."""
+
+    def is_new(record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        is_said = record.levelno < logging.WARNING or message in _said
+        _said.add(message)
+        return not is_said
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def _as_frequencies(examples: Examples) -> Examples:
@@ -136,7 +160,8 @@ def _as_frequencies(examples: Examples) -> Examples:
 class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
     """A short list of rules that predicts classes; after `fit`, it is in `rules_`.
 
-    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed.
+    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed. Advice
+    is kept in `notes_`, and the columns set aside in `ignored_`.
 
     >>> X, y = [[age] for age in range(20, 60)], ["young"] * 20 + ["old"] * 20
     >>> RuleClassifier(max_rules=3).fit(X, y).predict([[25], [55]]).tolist()
@@ -149,7 +174,8 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         """Learn from an array or a frame, which may have text columns and gaps."""
         labels = self._checked_target(y, None)
         check_classification_targets(labels)
-        self._learn(X, labels, getattr(y, "name", None), sample_weight, Task.CLASSIFICATION)
+        with _each_warning_once():
+            self._learn(X, labels, getattr(y, "name", None), sample_weight, Task.CLASSIFICATION)
         self.classes_ = np.unique(labels)
         return self
 
@@ -175,7 +201,8 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
 class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
     """A short list of rules that predicts numbers; after `fit`, it is in `rules_`.
 
-    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed.
+    It takes the options of `rulegen.learn` as keywords, with `random_state` for the seed. Advice
+    is kept in `notes_`, and the columns set aside in `ignored_`.
 
     >>> X, y = [[age] for age in range(20, 60)], [1.5] * 20 + [4.0] * 20
     >>> RuleRegressor().fit(X, y).predict([[25], [55]]).tolist()
@@ -187,7 +214,8 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a frame, which may have text columns and gaps."""
         amounts = self._checked_target(y, np.float64)
-        self._learn(X, amounts, getattr(y, "name", None), sample_weight, Task.REGRESSION)
+        with _each_warning_once():
+            self._learn(X, amounts, getattr(y, "name", None), sample_weight, Task.REGRESSION)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

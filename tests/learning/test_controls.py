@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulegen
 from rulegen.errors import OptionError
+from rulegen.sklearn import RuleClassifier
 from tests.learning.tables import accuracy, planted, rare, smooth, used
 
 PRUNERS = ["list", "classic", "pessimistic", "none"]
@@ -44,7 +46,7 @@ def test_every_point_of_the_tradeoff_can_be_picked():
 def test_a_class_that_is_never_predicted_is_named_with_the_remedy(caplog):
     rulegen.learn(rare(6_000), "y")
     assert 'no rule predicts "fraud"' in caplog.text
-    assert "--objective risk" in caplog.text
+    assert 'objective="risk"' in caplog.text
 
 
 @pytest.mark.parametrize("pruner", ["list", "classic"])
@@ -123,3 +125,34 @@ def test_ids_are_ignored_and_a_leak_is_named():
 def test_options_that_make_no_sense_are_refused(options, message):
     with pytest.raises(OptionError, match=message):
         rulegen.learn(planted(100), "y", **options)
+
+
+def test_the_command_line_spells_advice_as_flags(run, tmp_path):
+    pd.DataFrame(rare(3_000)).to_csv(tmp_path / "t.csv", index=False)
+    assert (
+        "--cost-matrix, or --objective risk" in run("learn", tmp_path / "t.csv", "-t", "y").stderr
+    )
+
+
+@pytest.mark.parametrize("call", [rulegen.learn, rulegen.cross_validate, rulegen.tree])
+def test_a_column_set_aside_is_named_once(call, caplog):
+    call(rare(600) | {"case_id": range(600)}, "y")
+    assert caplog.text.count("case_id (looks like an ID)") == 1
+    assert caplog.text.count("no rule predicts") <= 1
+
+
+def test_scikit_learn_s_loops_hear_no_advice(caplog):
+    table = pd.DataFrame(rare(600)).assign(ticket_id=range(600))
+    for _ in range(2):
+        fitted = RuleClassifier().fit(table.drop(columns="y"), table.y)
+    assert [each.getMessage() for each in caplog.records] == [
+        "Ignored ticket_id (looks like an ID)."
+    ]
+    assert "balanced=True" in fitted.notes_[0]
+
+
+def test_extending_states_an_estimate(caplog):
+    caplog.set_level("INFO", "rulegen")
+    rules = rulegen.parse('PREDICT y INPUT a NUMBER PINNED R1: IF a > 0.9 THEN "bad" ELSE "good"')
+    rulegen.refit(rules, planted(600), extend=True)
+    assert "95% interval" in caplog.text

@@ -43,7 +43,7 @@ def test_classification_agrees_with_scikit_learn():
     assert found.accuracy == metrics.accuracy_score(rows.y, given)
     assert found.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(rows.y, given))
     assert np.array_equal(found.confusion, metrics.confusion_matrix(rows.y, given, labels=labels))
-    expected = metrics.precision_recall_fscore_support(rows.y, given, labels=labels)
+    expected = metrics.precision_recall_fscore_support(rows.y, given, labels=labels, average=None)
     assert np.allclose(
         [(c.precision, c.recall, c.f1, c.rows) for c in found.classes], np.transpose(expected)
     )

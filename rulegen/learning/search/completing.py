@@ -11,6 +11,7 @@ from rulegen.learning.postprocess import (
     with_best_outcomes,
     within_budget,
 )
+from rulegen.learning.readability import plainly_written, readable
 from rulegen.learning.rewriting import with_exemption_folded, with_shared_test_hoisted
 from rulegen.learning.search.decoding import Test, decode
 from rulegen.learning.search.problem import Problem
@@ -32,6 +33,7 @@ class Completion:
     aim: Aim
     min_rows: int
     max_tests: int
+    max_size: int | None
 
     def rules(self, found: Found, price: float) -> RuleBase:
         examples, aim = self.examples, self.aim
@@ -45,14 +47,25 @@ class Completion:
             kept = max(kept, unmoved, key=lambda each: len(each.rules))
         if aim.positive is not None:
             kept = in_order_of_risk(kept, examples, aim.positive, self.min_rows)
-            rules = presented(with_best_outcomes(kept, examples, aim), examples)
+            kept = plainly_written(with_best_outcomes(kept, examples, aim), examples.table)
+            rules = presented(kept, examples)
             return with_falling_risks(rules, aim.positive)
         kept = with_best_outcomes(kept, examples, aim)
         if self.problem.copies and aim.is_plain:
             kept = with_best_outcomes(self._paying(kept, price), examples, aim)
         if self.min_rows == 1:  # The ELSE becomes a rule, and may have too few rows for one.
             kept = with_shared_test_hoisted(kept, examples.table)
-        return presented(with_exemption_folded(kept, examples.table, self.max_tests), examples)
+        kept = with_exemption_folded(kept, examples.table, self.max_tests)
+        if kept.task is Task.CLASSIFICATION:
+            kept = self._readable(kept)
+        return presented(plainly_written(kept, examples.table), examples)
+
+    def _readable(self, rule_base: RuleBase) -> RuleBase:
+        """The user's budget comes first."""
+        edited = readable(rule_base, self.examples, self.aim, self.max_tests)
+        kept = within_budget(edited, self.examples, self.min_rows)
+        is_short = self.max_size is None or kept.size <= self.max_size
+        return kept if is_short and (kept is edited or self.min_rows == 1) else rule_base
 
     def _paying(self, rule_base: RuleBase, price: float) -> RuleBase:
         """Less the rules that paid only on blurred rows, or only beside a blurred threshold."""

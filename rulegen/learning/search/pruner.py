@@ -94,7 +94,12 @@ class ListLearner:
         if (descent, index) not in self._lists:
             step, min_rows = descent.steps[index], self.options.min_rows
             completion = Completion(
-                self.examples, descent.problem, self.aim, min_rows, self.max_tests
+                self.examples,
+                descent.problem,
+                self.aim,
+                min_rows,
+                self.max_tests,
+                self.options.max_size,
             )
             self._lists[descent, index] = completion.rules(step.found, step.price)
         return self._lists[descent, index]
