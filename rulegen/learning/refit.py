@@ -40,11 +40,7 @@ def relearn(
     judges = examples if extend else validation or examples
     aim, classes = Aim.of(judges, options), judges.target.classes
     positive = None if aim.positive is None else classes[aim.positive]
-    origin = rule_base.origin
-    if origin and positive is None:  # Else the file would open as tiers of risk again.
-        kept = {k: v for k, v in origin.options.items() if k not in ("objective", "positive")}
-        origin = replace(origin, options=kept)
-    rule_base = replace(rule_base, positive=positive, origin=origin)
+    rule_base = replace(rule_base, positive=positive)
     if not extend:
         return _pruned(rule_base, judges, aim)
     if positive is not None:  # Another class may be the rarest in the rows that pinned rules leave.
