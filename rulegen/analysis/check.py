@@ -5,10 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from rulegen.analysis.findings import CheckResult, Finding, about
-from rulegen.analysis.idle_options import refuse_table_options
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
-from rulegen.analysis.misspellings import spelling_findings
 from rulegen.analysis.prover.search import Undecided
+from rulegen.analysis.spelling_checks import spelling_findings
 from rulegen.analysis.wording import listing
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
@@ -17,6 +16,7 @@ from rulegen.formats.parsing import UnknownInputError
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
+from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from rulegen.analysis.alignment import Change, changes
+from rulegen.analysis.changes import Change, changes
 from rulegen.analysis.equivalence import Example, compare
-from rulegen.analysis.idle_options import refuse_table_options
 from rulegen.analysis.wording import answer_text, json_values, row_text, rule_name
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
@@ -14,6 +13,7 @@ from rulegen.formats.dsl import outcome_text
 from rulegen.model import Label, RuleBase
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import label_key, validate
+from rulegen.options.base import refuse_table_options
 from rulegen.options.review import DiffOptions
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from rulegen.analysis.misspellings import lookalikes
+from rulegen.analysis.spelling_checks import lookalikes
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.formats.dsl import value_text
 from rulegen.model import Input, Kind, Label, Member, RuleBase, Task, Value

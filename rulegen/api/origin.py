@@ -3,14 +3,21 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
-from rulegen.data.hashing import data_hash
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.data.parallel import map_threads
 from rulegen.data.table import Examples
 from rulegen.model import Origin
 from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
 from rulegen.version import VERSION
+
+_BLOCK_ROWS = 65_536
+_DIGITS = 16
 
 
 def recorded(options: LearnOptions) -> LearnOptions:
@@ -38,3 +45,28 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def data_hash(examples: Examples) -> str:
+    """The same for the same inputs, target and weights, whatever the format or column order."""
+    target = examples.target
+    parts: list[tuple[object, NDArray[Any]]] = [
+        ((name, str(column.kind), column.categories), column.values)
+        for name, column in sorted(examples.table.columns.items())
+    ]
+    parts.append(((target.name, str(target.task), target.classes), target.values))
+    if examples.weights is not None:
+        parts.append(("weights", examples.weights))
+    return sha256(b"".join(map_threads(_digest, parts, examples.n_rows))).hexdigest()[:_DIGITS]
+
+
+def _digest(part: tuple[object, NDArray[Any]]) -> bytes:
+    description, values = part
+    digest = sha256(ascii(description).encode())
+    for start in range(0, len(values), _BLOCK_ROWS):
+        block = values[start : start + _BLOCK_ROWS]
+        if block.dtype.kind == "f":  # Zero and NaN each have more than one pattern of bits.
+            block = block + 0.0
+            block[np.isnan(block)] = np.nan
+        digest.update(np.ascontiguousarray(block, block.dtype.newbyteorder("<")).data)
+    return digest.digest()

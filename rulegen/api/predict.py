@@ -1,5 +1,6 @@
 """Scoring rows with a rule base."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from rulegen.atomic import StrPath
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.data.source import name_key
 from rulegen.database.addresses import in_database
-from rulegen.database.rule_files import rules_for
+from rulegen.formats import as_rule_base, format_of, load
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
 from rulegen.options.base import refuse_outside
@@ -91,3 +92,14 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
         groups = read.extras[by[0]] if by else None
         tally = tally_rows(rule_base, read.table, read.target, groups, read.unlabelled)
     return summarise(rule_base, tally, wanted.cost_matrix)
+
+
+def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleBase:
+    """Hand-written SQL is taken to be for the engine that holds `data`, unless told otherwise."""
+    if not isinstance(rules, str | os.PathLike):
+        return as_rule_base(rules)
+    if format_of(rules) == "sql" and not sql_options.get("dialect") and in_database(data, {}):
+        from rulegen.database.connect import dialect_of
+
+        sql_options["dialect"] = dialect_of(data)
+    return load(rules, **sql_options)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from rulegen.analysis.check import check
-from rulegen.analysis.idle_options import refuse_table_options
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_labelled
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
-from rulegen.options.report import ReportOptions
-from rulegen.render.report.measuring import measure
+from rulegen.options.base import refuse_table_options
+from rulegen.options.review import ReportOptions
+from rulegen.render.report.figures import measure
 from rulegen.render.report.page import render_page
 
 

@@ -25,6 +25,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 force_option = click.option(
     "--force", is_flag=True, help="Replace a file that holds data or a person's work."
 )
+value_option = click.option(
+    "--set",
+    "entries",
+    multiple=True,
+    metavar="INPUT=VALUE",
+    help="The value of an input; with nothing after = it is missing.",
+)
 
 
 def output_option[F: Callable[..., Any]](function: F) -> F:
@@ -177,3 +184,15 @@ def show(result: Any, as_json: bool) -> None:
         print_json(result.to_json())
     else:
         deliver(str(result))
+
+
+def entered_values(entries: tuple[str, ...], names: list[str]) -> dict[str, str | None]:
+    """The values given with --set. An input's name may itself hold "="."""
+    values = {}
+    for entry in entries:
+        if "=" not in entry:
+            raise click.UsageError(f"--set takes INPUT=VALUE, not {entry!r}")
+        fitting = (name for name in names if entry.startswith(f"{name}="))
+        name = max(fitting, key=len, default=entry.partition("=")[0])
+        values[name] = entry[len(name) + 1 :] or None
+    return values

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rulegen.cli import common, entering
+from rulegen.cli import common
 from rulegen.errors import DataError
 from rulegen.options.sql import SqlReadOptions
 
@@ -17,7 +17,7 @@ _HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken a
 
 @common.command()
 @click.argument("file")
-@entering.value_option
+@common.value_option
 @common.json_option
 @common.option_group(SqlReadOptions)
 def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -34,7 +34,7 @@ def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) 
     from rulegen.formats import load
 
     rule_base = load(file, **common.sql_options(options, file))
-    dialogue = consult(rule_base, entering.entered_values(entries, list(rule_base.inputs_by_name)))
+    dialogue = consult(rule_base, common.entered_values(entries, list(rule_base.inputs_by_name)))
     if dialogue.question is not None:
         _say(_HELP)
         while dialogue.question is not None:

@@ -55,8 +55,7 @@ for _parameter in command.params:  # `rulegen learn --help` explains these.
 
 
 def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> Any:
-    from rulegen.api.predict import evaluate
-    from rulegen.database.rule_files import rules_for
+    from rulegen.api.predict import evaluate, rules_for
 
     common.refuse_options(_FOR_LEARNING & set(options), "needs --cross-validate")
     if file is None or data is None:

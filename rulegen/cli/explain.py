@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli import common, entering
+from rulegen.cli import common
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
 from rulegen.options.scoring import PredictOptions
@@ -15,7 +15,7 @@ from rulegen.options.sql import SqlReadOptions
 @common.command()
 @click.argument("file")
 @click.argument("data", required=False)
-@entering.value_option
+@common.value_option
 @common.output_option
 @common.option_group(PredictOptions, skip=("rule", "reason"))
 @common.option_group(ExplainOptions)
@@ -42,7 +42,7 @@ def command(
     from rulegen.analysis.entries import input_named, typed_value
     from rulegen.analysis.explain import explain, reasons, refuse_steering
     from rulegen.formats import load
-    from rulegen.scoring.streaming import predict_to
+    from rulegen.scoring.predictions import predict_to
 
     settings, columns = ExplainOptions.pick(options), PredictOptions.pick(options)
     if (data is None) != bool(entries) or (entries and settings.row):
@@ -59,7 +59,7 @@ def command(
         return
     if output or columns.changed().keys() - {"json"}:
         raise click.UsageError("-o and the options for columns are for a whole table")
-    texts = entering.entered_values(entries, list(rule_base.inputs_by_name))
+    texts = common.entered_values(entries, list(rule_base.inputs_by_name))
     # Without the lists of categories, only `explain` itself warns of a near miss.
     inputs = {name: replace(input_named(rule_base, name), categories=()) for name in texts}
     row = {declared.name: typed_value(declared, texts[name]) for name, declared in inputs.items()}

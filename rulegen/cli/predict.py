@@ -31,8 +31,8 @@ def command(file: str, data: str, output: str | None, force: bool, **options: An
       rulegen predict loans.rules applications.csv --keep id --rule -o decisions.csv
       rulegen predict loans.rules postgresql://ann@host/bank --table applications --keep id
     """
-    from rulegen.database.rule_files import rules_for
-    from rulegen.scoring.streaming import predict_to
+    from rulegen.api.predict import rules_for
+    from rulegen.scoring.predictions import predict_to
 
     common.refuse_overwriting(output, file)
     common.refuse_overwriting(output, database_file(data))

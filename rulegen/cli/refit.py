@@ -43,7 +43,7 @@ def command(
       rulegen refit loans.rules loans.csv --unknown-to refer --unknown-in score
     """
     from rulegen import formats
-    from rulegen.analysis.alignment import changes
+    from rulegen.analysis.changes import changes
     from rulegen.api.refit import refit
 
     if in_place:

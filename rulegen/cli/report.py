@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.report import ReportOptions
+from rulegen.options.review import ReportOptions
 from rulegen.options.sql import SqlReadOptions
 
 

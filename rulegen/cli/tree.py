@@ -116,7 +116,7 @@ def _form(show: str, asked: str | None, output: str | None) -> str:
 
 
 def _text(study: TreeStudy, show: str, form: str, positive: str | None) -> str:
-    from rulegen.render.tree_trace import trace_text
+    from rulegen.render.tree_drawing import trace_text
 
     if show == "version-space":
         return str(study.version_space(positive))

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
-from rulegen.data.spark import is_spark_frame
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
 
@@ -179,3 +178,8 @@ def python_values(array: pa.Array | pa.ChunkedArray) -> list[Any]:
         if array.type == kind("ns"):
             return array.cast(kind("us"), safe=False).to_pylist()
     return array.to_pylist()
+
+
+def is_spark_frame(data: Any) -> bool:
+    spark = sys.modules.get("pyspark.sql")
+    return spark is not None and isinstance(data, spark.DataFrame)

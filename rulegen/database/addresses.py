@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from rulegen.data.spark import is_spark_frame
 from rulegen.options.database import SampleOptions
+lazy from rulegen.data.frames import is_spark_frame
 
 URL_FORM = "write ENGINE://USER@HOST:PORT/DATABASE; in a password after USER:, @ is %40"
 

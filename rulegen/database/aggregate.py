@@ -13,7 +13,7 @@ from rulegen.data.reader import target_markers
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE
 from rulegen.data.targets import declared_target
-from rulegen.database.binding import Scorer, exact_value
+from rulegen.database.columns import Scorer, exact_value
 from rulegen.database.connect import open_table
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from rulegen.data.files import note_idle_options
+from rulegen.data.frames import is_spark_frame
 from rulegen.data.source import shown
-from rulegen.data.spark import is_spark_frame
 from rulegen.database.addresses import database_file, scheme_of
 from rulegen.database.embedded import open_file
 from rulegen.database.relations import Connection, Relation, SqlRelation

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulegen.data.frames import is_spark_frame
 from rulegen.data.source import name_key, shown
-from rulegen.data.spark import is_spark_frame
-from rulegen.database.binding import Scorer
+from rulegen.database.columns import Scorer
 from rulegen.database.connect import open_table
 from rulegen.database.relations import Batch, Fetched, named
 from rulegen.database.source import DatabaseTable
@@ -21,7 +21,7 @@ from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import label_array
-from rulegen.scoring.streaming import PREDICTION, Scored, columns_by_rule, write_scored
+from rulegen.scoring.predictions import PREDICTION, Scored, columns_by_rule, write_scored
 
 
 def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Any:

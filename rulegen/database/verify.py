@@ -7,12 +7,18 @@ from typing import Any
 
 from rulegen.atomic import StrPath
 from rulegen.database.addresses import in_database
+from rulegen.database.boundary_rows import made_rows, without_nan
 from rulegen.database.connect import open_table
-from rulegen.database.engine_runs import engine_runs
 from rulegen.database.exports import Export, emitted, written
-from rulegen.database.local_runs import EMBEDDED, Batches, data_batches, local_runs, made_batches
-from rulegen.database.made_rows import made_rows, without_nan
 from rulegen.database.verification import MADE, Verification
+from rulegen.database.verify_in_engine import engine_runs
+from rulegen.database.verify_locally import (
+    EMBEDDED,
+    Batches,
+    data_batches,
+    local_runs,
+    made_batches,
+)
 from rulegen.errors import OptionError, RuleError
 from rulegen.formats import as_rule_base, format_of, load, read_text
 from rulegen.formats.parsing import Source

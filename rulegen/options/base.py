@@ -1,7 +1,7 @@
 """How a group of options is declared, checked and built from keywords."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -124,3 +124,9 @@ def _checked_scalar(value: Any, wanted: type, name: str, limits: Mapping[str, An
     if most is not None and value > most:
         raise OptionError(f"{name} must be at most {most}, not {value}")
     return wanted(value)
+
+
+def refuse_table_options(settings: Options, but: Collection[str] = ()) -> None:
+    """Refuse every option that was set, `but` those that do something without a table."""
+    if name := min(settings.changed().keys() - but, default=None):
+        raise OptionError(f"{name} needs a table, and none was given")

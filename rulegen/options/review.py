@@ -42,3 +42,13 @@ class RefitOptions(TargetOptions):
     unknown_in: tuple[str, ...] = option(
         (), "An input that --unknown-to applies to (all unless given).", metavar="INPUT"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(FileOptions, TargetOptions):
+    """What the page shows, and how its table is read."""
+
+    title: str | None = option(None, "The heading of the page.", metavar="TEXT")
+    examples: int = option(
+        0, "Show this many rows of DATA under each rule.", metavar="N", least=0, most=100
+    )

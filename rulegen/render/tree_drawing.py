@@ -1,19 +1,23 @@
-"""A tree as text, as DOT and as SVG."""
+"""A tree as text, as DOT and as SVG, and the trace of how it grew."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 from textwrap import TextWrapper
 from typing import Any
 
-from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text
+from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text, value_text
 from rulegen.model import Condition, Missing, Task
+from rulegen.phrases import text_table
 from rulegen.render.charts import CHARACTER_WIDTH, colour, render
+from rulegen.trees.tracing import NodeTrace
 from rulegen.trees.tree import Node, Tree
 
 _LONGEST_LINE, _MOST_LINES = 44, 4
 _PADDING, _GAP, _LINE_HEIGHT, _LEVEL_GAP = 9, 12, 16, 30
+_IMPURITIES = {"gini": "Gini", "squared_error": "variance"}
 
 
 def rows_text(rows: float) -> str:
@@ -180,3 +184,37 @@ def tree_svg(tree: Tree) -> str:
     return render(
         "tree.svg.j2", boxes=boxes, width=strips[0] + 2 * _GAP, height=height, line=_LINE_HEIGHT
     )
+
+
+def trace_text(nodes: Iterable[NodeTrace], criterion: str) -> str:
+    """For each node: its test, a table of what each column would gain, and the best cuts."""
+    return "\n\n".join("\n".join(_node_lines(node, criterion)) for node in nodes)
+
+
+def _node_lines(node: NodeTrace, criterion: str) -> Iterator[str]:
+    path = " AND ".join(map(condition_text, node.path)) or "The root"
+    chosen = ", ".join(map(name_text, node.chosen))
+    test = f"tests {chosen}" if chosen else "a leaf, by a stopping rule or by pruning"
+    if node.weighted_sum_gain is not None:
+        test = f"tests a weighted sum of {chosen}, with gain {node.weighted_sum_gain:.6f}"
+    impurity = _IMPURITIES.get(criterion, "entropy")
+    yield f"{path}: {rows_text(node.rows)}, {impurity} {node.impurity:.6f}; {test}"
+
+    def figures(name: str) -> list[str]:
+        values = (getattr(each, name) for each in node.columns)
+        return ["too low" if value is None else f"{value:z.6f}" for value in values]
+
+    names = ["gain", "split_information", "gain_ratio"] if impurity == "entropy" else ["gain"]
+    if any(each.penalty for each in node.columns):
+        names.append("penalty")
+    if figures("merit") != figures("gain_ratio" if criterion == "gain_ratio" else "gain"):
+        names.append("merit")
+    header = ["column", *(name.replace("_", " ") for name in names)]
+    cells = [name_text(each.column) for each in node.columns], *map(figures, names)
+    if node.columns:
+        table = text_table(header, zip(*cells, strict=True), "<")
+        yield from (f"  {line}" for line in table.splitlines())
+    for each in node.columns:
+        if each.cuts:
+            cuts = ", ".join(f"{value_text(cut)} ({gain:.6f})" for cut, gain in each.cuts)
+            yield f"  best cuts of {name_text(each.column)}: {cuts}"

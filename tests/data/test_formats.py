@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from rulegen.api.origin import data_hash
 from rulegen.data.files import open_source
-from rulegen.data.hashing import data_hash
 from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 
 import rulegen
-from rulegen.database.made_rows import MAX_MADE_ROWS, made_rows
+from rulegen.database.boundary_rows import MAX_MADE_ROWS, made_rows
 from rulegen.errors import RuleError
 from rulegen.formats.python import writer
 from rulegen.formats.sql.dialects import DIALECTS

@@ -16,8 +16,8 @@ from rulegen.formats.sql.dialects import dialect_named
 from rulegen.model import Input, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 from rulegen.render.report.charts import flow_steps
+from rulegen.render.report.figures import Measured, Sample, sample_columns
 from rulegen.render.report.form import form_fields, form_rules
-from rulegen.render.report.measuring import Measured, Sample, sample_columns
 from rulegen.scoring.figures import Evaluation, RuleFigures
 from rulegen.version import VERSION
 

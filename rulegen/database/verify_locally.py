@@ -11,11 +11,10 @@ from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.frames import open_frame
 from rulegen.data.reader import read_batches
 from rulegen.data.table import Table
-from rulegen.database.comparison import Answers, Expected, Judge
-from rulegen.database.constants import type_for
+from rulegen.database.boundary_rows import type_for
 from rulegen.database.embedded import DuckDB, Embedded, SQLite
 from rulegen.database.exports import Export
-from rulegen.database.verification import Run
+from rulegen.database.verification import Answers, Expected, Judge, Run
 from rulegen.formats import emit
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase

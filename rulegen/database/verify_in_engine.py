@@ -9,14 +9,12 @@ from rulegen.analysis.scalar import Row
 from rulegen.data.columns import declared_column
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import Table
-from rulegen.database.binding import Bound, bind, type_faults
-from rulegen.database.comparison import Expected, Judge
-from rulegen.database.constants import as_relations
+from rulegen.database.boundary_rows import as_relations, without_nan
+from rulegen.database.columns import Bound, bind, type_faults
 from rulegen.database.exports import Export
-from rulegen.database.made_rows import without_nan
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable
-from rulegen.database.verification import MADE, Verification
+from rulegen.database.verification import MADE, Expected, Judge, Verification
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Input, Kind, RuleBase
 from rulegen.options.database import VerifyOptions
