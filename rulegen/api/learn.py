@@ -14,12 +14,13 @@ from rulegen.errors import OptionError, suggestion
 from rulegen.learning.advice import ignored_text
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.results import Study
-from rulegen.model import ELSE, Rule, RuleBase
+from rulegen.model import ELSE, Origin, Rule, RuleBase
 from rulegen.options.base import refuse_unknown
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+lazy from rulegen.database.sample import open_sample
 
 log = logging.getLogger("rulegen")
 
@@ -73,8 +74,6 @@ def quiet_study(data: Any, target: str, given: dict[str, Any], explain: bool) ->
     if not in_database(data, given):
         examples, validation = read_training(data, target, reading, options)
         return _learned(examples, validation, *groups, explain)
-    from rulegen.database.sample import open_sample
-
     with open_sample(data, target, options, given) as sample:
         examples, validation = read_training(sample.table, target, reading, sample.options)
         return sample.counted(_learned(sample.weighted(examples), validation, *groups, explain))
@@ -108,15 +107,32 @@ def read_training(
     )
     if options.input_costs:
         examples = _with_costs(examples, options)
+    return with_validation(examples, reading, options)
+
+
+def with_validation(
+    examples: Examples,
+    reading: ReadOptions,
+    options: TrainingOptions,
+    earlier: Origin | None = None,
+    target: str | None = None,
+) -> tuple[Examples, Examples | None]:
+    """The examples, and any validation table read as they are. Both then have the same classes.
+
+    For rules learned before, `earlier` has the target's markers and `target` its name in the table.
+    """
     if options.validation is None:
         return examples, None
-    labels, columns = examples.target, examples.table.columns.values()
-    inputs = tuple(column.input for column in columns)
-    frame = RuleBase(labels.name, labels.task, inputs, (), Rule(ELSE, (), None), labels.classes)
+    labels, inputs = examples.target, [each.input for each in examples.table.columns.values()]
+    frame = RuleBase(
+        labels.name, labels.task, tuple(inputs), (), Rule(ELSE, (), None), labels.classes
+    )
+    frame = replace(frame, origin=earlier)
     weights = options.weights if isinstance(options.weights, str) else None
-    validation = read_labelled(options.validation, frame, reading, inputs=inputs, weights=weights)
-    classes = validation.target.classes
-    return replace(examples, target=replace(labels, classes=classes)), validation
+    validation = read_labelled(
+        options.validation, frame, reading, inputs=inputs, weights=weights, target=target
+    )
+    return replace(examples, target=replace(labels, classes=validation.target.classes)), validation
 
 
 def _with_costs(examples: Examples, options: TrainingOptions) -> Examples:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from rulegen.analysis.edits import with_rules
@@ -29,7 +28,8 @@ from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
 from rulegen.scoring.counting import recount
-lazy from rulegen.api.learn import warn_of_ignored
+lazy from rulegen.api.learn import warn_of_ignored, with_validation
+lazy from rulegen.learning.refit import relearn
 
 log = logging.getLogger("rulegen")
 
@@ -70,17 +70,18 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
             inputs = _candidates(rule_base, source, target, reading, learning, inputs)
-        read = partial(
-            read_labelled, options=reading, inputs=inputs, weights=learning.weights, target=target
+        examples = read_labelled(
+            source,
+            rule_base,
+            reading,
+            inputs=inputs,
+            weights=learning.weights,
+            extras=learning.extra_columns,
+            target=target,
         )
-        examples = read(source, rule_base, extras=learning.extra_columns)
     validation = None
     if learning.validation is not None:
-        weights = learning.weights if isinstance(learning.weights, str) else None
-        known = replace(rule_base, classes=examples.target.classes)
-        validation = read(learning.validation, known, weights=weights)
-        labels = replace(examples.target, classes=validation.target.classes)
-        examples = replace(examples, target=labels)
+        examples, validation = with_validation(examples, reading, learning, before.origin, target)
     if wanted.prune or wanted.extend:
         rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
     if wanted.unknown_to is not None:
@@ -228,8 +229,6 @@ def _relearned(
     extend: bool,
     learning: LearnOptions,
 ) -> RuleBase:
-    from rulegen.learning.refit import relearn
-
     after = relearn(rule_base, examples, validation, replace(learning, weights=None), extend=extend)
     if extend:
         after = replace(after, default=_with_true_reason(after.default, rule_base.default))

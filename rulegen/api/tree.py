@@ -11,10 +11,10 @@ from rulegen.api.learn import read_training, warn_of_ignored
 from rulegen.data.reader import read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, OptionError, suggestion
-from rulegen.learning.conversion import tree_to_rules
-from rulegen.learning.from_trees import held_out, pruning_folds
 from rulegen.learning.target_outliers import without_outlying_targets
-from rulegen.learning.version_space import VersionSpace, eliminate_candidates
+from rulegen.learning.textbook.candidate_elimination import VersionSpace, eliminate_candidates
+from rulegen.learning.textbook.conversion import tree_to_rules
+from rulegen.learning.textbook.tree_rules import held_out, pruning_folds
 from rulegen.model import Label, RuleBase
 from rulegen.options.base import refuse_outside
 from rulegen.options.learning import TrainingOptions

@@ -9,12 +9,12 @@ from rulegen.errors import OptionError
 from rulegen.learning.advice import advice
 from rulegen.learning.duplicates import Duplicates, find_duplicates
 from rulegen.learning.estimates import scored
-from rulegen.learning.from_trees import TreeRules
 from rulegen.learning.objective import Aim
+from rulegen.learning.postprocess import recounted
 from rulegen.learning.results import Study
 from rulegen.learning.search.pruner import ListLearner
 from rulegen.learning.target_outliers import without_outlying_targets
-from rulegen.learning.tiers import recounted
+from rulegen.learning.textbook.tree_rules import TreeRules
 from rulegen.model.categories import with_named_categories
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions

@@ -1,59 +1,57 @@
-"""The last steps for any learned list: outcomes from all rows, the budget, names and counts."""
+"""From a list that the search found to the one that is written, judged on all rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
-from rulegen.learning.formulas import steadied_formula
+from rulegen.learning.coverage import without_idle_rules
 from rulegen.learning.objective import Aim
-from rulegen.learning.standings import class_totals
-from rulegen.model import Outcome, Rule, RuleBase, Task
+from rulegen.learning.outcomes import with_best_outcomes
+from rulegen.learning.readability import plainly_written, readable, with_shorter_end
+from rulegen.model import Evidence, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
+from rulegen.model.evidence import with_evidence
 from rulegen.scoring.counting import recount
 from rulegen.scoring.evaluator import fired_rules
-from rulegen.trees.linear import short_mean, without_needless_fills
+from rulegen.trees.linear import without_needless_fills
+
+_MOST_SORTS = 5  # Tiers that have not settled by then go round in a circle.
 
 
-def with_best_outcomes(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
-    """Each rule with the outcome that loses least on its rows.
+def finished(
+    rule_base: RuleBase,
+    examples: Examples,
+    aim: Aim,
+    *,
+    min_rows: int,
+    max_tests: int,
+    max_size: int | None,
+    price: Callable[[Rule], float] | None,
+) -> RuleBase:
+    """The list with its outcomes, order, wording and counts, within the budget.
 
-    A label keeps a tie, and a formula takes no input that it did not have.
+    With a `price`, a rule goes unless it saves more than that.
     """
-    rules, fired = rule_base.all_rules, fired_rules(rule_base, examples.table)
-    if rule_base.task is Task.CLASSIFICATION:
-        classes = examples.target.classes
-        losses = class_totals(examples, fired, len(rules)) @ aim.costs
-        held = [classes.index(rule.outcome) for rule in rules]
-        is_best = losses[np.arange(len(rules)), held] <= losses.min(axis=1)
-        fitted: list[Outcome] = [
-            classes[at] for at in np.where(is_best, held, losses.argmin(axis=1))
-        ]
-    else:
-        by_rule = np.argsort(fired.astype(np.min_scalar_type(len(rules))), kind="stable")
-        parts = np.split(by_rule, np.bincount(fired, minlength=len(rules)).cumsum()[:-1])
-        fitted = [_number(examples, *pair) for pair in zip(parts, rules, strict=True)]
-    *refitted, default = (replace(r, outcome=o) for r, o in zip(rules, fitted, strict=True))
-    return replace(rule_base, rules=tuple(refitted), default=default)
+    if aim.positive is not None:
+        rule_base = _in_order_of_risk(rule_base, examples, aim.positive, min_rows)
+    rule_base = with_best_outcomes(rule_base, examples, aim)
+    if price and aim.is_plain:
+        paying, _ = without_idle_rules(rule_base, examples, aim, price)
+        rule_base = with_best_outcomes(paying, examples, aim)
+    if aim.positive is None:
+        # Where the ELSE becomes a rule, it may have too few rows for one.
+        rule_base = with_shorter_end(rule_base, examples.table, max_tests, min_rows == 1)
+    if aim.positive is None and rule_base.task is Task.CLASSIFICATION:
+        edited = readable(rule_base, examples, aim, max_tests)
+        kept = with_enough_rows(edited, examples, min_rows)
+        if (max_size is None or kept.size <= max_size) and (kept is edited or min_rows == 1):
+            rule_base = kept
+    return presented(plainly_written(rule_base, examples.table), examples, aim)
 
 
-def _number(examples: Examples, rows: NDArray[Any], rule: Rule) -> Outcome:
-    weights, formula_inputs = examples.weights, [term.input for term in rule.terms]
-    if not len(rows) or (weights is not None and not weights[rows].any()):
-        rows, formula_inputs = np.arange(examples.n_rows), []
-    if formula_inputs:
-        return steadied_formula(examples, rows, formula_inputs)
-    targets, weights = examples.target.values[rows], None if weights is None else weights[rows]
-    scale = np.abs(targets).max() or 1.0
-    mean = (
-        targets[0] if np.ptp(targets) == 0 else np.average(targets / scale, weights=weights) * scale
-    )
-    return short_mean(float(mean), float((targets / scale).std() * scale))
-
-
-def within_budget(rule_base: RuleBase, examples: Examples, min_rows: int) -> RuleBase:
+def with_enough_rows(rule_base: RuleBase, examples: Examples, min_rows: int) -> RuleBase:
     """The list less the rules that decide no rows, or too few."""
     while rules := rule_base.rules:
         rows = np.bincount(fired_rules(rule_base, examples.table), minlength=len(rules) + 1)[:-1]
@@ -66,7 +64,7 @@ def within_budget(rule_base: RuleBase, examples: Examples, min_rows: int) -> Rul
     return rule_base
 
 
-def presented(rule_base: RuleBase, examples: Examples) -> RuleBase:
+def presented(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
     """Tests on a column merged, rules numbered and counted, and only the used inputs declared."""
     rules = tuple(
         without_needless_fills(
@@ -75,4 +73,54 @@ def presented(rule_base: RuleBase, examples: Examples) -> RuleBase:
         for number, rule in enumerate(rule_base.rules, 1)
     )
     merged = replace(rule_base, rules=rules)
-    return recount(replace(merged, inputs=merged.used_inputs), examples)
+    return recounted(replace(merged, inputs=merged.used_inputs), examples, aim)
+
+
+def recounted(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+    """A finished list with the counts of other rows; tiers of risk still fall."""
+    counted = recount(rule_base, examples)
+    return counted if aim.positive is None else _with_falling_risks(counted, aim.positive)
+
+
+def _in_order_of_risk(
+    rule_base: RuleBase, examples: Examples, positive: int, min_rows: int
+) -> RuleBase:
+    """The rules sorted by risk, less those that are no riskier than the ELSE.
+
+    Sorting moves rows between rules that overlap, so it is repeated, and it may not settle.
+    """
+    sorts_left = _MOST_SORTS
+    while rules := rule_base.rules:
+        evidence = _evidence(recount(rule_base, examples))
+        risks = np.array([e.probabilities[positive] * (e.counts[positive] > 0) for e in evidence])
+        order = np.argsort(-risks[:-1], kind="stable")
+        if risks[order[-1]] <= risks[-1]:
+            order = np.delete(np.arange(len(rules)), order[-1])
+        elif sorts_left and (np.diff(risks) > 0).any():
+            sorts_left -= 1
+        else:
+            break
+        rule_base = replace(rule_base, rules=tuple(rules[index] for index in order))
+        rule_base = with_enough_rows(rule_base, examples, min_rows)
+    return rule_base
+
+
+def _with_falling_risks(rule_base: RuleBase, positive: int) -> RuleBase:
+    """No tier's probability above that of the tier before it, where sorting left one so."""
+    evidence, ceiling = _evidence(rule_base), 1.0
+    for index, found in enumerate(evidence[:-1]):
+        shares = list(found.probabilities)
+        if (excess := shares[positive] - ceiling) > 0:
+            others = [at for at in range(len(shares)) if at != positive]
+            seen = [at for at in others if found.counts[at]]
+            takers = seen[:1] or others  # Classes with no rows must keep one shared figure.
+            shares[positive] = ceiling
+            for at in takers:
+                shares[at] = round(shares[at] + excess / len(takers), 9)
+            evidence[index] = replace(found, probabilities=tuple(shares))
+        ceiling = shares[positive]
+    return with_evidence(rule_base, evidence)
+
+
+def _evidence(rule_base: RuleBase) -> list[Evidence]:
+    return [rule.evidence for rule in rule_base.all_rules if rule.evidence]

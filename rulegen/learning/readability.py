@@ -9,14 +9,12 @@ import numpy as np
 from rulegen.analysis.data_checks import least_support
 from rulegen.analysis.simplify import without_dead_missing
 from rulegen.data.table import Examples, Table
-from rulegen.learning.classic import preconditions
+from rulegen.learning.coverage import Coverage, Rows, passing
 from rulegen.learning.objective import Aim
-from rulegen.learning.postprocess import with_best_outcomes
-from rulegen.learning.rewriting import opposite
-from rulegen.learning.standings import Rows, Standings, passing
+from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Condition, Interval, Kind, Member, Range, Rule, RuleBase
-from rulegen.model.algebra import conjoin
+from rulegen.model.algebra import complement, conjoin, preconditions
 from rulegen.scoring.evaluator import rule_mask
 from rulegen.trees.layout import Floats
 
@@ -31,14 +29,14 @@ _RULES_FOR_GUARDS = 8  # Those that take the most rows from it; the rest seldom 
 def readable(rule_base: RuleBase, examples: Examples, aim: Aim, max_tests: int) -> RuleBase:
     """A list of classes in a natural order, less its flukes, with rules that are true alone."""
     for edit in (_grouped_by_class, _without_flukes):
-        rule_base = edit(Standings(rule_base, examples, aim))
+        rule_base = edit(Coverage(rule_base, examples, aim))
     rule_base = with_best_outcomes(rule_base, examples, aim)
     rule_base = _with_last_rule_turned(rule_base, examples, aim)
-    standings = Standings(rule_base, examples, aim)
-    rules = tuple(_true_alone(standings, at, max_tests) for at in range(len(rule_base.rules)))
+    coverage = Coverage(rule_base, examples, aim)
+    rules = tuple(_true_alone(coverage, at, max_tests) for at in range(len(rule_base.rules)))
     if rules == rule_base.rules:
         return rule_base
-    guarded = Standings(replace(rule_base, rules=rules), examples, aim)
+    guarded = Coverage(replace(rule_base, rules=rules), examples, aim)
     return with_best_outcomes(_without_flukes(guarded), examples, aim)
 
 
@@ -74,12 +72,68 @@ def _at_whole_numbers(test: Range) -> Condition:
     return replace(test, interval=span)
 
 
-def _grouped_by_class(standings: Standings) -> RuleBase:
+def with_shorter_end(
+    rule_base: RuleBase, table: Table, max_tests: int, may_move_else: bool
+) -> RuleBase:
+    """Shorter ways to end a list, which give every training row the same answer.
+
+    Each takes two changes at once, of which neither pays alone, so the search passes them by.
+    """
+    hoisted = _with_shared_test_hoisted(rule_base, table) if may_move_else else rule_base
+    return _with_exemption_folded(hoisted, table, max_tests)
+
+
+def _with_shared_test_hoisted(rule_base: RuleBase, table: Table) -> RuleBase:
+    """Where the last rule is one test that those before it repeat, its opposite goes first."""
+    rules, default = rule_base.rules, rule_base.default
+    if len(rules) < 2 or _n_tests(rules[-1]) != 1:
+        return rule_base
+    (shared,), start = rules[-1].conditions, len(rules) - 1
+    while start and shared in rules[start - 1].conditions and _n_tests(rules[start - 1]) > 1:
+        start -= 1
+    if start == len(rules) - 1:
+        return rule_base
+    exemption = Rule("", (_opposite(shared, table),), default.outcome)
+    rest = [
+        replace(rule, conditions=tuple(each for each in rule.conditions if each != shared))
+        for rule in rules[start:-1]
+    ]
+    default = replace(default, outcome=rules[-1].outcome)
+    return replace(rule_base, rules=(*rules[:start], exemption, *rest), default=default)
+
+
+def _with_exemption_folded(rule_base: RuleBase, table: Table, max_tests: int) -> RuleBase:
+    """A one-test rule that only exempts rows from the last rule, as a test of that rule."""
+    while len(rule_base.rules) > 1:
+        *earlier, exemption, last = rule_base.rules
+        is_exemption = _n_tests(exemption) == 1 and exemption.outcome == rule_base.default.outcome
+        if not is_exemption or _n_tests(last) >= max_tests:
+            break
+        conditions = (*last.conditions, _opposite(exemption.conditions[0], table))
+        rule_base = replace(rule_base, rules=(*earlier, replace(last, conditions=conditions)))
+    return rule_base
+
+
+def _n_tests(rule: Rule) -> int:
+    return sum(condition.size for condition in rule.conditions)
+
+
+def _opposite(condition: Condition, table: Table) -> Condition:
+    """It speaks of gaps only if the column has some."""
+    (test,) = complement(condition)
+    if isinstance(test, Member) and test.negated and isinstance(test.values[0], bool):
+        test = replace(test, values=(not test.values[0],), negated=False)
+    if isinstance(test, Range | Member) and not table.columns[test.input].missing().any():
+        return replace(test, or_missing=False)
+    return test
+
+
+def _grouped_by_class(coverage: Coverage) -> RuleBase:
     """Each class's rules together, and those that give the ELSE's class last.
 
     A rule moves up only past rules that do no better than it on the rows that they share.
     """
-    rule_base, first = standings.rule_base, standings.first.copy()
+    rule_base, first = coverage.rule_base, coverage.first.copy()
     rules, usual = rule_base.rules, rule_base.default.outcome
     places = {label: at for at, label in enumerate(dict.fromkeys(r.outcome for r in rules))}
     ranks = [(rule.outcome == usual, places[rule.outcome]) for rule in rules]
@@ -87,10 +141,10 @@ def _grouped_by_class(standings: Standings) -> RuleBase:
     for index, rule in enumerate(rules):
         place = len(order)
         if order and ranks[order[-1]] > ranks[index]:
-            rows = _matching(rule, standings.examples)
+            rows = _matching(rule, coverage.examples)
             rows = rows[first[rows] < index]
-            gains = standings.losses(rows, first[rows])
-            gains -= standings.losses(rows, np.full(len(rows), index))
+            gains = coverage.losses(rows, first[rows])
+            gains -= coverage.losses(rows, index)
             saved, squares = (np.bincount(first[rows], each, index) for each in (gains, gains**2))
             is_alike = (saved >= 0) | (-saved < _ALIKE * np.sqrt(squares))
             while place and ranks[order[place - 1]] > ranks[index] and is_alike[order[place - 1]]:
@@ -100,9 +154,9 @@ def _grouped_by_class(standings: Standings) -> RuleBase:
     return replace(rule_base, rules=tuple(rules[index] for index in order))
 
 
-def _without_flukes(standings: Standings) -> RuleBase:
+def _without_flukes(coverage: Coverage) -> RuleBase:
     """Less the rules that save nothing, and the zigzags and scraps that may well be chance."""
-    rule_base, examples = standings.rule_base, standings.examples
+    rule_base, examples = coverage.rule_base, coverage.examples
     bounds = Counter[tuple[str, ...]]()
     for rule in rule_base.rules:
         if len(rule.inputs) == 1 and isinstance(rule.conditions[0], Range):
@@ -110,14 +164,14 @@ def _without_flukes(standings: Standings) -> RuleBase:
     givers = Counter((rule.inputs, rule.outcome) for rule in rule_base.rules)
     class_rows = np.bincount(examples.target.values, minlength=len(examples.target.classes))
     is_noisy = examples.n_rows >= FEWEST_ROWS_TO_VALIDATE and bool(
-        standings.losses(np.arange(examples.n_rows), standings.first).any()
+        coverage.losses(np.arange(examples.n_rows), coverage.first).any()
     )
     gone: list[int] = []
     for index, rule in reversed(list(enumerate(rule_base.rules))):
-        rows = np.flatnonzero(standings.first == index)
-        if np.isin(standings.second[rows], gone).any():
+        rows = np.flatnonzero(coverage.first == index)
+        if np.isin(coverage.second[rows], gone).any():
             continue  # Its worth was reckoned against a rule that has gone.
-        gains = standings.gains(index, rows)
+        gains = coverage.gains(index, rows)
         turns_back = bounds[rule.inputs] >= _ZIGZAG_BOUNDS and (
             givers[rule.inputs, rule.outcome] > 1 or rule.outcome == rule_base.default.outcome
         )
@@ -134,7 +188,7 @@ def _with_last_rule_turned(rule_base: RuleBase, examples: Examples, aim: Aim) ->
     """A last rule of one test trades places with the ELSE, if only then it is true alone."""
     if not rule_base.rules or (last := rule_base.rules[-1]).size != 1:
         return rule_base
-    turned = Rule("", (opposite(last.conditions[0], examples.table),), rule_base.default.outcome)
+    turned = Rule("", (_opposite(last.conditions[0], examples.table),), rule_base.default.outcome)
     before, after = (
         _lead(each, _matching(each, examples), examples, aim) for each in (last, turned)
     )
@@ -144,20 +198,20 @@ def _with_last_rule_turned(rule_base: RuleBase, examples: Examples, aim: Aim) ->
     return replace(rule_base, rules=(*rule_base.rules[:-1], turned), default=default)
 
 
-def _true_alone(standings: Standings, index: int, max_tests: int) -> Rule:
+def _true_alone(coverage: Coverage, index: int, max_tests: int) -> Rule:
     """The rule, with guards if most rows that match it have another class. A guard is the opposite
     of a test in a rule above, which says in the rule what its place in the list left unsaid."""
-    examples, aim, rule = standings.examples, standings.aim, standings.rule_base.rules[index]
+    examples, aim, rule = coverage.examples, coverage.aim, coverage.rule_base.rules[index]
     rows = _matching(rule, examples)
     if _lead(rule, rows, examples, aim) >= 0:
         return rule
     gains = np.zeros(examples.n_rows)
-    own = np.flatnonzero(standings.first == index)
-    gains[own] = standings.gains(index, own)
+    own = np.flatnonzero(coverage.first == index)
+    gains[own] = coverage.gains(index, own)
     guarded = rule
     for _ in range(_MOST_GUARDS):
         trials = []
-        for guard in _guards(standings, index, rows):
+        for guard in _guards(coverage, index, rows):
             kept = passing([guard], examples.table, rows)
             trial = replace(rule, conditions=conjoin([*guarded.conditions, guard]) or ())
             if 0 < trial.size <= max_tests and gains[kept].sum() >= gains[rows].sum():
@@ -171,14 +225,14 @@ def _true_alone(standings: Standings, index: int, max_tests: int) -> Rule:
     return rule
 
 
-def _guards(standings: Standings, index: int, rows: Rows) -> list[Condition]:
+def _guards(coverage: Coverage, index: int, rows: Rows) -> list[Condition]:
     """The opposite of each test in the rules above that take rows this one would get wrong."""
-    taken = rows[standings.first[rows] < index]
-    wrong = taken[standings.losses(taken, np.full(len(taken), index)) > 0]
-    takers, counts = np.unique(standings.first[wrong], return_counts=True)
+    taken = rows[coverage.first[rows] < index]
+    wrong = taken[coverage.losses(taken, index) > 0]
+    takers, counts = np.unique(coverage.first[wrong], return_counts=True)
     chief = takers[np.argsort(-counts, kind="stable")[:_RULES_FOR_GUARDS]]
-    tests = (test for at in chief for test in preconditions(standings.rule_base.rules[at]))
-    return [opposite(test, standings.examples.table) for test in dict.fromkeys(tests)]
+    tests = (test for at in chief for test in preconditions(coverage.rule_base.rules[at]))
+    return [_opposite(test, coverage.examples.table) for test in dict.fromkeys(tests)]
 
 
 def _lead(rule: Rule, rows: Rows, examples: Examples, aim: Aim) -> float:

@@ -10,12 +10,11 @@ from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, RuleError
 from rulegen.formats.dsl import outcome_text
-from rulegen.learning.classic import preconditions
+from rulegen.learning.coverage import Coverage
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.objective import Aim
-from rulegen.learning.standings import Standings
 from rulegen.model import Rule, RuleBase, Task
-from rulegen.model.algebra import conjoin
+from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.validation import unguarded_inputs
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -99,36 +98,36 @@ def _extended(
 def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
     """Go up the list, cutting whatever saves no more than half of one mistake, until none does."""
     everyone = np.arange(examples.n_rows)
-    standings = Standings(rule_base, examples, aim)
+    coverage = Coverage(rule_base, examples, aim)
     weight = 1.0 if examples.weights is None else examples.weights.mean()
     is_regression = rule_base.task is Task.REGRESSION
-    price = 2 * standings.losses(everyone, standings.first).mean() if is_regression else weight / 2
+    price = 2 * coverage.losses(everyone, coverage.first).mean() if is_regression else weight / 2
     size = None
     while size != rule_base.size:
         size = rule_base.size
         for index in reversed(range(len(rule_base.rules))):
             rules = rule_base.rules
             while not rules[index].pinned:
-                shorter = _shorter(standings, index, price)
+                shorter = _shorter(coverage, index, price)
                 if shorter == [rules[index]]:
                     break
                 rules = (*rules[:index], *shorter, *rules[index + 1 :])
                 rule_base = replace(rule_base, rules=rules)
-                standings = Standings(rule_base, examples, aim)
+                coverage = Coverage(rule_base, examples, aim)
                 if not shorter:
                     break
     return rule_base
 
 
-def _shorter(standings: Standings, index: int, price: float) -> list[Rule]:
+def _shorter(coverage: Coverage, index: int, price: float) -> list[Rule]:
     """The best of: no rule, the rule less one test, and the rule as it is."""
-    rule, table = standings.rule_base.rules[index], standings.examples.table
-    reach = np.flatnonzero(standings.first >= index)
-    gains = standings.gains(index, reach)
-    pinned_below = any(each.pinned for each in standings.rule_base.all_rules[index + 1 :])
+    rule, table = coverage.rule_base.rules[index], coverage.examples.table
+    reach = np.flatnonzero(coverage.first >= index)
+    gains = coverage.gains(index, reach)
+    pinned_below = any(each.pinned for each in coverage.rule_base.all_rules[index + 1 :])
     if pinned_below:  # A rule may not grow into the rows of a pinned one.
-        is_pinned = np.array([each.pinned for each in standings.rule_base.all_rules])
-        gains[is_pinned[standings.first[reach]]] = -np.inf
+        is_pinned = np.array([each.pinned for each in coverage.rule_base.all_rules])
+        gains[is_pinned[coverage.first[reach]]] = -np.inf
     tests = list(preconditions(rule))
     others = [tests[:place] + tests[place + 1 :] for place in range(len(tests))]
     candidates = [rule, *(replace(rule, conditions=conjoin(each) or ()) for each in others if each)]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rulegen.learning.classic import Dropped
 from rulegen.learning.estimates import Estimate
+from rulegen.learning.textbook.post_pruning import Dropped
 from rulegen.learning.tradeoff import Tradeoff
 from rulegen.model import RuleBase
 

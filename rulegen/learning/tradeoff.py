@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+lazy from rulegen.render.charts import line_chart
+
 
 @dataclass(frozen=True)
 class Point:
@@ -22,8 +24,6 @@ class Tradeoff:
 
     def svg(self) -> str:
         """The points as a chart, with a line at the chosen size."""
-        from rulegen.render.charts import line_chart
-
         chosen = next(point.size for point in self.points if point.chosen)
         line = [(point.size, point.score) for point in self.points if point.size or not chosen]
         return line_chart({"validation": line}, "size", self.measure, log_x=True, marked=chosen)

@@ -1,6 +1,6 @@
 """AND and NOT over conditions, exact for every value, missing and unseen ones included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rulegen.model.conditions import (
@@ -12,6 +12,7 @@ from rulegen.model.conditions import (
     Range,
     WeightedSum,
 )
+from rulegen.model.rules import Rule
 
 
 def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
@@ -103,3 +104,16 @@ def _merge_column(tests: list[ColumnCondition]) -> list[Condition] | None:
     if barred:
         merged.append(Member(name, tuple(barred), negated=True, or_missing=or_missing))
     return merged or [Missing(name, negated=True)]
+
+
+def preconditions(rule: Rule) -> Iterator[Condition]:
+    """The rule's conditions, with each bound of a range apart."""
+    for condition in rule.conditions:
+        if isinstance(condition, Range | WeightedSum) and len(condition.interval.bounds) == 2:
+            span = condition.interval
+            yield replace(condition, interval=Interval(low=span.low, low_closed=span.low_closed))
+            yield replace(
+                condition, interval=Interval(high=span.high, high_closed=span.high_closed)
+            )
+        else:
+            yield condition

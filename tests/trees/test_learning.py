@@ -12,7 +12,7 @@ import pytest
 import rulegen
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import outcome_text
-from rulegen.learning.conversion import tree_to_rules
+from rulegen.learning.textbook.conversion import tree_to_rules
 from rulegen.learning.validation import make_splits
 from rulegen.model import WeightedSum
 from rulegen.model.algebra import conjoin

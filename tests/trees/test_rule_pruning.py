@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.learning.classic import prune_rules
-from rulegen.learning.conversion import tree_to_rules
-from rulegen.learning.judging import Judge
 from rulegen.learning.learner import learn_rules
+from rulegen.learning.textbook.conversion import tree_to_rules
+from rulegen.learning.textbook.post_pruning import Judge, prune_rules
 from rulegen.model import Rule
 from rulegen.model.validation import validate
 from rulegen.options.learning import LearnOptions

@@ -7,7 +7,7 @@ import pytest
 
 import rulegen
 from rulegen.errors import DataError, OptionError
-from rulegen.learning.version_space import VersionSpace
+from rulegen.learning.textbook.candidate_elimination import VersionSpace
 from rulegen.options.taxonomy import read_taxonomy
 
 VALUES = {"shape": ["ball", "brick", "cube", "wedge"], "size": ["l", "s"], "hue": ["r", "g", "b"]}

@@ -1,24 +1,17 @@
 """From a list found on a sample's bins to rules that fit all the rows' raw values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rulegen.data.table import Examples
-from rulegen.learning.judging import Judge
+from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
-from rulegen.learning.placing import Sieve
-from rulegen.learning.postprocess import (
-    presented,
-    with_best_outcomes,
-    within_budget,
-)
-from rulegen.learning.readability import plainly_written, readable
-from rulegen.learning.rewriting import with_exemption_folded, with_shared_test_hoisted
+from rulegen.learning.outcomes import with_best_outcomes
+from rulegen.learning.postprocess import finished, with_enough_rows
 from rulegen.learning.search.decoding import Test, decode
 from rulegen.learning.search.problem import Problem
 from rulegen.learning.search.searcher import Found
 from rulegen.learning.search.sharpening import sharpened_test
-from rulegen.learning.standings import Standings
-from rulegen.learning.tiers import in_order_of_risk, with_falling_risks
 from rulegen.model import ELSE, Formula, Outcome, Rule, RuleBase, Task, Term
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
@@ -40,46 +33,29 @@ class Completion:
         tests = decode(found, self.problem)
         coarse = self._coarse(found, tests)
         fine = self._sharpened(coarse, tests)
-        kept = within_budget(fine, examples, self.min_rows)
+        kept = with_enough_rows(fine, examples, self.min_rows)
         if len(kept.rules) < len(fine.rules) and self.min_rows > 1:
             # Moving a threshold by a row or two is not worth the loss of a rule.
-            unmoved = within_budget(coarse, examples, self.min_rows)
+            unmoved = with_enough_rows(coarse, examples, self.min_rows)
             kept = max(kept, unmoved, key=lambda each: len(each.rules))
-        if aim.positive is not None:
-            kept = in_order_of_risk(kept, examples, aim.positive, self.min_rows)
-            kept = plainly_written(with_best_outcomes(kept, examples, aim), examples.table)
-            rules = presented(kept, examples)
-            return with_falling_risks(rules, aim.positive)
-        kept = with_best_outcomes(kept, examples, aim)
-        if self.problem.copies and aim.is_plain:
-            kept = with_best_outcomes(self._paying(kept, price), examples, aim)
-        if self.min_rows == 1:  # The ELSE becomes a rule, and may have too few rows for one.
-            kept = with_shared_test_hoisted(kept, examples.table)
-        kept = with_exemption_folded(kept, examples.table, self.max_tests)
-        if kept.task is Task.CLASSIFICATION:
-            kept = self._readable(kept)
-        return presented(plainly_written(kept, examples.table), examples)
+        return finished(
+            kept,
+            examples,
+            aim,
+            min_rows=self.min_rows,
+            max_tests=self.max_tests,
+            max_size=self.max_size,
+            price=self._rule_price(price) if self.problem.copies else None,
+        )
 
-    def _readable(self, rule_base: RuleBase) -> RuleBase:
-        """The user's budget comes first."""
-        edited = readable(rule_base, self.examples, self.aim, self.max_tests)
-        kept = within_budget(edited, self.examples, self.min_rows)
-        is_short = self.max_size is None or kept.size <= self.max_size
-        return kept if is_short and (kept is edited or self.min_rows == 1) else rule_base
-
-    def _paying(self, rule_base: RuleBase, price: float) -> RuleBase:
-        """Less the rules that paid only on blurred rows, or only beside a blurred threshold."""
+    def _rule_price(self, price: float) -> Callable[[Rule], float]:
+        """A rule may have paid only on blurred rows, or only beside a blurred threshold."""
         unit = price * row_weights(self.examples).mean()
-        if rule_base.task is Task.REGRESSION:
+        if self.examples.target.task is Task.REGRESSION:
             unit *= self.examples.target.values.var()
         names = (bins.column.name for bins in self.problem.binned.bins)
         prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
-        sieve = Sieve(
-            [Judge(self.examples)],
-            price=lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions),
-        )
-        rules, default = sieve.sifted(list(rule_base.rules), rule_base.default)
-        return replace(rule_base, rules=tuple(rules), default=default)
+        return lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions)
 
     def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
         target, columns = self.examples.target, self.examples.table.columns.values()
@@ -114,9 +90,9 @@ class Completion:
         for _ in range(1 + is_blurred):
             if not movable:
                 break
-            standings = Standings(rule_base, self.examples, self.aim)
+            coverage = Coverage(rule_base, self.examples, self.aim)
             found = {
-                (index, place): sharpened_test(standings, index, tests[index], place, is_blurred)
+                (index, place): sharpened_test(coverage, index, tests[index], place, is_blurred)
                 for index, place in movable
             }
             movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.table import to_number
+from rulegen.learning.coverage import Coverage, passing
 from rulegen.learning.search.decoding import Test
-from rulegen.learning.standings import Standings, passing
 from rulegen.model import ColumnCondition, Interval, Range
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import threshold
@@ -19,7 +19,7 @@ _TIE_BREAK = 1e-3
 
 
 def sharpened_test(
-    standings: Standings, index: int, tests: list[Test], place: int, is_blurred: bool
+    coverage: Coverage, index: int, tests: list[Test], place: int, is_blurred: bool
 ) -> ColumnCondition:
     """A test of the rule at `index`, with its threshold moved if the rows near it ask for that.
 
@@ -35,12 +35,12 @@ def sharpened_test(
     )
     lowest = bins.highs[cut - around] if cut > around else -np.inf
     highest = bins.lows[cut + around + 1] if cut + around + 1 < bins.count else np.inf
-    table = standings.examples.table
+    table = coverage.examples.table
     column = table.columns[condition.input].values
-    rows = np.flatnonzero((column >= lowest) & (column <= highest) & (standings.first >= index))
+    rows = np.flatnonzero((column >= lowest) & (column <= highest) & (coverage.first >= index))
     rows = passing([test.condition for test in tests if test is not tests[place]], table, rows)
     rows = rows[column[rows].argsort(kind="stable")]
-    gains = _gains(standings, index, rows)
+    gains = _gains(coverage, index, rows)
     is_upper = condition.interval.low is None
     now = to_number(condition.interval.bounds[0])
     gap = _best_gap(column[rows], gains if is_upper else -gains, now, is_blurred)
@@ -50,10 +50,10 @@ def sharpened_test(
     return replace(condition, interval=Interval(high=bound) if is_upper else Interval(low=bound))
 
 
-def _gains(standings: Standings, index: int, rows: np.ndarray) -> Floats:
+def _gains(coverage: Coverage, index: int, rows: np.ndarray) -> Floats:
     """Where the next rule would answer the same, a row still counts a little for being right."""
-    own = standings.losses(rows, np.full(len(rows), index))
-    gains = standings.gains(index, rows)
+    own = coverage.losses(rows, index)
+    gains = coverage.gains(index, rows)
     return np.where(gains == 0, _TIE_BREAK * np.where(own > 0, -1.0, 1.0), gains)
 
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
-from rulegen.learning.classic import Dropped, Pruned, prune_rules
-from rulegen.learning.conversion import tree_to_rules
 from rulegen.learning.duplicates import find_duplicates
 from rulegen.learning.estimates import Estimate, scored
 from rulegen.learning.objective import Aim
-from rulegen.learning.postprocess import presented, with_best_outcomes, within_budget
+from rulegen.learning.outcomes import with_best_outcomes
+from rulegen.learning.postprocess import presented, with_enough_rows
 from rulegen.learning.readability import plainly_written
 from rulegen.learning.results import Study
+from rulegen.learning.textbook.conversion import tree_to_rules
+from rulegen.learning.textbook.post_pruning import Dropped, Pruned, prune_rules
 from rulegen.learning.validation import (
     CLASSIC_SHARE,
     FEWEST_ROWS_TO_VALIDATE,
@@ -71,7 +72,9 @@ class TreeRules:
             )
         rules, dropped = self._learned(examples, validation)
         estimates = self._estimates(examples, validation) if explain else []
-        return Study(presented(rules, examples), tuple(estimates), dropped=_named(dropped, rules))
+        return Study(
+            presented(rules, examples, self.aim), tuple(estimates), dropped=_named(dropped, rules)
+        )
 
     def _learned(self, examples: Examples, validation: Examples | None) -> Pruned:
         options, growing = self.options, self._growing()
@@ -91,7 +94,7 @@ class TreeRules:
         short = tuple(r for r in pruned.rule_base.rules if r.size - len(r.terms) <= longest)
         rules = replace(pruned.rule_base, rules=short[: options.max_rules])
         if options.min_rows > 1:
-            rules = within_budget(rules, examples, options.min_rows)
+            rules = with_enough_rows(rules, examples, options.min_rows)
         if self.pruner != "none" and growing.leaves != "linear":
             # Pruning and the budget have moved rows from one rule to another.
             rules = with_best_outcomes(rules, examples, self.aim)
