@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 # In each, the first group is what comes before a password.
 _PASSWORDS = (
@@ -52,8 +53,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     >>> suggestion("Incom", ["age", "income"])
     "; did you mean 'income'?"
     """
-    from difflib import get_close_matches
-
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

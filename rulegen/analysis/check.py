@@ -8,7 +8,7 @@ from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.spelling_checks import spelling_findings
-from rulegen.analysis.wording import listing
+from rulegen.analysis.text import listing
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import name_text
@@ -18,6 +18,8 @@ from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
+lazy from rulegen.analysis.data_checks import categories_in, data_findings
+lazy from rulegen.data.reader import read_labelled
 
 
 def check(
@@ -92,9 +94,6 @@ def _file_notes(rule_base: RuleBase) -> Iterator[Finding]:
 
 
 def _with_data(rule_base: RuleBase, data: Any, settings: CheckOptions) -> Iterator[Finding]:
-    from rulegen.analysis.data_checks import categories_in, data_findings
-    from rulegen.data.reader import read_labelled
-
     examples = read_labelled(data, rule_base, settings, target=settings.target)
     seen, common = categories_in(examples.table), categories_in(examples.table, only_common=True)
     yield from spelling_findings(rule_base, seen, common)

@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rulegen.analysis.entries import (
+from rulegen.analysis.prover.axes import lowest, members
+from rulegen.analysis.prover.lists import below
+from rulegen.analysis.prover.search import Box, Undecided, intersect
+from rulegen.analysis.prover.space import FEW_STEPS, Space
+from rulegen.analysis.scalar import as_read, holds, outcome_for, total
+from rulegen.analysis.text import conclusion_lines, listing, rule_name, verdict_json
+from rulegen.analysis.user_input import (
     FORMS,
     categories_of,
     input_named,
     refuse_unknown_category,
     typed_value,
 )
-from rulegen.analysis.prover.axes import lowest, members
-from rulegen.analysis.prover.lists import below
-from rulegen.analysis.prover.search import Box, Undecided, intersect
-from rulegen.analysis.prover.space import FEW_STEPS, Space
-from rulegen.analysis.scalar import as_read, holds, outcome_for, total
-from rulegen.analysis.wording import conclusion_lines, listing, rule_name, verdict_json
 from rulegen.atomic import StrPath
 from rulegen.errors import DataError, RuleError
 from rulegen.formats import as_rule_base

@@ -13,7 +13,7 @@ from rulegen.formats.hand_edits import has_edited_rules
 from rulegen.model import Kind, Rule, RuleBase, Task
 from rulegen.model.categories import common_rows
 from rulegen.phrases import counted
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import fired_rules, outcomes
 
 MIN_ROWS = 5

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from rulegen.analysis.changes import Change, changes
 from rulegen.analysis.equivalence import Example, compare
-from rulegen.analysis.wording import answer_text, json_values, row_text, rule_name
+from rulegen.analysis.text import answer_text, json_values, row_text, rule_name
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
@@ -15,9 +15,7 @@ from rulegen.model.risk import risk_fault
 from rulegen.model.validation import label_key, validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import DiffOptions
-
-if TYPE_CHECKING:
-    from rulegen.analysis.impact import Impact
+lazy from rulegen.analysis.impact import Impact, measure
 
 _HEADLINES = {
     "equivalent": "Equivalent: every possible row gets the same {}.",
@@ -93,8 +91,6 @@ def diff(
     validate(after)
     impact = None
     if data is not None:
-        from rulegen.analysis.impact import measure
-
         impact = measure(before, after, data, settings, settings.target)
     proof = compare(before, after, settings.examples)
     edits = tuple(changes(before, after))

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.analysis.counterfactuals import SmallestChange, smallest_change
-from rulegen.analysis.entries import input_named, typed_outcome
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.scalar import Row, holds, score, total
-from rulegen.analysis.wording import (
+from rulegen.analysis.text import (
     conclusion_lines,
     listing,
     row_text,
@@ -20,6 +19,7 @@ from rulegen.analysis.wording import (
     value_or_missing,
     verdict_json,
 )
+from rulegen.analysis.user_input import input_named, typed_outcome
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError, OptionError

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
-from rulegen.analysis.wording import rule_name
+from rulegen.analysis.text import rule_name
 from rulegen.model import Input, Rule, RuleBase
 from rulegen.phrases import counted
 

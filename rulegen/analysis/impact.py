@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.analysis.equivalence import risks_to_compare
-from rulegen.analysis.sources import column_keys, repeatable
-from rulegen.analysis.wording import answer_text
+from rulegen.analysis.text import answer_text
+from rulegen.data.files import column_keys, repeatable
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Table

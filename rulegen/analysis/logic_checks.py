@@ -11,7 +11,7 @@ from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.rows import rows_in
 from rulegen.analysis.prover.search import OUT_OF_STEPS, Undecided
 from rulegen.analysis.simplify import Cut, Ground, Sweep
-from rulegen.analysis.wording import listing, rule_name
+from rulegen.analysis.text import listing, rule_name
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rulegen.analysis.findings import Finding, about
-from rulegen.analysis.wording import listing
+from rulegen.analysis.text import listing
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.formats.hand_edits import EDITED

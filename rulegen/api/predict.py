@@ -20,6 +20,9 @@ from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.scoring.figures import Evaluation
 from rulegen.scoring.tally import tally_rows
+lazy from rulegen.database.aggregate import evaluate_in_database
+lazy from rulegen.database.connect import dialect_of
+lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
 
 
 def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any]:
@@ -37,8 +40,6 @@ def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any
     """
     rule_base = rules_for(rules, data)
     if in_database(data, options):
-        from rulegen.database.predict import predict_in_database
-
         return predict_in_database(rule_base, data, options)
     table = read_inputs(data, rule_base, FileOptions.of(options))
     return outcomes(rule_base, table, fired_rules(rule_base, table))
@@ -51,8 +52,6 @@ def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArr
     """
     rule_base = rules_for(rules, data)
     if in_database(data, options):
-        from rulegen.database.predict import probabilities_in_database
-
         return probabilities_in_database(rule_base, data, options)
     by_rule = np.array(probability_table(rule_base))
     table = read_inputs(data, rule_base, FileOptions.of(options))
@@ -76,8 +75,6 @@ def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation
     """
     rule_base = rules_for(rules, data)
     if in_database(data, options):
-        from rulegen.database.aggregate import evaluate_in_database
-
         return evaluate_in_database(rule_base, data, options)
     refuse_outside(options, EvaluateOptions, FileOptions)
     wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
@@ -99,7 +96,5 @@ def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleB
     if not isinstance(rules, str | os.PathLike):
         return as_rule_base(rules)
     if format_of(rules) == "sql" and not sql_options.get("dialect") and in_database(data, {}):
-        from rulegen.database.connect import dialect_of
-
         sql_options["dialect"] = dialect_of(data)
     return load(rules, **sql_options)

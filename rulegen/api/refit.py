@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from rulegen.analysis.edits import with_rules
-from rulegen.analysis.entries import categories_of, input_named, typed_outcome
-from rulegen.analysis.guards import with_guards
-from rulegen.analysis.sources import column_keys, repeatable
-from rulegen.analysis.wording import listing, rule_name
+from rulegen.analysis.edits import with_guards, with_rules
+from rulegen.analysis.text import listing, rule_name
+from rulegen.analysis.user_input import categories_of, input_named, typed_outcome
 from rulegen.api.origin import origin, recorded
 from rulegen.atomic import StrPath
+from rulegen.data.files import column_keys, repeatable
 from rulegen.data.reader import read_examples, read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Examples
@@ -27,7 +26,7 @@ from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 lazy from rulegen.api.learn import warn_of_ignored, with_validation
 lazy from rulegen.learning.refit import relearn
 

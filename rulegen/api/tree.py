@@ -23,7 +23,7 @@ from rulegen.options.trees import TreeOptions
 from rulegen.render import tree_drawing
 from rulegen.render.charts import line_chart
 from rulegen.render.decision_regions import regions_svg
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.trees.curve import CurvePoint, size_curve
 from rulegen.trees.learner import TreeLearner
 from rulegen.trees.linear import summable

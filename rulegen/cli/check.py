@@ -1,16 +1,17 @@
 """`rulegen check`."""
 
 from os.path import splitext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rulegen.cli import common
 from rulegen.options.review import CheckOptions
 from rulegen.options.sql import SqlReadOptions
-
-if TYPE_CHECKING:
-    from rulegen.analysis.findings import CheckResult
+lazy from rulegen.analysis.check import check, unknown_input
+lazy from rulegen.analysis.findings import CheckResult
+lazy from rulegen.formats import load, save
+lazy from rulegen.formats.parsing import UnknownInputError
 
 
 @common.command()
@@ -40,8 +41,6 @@ def command(
       rulegen check loans.rules loans.csv --min-rows 20
       rulegen check policies/*.rules --fix
     """
-    from rulegen.analysis.findings import CheckResult
-
     has_data = len(paths) > 1 and splitext(paths[-1])[1].lower() not in (".rules", ".py", ".sql")
     files, data = (paths[:-1], paths[-1]) if has_data else (paths, None)
     if output is not None and (not fix or len(files) > 1 or output == "-"):
@@ -65,10 +64,6 @@ def _check(
     sql: dict[str, Any],
     options: dict[str, Any],
 ) -> CheckResult:
-    from rulegen.analysis.check import check, unknown_input
-    from rulegen.formats import load, save
-    from rulegen.formats.parsing import UnknownInputError
-
     try:
         rule_base = load(file, **sql)
     except UnknownInputError as error:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from os.path import dirname, isdir
 from typing import Any
+lazy import json
 
 import click
 from click.core import ParameterSource
@@ -18,6 +19,7 @@ from rulegen.formats.hand_edits import require_nothing_lost
 from rulegen.model import RuleBase
 from rulegen.options.sql import SqlReadOptions
 from rulegen.outputs import is_same_file, require_own, require_suffix
+lazy from rulegen.data.output import output_format, require_predictions
 
 FINDING = 1
 
@@ -89,8 +91,6 @@ def guard_output(output: str | None, format: str, force: bool, new: RuleBase | N
     if output is None or output == "-":
         return
     if format == "table":
-        from rulegen.data.output import output_format, require_predictions
-
         output_format(output, as_json=False)
         check = partial(require_predictions, output)
     elif format == "rules":
@@ -173,8 +173,6 @@ def deliver(text: str, output: str | None = None) -> None:
 
 def print_json(result: Any, output: str | None = None) -> None:
     """Print plain values as JSON; dates and the like become text."""
-    import json
-
     deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str), output)
 
 

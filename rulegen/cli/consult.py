@@ -1,16 +1,15 @@
 """`rulegen consult`."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rulegen.cli import common
 from rulegen.errors import DataError
 from rulegen.options.sql import SqlReadOptions
-
-if TYPE_CHECKING:
-    from rulegen.analysis.consult import Consultation
+lazy from rulegen.analysis.consult import Consultation, consult
+lazy from rulegen.formats import load
 
 _HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken as it stands.'
 
@@ -30,9 +29,6 @@ def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) 
     Example:
       rulegen consult loans.rules --set housing=rent
     """
-    from rulegen.analysis.consult import consult
-    from rulegen.formats import load
-
     rule_base = load(file, **common.sql_options(options, file))
     dialogue = consult(rule_base, common.entered_values(entries, list(rule_base.inputs_by_name)))
     if dialogue.question is not None:

@@ -7,6 +7,8 @@ import click
 from rulegen.cli import common
 from rulegen.options.review import DiffOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen.analysis.diff import diff
+lazy from rulegen.formats import load
 
 
 @common.command()
@@ -28,9 +30,6 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
       rulegen diff approved.rules proposed.rules loans.csv
       rulegen diff loans.rules legacy.sql --dialect postgresql
     """
-    from rulegen.analysis.diff import diff
-    from rulegen.formats import load
-
     sql = common.sql_options(options, old, new)
     comparison = diff(load(old, **sql), load(new, **sql), data, **options)
     common.show(comparison, as_json)

@@ -11,6 +11,8 @@ from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.options.sql import SqlReadOptions
 from rulegen.options.trees import TreeOptions
+lazy from rulegen.api.cross_validate import cross_validate
+lazy from rulegen.api.predict import evaluate, rules_for
 
 _SHARED = ("target", "cost_matrix", *FileOptions.names())
 _FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names()} - {*_SHARED}
@@ -55,8 +57,6 @@ for _parameter in command.params:  # `rulegen learn --help` explains these.
 
 
 def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> Any:
-    from rulegen.api.predict import evaluate, rules_for
-
     common.refuse_options(_FOR_LEARNING & set(options), "needs --cross-validate")
     if file is None or data is None:
         raise click.UsageError("give a rule file and a table, or a table and --cross-validate")
@@ -65,8 +65,6 @@ def _evaluated(file: str | None, data: str | None, options: dict[str, Any]) -> A
 
 
 def _cross_validated(data: str | None, folds: int, options: dict[str, Any]) -> Any:
-    from rulegen.api.cross_validate import cross_validate
-
     common.refuse_options(
         set(options) - _FOR_LEARNING - {*_SHARED}, "does not go with --cross-validate"
     )

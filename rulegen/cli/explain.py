@@ -10,6 +10,10 @@ from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen.analysis.explain import explain, reasons, refuse_steering
+lazy from rulegen.analysis.user_input import input_named, typed_value
+lazy from rulegen.formats import load
+lazy from rulegen.scoring.predictions import predict_to
 
 
 @common.command()
@@ -39,11 +43,6 @@ def command(
       rulegen explain loans.rules --set income=30000 --set score=
       rulegen explain loans.rules applications.csv --keep id -o reasons.csv
     """
-    from rulegen.analysis.entries import input_named, typed_value
-    from rulegen.analysis.explain import explain, reasons, refuse_steering
-    from rulegen.formats import load
-    from rulegen.scoring.predictions import predict_to
-
     settings, columns = ExplainOptions.pick(options), PredictOptions.pick(options)
     if (data is None) != bool(entries) or (entries and settings.row):
         raise click.UsageError("give either DATA or the values of one row with --set")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import click
 
@@ -17,12 +17,12 @@ from rulegen.options.reading import ReadOptions
 from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, text_table
+lazy from rulegen.api.learn import quiet_study
+lazy from rulegen.formats import emit, save
 lazy from rulegen.learning.advice import ignored_text
 lazy from rulegen.learning.estimates import score_text
-
-if TYPE_CHECKING:
-    from rulegen.learning.results import Study
-    from rulegen.learning.tradeoff import Tradeoff
+lazy from rulegen.learning.results import Study
+lazy from rulegen.learning.tradeoff import Tradeoff
 
 log = logging.getLogger("rulegen")
 
@@ -66,9 +66,6 @@ def command(
       rulegen learn loans.csv --target decision --max-rules 5 --cost-matrix decline:approve=4
       rulegen learn postgresql://ann@host/bank --table loans --target decision
     """
-    from rulegen.api.learn import quiet_study
-    from rulegen.formats import emit, save
-
     if show_dropped and options.get("pruner") not in ("classic", "pessimistic"):
         raise OptionError("--show-dropped needs --pruner classic or --pruner pessimistic")
     for path in (output, plot):

@@ -9,6 +9,7 @@ import click
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, refuse_unknown, without_none
+lazy from rulegen.options.yaml_files import parse_yaml, read_yaml
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -88,8 +89,6 @@ class _Entries(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         if isinstance(value, str) and value.startswith("{"):
-            from rulegen.options.yaml_files import parse_yaml
-
             value = parse_yaml(value, param.opts[0])
         entries = self._split(value, param) if isinstance(value, str) else value
         return self._typed(entries, Mapping[str, self.value_type], param)  # type: ignore[name-defined]
@@ -131,8 +130,6 @@ def read_config(ctx: click.Context, param: click.Parameter, path: str | None) ->
     """Take the command's defaults from a YAML file, whose keys are the options' long names."""
     if path is None or ctx.resilient_parsing:
         return
-    from rulegen.options.yaml_files import read_yaml
-
     config = read_yaml(path) or {}
     if not isinstance(config, dict):
         raise OptionError(f"{path} must hold lines of the form `option: value`")

@@ -10,6 +10,9 @@ from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen.api.predict import rules_for
+lazy from rulegen.database.predict import write_predictions
+lazy from rulegen.scoring.predictions import predict_to
 
 
 @common.command()
@@ -31,16 +34,11 @@ def command(file: str, data: str, output: str | None, force: bool, **options: An
       rulegen predict loans.rules applications.csv --keep id --rule -o decisions.csv
       rulegen predict loans.rules postgresql://ann@host/bank --table applications --keep id
     """
-    from rulegen.api.predict import rules_for
-    from rulegen.scoring.predictions import predict_to
-
     common.refuse_overwriting(output, file)
     common.refuse_overwriting(output, database_file(data))
     common.guard_output(output, "table", force)
     rule_base = rules_for(file, data, **common.sql_options(options, file))
     if in_database(data, options):
-        from rulegen.database.predict import write_predictions
-
         write_predictions(output, rule_base, data, options)
     else:
         predict_to(output, rule_base, data, PredictOptions.pick(options), FileOptions.pick(options))

@@ -10,6 +10,9 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen import formats
+lazy from rulegen.analysis.changes import changes
+lazy from rulegen.api.refit import refit
 
 
 @common.command()
@@ -42,10 +45,6 @@ def command(
       rulegen refit loans.rules loans.csv --extend -o next.rules
       rulegen refit loans.rules loans.csv --unknown-to refer --unknown-in score
     """
-    from rulegen import formats
-    from rulegen.analysis.changes import changes
-    from rulegen.api.refit import refit
-
     if in_place:
         if output is not None:
             raise click.UsageError("give either -o or --in-place")

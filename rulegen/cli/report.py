@@ -7,6 +7,8 @@ import click
 from rulegen.cli import common
 from rulegen.options.review import ReportOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen.api.report import report
+lazy from rulegen.formats import load
 
 
 @common.command()
@@ -26,9 +28,6 @@ def command(file: str, data: str | None, output: str | None, force: bool, **opti
       rulegen report loans.rules -o loans.html
       rulegen report loans.rules march.csv --examples 3 --dialect postgresql -o loans.html
     """
-    from rulegen.api.report import report
-    from rulegen.formats import load
-
     common.refuse_overwriting(output, file)
     common.guard_output(output, "html", force)
     sql = common.sql_options(options, file, also_used=["dialect"])

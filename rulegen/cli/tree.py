@@ -1,7 +1,7 @@
 """`rulegen tree`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,9 @@ from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.outputs import named_format, require_suffix
 from rulegen.phrases import text_table
-
-if TYPE_CHECKING:
-    from rulegen.api.tree import TreeStudy
+lazy from rulegen.api.tree import TreeStudy, tree
+lazy from rulegen.formats.dsl import condition_text
+lazy from rulegen.render.tree_drawing import trace_text, tree_values
 
 # What can be shown, and in which forms, the usual one first.
 _FORMS = {
@@ -83,8 +83,6 @@ def command(
     _refuse_idle(show, options)
     common.refuse_overwriting(output, options.get("validation"))
     common.guard_output(output, form, force)
-    from rulegen.api.tree import tree
-
     study = tree(data, target, **options)
     if show == "regions":
         common.deliver(study.regions_svg(columns or ()), output)
@@ -116,8 +114,6 @@ def _form(show: str, asked: str | None, output: str | None) -> str:
 
 
 def _text(study: TreeStudy, show: str, form: str, positive: str | None) -> str:
-    from rulegen.render.tree_drawing import trace_text
-
     if show == "version-space":
         return str(study.version_space(positive))
     if show == "trace":
@@ -131,9 +127,6 @@ def _text(study: TreeStudy, show: str, form: str, positive: str | None) -> str:
 
 
 def _json_values(study: TreeStudy, show: str, positive: str | None) -> Any:
-    from rulegen.formats.dsl import condition_text
-    from rulegen.render.tree_drawing import tree_values
-
     if show == "trace":
         return [asdict(n) | {"path": list(map(condition_text, n.path))} for n in study.trace()]
     if show == "curve":

@@ -8,6 +8,7 @@ from rulegen.cli import common
 from rulegen.options.database import VerifyOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
+lazy from rulegen.database.verify import verify
 
 
 @common.command()
@@ -30,8 +31,6 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
       rulegen verify loans.rules loans.csv
       rulegen verify loans.sql --db postgresql://ann@host/bank --table loans --keep id
     """
-    from rulegen.database.verify import verify
-
     sql = common.sql_options(options, file, also_used=["dialect", "collation"])
     found = verify(file, data, db=db, **sql, **options)
     common.show(found, as_json)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulegen.data import spelling
+from rulegen.data import text_values
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
@@ -19,10 +19,10 @@ from rulegen.model import Input, Kind, Value
 from rulegen.model.validation import marker_faults
 
 READERS = {
-    Kind.NUMBER: spelling.read_numbers,
-    Kind.BOOLEAN: spelling.read_booleans,
-    Kind.DATE: spelling.read_moments,
-    Kind.TIMESTAMP: spelling.read_moments,
+    Kind.NUMBER: text_values.read_numbers,
+    Kind.BOOLEAN: text_values.read_booleans,
+    Kind.DATE: text_values.read_moments,
+    Kind.TIMESTAMP: text_values.read_moments,
 }
 
 
@@ -125,7 +125,7 @@ def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) 
 def value_column(values: NDArray[np.float64], declared: Input) -> Column:
     """A column of any kind but category, with its markers applied. Dates come as timestamps."""
     if declared.kind is Kind.DATE:
-        values = np.where(np.isnan(values), np.nan, unpack_microseconds(values) // spelling.DAY)
+        values = np.where(np.isnan(values), np.nan, unpack_microseconds(values) // text_values.DAY)
     for fault in marker_faults(declared):
         raise DataError(f"column {shown(declared.name)}: {fault}")
     if declared.missing:
@@ -175,8 +175,8 @@ def stored_values(cells: Cells) -> NDArray[np.float64]:
         values = values.cast(values.type.value_type)
     if not pa.types.is_date(values.type) and not pa.types.is_timestamp(values.type):
         return _floats(values)
-    moments = spelling.stored_moments(values)
-    outside = spelling.outside_calendar(moments)
+    moments = text_values.stored_moments(values)
+    outside = text_values.outside_calendar(moments)
     if outside.any():
         raise cells.error(int(outside.argmax()), "the date is outside the years 1 to 9999")
     return moments
@@ -198,9 +198,9 @@ def to_cells(column: Column) -> pa.Array:
 
 def gaps_among(texts: pa.Array, markers: Sequence[Value]) -> NDArray[np.bool_]:
     """The texts that mean a missing number, boolean or date."""
-    gaps = spelling.flags(spelling.means_missing(texts))
+    gaps = text_values.flags(text_values.means_missing(texts))
     named = [marker for marker in markers if isinstance(marker, str)]
-    return gaps | spelling.flags(pc.is_in(texts, pa.array(named))) if named else gaps
+    return gaps | text_values.flags(pc.is_in(texts, pa.array(named))) if named else gaps
 
 
 def _decimal_text(digits: str) -> str | None:
@@ -223,7 +223,7 @@ def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
     if declared.kind is Kind.NUMBER and pa.types.is_string(cells.values.type):
         is_whole = isinstance(cells.values, pa.Array)
         texts = cells.values if is_whole else cells.values.combine_chunks()
-        plain = spelling.plain_numbers(texts, cells.source, codes_too=True)
+        plain = text_values.plain_numbers(texts, cells.source, codes_too=True)
         if plain is not None:
             return _floats(plain)
     coded = Coded.of(cells.values).trimmed()

@@ -17,8 +17,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.csv
+lazy import chardet
 
-from rulegen.data import spelling
+from rulegen.data import text_values
 from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
 from rulegen.data.parallel import one_ahead
 from rulegen.errors import DataError, OptionError
@@ -71,8 +72,6 @@ class TextFile:
         return opener(self.path, mode, **settings)
 
     def _encoding(self) -> str:
-        import chardet
-
         with self._open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
         found = chardet.detect(
@@ -229,10 +228,10 @@ class _Malformed(DataError):
 
 def _has_doubtful_quotes(texts: pa.Array) -> bool:
     """Arrow lets an open quote swallow lines, and takes a quote after a space for content."""
-    content = spelling.text_bytes(texts)[1].tobytes()
+    content = text_values.text_bytes(texts)[1].tobytes()
     if b"\n" in content or b"\r" in content:
         return True
-    return b'"' in content and bool(spelling.matching(texts, '^ +"').any())
+    return b'"' in content and bool(text_values.matching(texts, '^ +"').any())
 
 
 def _given_delimiter(option: str | None) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data import screening, spelling
+from rulegen.data import column_checks, text_values
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -81,13 +81,13 @@ def candidate(
         column = _categories(cells, found, markers, order, rows)
     else:
         is_first = position == 0 and len(source.names) > 2
-        if screened and screening.is_row_number(found, is_first=is_first):
-            return screening.LOOKS_LIKE_ID
+        if screened and column_checks.is_row_number(found, is_first=is_first):
+            return column_checks.LOOKS_LIKE_ID
         column = found if rows is None else found.take(rows)
         if categorical or _is_factor(cells):
             _limit_categories(cells.name, len(np.unique(column.values)))
             column = replace(column, ordered=False)
-    return screening.why_useless(column) or column
+    return column_checks.why_useless(column) or column
 
 
 def _is_factor(cells: Cells) -> bool:
@@ -101,18 +101,21 @@ def _is_near_unique(name: str, coded: Coded) -> bool:
     counts = coded.counts()
     blank = coded.texts.index("").as_py() if 2 * np.sum(counts == 1) > len(counts) else -1
     filled = counts if blank < 0 else np.delete(counts, blank)
-    return screening.is_near_unique(name, int(np.count_nonzero(filled)), int(filled.sum()))
+    return column_checks.is_near_unique(name, int(np.count_nonzero(filled)), int(filled.sum()))
 
 
 def _why_unique(cells: Cells, coded: Coded) -> str:
     """Measures that a frame holds as text would be lost without a word, if taken for IDs."""
-    if cells.untyped or screening.is_named_as_id(cells.name):
-        return screening.LOOKS_LIKE_ID
-    for noun, reader in (("numbers", spelling.read_numbers), ("dates", spelling.read_moments)):
-        if spelling.mostly(reader, coded.texts, cells.source):
+    if cells.untyped or column_checks.is_named_as_id(cells.name):
+        return column_checks.LOOKS_LIKE_ID
+    for noun, reader in (
+        ("numbers", text_values.read_numbers),
+        ("dates", text_values.read_moments),
+    ):
+        if text_values.mostly(reader, coded.texts, cells.source):
             log.warning(f"column {shown(cells.name)} holds {noun} as text; convert it to use it")
             return f"holds {noun} as text"
-    return screening.LOOKS_LIKE_ID
+    return column_checks.LOOKS_LIKE_ID
 
 
 def _categories(
@@ -130,8 +133,8 @@ def _categories(
     if rows is not None or hasattr(cells.values.type, "ordered"):
         column = without_unused(column)
     if cells.source.pads_cells:
-        screening.note_trimmed(name, coded.texts.to_pylist())
-    screening.note_lookalikes(name, column.categories)
+        column_checks.note_trimmed(name, coded.texts.to_pylist())
+    column_checks.note_lookalikes(name, column.categories)
     typed = order or ()  # These are the user's own words, and the file's ORIGIN has them.
     if order is None and getattr(cells.values.type, "ordered", False):
         order = [text for text in coded.texts.to_pylist() if text in set(column.categories)]
@@ -172,8 +175,8 @@ def _limit_categories(name: str, count: int) -> None:
 def extra_column(cells: Cells, markers: Sequence[str]) -> Column:
     """A column that is no input, such as a group or a time."""
     found = inferred(cells, markers, categorical=True)
-    if isinstance(found, Coded) and spelling.mostly(
-        spelling.read_moments, found.texts, cells.source
+    if isinstance(found, Coded) and text_values.mostly(
+        text_values.read_moments, found.texts, cells.source
     ):
         found = inferred(replace(cells, untyped=True), markers)  # A time must be read as one.
     if isinstance(found, Column):
@@ -220,7 +223,7 @@ def assemble(
 
 def refuse_totals(source: Source, examples: Examples, n_rows: int) -> None:
     """A sheet's closing row of totals would otherwise be learned from as a huge outlier."""
-    if not screening.means_total(source.last_row_label):
+    if not column_checks.means_total(source.last_row_label):
         return
     amounts = [c.values for c in examples.table.columns.values() if c.kind is Kind.NUMBER]
     for values in (*amounts, examples.target.values):

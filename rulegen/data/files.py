@@ -16,13 +16,16 @@ from threading import get_ident
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from rulegen.data.delimited import Delimited, TextFile
 from rulegen.data.frames import open_frame, to_arrow
-from rulegen.data.source import BATCH_ROWS, Cells, Source
+from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
+from rulegen.data.table import Examples, Table
 from rulegen.data.workbooks import Sheet
 from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
+from rulegen.model import RuleBase
 from rulegen.options.reading import FileOptions
 
 log = logging.getLogger("rulegen")
@@ -124,10 +127,8 @@ class Parquet(Source):
     @property
     def _file(self) -> Any:
         """This thread's own reader. Opening one takes time for every column of the file."""
-        import pyarrow.parquet
-
         if get_ident() not in self._by_thread:
-            self._by_thread[get_ident()] = pyarrow.parquet.ParquetFile(
+            self._by_thread[get_ident()] = pq.ParquetFile(
                 self._path, pre_buffer=False, buffer_size=2**20
             )
         return self._by_thread[get_ident()]
@@ -216,3 +217,25 @@ class JsonArray(JsonLines):
 
     def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         return enumerate(self._objects, 1)
+
+
+@contextmanager
+def repeatable(data: Any) -> Iterator[Any]:
+    """The source itself or, for a pipe, a copy that lasts as long as the block."""
+    is_path = isinstance(data, str | os.PathLike)
+    with ExitStack() as stack:
+        may_be_pipe = is_path and (
+            data == "-" or (os.path.exists(data) and not os.path.isdir(data))
+        )
+        yield rereadable(os.fspath(data), stack) if may_be_pipe else data
+
+
+def column_keys(data: Any, rule_bases: Sequence[RuleBase], reading: FileOptions) -> set[str]:
+    """The `name_key` of each of a table's columns."""
+    if isinstance(data, Examples):
+        return set(map(name_key, [*data.table.columns, *data.extras, data.target.name]))
+    if isinstance(data, Table):
+        return set(map(name_key, data.columns))
+    expected = [declared.name for each in rule_bases for declared in each.inputs]
+    with open_source(data, expected, reading) as source:
+        return set(map(name_key, source.names))

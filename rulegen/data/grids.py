@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulegen.data import spelling
+from rulegen.data import text_values
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
@@ -110,12 +110,12 @@ class Grid(Source):
         """Files joined end to end leave one. It stays a row, as cells may hold columns' names."""
         if self._noted_header or len(block) < 2:
             return
-        rows = np.flatnonzero(spelling.flags(pc.ends_with(block[-1], self._header[-1])))
+        rows = np.flatnonzero(text_values.flags(pc.ends_with(block[-1], self._header[-1])))
         for texts, name in zip(block, self._header, strict=True):
             if not len(rows):
                 return
             bare = pc.utf8_trim(texts.take(rows), " \ufeff")
-            rows = rows[spelling.flags(pc.equal(bare, name.strip()))]
+            rows = rows[text_values.flags(pc.equal(bare, name.strip()))]
         if len(rows):
             self._noted_header = True
             log.warning(f"{self.label}: a row repeats the header; remove it unless it is data")
@@ -134,7 +134,7 @@ class Grid(Source):
             for position, cells in zip(positions, batch, strict=True):
                 chunks = self._loaded[position]
                 if position not in textual:
-                    numbers = spelling.plain_numbers(cells.values, self, codes_too=False)
+                    numbers = text_values.plain_numbers(cells.values, self, codes_too=False)
                     if numbers is not None:
                         chunks.append(numbers.fill_null(np.nan) if numbers.null_count else numbers)
                         continue

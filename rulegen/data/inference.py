@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulegen.data import spelling
+from rulegen.data import text_values
+from rulegen.data.column_checks import means_total
 from rulegen.data.columns import (
     READERS,
     Coded,
@@ -17,7 +18,6 @@ from rulegen.data.columns import (
     type_name,
     value_column,
 )
-from rulegen.data.screening import means_total
 from rulegen.data.source import Cells, listed, shown
 from rulegen.data.table import EXACT_WHOLE, Column, unpack_microseconds
 from rulegen.errors import DataError
@@ -72,7 +72,7 @@ def _column(
 ) -> Column:
     # A database takes the date of a zoned timestamp in the session's zone, so it stays a timestamp.
     is_local = kind is Kind.TIMESTAMP and not is_zoned
-    if is_local and not (unpack_microseconds(values) % spelling.DAY).any():
+    if is_local and not (unpack_microseconds(values) % text_values.DAY).any():
         kind = Kind.DATE  # Frames and sheets hold dates as midnights.
     return value_column(values, declare(name, kind, markers))
 
@@ -87,7 +87,10 @@ def _spelled(
         read = ~np.isnan(reading.values)
         if not read.any() or 2 * counts[read].sum() < counts.sum():
             continue
-        if kind is Kind.NUMBER and spelling.matching(texts, spelling.LEADING_ZERO)[read].any():
+        if (
+            kind is Kind.NUMBER
+            and text_values.matching(texts, text_values.LEADING_ZERO)[read].any()
+        ):
             return None
         if categorical and (reading.doubt or not read.all()):
             return None
@@ -100,7 +103,7 @@ def _spelled(
             raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
         by_text = np.full(len(coded.texts), np.nan)
         by_text[filled] = reading.values
-        is_zoned = kind is Kind.TIMESTAMP and bool(spelling.matching(texts, _WITH_ZONE).any())
+        is_zoned = kind is Kind.TIMESTAMP and bool(text_values.matching(texts, _WITH_ZONE).any())
         return _column(cells.name, kind, coded.spread(by_text, np.nan), markers, is_zoned)
     if cells.untyped and not categorical and _have_units(texts, counts):
         advice = "remove the unit, or pass --categorical or --ignore for this column"
@@ -143,4 +146,6 @@ def _weigh_strays(
 def _have_units(texts: pa.Array, counts: NDArray[np.intp]) -> bool:
     """Amounts such as $1,200 or 12 kg, too varied to be categories such as "36 months"."""
     varied = len(texts) > _MANY_VALUES or (len(texts) > 3 and len(texts) == counts.sum())
-    return varied and all(spelling.matching(part, _WITH_UNIT).all() for part in (texts[:9], texts))
+    return varied and all(
+        text_values.matching(part, _WITH_UNIT).all() for part in (texts[:9], texts)
+    )

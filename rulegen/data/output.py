@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
 
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
 from rulegen.data.formulas import EXPONENT_FORM
 from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import listed, shown
-from rulegen.data.spelling import text_bytes
+from rulegen.data.text_values import text_bytes
 from rulegen.errors import DataError, OptionError
 from rulegen.outputs import has_content, named_format, require_suffix, would_lose
 
@@ -54,9 +55,7 @@ def require_predictions(path: str) -> None:
         with (gzip.open if path.lower().endswith(".gz") else open)(path, "rb") as file:
             head = file.read(_HEADER_BYTES)
         if head.startswith(b"PAR1"):
-            import pyarrow.parquet
-
-            is_own = any(n.endswith("prediction") for n in pyarrow.parquet.read_schema(path).names)
+            is_own = any(n.endswith("prediction") for n in pq.read_schema(path).names)
         else:
             has_no_rows = re.fullmatch(rb"\[\]\s*|[\w ,]*\s*", head)
             is_own = bool(has_no_rows or _HAS_ANSWERS.match(head))
@@ -100,11 +99,9 @@ def _table(columns: Columns) -> pa.Table:
 
 
 def _write_parquet(tables: Iterable[pa.Table], file: Any) -> None:
-    import pyarrow.parquet
-
     plain = map(_without_dictionaries, tables)
     first = next(plain)
-    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+    with pq.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], plain):
             for field, wanted in zip(table.schema, first.schema, strict=True):
                 if field.type != wanted.type and not pa.types.is_null(field.type):

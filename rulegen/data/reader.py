@@ -15,11 +15,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import examples as roles
+from rulegen.data.column_checks import NearMisses, means_total
 from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.files import open_source
 from rulegen.data.frames import text_of
 from rulegen.data.parallel import map_threads
-from rulegen.data.screening import NearMisses, means_total
 from rulegen.data.source import Cells, Source, shown
 from rulegen.data.table import Column, Examples, Table
 from rulegen.data.targets import declared_target, inferred_target

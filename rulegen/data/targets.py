@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulegen.data import screening
+from rulegen.data import column_checks
 from rulegen.data.columns import Coded, category_column, declared_column, without_unused
 from rulegen.data.frames import text_of
 from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, shown
-from rulegen.data.spelling import MISSING_WORDS
 from rulegen.data.table import EXACT_WHOLE, MISSING_CODE, Column, Target, from_number
+from rulegen.data.text_values import MISSING_WORDS
 from rulegen.errors import DataError
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Kind, Label, Task
@@ -48,16 +48,16 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
     column = inferred(cells, markers, categorical=task is not None)
     if isinstance(column, Coded):
         distinct, rows = len(column.texts), len(column.codes)
-        small = rows <= _MOST_ONE_ROW_CLASSES and not screening.is_named_as_id(cells.name)
-        if task is None and not small and screening.is_near_unique(cells.name, distinct, rows):
+        small = rows <= _MOST_ONE_ROW_CLASSES and not column_checks.is_named_as_id(cells.name)
+        if task is None and not small and column_checks.is_near_unique(cells.name, distinct, rows):
             raise _looks_like_id(cells.name, distinct, rows)
         column = category_column(cells, column, declare(cells.name, Kind.CATEGORY, markers))
         if pa.types.is_dictionary(cells.values.type):
             column = without_unused(column)
         _limit_classes(cells.name, len(column.categories))
-        screening.note_lookalikes(cells.name, column.categories)
+        column_checks.note_lookalikes(cells.name, column.categories)
         return Target(cells.name, Task.CLASSIFICATION, column.values, column.categories)
-    if task is None and screening.is_row_number(column, is_first=False):
+    if task is None and column_checks.is_row_number(column, is_first=False):
         raise _looks_like_id(cells.name, len(np.unique(column.values)), len(column.values))
     if task is None and column.kind is Kind.NUMBER and _is_amount(column):
         return _amounts(cells, markers, column)
@@ -73,7 +73,7 @@ def declared_target(
     by_text = {text_of(label): label for label in classes}
     known = {label for label in classes if isinstance(label, str)}
     column = declared_column(cells, declare(cells.name, Kind.CATEGORY, markers), known)
-    screening.NearMisses(cells.name, known).note(column.categories)
+    column_checks.NearMisses(cells.name, known).note(column.categories)
     labels = [by_text.get(text, _new_label(text, classes)) for text in column.categories]
     every = tuple(dict.fromkeys([*classes, *(label for label in labels if label is not None)]))
     _limit_classes(cells.name, len(every))
@@ -126,7 +126,7 @@ def _is_amount(column: Column) -> bool:
     if (values != np.floor(values)).any():
         return True
     distinct, counts = np.unique(values, return_counts=True)
-    words = screening.name_words(column.name) or [""]
+    words = column_checks.name_words(column.name) or [""]
     if len(distinct) <= 2:
         return False
     if words[-1] in _CLASS_WORDS:

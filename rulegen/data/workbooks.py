@@ -10,6 +10,8 @@ from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring
 
+lazy from python_calamine import CalamineError, CalamineWorkbook
+
 from rulegen.data.frames import text_of
 from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
 from rulegen.data.source import Cells, listed, shown
@@ -88,8 +90,6 @@ def _uncalculated(path: str, sheet: str) -> list[tuple[int, int]]:
 
 
 def _sheets(path: str, label: str, wanted: str | None) -> Iterator[tuple[str, Rows]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         with open(path, "rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)

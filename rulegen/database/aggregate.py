@@ -26,7 +26,7 @@ from rulegen.options.base import refuse_outside
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
-from rulegen.scoring.counting import regression_evidence
+from rulegen.scoring.counts import regression_evidence
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.figures import Evaluation
 from rulegen.scoring.tally import Cell, Tally, refuse_many_groups

@@ -7,7 +7,7 @@ from typing import Any
 
 from rulegen.data.examples import markers_by_position
 from rulegen.data.source import shown
-from rulegen.data.spelling import MISSING_WORDS
+from rulegen.data.text_values import MISSING_WORDS
 from rulegen.database.relations import Holds, Relation, StoredColumn
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError

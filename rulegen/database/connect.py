@@ -18,6 +18,7 @@ from rulegen.formats.sql.literals import quote_table
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
+lazy from rulegen.database.spark import SparkRelation
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "FROM", "TABLE", "PIVOT", "UNPIVOT", "(")
 
@@ -28,8 +29,6 @@ def open_table(
 ) -> Iterator[DatabaseTable]:
     """A table or a query, open for reading only."""
     if is_spark_frame(data):
-        from rulegen.database.spark import SparkRelation
-
         if options.names_rows:
             raise OptionError("a Spark DataFrame takes no table or query")
         yield DatabaseTable(SparkRelation(data), "the DataFrame", reading)

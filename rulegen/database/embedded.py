@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
+lazy import duckdb
 
 from rulegen.data.source import BATCH_ROWS
 from rulegen.database.addresses import URL_FORM
@@ -114,8 +115,6 @@ class DuckDB(Embedded):
     dialect = DIALECTS["duckdb"]
 
     def __init__(self, path: str | None = None) -> None:
-        import duckdb
-
         self._error = duckdb.Error
         with self._reporting():
             self._connection = duckdb.connect(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from pyspark.sql import functions
 
 from rulegen.data.frames import is_spark_frame
 from rulegen.data.source import name_key, shown
@@ -88,8 +89,6 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
 
 def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> Any:
     """Nothing runs until the DataFrame is used. All its columns stay unless `keep` names some."""
-    from pyspark.sql import functions
-
     _refuse_others(given, PredictOptions)
     options = PredictOptions.pick(given)
     with open_table(frame, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:

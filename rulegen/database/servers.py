@@ -5,6 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+lazy import sqlalchemy
+lazy from sqlalchemy import exc, make_url
+lazy from sqlalchemy.exc import SQLAlchemyError
+
 from rulegen.database.addresses import URL_FORM
 from rulegen.database.relations import (
     Batch,
@@ -48,8 +52,6 @@ def open_server(address: str, scheme: str) -> Connection:
 
 
 def _parsed(address: str, driver: str) -> Any:
-    from sqlalchemy import exc, make_url
-
     with suppress(exc.ArgumentError, ValueError):  # Their text may quote the password.
         url = make_url(address.strip())
         # After a second @, a part of the password would be looked up, and shown, as a host.
@@ -65,8 +67,6 @@ class _Server(Connection):
     _last_result: Any = None
 
     def __init__(self, url: Any) -> None:
-        import sqlalchemy
-
         secrets = [url.password]
         for key, values in url.normalized_query.items():
             secrets += values if re.search("(?i)pass(wd|word)|pwd", key) else ()
@@ -80,8 +80,6 @@ class _Server(Connection):
 
     @contextmanager
     def _reporting(self, doing: str = "", caught: type[Exception] | None = None) -> Iterator[None]:
-        from sqlalchemy.exc import SQLAlchemyError
-
         caught = caught or SQLAlchemyError
         try:
             yield

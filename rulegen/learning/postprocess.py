@@ -13,7 +13,7 @@ from rulegen.learning.readability import plainly_written, readable, with_shorter
 from rulegen.model import Evidence, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
 from rulegen.model.evidence import with_evidence
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.linear import without_needless_fills
 

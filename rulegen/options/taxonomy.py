@@ -6,6 +6,7 @@ from typing import Any
 
 from rulegen.errors import OptionError
 from rulegen.limits import MAX_NESTING
+lazy from rulegen.options.yaml_files import read_yaml
 
 Groups = dict[str, tuple[str, ...]]
 """Each group's name, and every category at any depth beneath it."""
@@ -18,8 +19,6 @@ def read_taxonomy(source: Any) -> dict[str, Groups]:
     {'shape': {'solid': ('ball', 'brick', 'cube'), 'polyhedron': ('brick', 'cube')}}
     """
     if isinstance(source, str | os.PathLike):
-        from rulegen.options.yaml_files import read_yaml
-
         source = read_yaml(source)
     if not isinstance(source, Mapping) or not source:
         raise OptionError("a taxonomy maps columns to groups, as in `shape: {solid: [ball, cube]}`")

@@ -13,7 +13,7 @@ from rulegen.model.algebra import conjoin
 from rulegen.model.categories import with_named_categories
 from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.model.validation import validate
-from rulegen.scoring.counting import regression_evidence
+from rulegen.scoring.counts import regression_evidence
 from rulegen.sklearn.features import Encoded, Feature, features_of, input_names, with_booleans
 from rulegen.version import VERSION
 

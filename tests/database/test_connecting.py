@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import subprocess
 import sys
 import traceback
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 import rulegen
 from rulegen.database.connect import connect
-from rulegen.errors import DataError, OptionError, RulegenError
+from rulegen.errors import DataError, RulegenError
 from tests.database.places import TABLE, Place, counting
 from tests.database.support import COLUMNS, RULES, some_rows
 from tests.engines import EMBEDDED, SERVERS
@@ -131,10 +132,13 @@ def test_a_rule_file_holds_neither_the_url_nor_the_query(sqlite):
     assert ("sample_rows" in text, "bank" in text, TABLE in text) == (True, False, False)
 
 
-def test_a_missing_extra_is_named(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "sqlalchemy", None)
-    with pytest.raises(OptionError, match=r"needs sqlalchemy.*rulegen\[postgresql\]"):
-        rulegen.verify(RULES, db=f"postgresql:///bank?host={tmp_path}", table="loans")
+def test_a_missing_extra_is_named(tmp_path):
+    """In a new process, since a lazy import is made only once."""
+    script = f"""import sys; sys.modules["sqlalchemy"] = None
+from rulegen.database.connect import connect
+connect("postgresql:///bank?host={tmp_path}")"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "needs sqlalchemy; run: pip install 'rulegen[postgresql]'" in done.stderr
 
 
 @pytest.mark.parametrize(

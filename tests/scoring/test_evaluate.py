@@ -10,7 +10,7 @@ import rulegen
 from rulegen.api.cross_validate import cross_validate
 from rulegen.data.reader import read_labelled
 from rulegen.errors import OptionError
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.scoring.metrics import mean_interval, share_interval
 
 CLASSIFIER = """PREDICT y INPUT x NUMBER

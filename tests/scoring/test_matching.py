@@ -7,7 +7,7 @@ from rulegen.analysis.scalar import as_read, holds
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.errors import DataError, RuleError
 from rulegen.scoring import matching
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from tests.strategies import rule_bases_with_rows
 
 

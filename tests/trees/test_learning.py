@@ -18,7 +18,7 @@ from rulegen.model import WeightedSum
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import validate
 from rulegen.options.trees import TreeOptions
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.trees.learner import learn_tree
 from tests.trees.tables import category, labelled, mixed, number, spelled
 

@@ -26,7 +26,7 @@ from rulegen.model import (
 )
 from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.validation import unguarded_inputs
-from rulegen.scoring.counting import recount
+from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import condition_mask, formula_values
 from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.jit import lean_kernel, read_only

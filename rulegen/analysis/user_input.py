@@ -10,6 +10,8 @@ from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.formats.dsl import value_text
 from rulegen.model import Input, Kind, Label, Member, RuleBase, Task, Value
 from rulegen.model.validation import undeclared
+lazy from rulegen.data.frames import text_of
+lazy from rulegen.data.reader import read_inputs
 
 FORMS = {
     Kind.NUMBER: "a number, such as 1250.5",
@@ -36,8 +38,6 @@ def _in_any_case(text: str, known: Iterable[object]) -> list[str]:
 
 def typed_value(declared: Input, given: Any) -> Value | None:
     """A value read just as a table's cell would be, except that a boolean may be yes or no."""
-    from rulegen.data.reader import read_inputs
-
     if declared.kind is Kind.BOOLEAN and isinstance(given, str):
         given = _BOOLEAN_WORDS.get(given.strip().lower(), given)
     try:
@@ -63,8 +63,6 @@ def refuse_unknown_category(rule_base: RuleBase, declared: Input, text: str) -> 
 
 def typed_outcome(rule_base: RuleBase, text: str, option: str) -> Label | None:
     """The outcome that an option spells: a class, NULL, or a new one of the classes' type."""
-    from rulegen.data.frames import text_of
-
     for label in rule_base.classes:
         if text in (text_of(label), str(label)):
             return label
