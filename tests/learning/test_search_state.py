@@ -35,7 +35,7 @@ def messy_examples(seed, rows=333):
 def test_losses_match_the_decoded_rules(seed):
     examples = messy_examples(seed)
     aim = Aim.of(examples, LearnOptions(cost_matrix={"a": {"b": 3}}))
-    problem = make_problem(examples, bin_table(examples.table, 20), aim, Blur(), [], seed)
+    problem = make_problem(examples, bin_table(examples.table, 20), aim, Blur(), [])
     (split,) = make_splits(examples, seed=seed)
     budget = Budget(np.inf, MOST_TESTS, UNLIMITED, UNLIMITED, 1)
     searcher = Searcher(problem, split, budget, Growth(), 2, seed % 2 == 0, seed)

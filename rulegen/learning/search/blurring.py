@@ -42,22 +42,21 @@ class Blur:
         columns = enumerate(binned.bins)
         return [at for at, each in columns if each.takes_ranges and each.count > self.fewest_values]
 
-    def codes(self, binned: Binned, classes: Integers, sides: NDArray[Any], seed: int) -> Codes:
+    def codes(self, binned: Binned, classes: Integers, sides: NDArray[Any]) -> Codes:
         """The codes, then each copy's, shape (columns, rows x (1 + copies)).
 
-        Rows trade only with those on the same `sides` of validation, so that nothing leaks.
+        Rows trade only with those on the same `sides` of validation, so that nothing leaks. The
+        noise is the same whatever the user's seed, which would only add chance to the rules.
         """
         codes = np.tile(binned.codes, 1 + self.copies(binned))
         if self.traded_share:
-            _trade(codes, sides + classes, self.traded_share, np.random.default_rng(seed))
-        classes, noise = read_only(classes, np.int32), self.width * _noise()
+            _trade(codes, sides + classes, self.traded_share, np.random.default_rng(0))
+        classes, noise = read_only(classes, np.int32), self.width * _noise(self.copies(binned))
         counts = np.zeros((classes.max() + 1, binned.n_bins.max(initial=1)))
         with np.errstate(invalid="ignore"):
             for column in self.jittered(binned):
                 middles = binned.bins[column].lows / 2 + binned.bins[column].highs / 2
-                _jitter(
-                    codes[column], classes, middles, noise, (seed + 977 * column) % 2**31, counts
-                )
+                _jitter(codes[column], classes, middles, noise, 977 * column, counts)
         return codes
 
 
@@ -75,8 +74,11 @@ def _trade(codes: Codes, keys: NDArray[Any], share: float, rng: np.random.Genera
 
 
 @cache
-def _noise() -> Floats:
-    return np.random.default_rng(0).standard_normal(_NOISE_SIZE)
+def _noise(copies: int) -> Floats:
+    """Lines of normal draws, one from each of `copies` equal shares, so that none is lopsided."""
+    rng = np.random.default_rng(0)
+    draws = np.sort(rng.standard_normal(copies * _NOISE_SIZE)).reshape(copies, -1)
+    return np.ascontiguousarray(rng.permuted(rng.permuted(draws, axis=1), axis=0).T)
 
 
 @lean_kernel
@@ -95,12 +97,13 @@ def _jitter(
             seen += line[code]
             line[code] = 0
         line[0] = middles[high] - middles[low]
-    for start in range(len(classes), len(codes), len(classes)):
-        for row in range(len(classes)):
+    for row in range(len(classes)):
+        seed = (seed * 1_103_515_245 + 12_345) % 2**31
+        for copy, draw in enumerate(noise[(seed >> 16) % _NOISE_SIZE]):
+            start = (1 + copy) * len(classes)
             code = np.int64(codes[start + row])  # type: ignore[assignment]
-            seed = (seed * 1_103_515_245 + 12_345) % 2**31
             # A gap's middle is NaN, which fails both comparisons, so a gap stays one.
-            value = middles[code] + counts[classes[row], 0] * noise[(seed >> 16) % _NOISE_SIZE]
+            value = middles[code] + counts[classes[row], 0] * draw
             while code + 1 < len(middles) and middles[code + 1] - value < value - middles[code]:
                 code += 1
             while code > 1 and value - middles[code - 1] < middles[code] - value:

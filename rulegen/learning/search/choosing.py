@@ -11,7 +11,7 @@ _NEIGHBOURS = 0.2
 _CLIFF = 4  # In standard errors.
 _SIZE_OFFSET = 3
 _NOISE_IN_BREVITY = 20
-_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.45, 1.1
+_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.42, 2.0
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,7 @@ class Curve:
     """Arrays of shape (steps,), from the list that is just ELSE down the prices.
 
     `losses` are sums over held-out rows, and `rows_ratio` is the final list's rows for each such.
-    `noise` is the standard error of the least loss. `beats_chance` is None unless the list gives
-    labels.
+    `noise` is the standard error of the least loss.
     """
 
     prices: Floats
@@ -28,7 +27,7 @@ class Curve:
     losses: Floats
     rows_ratio: float
     noise: float
-    beats_chance: NDArray[np.bool_] | None
+    is_labels: bool
 
     def scores(self, brevity: float, per_condition: float = 0.0) -> Floats:
         """Each step's loss as it counts, with a charge for size in proportion to `brevity`.
@@ -37,7 +36,7 @@ class Curve:
         Each condition must also save `per_condition`.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
-        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, None).scores(0.01).argmin())
+        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, False).scores(0.01).argmin())
         1
         """
         losses, least, noise = self.losses, self.losses.min(), self.noise
@@ -48,14 +47,12 @@ class Curve:
         per_e_fold = brevity * (losses[0] + _NOISE_IN_BREVITY * noise)
         scores += per_e_fold * np.log(self.sizes + _SIZE_OFFSET)
         scores += per_condition * self.sizes
-        if self.beats_chance is None or not least:
+        if not self.is_labels or not least:
             return scores
-        if not self.beats_chance.any():
-            return np.where(self.sizes, np.inf, scores)
-        # Where rules barely beat the usual answer, validation mostly ranks noise. A price that
-        # grows with the number of mistakes is then the better guide.
+        # The more mistakes are left, the more validation ranks noise, and the more the choice
+        # leans to a price that grows with their number.
         usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
-        doubt = _USUAL_PRICE_WEIGHT * noise * (least / losses[0]) ** 3
+        doubt = _USUAL_PRICE_WEIGHT * noise * least / losses[0]
         return scores + doubt * np.abs(np.log(self.prices / usual))
 
 
@@ -77,31 +74,21 @@ def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Float
     return wrong * weights * sums.mean() / sums[is_positive.astype(np.intp), 0]
 
 
-def saves_beyond_chance(savings: Floats) -> bool:
-    """A paired test, of the loss that one list saves over another on each row."""
-    return bool(
-        savings.sum() > _errors_beyond_chance(len(savings)) * np.sqrt(np.square(savings).sum())
-    )
+def saving_score(savings: Floats) -> float:
+    """The loss that one list saves over another on each row, in standard errors: a paired test."""
+    return float(savings.sum() / (np.sqrt(np.square(savings).sum()) or 1.0))
 
 
-def beats_chance(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> bool:
-    """Whether labels hit more often than they would if shuffled, by Cohen's test of kappa.
+def kappa_score(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> float:
+    """How much more often labels hit than if shuffled, in standard errors: Cohen's test of kappa.
 
-    >>> actual = np.array([0, 1] * 20)
-    >>> beats_chance(actual, actual, 2), beats_chance(np.sort(actual), actual, 2)
-    (True, False)
+    >>> actual = np.array([0, 1] * 50)
+    >>> kappa_score(actual, actual, 2), kappa_score(np.sort(actual), actual, 2)
+    (10.0, 0.0)
     """
     if not len(given):
-        return False
+        return 0.0
     ours, theirs = (np.bincount(each, minlength=n_classes) / len(each) for each in (given, actual))
     by_chance = ours @ theirs
     variance = (by_chance + by_chance**2 - (ours * theirs) @ (ours + theirs)) / len(given)
-    return bool(
-        np.mean(given == actual) - by_chance
-        > _errors_beyond_chance(len(given)) * np.sqrt(max(float(variance), 1e-18))
-    )
-
-
-def _errors_beyond_chance(n_rows: int) -> float:
-    """On few rows a strict test would throw away real rules more often than false ones."""
-    return float(np.clip(np.log10(n_rows + 1) - 0.2, 1.8, 2.5))
+    return float((np.mean(given == actual) - by_chance) / np.sqrt(max(float(variance), 1e-18)))

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from rulegen.data.parallel import thread_count
 from rulegen.learning.search.choosing import (
     Curve,
-    beats_chance,
+    kappa_score,
     ranking_losses,
-    saves_beyond_chance,
+    saving_score,
 )
 from rulegen.learning.search.layout import LABELS, NUMBERS, RISK
 from rulegen.learning.search.searcher import Found, Searcher
@@ -32,11 +32,14 @@ _LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
 _UNVALIDATED_DISCOUNT = 0.3
 _NOISE_PRICE = 0.25  # Times the root of the loss.
 _STEPS_FOR_TWINS_TO_CATCH_UP = 4
+# If no column stands out, noise gets rules on some 2% of tables at these scores. A ranking's
+# score runs about twice as high as it should, since its rows are not independent.
+_SCORES_WITHOUT_SIGNAL = {LABELS: 3.2, RISK: 4.5, NUMBERS: 1.5}
 _ROWS_TO_TRUST = 5_000
 _CONDITIONS_IN_VAIN = 200
 _COPIES_TO_HALVE_PRICE = 15
 # In standard errors. For classes a blur nearly always helps, so only a clear loss rules it out.
-_NEAR_TIE, _TRUST_IN_BLUR = 0.3, 0.7
+_NEAR_TIE, _TRUST_IN_BLUR = 0.3, 1.7
 
 Judges = NDArray[np.bool_] | slice
 ALL_ROWS = slice(None)
@@ -58,7 +61,7 @@ class Step(NamedTuple):
     found: Found
     losses: Floats
     answers: Floats
-    beats_chance: bool
+    over_chance: float  # In standard errors.
 
 
 class Descent:
@@ -66,6 +69,7 @@ class Descent:
 
     def __init__(self, final: Searcher, twins: list[Searcher], pace: Pace) -> None:
         self.twins, self.pace, self.problem = twins, pace, final.problem
+        self.final = final
         self._searchers = [final, *(twin for twin in twins if twin is not final)]
         self.held_out = np.concatenate([twin.held_out for twin in twins or [final]])
         self._rows_ratio = final.split.training.sum() / max(len(self.held_out), 1)
@@ -86,9 +90,22 @@ class Descent:
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                     log.info(f"Searching; rules so far: {len(latest.n_tests) - 1:,}.")
                     reported = time.monotonic()
-                self._record(
-                    price, list(pool.map(Searcher.improve, self._searchers, repeat(price)))
-                )
+                found = list(pool.map(Searcher.improve, self._searchers, repeat(price)))
+                self._record(price, self._caught_up(found, price))
+
+    def _caught_up(self, found: list[Found], price: float) -> list[Found]:
+        """The final list takes over the best fold's if it has missed what they found.
+
+        It has, if it fits its own rows a standard error worse than they fit unseen ones.
+        """
+        if len(found) == 1:
+            return found
+        theirs = np.concatenate([each.losses for each in found[1:]])
+        gap = self.final.loss_on(self.held_out) - theirs.sum()
+        if gap <= math.sqrt(np.square(theirs).sum()) + 1e-9:
+            return found
+        costs = [each.training_loss + each.losses.sum() + price * each.size for each in found[1:]]
+        return [self.final.adopt(self.twins[int(np.argmin(costs))], price), *found[1:]]
 
     def best(self, judges: Judges = ALL_ROWS) -> int:
         """The step to keep, going by all of `held_out` or by some of it."""
@@ -97,14 +114,28 @@ class Descent:
     def scores(self, judges: Judges) -> Floats:
         steps = self.steps
         is_labels = self.problem.goal.kind == LABELS
-        return Curve(
+        scores = Curve(
             np.array([step.price for step in steps]),
             np.array([step.found.size for step in steps]),
             np.array([step.losses[judges].sum() for step in steps]),
             self._rows_ratio,
             self.noise(judges),
-            np.array([step.beats_chance for step in steps]) if is_labels else None,
+            is_labels,
         ).scores(self.pace.brevity, self.pace.row_share * len(self.held_out[judges]))
+        if self._beats_chance():
+            return scores
+        return np.where([step.found.size for step in steps], np.inf, scores)
+
+    def _beats_chance(self) -> bool:
+        """Whether some step does better on the held-out rows than luck would."""
+        kind, relevance = self.problem.goal.kind, self.final.relevance
+        if relevance and not relevance.has_signal:
+            needed = _SCORES_WITHOUT_SIGNAL[kind]
+        elif kind == LABELS:  # On few rows a strict test would throw away real rules.
+            needed = min(max(math.log10(len(self.held_out) + 1) - 0.2, 1.8), 2.5)
+        else:
+            return True
+        return any(step.over_chance > needed or not step.losses.any() for step in self.steps)
 
     def noise(self, judges: Judges) -> float:
         """The standard error of the least held-out loss."""
@@ -118,11 +149,11 @@ class Descent:
         if goal.kind == RISK:
             weights = goal.weights[self.held_out] / self.problem.real_share
             losses = ranking_losses(answers, goal.classes[self.held_out] == 1, weights)
-        is_real = goal.kind == LABELS and (
-            beats_chance(answers.astype(np.intp), goal.classes[self.held_out], len(goal.costs))
-            or (bool(self.steps) and saves_beyond_chance(self.steps[0].losses - losses))
-        )
-        self.steps.append(Step(price, found[0], losses, answers, is_real))
+        over_chance = saving_score(self.steps[0].losses - losses) if self.steps else 0.0
+        if goal.kind == LABELS:
+            labels, actual = answers.astype(np.intp), goal.classes[self.held_out]
+            over_chance = max(over_chance, kappa_score(labels, actual, len(goal.costs)))
+        self.steps.append(Step(price, found[0], losses, answers, over_chance))
 
     def _first_price(self, start: Found) -> float:
         """High enough that the list begins with a test or two, and a whole number of steps up."""
@@ -148,7 +179,10 @@ class Descent:
             return True
         best = self.best()
         chosen, later = self.steps[best].found, self.steps[best + 1 :]
-        is_long = latest.found.size > self.pace.patience * (chosen.size + 4)
+        # The plain search has already looked for what shows only at a low price.
+        is_second_look = self.problem.copies and self.problem.goal.kind == LABELS
+        patience = self.pace.patience * (2 / 3 if is_second_look else 1)
+        is_long = latest.found.size > patience * (chosen.size + 4)
         if len(self.held_out) < _ROWS_TO_TRUST:
             return is_long and len(later) > 1
         if later and self.pace.row_share and latest.found.size > chosen.size + _CONDITIONS_IN_VAIN:

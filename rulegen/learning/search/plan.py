@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
 from rulegen.learning.search.blurring import Blur
@@ -69,11 +67,16 @@ def fewest_rows(examples: Examples, options: LearnOptions) -> int:
     return max(options.min_rows, min(rows, int(share * examples.n_rows)))
 
 
-def bins_for(n_rows: int, n_columns: int) -> int:
-    """Few rows cannot place a cut finely, and every bin of every column costs a bit a row."""
+def bins_for(n_rows: int, n_columns: int, n_classes: int) -> int:
+    """Few rows cannot place a cut finely, and every bin of every column costs a bit a row.
+
+    But many classes need as many boundaries, each close to the edge of a bin.
+    """
     if n_rows < FEWEST_ROWS_TO_VALIDATE:
         return FEWEST_ROWS_TO_VALIDATE
-    return int(np.clip(min(n_rows // 16, 2**31 // max(n_rows * n_columns, 1)), 32, 255))
+    usual = min(max(n_rows // 16, 32), 255)
+    wanted = 16 * n_classes if 4 * n_classes > usual else usual
+    return max(min(wanted, 2**31 // max(n_rows * n_columns, 1)), 32)
 
 
 _LIGHT = Blur(8, 6_000, width=0.22, fewest_values=8, real_share=0.25)

@@ -10,7 +10,7 @@ from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
 from rulegen.learning.search.bitsets import index_rows
 from rulegen.learning.search.blurring import Blur
-from rulegen.learning.search.layout import LABELS, NUMBERS, RISK, Columns, Goal
+from rulegen.learning.search.layout import LABELS, NUMBERS, RISK, Columns, Goal, Integers
 from rulegen.learning.validation import Split
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Task
@@ -49,20 +49,17 @@ class Problem:
 
 
 def make_problem(
-    examples: Examples, binned: Binned, aim: Aim, blur: Blur, splits: Sequence[Split], seed: int
+    examples: Examples, binned: Binned, aim: Aim, blur: Blur, splits: Sequence[Split]
 ) -> Problem:
     """`binned` holds the same rows as `examples`."""
     copies = blur.copies(binned)
     goal, formula_inputs = _goal(examples, aim)
-    strata = goal.classes
-    if goal.kind == NUMBERS:
-        ranks = np.searchsorted(np.sort(goal.numbers), goal.numbers)
-        strata = (ranks * _TARGET_STRATA // len(ranks)).astype(np.int32)
     tree_weights = goal.weights * aim.stakes[goal.classes] if goal.kind == LABELS else goal.weights
     tree_weights = tree_weights / (tree_weights.mean() or 1)
     is_even = bool(np.ptp(tree_weights) == 0)
     if copies:
-        binned = Binned(binned.bins, blur.codes(binned, strata, _sides(splits, len(strata)), seed))
+        strata = target_strata(goal)
+        binned = Binned(binned.bins, blur.codes(binned, strata, _sides(splits, len(strata))))
         shares = np.r_[blur.real_share, np.full(copies, (1 - blur.real_share) / copies)]
         tree_weights = np.tile(tree_weights, 1 + copies)
         goal = goal._replace(
@@ -81,6 +78,14 @@ def make_problem(
         None if is_even else tree_weights,
         formula_inputs,
     )
+
+
+def target_strata(goal: Goal) -> Integers:
+    """Each row's class or, in a regression, which fifth of the targets it is in."""
+    if goal.kind != NUMBERS:
+        return goal.classes
+    ranks = np.searchsorted(np.sort(goal.numbers), goal.numbers)
+    return (ranks * _TARGET_STRATA // len(ranks)).astype(np.int32)
 
 
 def _sides(splits: Sequence[Split], n_rows: int) -> NDArray[np.int64]:

@@ -56,9 +56,8 @@ class ListLearner:
         self.max_tests = min(filter(None, limits))
         self.everything = Split(np.ones(n_rows, np.bool_), np.zeros(n_rows, np.bool_))
         self.splits = self._splits() if validation is None else []
-        self.binned = self._binned(
-            growing.max_bins or bins_for(n_rows, len(examples.table.columns))
-        )
+        bins = bins_for(n_rows, len(examples.table.columns), len(examples.target.classes))
+        self.binned = self._binned(growing.max_bins or bins)
         if validation is not None:
             self._append(sample(validation, self.effort.sample_rows, options.seed))
 
@@ -88,7 +87,7 @@ class ListLearner:
             rules = self._finished(descent, descent.best()).all_rules
             if not any(rule.evidence and rule.evidence.rmse for rule in rules):
                 return [descent]  # An exact fit leaves a blur nothing to steady.
-        return [descent, *map(self._descend, blurs)]
+        return [descent, *(self._descend(blur, descent) for blur in blurs)]
 
     def _finished(self, descent: Descent, index: int) -> RuleBase:
         if (descent, index) not in self._lists:
@@ -113,12 +112,13 @@ class ListLearner:
             shapes[step] = rules.size, len(rules.rules)
         return shapes
 
-    def _descend(self, blur: Blur) -> Descent:
-        problem = make_problem(
-            self.sample, self.binned, self.aim, blur, self.splits, self.options.seed
-        )
+    def _descend(self, blur: Blur, plain: Descent | None = None) -> Descent:
+        problem = make_problem(self.sample, self.binned, self.aim, blur, self.splits)
         final = self._searcher(problem, self.everything)
         twins = [final if s is self.everything else self._searcher(problem, s) for s in self.splits]
+        if plain:
+            for ours, theirs in zip([final, *twins], [plain.final, *plain.twins], strict=True):
+                ours.relevance = theirs.relevance
         descent = Descent(final, twins, self.effort.pace_for(self.examples, self.aim.linear))
         descent.run()
         return descent

@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.learning.search.bitsets import ALL, pack
 from rulegen.learning.search.layout import (
+    COLUMN,
     LABELS,
     MOST_TESTS,
     NUMBERS,
+    RISK,
     TEST_WIDTH,
     Budget,
     Integers,
@@ -19,9 +22,11 @@ from rulegen.learning.search.layout import (
 )
 from rulegen.learning.search.moves import EXCEPTION, PATH, RULE, try_drafts
 from rulegen.learning.search.ordering import settle
-from rulegen.learning.search.problem import Problem
+from rulegen.learning.search.problem import Problem, target_strata
+from rulegen.learning.search.relevance import Relevance, relevance
 from rulegen.learning.search.seeding import by_promise, tree_paths
-from rulegen.learning.validation import Split
+from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, Split
+from rulegen.trees.binning import Binned
 from rulegen.trees.grower import Grower, Growth
 from rulegen.trees.layout import Floats
 
@@ -31,6 +36,9 @@ MOST_RULES = 4_000
 _DISCOUNT = 0.7
 _PRICE_OF_NOISE = 8.0
 _COLUMN_SHARE = 0.5
+# A test on a column that looks like noise costs double, and must save this much loss besides.
+_SURCHARGES = {LABELS: 2.0, RISK: 4.0}
+_DOUBT_TO_LEAVE_OUT = 0.9
 _ROWS_TO_TIDY_ONCE = 100_000  # Beyond this a second pass is slow, and the next price does as well.
 _NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
 _NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
@@ -65,6 +73,7 @@ class Searcher:
     n_trees: int
     restarts: bool
     seed: int
+    relevance: Relevance | None = None  # Unless given, the first tree finds it.
 
     def __post_init__(self) -> None:
         self._training = self.problem.spread(self.split.training)
@@ -73,6 +82,7 @@ class Searcher:
         self._rules = self._empty_list()
         self._scratch = _new_scratch(self.problem, len(self._rules.order))
         self._seeds: list[_Seeds] = []
+        self._columns = self.problem.columns
 
     def start(self) -> Found:
         """The list of just an ELSE."""
@@ -84,6 +94,9 @@ class Searcher:
         # Where a test must save many rows, its worth grows in step with the rows seen.
         price = min(price, max(price * self.split.training.mean(), _PRICE_OF_NOISE))
         self._seeds = self._seeds or [self._grow(index) for index in range(self.n_trees)]
+        factor = 1 + _SURCHARGES.get(self.problem.goal.kind, 0.0) / price
+        prices = self.problem.columns.prices + factor * self._doubts()
+        self._columns = self._columns._replace(prices=prices)
         found = self._improved(self._rules, price)
         if not self.restarts or self.problem.goal.kind != LABELS:
             return found
@@ -96,6 +109,28 @@ class Searcher:
             return found
         self._rules = fresh
         return other
+
+    def adopt(self, other: Searcher, price: float) -> Found:
+        """Go on from another's list, improved on these rows unless that makes it fit worse."""
+        rules, theirs = self._rules, other._rules
+        used = theirs.order[: theirs.length[0]]
+        rules.length[:], rules.order[:] = theirs.length, theirs.order
+        rules.positions[:], rules.n_tests[:] = theirs.positions, theirs.n_tests
+        rules.tests[used], rules.covers[used] = theirs.tests[used], theirs.covers[used]
+        rules.outcomes[used] = theirs.outcomes[used]
+        settle(self.problem.goal, rules, self._scratch, rules.training.copy(), 0)
+        taken = self._found(rules)
+        improved = self._improved(rules, _DISCOUNT * price)
+        return improved if improved.training_loss <= taken.training_loss + price else taken
+
+    def loss_on(self, rows: NDArray[np.intp]) -> float:
+        """What the list in hand loses on some of its real training rows."""
+        return float(self._rules.losses[rows].sum() / self.problem.real_share)
+
+    def _doubts(self) -> Floats:
+        if self.relevance is None or self.problem.goal.kind not in _SURCHARGES:
+            return np.zeros(len(self.problem.binned.bins))
+        return self.relevance.doubts
 
     def _improved(self, rules: RuleList, price: float) -> Found:
         # A path that saves labels only must hold more rows than it costs.
@@ -118,7 +153,7 @@ class Searcher:
         items: Integers = _NO_NODES,
         paths: Paths = _NO_PATHS,
     ) -> None:
-        goal, columns = self.problem.goal, self.problem.columns
+        goal, columns = self.problem.goal, self._columns
         budget = self.budget._replace(price=float(price))
         try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
 
@@ -128,8 +163,12 @@ class Searcher:
         seed, growth, prices = self.seed + 7_919 * index, self.growth, problem.columns.prices
         if index:
             growth = replace(growth, column_share=_COLUMN_SHARE)
+        binned, kept = problem.binned, np.flatnonzero(self._doubts() < _DOUBT_TO_LEAVE_OUT)
+        if not index and 0 < len(kept) < len(prices):
+            binned = Binned(tuple(binned.bins[at] for at in kept), binned.codes[kept])
+            prices = prices[kept]
         grower = Grower(
-            problem.binned,
+            binned,
             goal.numbers if goal.kind == NUMBERS else goal.classes,
             len(goal.costs),
             growth,
@@ -139,7 +178,12 @@ class Searcher:
             seed=seed,
         )
         tree = grower.run()
-        return _Seeds(tree_paths(tree, grower.work.rows, problem.binned), *by_promise(tree))
+        if self.relevance is None and problem.n_real >= FEWEST_ROWS_TO_VALIDATE:
+            self.relevance = relevance(binned, target_strata(goal), tree, grower.work.rows)
+        paths = tree_paths(tree, grower.work.rows, binned)
+        if binned is not problem.binned:
+            paths.tests[:, COLUMN] = kept[paths.tests[:, COLUMN]]
+        return _Seeds(paths, *by_promise(tree))
 
     def _found(self, rules: RuleList) -> Found:
         settle(self.problem.goal, rules, self._scratch, self._held_bits.copy(), 0)
