@@ -61,9 +61,7 @@ def test_columns_of_noise_stay_out_of_the_list(table):
     assert not used(rulegen.learn(table | added, "y")) & set(added)
 
 
-def test_seeds_mostly_agree():
-    fresh = smooth(2_000, seed=1)
-    first, *others = (
-        rulegen.predict(rulegen.learn(smooth(600), "y", seed=seed), fresh) for seed in range(4)
-    )
-    assert np.mean(first == others) > 0.97
+def test_the_seed_can_change_the_size_but_not_the_list_of_a_size():
+    lists = [rulegen.learn(smooth(600), "y", seed=seed) for seed in range(5)]
+    sizes = {rules.size for rules in lists}
+    assert len({rules.rules for rules in lists}) == len(sizes) < 5

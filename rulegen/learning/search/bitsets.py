@@ -89,3 +89,11 @@ def intersect(first: Bits, second: Bits, both: Bits) -> int:
         both[word] = first[word] & second[word]
         count += count_bits(both[word])
     return count
+
+
+@helper
+def is_subset(first: Bits, second: Bits) -> bool:
+    outside = NONE
+    for word in range(len(first)):
+        outside |= first[word] & ~second[word]
+    return not outside

@@ -34,7 +34,7 @@ _NOISE_PRICE = 0.25  # Times the root of the loss.
 _STEPS_FOR_TWINS_TO_CATCH_UP = 4
 # If no column stands out, noise gets rules on some 2% of tables at these scores. A ranking's
 # score runs about twice as high as it should, since its rows are not independent.
-_SCORES_WITHOUT_SIGNAL = {LABELS: 3.2, RISK: 4.5, NUMBERS: 1.5}
+_SCORES_WITHOUT_SIGNAL = {LABELS: 3.4, RISK: 4.5, NUMBERS: 1.5}
 _ROWS_TO_TRUST = 5_000
 _CONDITIONS_IN_VAIN = 200
 _COPIES_TO_HALVE_PRICE = 15

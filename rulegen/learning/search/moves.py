@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulegen.learning.search.bitsets import ONE, intersect, lowest_bit
+from rulegen.learning.search.bitsets import ONE, intersect, is_subset, lowest_bit
 from rulegen.learning.search.layout import (
     AMONG,
     COLUMN,
@@ -78,11 +78,15 @@ def try_drafts(
             continue
         find_reach(rules, position, scratch.reach)
         most_tests = min(budget.max_tests, room)
-        if refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows) > 0:
+        if refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows) <= 0:
+            continue
+        # A rule that takes every row that reaches it would only stand in for the ELSE.
+        is_default = is_subset(scratch.reach, scratch.taken)
+        if not is_default:
             insert(goal, rules, scratch, position)
-            if goal.kind != LABELS and source != RULE:
-                refit_default(goal, rules, scratch, budget.price)
-            _obey(goal, columns, rules, scratch, budget)
+        if is_default or (goal.kind != LABELS and source != RULE):
+            refit_default(goal, rules, scratch, budget.price)
+        _obey(goal, columns, rules, scratch, budget)
     refit_default(goal, rules, scratch, budget.price)
 
 

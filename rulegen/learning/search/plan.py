@@ -37,6 +37,8 @@ class Effort:
         """Those that do something to this table."""
         if binned.n_rows < FEWEST_ROWS_TO_VALIDATE or aim.linear:  # Formulas read the real values.
             return []
+        if len({each.column.input.cost for each in binned.bins}) > 1:
+            return []  # Luck in the noise would buy a dear column where a cheap one does as well.
         first, *others = self.blurs
         if aim.positive is not None:
             first = _RANKING  # The best order of many small tiers shows only through more blur.
