@@ -29,13 +29,13 @@ def decide(row: Mapping[str, Any]) -> tuple[str, str]:
     housing = v if type(v := row["housing"]) is str and v else _category(v, "housing")
     purpose = v if type(v := row["purpose"]) is str and v else _category(v, "purpose")
 
-    if isnan(score) and purpose in {"business", "holiday"}:
-        return "R1", "decline"
-    if score < 580.0:
-        return "R2", "decline"
-    if income <= 60050.0 and debt_ratio > 0.505:
-        return "R3", "decline"
     if late_payments >= 3.0 and housing not in {"own", None}:
+        return "R1", "decline"
+    if debt_ratio > 0.505 and income <= 60050.0:
+        return "R2", "decline"
+    if score < 580.0:
+        return "R3", "decline"
+    if isnan(score) and purpose in {"business", "holiday"}:
         return "R4", "decline"
     return "ELSE", "approve"
 
@@ -241,18 +241,16 @@ ABOUT: dict[str, Any] = {
          "holiday", "home"]},
     ],
     "rules": [
-        {"name": "R1", "rows": 100, "counts": [1, 99], "p": [0.024, 0.976],
-         "fingerprint": "96430b"},
-        {"name": "R2", "rows": 220, "counts": [4, 216], "p": [0.024, 0.976],
-         "fingerprint": "5c3733"},
-        {"name": "R3", "rows": 273, "counts": [8, 265], "p": [0.034, 0.966],
-         "fingerprint": "e24de1"},
-        {"name": "R4", "rows": 218, "counts": [7, 211], "p": [0.038, 0.962],
-         "fingerprint": "504f99"},
+        {"name": "R1", "rows": 278, "counts": [7, 271], "p": [0.03, 0.97], "fingerprint": "c4c0b3"},
+        {"name": "R2", "rows": 275, "counts": [9, 266], "p": [0.038, 0.962],
+         "fingerprint": "c60003"},
+        {"name": "R3", "rows": 176, "counts": [3, 173], "p": [0.025, 0.975],
+         "fingerprint": "5c5521"},
+        {"name": "R4", "rows": 82, "counts": [1, 81], "p": [0.029, 0.971], "fingerprint": "91cd94"},
         {"name": "ELSE", "rows": 2189, "counts": [2106, 83], "p": [0.962, 0.038],
-         "fingerprint": "236c02"},
+         "fingerprint": "3397b5"},
     ],
-    "counted_on": "6e416109",
+    "counted_on": "a6e060c4",
     "support": ["faabd6", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7", "9031c4", "b32788",
         "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "0eb8a7", "f3a712", "66a94b", "0af0ca",
         "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "c1e591", "f3dc88", "126aa6", "bf830c",
