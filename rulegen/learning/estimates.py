@@ -97,7 +97,7 @@ def estimate(examples: Examples, rows: NDArray[Any], answers: Floats, aim: Aim) 
     weights = row_weights(examples)[rows]
     if not weights.any():
         return []
-    weights = weights / weights.sum()
+    shares = weights / weights.sum()
 
     def mean(values: NDArray[Any]) -> float:
         return float(np.average(values, weights=weights))
@@ -107,20 +107,20 @@ def estimate(examples: Examples, rows: NDArray[Any], answers: Floats, aim: Aim) 
         if not (variance := mean(squares)):
             return [Estimate("R squared", 0.0, 0.0, len(rows), (0.0, 0.0))]
         left = mean(answers) / variance
-        low, high = _interval(1 - left, weights * (answers - left * squares) / variance)
+        low, high = _interval(1 - left, shares * (answers - left * squares) / variance)
         return [Estimate("R squared", 1 - left, 0.0, len(rows), (low, min(high, 1.0)))]
     if aim.positive is not None:
         return [_area_under_curve(answers, actual == aim.positive, weights)]
     labels = answers.astype(np.intp)
     totals = np.bincount(examples.target.values, examples.weights, len(aim.costs))
     hits, usual = mean(labels == actual), mean(actual == totals.argmax())
-    span = _share_interval(hits, weights, weights * ((labels == actual) - hits))
+    span = _share_interval(hits, weights, shares * ((labels == actual) - hits))
     accuracy = Estimate("accuracy", hits, usual, len(rows), span)
     if aim.is_plain:
         return [accuracy]
     costs = aim.costs[actual, labels]
     cost, usual = mean(costs), mean(aim.costs[actual, (totals @ aim.costs).argmin()])
-    low, high = _interval(cost, weights * (costs - cost))
+    low, high = _interval(cost, shares * (costs - cost))
     return [Estimate(COST, cost, usual, len(rows), (max(low, 0.0), high)), accuracy]
 
 
@@ -151,5 +151,5 @@ def _share_interval(share: float, weights: Floats, parts: Floats) -> Span:
     if 1e-9 < share < 1 - 1e-9 and variance > 1e-18:
         rows = round(share * (1 - share) / variance)
     else:
-        rows = round(weights.sum() ** 2 / np.square(weights).sum())
-    return share_interval(share * rows, rows) or (0.0, 1.0)
+        rows = round(1 / np.square(weights / weights.sum()).sum())
+    return share_interval(min(share, 1.0) * rows, rows) or (0.0, 1.0)

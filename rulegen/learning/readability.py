@@ -166,22 +166,18 @@ def _without_flukes(coverage: Coverage) -> RuleBase:
     is_noisy = examples.n_rows >= FEWEST_ROWS_TO_VALIDATE and bool(
         coverage.losses(np.arange(examples.n_rows), coverage.first).any()
     )
-    gone: list[int] = []
-    for index, rule in reversed(list(enumerate(rule_base.rules))):
-        rows = np.flatnonzero(coverage.first == index)
-        if np.isin(coverage.second[rows], gone).any():
-            continue  # Its worth was reckoned against a rule that has gone.
-        gains = coverage.gains(index, rows)
+
+    def is_fluke(index: int, own: Floats, otherwise: Floats) -> bool:
+        rule, gains = rule_base.rules[index], otherwise - own
         turns_back = bounds[rule.inputs] >= _ZIGZAG_BOUNDS and (
             givers[rule.inputs, rule.outcome] > 1 or rule.outcome == rule_base.default.outcome
         )
         is_zigzag = turns_back and gains.sum() <= _ZIGZAG_ERRORS * _standard_error(gains)
         of_class = _SHARE_OF_CLASS * class_rows[examples.target.classes.index(rule.outcome)]
-        is_scrap = len(rows) < min(least_support(examples.n_rows), of_class)
-        if gains.sum() <= 0 or (is_noisy and (is_zigzag or is_scrap)):
-            gone.append(index)
-    rules = tuple(rule for index, rule in enumerate(rule_base.rules) if index not in gone)
-    return replace(rule_base, rules=rules)
+        is_scrap = len(gains) < min(least_support(examples.n_rows), of_class)
+        return bool(gains.sum() <= 0 or (is_noisy and (is_zigzag or is_scrap)))
+
+    return replace(rule_base, rules=tuple(rule_base.rules[at] for at in coverage.needed(is_fluke)))
 
 
 def _with_last_rule_turned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:

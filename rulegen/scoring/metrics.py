@@ -17,7 +17,7 @@ def ratio(part: Any, whole: Any) -> float | None:
     return quotient if quotient is not None and isfinite(quotient) else None
 
 
-def share_interval(hits: int, rows: int) -> Span | None:
+def share_interval(hits: float, rows: int) -> Span | None:
     """Wilson's 95% interval of a share.
 
     >>> [round(bound, 3) for bound in share_interval(8, 10)]

@@ -8,6 +8,7 @@ from rulegen.data.reader import read_labelled
 from rulegen.formats.dsl import rule_text
 from rulegen.learning.objective import Aim
 from rulegen.learning.readability import plainly_written, readable
+from rulegen.scoring.evaluator import first_two_rules, rule_mask
 from tests.learning.tables import accuracy, planted, smooth
 
 HEAD = 'PREDICT y CLASSES ("bad", "good") INPUT x NUMBER INPUT late NUMBER '
@@ -94,3 +95,14 @@ def test_few_rows_are_a_note_only_while_the_file_shows_them():
     assert rulegen.check(rules, table).passed
     assert not rulegen.check(rules, {name: each[1:] for name, each in table.items()}).passed
     assert not rulegen.check(rules, table, min_rows=5).passed
+
+
+def test_a_rule_s_second_match_is_what_fires_without_it():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.random(500), "late": rng.random(500), "y": ["bad"] * 500}
+    tests = (f"{x} < x <= {x + 0.04} AND late > {late}" for x, late in rng.random((300, 2)))
+    rules = rulegen.parse(HEAD + "".join(f'IF {each} THEN "bad" ' for each in tests) + "ELSE NULL")
+    rows = read_labelled(table, rules).table
+    matches = np.array([rule_mask(rule.conditions, rows) for rule in rules.all_rules])
+    expected = [[*np.flatnonzero(each), 300][:2] for each in matches.T]
+    assert first_two_rules(rules, rows).T.tolist() == expected
