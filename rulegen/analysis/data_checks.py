@@ -49,8 +49,8 @@ def data_findings(
         if count < least:
             message = f"takes {counted(count, 'row')} of {examples.n_rows:,}"
             is_policy = rule.pinned or rule.outcome is None
-            # Validation kept such a rule, as for a rare class, and the file shows its few rows.
-            is_known = bool(is_as_learned and rule.evidence and 0 < rule.evidence.rows == count)
+            # The learner kept it, as for a rare class or a tree's branch, and its counts say so.
+            is_known = bool(is_as_learned and rule.evidence and rule.evidence.rows == count)
             yield about(rule, rule_base, "little-support", message, is_note=is_policy or is_known)
     enough = [index for index, count in enumerate(rows) if count >= max(least, 1)]
     if rule_base.task is Task.REGRESSION:

@@ -6,7 +6,7 @@ import rulegen
 from rulegen.analysis.scalar import as_read, holds
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.errors import DataError, RuleError
-from rulegen.scoring import matching
+from rulegen.scoring import evaluator
 from rulegen.scoring.counts import recount
 from tests.strategies import rule_bases_with_rows
 
@@ -19,11 +19,11 @@ def test_masks_agree_with_the_models_own_meaning(case):
     read = [as_read(rule_base, row) for row in cleaned]
     for rule in rule_base.rules:
         expected = [all(holds(test, row) for test in rule.conditions) for row in read]
-        assert matching.rule_mask(rule.conditions, table).tolist() == expected
+        assert evaluator.rule_mask(rule.conditions, table).tolist() == expected
 
 
 def test_the_first_of_many_rules_fires_across_blocks(monkeypatch):
-    monkeypatch.setattr(matching, "_BLOCK_ROWS", 100)
+    monkeypatch.setattr(evaluator, "_BLOCK_ROWS", 100)
     steps = " ".join(f"R{n}: IF x < {n} THEN {n}" for n in range(1, 401))
     rules = rulegen.parse(f"PREDICT y NUMBER INPUT x NUMBER {steps} ELSE 401", "dsl")
     x = np.arange(403.0)
