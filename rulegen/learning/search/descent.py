@@ -25,7 +25,6 @@ from rulegen.trees.layout import Floats
 log = logging.getLogger("rulegen")
 
 _SECONDS_BETWEEN_REPORTS = 2.0
-_MOST_STEPS = 60
 _FIRST_PRICE_SHARE = 1 / 6
 # Lower, a test would be bought for the noise in one row. Numbers go by the loss left on a row.
 _LOWEST_PRICES = {LABELS: 0.3, RISK: 1.2, NUMBERS: 1.2}
@@ -82,7 +81,7 @@ class Descent:
             self._record(self._first_price(starts[0]) * self.pace.ratio, starts)
         reported = time.monotonic()
         with ThreadPoolExecutor(min(thread_count(), len(self._searchers))) as pool:
-            while len(self.steps) < _MOST_STEPS:
+            while True:
                 price, latest = self.steps[-1].price / self.pace.ratio, self.steps[-1].found
                 is_done = latest.size >= least_size and self._has_gone_past_the_best()
                 if is_done or price < self._lowest_price(latest):
