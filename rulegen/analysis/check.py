@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.spelling_checks import spelling_findings
-from rulegen.analysis.text import listing
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import name_text
@@ -18,12 +17,18 @@ from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
+from rulegen.phrases import listing
 lazy from rulegen.analysis.data_checks import categories_in, data_findings
 lazy from rulegen.data.reader import read_labelled
+lazy from rulegen.options.keywords import CheckKeywords
 
 
 def check(
-    rules: RuleBase | StrPath, data: Any = None, *, fix: bool = False, **options: Any
+    rules: RuleBase | StrPath,
+    data: Any = None,
+    *,
+    fix: bool = False,
+    **options: Unpack[CheckKeywords],
 ) -> CheckResult:
     """Find dead and needless rules and conditions and misspelt values; with data, weak rules too.
 

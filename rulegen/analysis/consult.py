@@ -10,7 +10,7 @@ from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import FEW_STEPS, Space
 from rulegen.analysis.scalar import as_read, holds, outcome_for, total
-from rulegen.analysis.text import conclusion_lines, listing, rule_name, verdict_json
+from rulegen.analysis.text import conclusion_lines, rule_name, verdict_json
 from rulegen.analysis.user_input import (
     FORMS,
     categories_of,
@@ -24,6 +24,7 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, number_text, rule_text, value_text
 from rulegen.model import Input, Kind, Label, Rule, RuleBase, Value
 from rulegen.model.validation import validate
+from rulegen.phrases import listing
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from rulegen.analysis.changes import Change, changes
 from rulegen.analysis.equivalence import Example, compare
-from rulegen.analysis.text import answer_text, json_values, row_text, rule_name
+from rulegen.analysis.text import answer_text, row_text, rule_name
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
+from rulegen.json_values import json_values
 from rulegen.model import Label, RuleBase
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import label_key, validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import DiffOptions
 lazy from rulegen.analysis.impact import Impact, measure
+lazy from rulegen.options.keywords import DiffKeywords
 
 _HEADLINES = {
     "equivalent": "Equivalent: every possible row gets the same {}.",
     "different": "Different: some rows get another {}.",
 }
+
+# A dataclass evaluates its annotations, which would load NumPy; it leaves an alias unread.
+type _Impact = Impact
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Comparison:
     changes: tuple[Change, ...]
     examples: tuple[Example, ...]
     doubt: str | None = None
-    impact: Impact | None = None
+    impact: _Impact | None = None
     positive: Label | None = None
     risk_change: str | None = None
 
@@ -68,7 +73,10 @@ class Comparison:
 
 
 def diff(
-    old: RuleBase | StrPath, new: RuleBase | StrPath, data: Any = None, **options: Any
+    old: RuleBase | StrPath,
+    new: RuleBase | StrPath,
+    data: Any = None,
+    **options: Unpack[DiffKeywords],
 ) -> Comparison:
     """Prove that two rule bases give every possible row the same outcome, or show rows that differ.
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.scalar import Row, holds, score, total
 from rulegen.analysis.text import (
     conclusion_lines,
-    listing,
     row_text,
     rule_name,
     value_or_missing,
@@ -29,8 +28,9 @@ from rulegen.model import Condition, Label, Rule, RuleBase, Value, WeightedSum
 from rulegen.model.validation import label_key, validate
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
-from rulegen.phrases import counted
+from rulegen.phrases import counted, listing
 from rulegen.scoring.evaluator import fired_rules, outcomes
+lazy from rulegen.options.keywords import ExplainKeywords
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Explanation:
 
 
 def explain(
-    rules: RuleBase | StrPath, data: Any, **options: Any
+    rules: RuleBase | StrPath, data: Any, **options: Unpack[ExplainKeywords]
 ) -> Explanation | dict[str, NDArray[Any]]:
     """Explain one row in full, or give reason columns for every row of a table.
 

@@ -11,10 +11,11 @@ from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.rows import rows_in
 from rulegen.analysis.prover.search import OUT_OF_STEPS, Undecided
 from rulegen.analysis.simplify import Cut, Ground, Sweep
-from rulegen.analysis.text import listing, rule_name
+from rulegen.analysis.text import rule_name
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
+from rulegen.phrases import listing
 
 _STEPS_FOR_A_NOTE = 2_000
 _WHY_NEEDLESS = {

@@ -11,6 +11,8 @@ from rulegen.analysis.prover.axes import lowest
 from rulegen.analysis.prover.lists import below, groups, outcome_of, takers
 from rulegen.analysis.prover.search import Box, Undecided, box_of
 from rulegen.analysis.prover.space import Space
+from rulegen.atomic import StrPath
+from rulegen.formats import as_rule_base
 from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase, WeightedSum
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
@@ -40,7 +42,7 @@ class Cut:
     only_missing: bool = False
 
 
-def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
+def simplify(rules: RuleBase | StrPath, keep_counts: bool | None = None) -> RuleBase:
     """Drop each rule, condition and bound that no row's outcome or reason depends on.
 
     With `keep_counts`, every row also stays with its rule, so counts and probabilities hold. By
@@ -51,6 +53,7 @@ def simplify(rule_base: RuleBase, keep_counts: bool | None = None) -> RuleBase:
     >>> simplify(parse(text, "dsl")).size
     1
     """
+    rule_base = as_rule_base(rules)
     if keep_counts is None:
         keep_counts = first_stale(rule_base) is None or rule_base.positive is not None
     while True:

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rulegen.analysis.findings import Finding, about
-from rulegen.analysis.text import listing
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.formats.hand_edits import EDITED
 from rulegen.model import Input, Member, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
+from rulegen.phrases import listing
 
 _SHORTEST_WORD = 4
 _LONGEST_WORD = 100

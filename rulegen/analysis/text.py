@@ -1,29 +1,14 @@
 """Phrases that the review commands share."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import date
 from typing import Any
 
 from rulegen.analysis.scalar import Row
 from rulegen.formats.dsl import name_text, number_text, outcome_text, rule_text, value_text
+from rulegen.json_values import json_values
 from rulegen.model import ELSE, Label, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
-from rulegen.phrases import counted
-
-_MOST_LISTED = 6
-
-
-def listing(items: Sequence[str], last: str = "and") -> str:
-    """A few items in a sentence.
-
-    >>> listing(["R1", "R2", "R5"])
-    'R1, R2 and R5'
-    """
-    if len(items) > _MOST_LISTED:
-        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1:,} more"]
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+from rulegen.phrases import counted, listing
 
 
 def rule_name(name: str) -> str:
@@ -86,17 +71,6 @@ def _evidence_text(rule: Rule, rule_base: RuleBase) -> str:
     figures = {"mean": found.mean, "rmse": found.rmse}
     parts += [f"{name} {number_text(each)}" for name, each in figures.items() if each is not None]
     return counted(found.rows, "row") + (f": {listing(parts)}" if parts else "")
-
-
-def json_values(value: Any) -> Any:
-    """The same in values that strict JSON can hold: dates and infinities become text."""
-    if isinstance(value, dict):
-        return {key: json_values(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_values(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value.isoformat() if isinstance(value, date) else value
 
 
 def answer_text(outcome: Label | None, risk: float | None) -> str:

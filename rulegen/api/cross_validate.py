@@ -2,7 +2,7 @@
 
 import logging
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,16 +15,20 @@ from rulegen.options.base import refuse_outside
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.progress import progress
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.figures import SCORE_NAMES, CrossValidation
 from rulegen.scoring.tally import tally_rows
+lazy from rulegen.options.keywords import CrossValidateKeywords
 
 log = logging.getLogger("rulegen")
 
 MAX_FOLDS = 100
 
 
-def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> CrossValidation:
+def cross_validate(
+    data: Any, target: str, cv: int = 5, **options: Unpack[CrossValidateKeywords]
+) -> CrossValidation:
     """Learn `cv` times with the options of `learn`, each time scoring the rows held out.
 
     A group, or the copies of one case, stay in one fold; with `time`, each fold is later than the
@@ -53,16 +57,19 @@ def cross_validate(data: Any, target: str, cv: int = 5, **options: Any) -> Cross
     if len(splits) < cv:
         raise DataError(f"the rows divide into only {len(splits)} folds, not {cv}")
     folds, scores = [], []
-    for number, split in enumerate(splits, 1):
-        log.info(f"Fold {number} of {cv}")
-        rules = quiet_study(
-            examples.take(np.flatnonzero(split.training)), target, options, False
-        ).rules
-        held = examples.take(np.flatnonzero(split.held_out))
-        found = summarise(rules, tally_rows(rules, held.table, held.target), training.cost_matrix)
-        folds.append(found)
-        named = {name: getattr(found, name) for name in SCORE_NAMES}
-        scores.append(named | {"rules": len(rules.rules), "size": rules.size})
+    with progress("Cross-validating", "folds", cv) as bar:
+        for split in splits:
+            rules = quiet_study(
+                examples.take(np.flatnonzero(split.training)), target, options, False
+            ).rules
+            held = examples.take(np.flatnonzero(split.held_out))
+            found = summarise(
+                rules, tally_rows(rules, held.table, held.target), training.cost_matrix
+            )
+            folds.append(found)
+            named = {name: getattr(found, name) for name in SCORE_NAMES}
+            scores.append(named | {"rules": len(rules.rules), "size": rules.size})
+            bar.done += 1
     known = {name: [each[name] for each in scores if each[name] is not None] for name in scores[0]}
     return CrossValidation(
         mean={name: float(np.mean(each)) for name, each in known.items() if each},

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.api.origin import origin, recorded
 from rulegen.data.reader import read_examples, read_labelled
@@ -21,13 +21,14 @@ from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
 lazy from rulegen.database.sample import open_sample
+lazy from rulegen.options.keywords import LearnKeywords
 
 log = logging.getLogger("rulegen")
 
 OPTION_GROUPS = (LearnOptions, TreeOptions, ReadOptions)
 
 
-def learn(data: Any, target: str, **options: Any) -> RuleBase:
+def learn(data: Any, target: str, **options: Unpack[LearnKeywords]) -> RuleBase:
     """Learn rules that predict a column of a table: a path, or a pandas, polars or Arrow frame.
 
     A Spark DataFrame, or a database's URL with `table` or `query`, is sampled if it is large.
@@ -40,7 +41,7 @@ def learn(data: Any, target: str, **options: Any) -> RuleBase:
     return _told(quiet_study(data, target, options, explain=False)).rules
 
 
-def study(data: Any, target: str, **options: Any) -> Study:
+def study(data: Any, target: str, **options: Unpack[LearnKeywords]) -> Study:
     """As `learn`, but the rules come with their estimated score, the trade-off and any notes.
 
     >>> table = {"x": list(range(50)) * 2, "y": ["a"] * 20 + ["b"] * 30 + ["a"] * 20 + ["b"] * 30}
@@ -64,7 +65,7 @@ def warn_of_ignored(ignored: Mapping[str, str]) -> None:
         log.warning(ignored_text(ignored))
 
 
-def quiet_study(data: Any, target: str, given: dict[str, Any], explain: bool) -> Study:
+def quiet_study(data: Any, target: str, given: Mapping[str, Any], explain: bool) -> Study:
     """A study whose notes and ignored columns are the caller's to pass on."""
     refuse_unknown(
         given, [name for group in (*OPTION_GROUPS, SampleOptions) for name in group.names()]

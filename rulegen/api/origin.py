@@ -1,7 +1,6 @@
 """What a rule file records of the run that made it."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.parallel import map_threads
 from rulegen.data.table import Examples
+from rulegen.json_values import json_values
 from rulegen.model import Origin
 from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
@@ -34,17 +34,7 @@ def recorded(options: LearnOptions) -> LearnOptions:
 def origin(examples: Examples, *groups: Options) -> Origin:
     """What a file records of the run. A table or an array given as an option is only noted."""
     changed = {name: value for group in groups for name, value in group.changed().items()}
-    return Origin(
-        VERSION, {name: _plain(value) for name, value in changed.items()}, data_hash(examples)
-    )
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else str(value)
+    return Origin(VERSION, json_values(changed), data_hash(examples))
 
 
 def data_hash(examples: Examples) -> str:

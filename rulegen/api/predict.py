@@ -1,7 +1,7 @@
 """Scoring rows with a rule base."""
 
 import os
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +23,12 @@ from rulegen.scoring.tally import tally_rows
 lazy from rulegen.database.aggregate import evaluate_in_database
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
+lazy from rulegen.options.keywords import EvaluateKeywords, PredictKeywords, PredictProbaKeywords
 
 
-def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any]:
+def predict(
+    rules: RuleBase | StrPath, data: Any, **options: Unpack[PredictKeywords]
+) -> NDArray[Any]:
     """Each row's label or number. `data` is a path, a frame, an array or a list of dicts.
 
     It may also be a database's URL, with `table` or `query`. A Spark DataFrame is given back as
@@ -45,7 +48,9 @@ def predict(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[Any
     return outcomes(rule_base, table, fired_rules(rule_base, table))
 
 
-def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArray[np.float64]:
+def predict_proba(
+    rules: RuleBase | StrPath, data: Any, **options: Unpack[PredictProbaKeywords]
+) -> NDArray[np.float64]:
     """The probabilities printed on each row's rule, shape (rows, classes).
 
     The columns are in the order of `rules.classes`.
@@ -58,7 +63,9 @@ def predict_proba(rules: RuleBase | StrPath, data: Any, **options: Any) -> NDArr
     return by_rule[fired_rules(rule_base, table)]
 
 
-def evaluate(rules: RuleBase | StrPath, data: Any, **options: Any) -> Evaluation:
+def evaluate(
+    rules: RuleBase | StrPath, data: Any, **options: Unpack[EvaluateKeywords]
+) -> Evaluation:
     """Measure rules on labelled rows: overall, by class, by rule, by group, and against the file.
 
     Beside the options for reading, it takes `target`, `by`, `cost_matrix` and `unlabelled`.

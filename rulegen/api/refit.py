@@ -1,12 +1,12 @@
 """`refit`: fresh counts for a rule base, and optionally fewer or further rules."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.analysis.edits import with_guards, with_rules
-from rulegen.analysis.text import listing, rule_name
+from rulegen.analysis.text import rule_name
 from rulegen.analysis.user_input import categories_of, input_named, typed_outcome
 from rulegen.api.origin import origin, recorded
 from rulegen.atomic import StrPath
@@ -25,10 +25,11 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.phrases import counted
+from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount
 lazy from rulegen.api.learn import warn_of_ignored, with_validation
 lazy from rulegen.learning.refit import relearn
+lazy from rulegen.options.keywords import RefitKeywords
 
 log = logging.getLogger("rulegen")
 
@@ -41,7 +42,7 @@ _FOR_ONE_RUN = {"size", "validation"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
 
 
-def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
+def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]) -> RuleBase:
     """Count the rules on labelled rows, keeping their names, comments and order.
 
     `prune=True` first drops what does not help; `extend=True` learns new rules after the pinned
@@ -64,8 +65,8 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Any) -> RuleBase:
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
     target = wanted.target or rule_base.target
     with repeatable(data) as source:
-        options = _with_inherited(given, rule_base, source, wanted)
-        learning, reading = LearnOptions.pick(options), ReadOptions.pick(options)
+        settled = _with_inherited(given, rule_base, source, wanted)
+        learning, reading = LearnOptions.pick(settled), ReadOptions.pick(settled)
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
             inputs = _candidates(rule_base, source, target, reading, learning, inputs)
@@ -105,7 +106,7 @@ def _in_force(wanted: RefitOptions) -> set[str]:
     return _FOR_EXTENDING if wanted.extend else _FOR_PRUNING if wanted.prune else _FOR_COUNTING
 
 
-def _refuse_idle(wanted: RefitOptions, options: dict[str, Any]) -> None:
+def _refuse_idle(wanted: RefitOptions, options: Mapping[str, Any]) -> None:
     idle = LearnOptions.pick(options).changed().keys() - _in_force(wanted)
     if not wanted.extend:  # Only new inputs have a type to choose.
         idle |= ReadOptions.pick(options).changed().keys() - FileOptions.names()

@@ -1,6 +1,6 @@
 """`report`: one self-contained HTML page about a rule base."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.analysis.check import check
 from rulegen.atomic import StrPath
@@ -11,10 +11,15 @@ from rulegen.options.base import refuse_table_options
 from rulegen.options.review import ReportOptions
 from rulegen.render.report.figures import measure
 from rulegen.render.report.page import render_page
+lazy from rulegen.options.keywords import ReportKeywords
 
 
 def report(
-    rules: RuleBase | StrPath, data: Any = None, *, dialect: str | None = None, **options: Any
+    rules: RuleBase | StrPath,
+    data: Any = None,
+    *,
+    dialect: str | None = None,
+    **options: Unpack[ReportKeywords],
 ) -> str:
     """The HTML of a report. Its figures come from `data`, or else from the counts in the rules.
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from rulegen.options.base import refuse_outside
 from rulegen.options.learning import TrainingOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.progress import progress
 from rulegen.render import tree_drawing
 from rulegen.render.charts import line_chart
 from rulegen.render.decision_regions import regions_svg
@@ -29,10 +30,11 @@ from rulegen.trees.learner import TreeLearner
 from rulegen.trees.linear import summable
 from rulegen.trees.tracing import NodeTrace, trace
 from rulegen.trees.tree import Tree
+lazy from rulegen.options.keywords import TreeKeywords
 
 
-def tree(data: Any, target: str, **options: Any) -> TreeStudy:
-    """Learn a decision tree. Takes the options of TreeOptions, TrainingOptions and ReadOptions.
+def tree(data: Any, target: str, **options: Unpack[TreeKeywords]) -> TreeStudy:
+    """Learn a decision tree. The options are those of `rulegen tree` for growing and reading.
 
     >>> table = {"sky": ["sun", "sun", "rain"], "play": ["yes", "yes", "no"]}
     >>> print(tree(table, target="play", preset="id3"))
@@ -70,7 +72,8 @@ class TreeStudy:
         """The grown and pruned tree."""
         needs_folds = self._options.needs_folds and self._validation is None
         folds = pruning_folds(self._examples, self._training) if needs_folds else None
-        return self._learner.learn(self._parts[1], folds)
+        with progress("Growing the tree"):
+            return self._learner.learn(self._parts[1], folds)
 
     @cached_property
     def rules(self) -> RuleBase:

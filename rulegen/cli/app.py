@@ -15,6 +15,7 @@ from rulegen.cli.process import streamline
 from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
 lazy from rulegen.cli.flags import with_flags
+lazy from rulegen.progress import above_bars
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -44,9 +45,9 @@ class _StderrHandler(logging.Handler):
 
 
 def _say(line: str) -> None:
-    click.echo(
-        without_passwords(line), err=True, color=False if os.environ.get("NO_COLOR") else None
-    )
+    color = False if os.environ.get("NO_COLOR") else None
+    with above_bars():
+        click.echo(without_passwords(line), err=True, color=color)
 
 
 def _fail(message: str) -> click.exceptions.Exit:

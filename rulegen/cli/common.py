@@ -22,6 +22,7 @@ from rulegen.outputs import is_same_file, require_own, require_suffix
 lazy from rulegen.data.output import output_format, require_predictions
 
 FINDING = 1
+_HELP_ALL = "rulegen.help_all"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 force_option = click.option(
@@ -46,6 +47,9 @@ def output_option[F: Callable[..., Any]](function: F) -> F:
 class Command(click.Command):
     """A command whose options come in sections, and reach it only if the user gave them."""
 
+    everyday: Collection[str] = ()
+    """If it names any options, --help shows only those, and --help-all the rest."""
+
     def sections(self, ctx: click.Context) -> dict[str, list[click.Option]]:
         found: dict[str, list[click.Option]] = {"Options": []}
         for each in self.get_params(ctx):
@@ -54,7 +58,12 @@ class Command(click.Command):
         return found
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, options in self.sections(ctx).items():
+        sections = self.sections(ctx)
+        if self.everyday and not ctx.meta.get(_HELP_ALL):
+            by_flag = {each.opts[-1]: each for options in sections.values() for each in options}
+            shown = [by_flag[flag] for flag in (*self.everyday, "--help-all")]
+            sections = {"Everyday options": shown}
+        for heading, options in sections.items():
             with formatter.section(heading):
                 formatter.write_dl([row for each in options if (row := each.get_help_record(ctx))])
 
@@ -114,11 +123,19 @@ def _be_quiet(ctx: click.Context, param: click.Parameter, quiet: bool) -> None:
         logging.getLogger("rulegen").setLevel(logging.WARNING)
 
 
-def command() -> Callable[[Callable[..., Any]], click.Command]:
-    """Make a command that also takes --config and --quiet."""
+def _help_all(ctx: click.Context, param: click.Parameter, is_asked: bool) -> None:
+    if is_asked and not ctx.resilient_parsing:
+        ctx.meta[_HELP_ALL] = True
+        click.echo(ctx.get_help(), color=ctx.color)
+        ctx.exit()
+
+
+def command(everyday: Collection[str] = ()) -> Callable[[Callable[..., Any]], click.Command]:
+    """Make a command that also takes --config, --quiet and --help-all."""
 
     def decorate(function: Callable[..., Any]) -> click.Command:
         made = click.command(cls=Command)(function)
+        made.everyday = everyday
         for each in made.params:
             if isinstance(each, click.Argument) or each.metavar == "FILE":
                 each.type = click.Path(readable=False)  # So that a shell completes file names.
@@ -137,6 +154,15 @@ def command() -> Callable[[Callable[..., Any]], click.Command]:
                 expose_value=False,
                 callback=_be_quiet,
                 help="Print no progress or notes, only warnings.",
+            ),
+            click.Option(
+                ["--help-all"],
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                hidden=not everyday,
+                callback=_help_all,
+                help="Show every option.",
             ),
         ]
         return made

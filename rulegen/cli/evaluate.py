@@ -51,7 +51,7 @@ def command(
     common.show(found, as_json)
 
 
-for _parameter in command.params:  # `rulegen learn --help` explains these.
+for _parameter in command.params:  # `rulegen learn --help-all` explains these.
     if isinstance(_parameter, click.Option) and _parameter.name in _FOR_LEARNING:
         _parameter.hidden = True
 

@@ -4,8 +4,9 @@ import re
 
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
+from rulegen.options.trees import TreeOptions
 
-_NAMES = "|".join([*LearnOptions.names(), *ReadOptions.names()])
+_NAMES = "|".join([*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names()])
 _KEYWORD = rf'(?<![^ (])({_NAMES})=(True|False|"\w+"|)(?![^ ,;)])'
 
 

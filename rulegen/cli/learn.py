@@ -26,8 +26,15 @@ lazy from rulegen.learning.tradeoff import Tradeoff
 
 log = logging.getLogger("rulegen")
 
+_EVERYDAY = (
+    *("--target", "--output", "--force", "--json", "--config", "--quiet"),
+    *("--table", "--ignore", "--categorical", "--missing", "--task", "--group", "--time"),
+    *("--max-rules", "--max-conditions", "--min-rows", "--tradeoff", "--size", "--prefer"),
+    *("--balanced", "--cost-matrix", "--objective", "--positive", "--linear"),
+)
 
-@common.command()
+
+@common.command(_EVERYDAY)
 @click.argument("data")
 @click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to predict.")
 @common.output_option
@@ -101,6 +108,8 @@ def _summary(found: Study) -> Iterator[str]:
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
     size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
     yield f"Learned {counted(len(rules.rules), 'rule')} with {size} from {counted(rows, 'row')}."
+    if found.method:
+        yield found.method
     yield from found.estimate_lines()
     if found.ignored:
         yield ignored_text(found.ignored)
@@ -124,6 +133,7 @@ def _as_json(found: Study) -> dict[str, Any]:
     return {
         "rules": len(found.rules.rules),
         "size": found.rules.size,
+        "method": found.method and with_flags(found.method),
         "estimates": [asdict(each) for each in found.estimates],
         "tradeoff": found.tradeoff and asdict(found.tradeoff),
         "dropped": [str(each) for each in found.dropped],

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
 from inspect import get_annotations
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, refuse_unknown, without_none
 lazy from rulegen.options.yaml_files import parse_yaml, read_yaml
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Options that several commands take stand under a heading in --help, by the class declaring them.
 SECTIONS = {
@@ -25,12 +23,12 @@ SECTIONS = {
 }
 
 
-def option_group(
+def option_group[F: Callable[..., Any]](
     group: type[Options], *, skip: tuple[str, ...] = ()
-) -> Callable[[Function], Function]:
+) -> Callable[[F], F]:
     """Add an option for each field. The command's function gets only those that the user gave."""
 
-    def decorate(function: Function) -> Function:
+    def decorate(function: F) -> F:
         for declared in reversed(fields(group)):
             if declared.name not in skip:
                 home = [each for each in group.__mro__ if declared.name in get_annotations(each)]
@@ -48,7 +46,9 @@ class GroupOption(click.Option):
         self.section = section
 
 
-def _click_option(declared: Field[Any], section: str | None) -> Callable[[Function], Function]:
+def _click_option[F: Callable[..., Any]](
+    declared: Field[Any], section: str | None
+) -> Callable[[F], F]:
     wanted = without_none(declared.type)
     flag = "--" + declared.name.replace("_", "-")
     default = declared.metadata["default"]
@@ -137,7 +137,7 @@ def read_config(ctx: click.Context, param: click.Parameter, path: str | None) ->
         name.lstrip("-").replace("-", "_"): parameter
         for parameter in ctx.command.params
         for name in parameter.opts
-        if parameter is not param
+        if not parameter.is_eager
     }
     given = {key.lower().replace("-", "_"): value for key, value in config.items()}
     try:

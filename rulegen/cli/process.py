@@ -7,7 +7,8 @@ from typing import Any
 
 # Arrow imports pandas, and numba SciPy, wherever they are installed. No command uses either, and
 # together they would double the time of a small job. Neither is a dependency, so hiding them gives
-# every install the behaviour of the plainest one.
+# every install the behaviour of the plainest one. A lazy import would not help, since Arrow reads
+# from pandas at once; nor would None in sys.modules, which its compiled code takes for the module.
 _UNUSED = ("pandas", "scipy")
 _OBJECTS_PER_COLLECTION = 100_000
 

@@ -24,6 +24,7 @@ from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import listed, shown
 from rulegen.data.text_values import text_bytes
 from rulegen.errors import DataError, OptionError
+from rulegen.json_values import json_values
 from rulegen.outputs import has_content, named_format, require_suffix, would_lose
 
 log = logging.getLogger("rulegen")
@@ -126,7 +127,7 @@ def _write_json(tables: Iterable[pa.Table], file: Any, as_array: bool) -> None:
         names = table.column_names
         if len(set(names)) < len(names):
             raise DataError("JSON cannot hold two columns of one name; write CSV instead")
-        for row in zip(*map(_json_values, table.columns), strict=True):
+        for row in zip(*map(_json_cells, table.columns), strict=True):
             line = encode(dict(zip(names, row, strict=True)))
             file.write(((before if is_empty else between) + line).encode())
             is_empty = False
@@ -138,10 +139,9 @@ def _as_typed(column: Any) -> Any:
     return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
 
 
-def _json_values(column: pa.ChunkedArray) -> list[Any]:
-    """JSON has no NaN, which becomes null, and no infinity, which becomes text."""
+def _json_cells(column: pa.ChunkedArray) -> list[Any]:
     values = python_values(_as_typed(column))
-    return [text_of(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
+    return [json_values(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
 
 
 def _escaped_tables(

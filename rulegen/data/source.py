@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rulegen.errors import DataError, suggestion
 from rulegen.options.reading import FileOptions
+from rulegen.phrases import first_few
 
 BATCH_ROWS = 65_536
 _LONGEST_SHOWN = 60
@@ -31,8 +32,7 @@ def shown(text: object) -> str:
 
 def listed(texts: Collection[object]) -> str:
     """The first few of some texts, for a message."""
-    first = ", ".join(map(shown, list(texts)[:_MOST_LISTED]))
-    return first + (f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else "")
+    return first_few(texts, _MOST_LISTED, text=shown)
 
 
 @dataclass(frozen=True)

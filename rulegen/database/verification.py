@@ -14,6 +14,7 @@ from rulegen.data.table import Table
 from rulegen.database.relations import Fetched
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.formats.sql.cases import Yields, yielded_values
+from rulegen.json_values import json_values
 from rulegen.model import RuleBase
 from rulegen.phrases import counted
 from rulegen.scoring.evaluator import fired_rules, outcomes
@@ -84,7 +85,8 @@ class Verification:
         return next((run.source for run in self.runs if not run.rows and run.source != MADE), None)
 
     def to_json(self) -> dict[str, Any]:
-        return {"passed": self.passed, **_plain(asdict(self))}
+        # An engine may answer NaN where NULL is due, so the two must look different.
+        return {"passed": self.passed, **json_values(asdict(self), nan="nan")}
 
     def __str__(self) -> str:
         lines = [*self.faults, *(line for run in self.runs for line in run.lines())]
@@ -104,16 +106,6 @@ def _shown(value: Any) -> str:
         return "NULL"
     is_plain = isinstance(value, str | bool) or (isinstance(value, float) and math.isfinite(value))
     return value_text(value) if is_plain else str(value)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN, infinity or date, so these become text."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    is_plain = isinstance(value, str | int | None)
-    return value if is_plain or (isinstance(value, float) and math.isfinite(value)) else str(value)
 
 
 class Expected:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.atomic import StrPath
 from rulegen.database.addresses import in_database
@@ -30,10 +30,16 @@ from rulegen.options.base import refuse_outside
 from rulegen.options.database import VerifyOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
+from rulegen.progress import progress
+lazy from rulegen.options.keywords import VerifyKeywords
 
 
 def verify(
-    rules: RuleBase | StrPath, data: Any = None, *, db: StrPath | None = None, **options: Any
+    rules: RuleBase | StrPath,
+    data: Any = None,
+    *,
+    db: StrPath | None = None,
+    **options: Unpack[VerifyKeywords],
 ) -> Verification:
     """Check that the exports give the library's answers, on `data` and on rows made from the rules.
 
@@ -54,12 +60,14 @@ def verify(
     if db is None and not in_database(data, options):
         if data is None and (idle := [*reading.changed(), *["keep"] * bool(wanted.keep)]):
             raise OptionError(f"{idle[0]} needs a table; give DATA")
-        return _locally(rules, data, wanted, reading, sql)
+        with progress("Verifying"):
+            return _locally(rules, data, wanted, reading, sql)
     if db is None and data is None:
         raise OptionError("--table and --query need a database; give its URL with --db")
     if unused := [*reading.changed()]:
         raise OptionError(f"{unused[0]} is for files: the SQL reads the table as it is")
-    return _in_engine(rules, data if db is None else db, wanted, sql)
+    with progress("Verifying"):
+        return _in_engine(rules, data if db is None else db, wanted, sql)
 
 
 def _read(

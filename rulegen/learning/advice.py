@@ -12,6 +12,7 @@ from rulegen.formats.dsl import label_text, name_text
 from rulegen.learning.objective import Aim
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import RuleBase, Task
+from rulegen.phrases import first_few
 from rulegen.trees.binning import bin_table
 
 # A column gives the target away if it leaves less than this share of the baseline's error.
@@ -32,9 +33,8 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
     given = {rule.outcome for rule in rule_base.all_rules}
     never = [label_text(label) for label in rule_base.classes if label not in given]
     if never and aim.positive is None:
-        more = f" and {len(never) - _MOST_NAMED} more" if len(never) > _MOST_NAMED else ""
         yield (
-            f"no rule predicts {', '.join(never[:_MOST_NAMED])}{more}; if that matters, use "
+            f"no rule predicts {first_few(never, _MOST_NAMED)}; if that matters, use "
             'balanced=True, class_weights= or cost_matrix=, or objective="risk" for tiers of risk'
         )
 
@@ -42,8 +42,7 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
 def ignored_text(ignored: Mapping[str, str]) -> str:
     """Each column that was set aside, with the reason."""
     named = [f"{name} ({reason})" for name, reason in ignored.items()]
-    more = len(named) - _MOST_IGNORED_NAMED
-    return f"Ignored {', '.join(named[:_MOST_IGNORED_NAMED])}{f' and {more:,} more' * (more > 0)}."
+    return f"Ignored {first_few(named, _MOST_IGNORED_NAMED)}."
 
 
 def _giveaways(rule_base: RuleBase, examples: Examples) -> list[str]:

@@ -18,6 +18,7 @@ from rulegen.learning.textbook.tree_rules import TreeRules
 from rulegen.model.categories import with_named_categories
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
+from rulegen.progress import progress
 from rulegen.trees.learner import refuse_huge_target
 
 # The search reshapes every test and outcome, so what other tree options ask of them would be lost.
@@ -34,6 +35,11 @@ _FOR_SEED_TREES = frozenset(
         "min_split_rows",
     )
 )
+_PRUNED = {
+    "classic": "each pruned on validation rows",
+    "pessimistic": "each pruned by a pessimistic estimate",
+    "none": "one for each leaf",
+}
 
 
 def learn_rules(
@@ -49,11 +55,16 @@ def learn_rules(
     validation = validation and without_outlying_targets(validation)
     aim = Aim.of(examples, options)
     asked = tree_options.changed()
-    pruner = options.pruner or _usual_pruner(asked)
+    usual, cause = _usual_pruner(asked)
+    pruner = options.pruner or usual
     duplicates = find_duplicates(examples)
     cases = examples if pruner == "none" else duplicates.merged(examples)
     if pruner != "list":
-        found = TreeRules(pruner, aim, options, tree_options).study(cases, validation, explain)
+        with progress("Growing and pruning"):
+            found = TreeRules(pruner, aim, options, tree_options).study(cases, validation, explain)
+        cause = "pruner" if options.pruner else cause
+        method = f"Because of {cause}=, these are a tree's rules, {_PRUNED[pruner]}"
+        found = replace(found, method=f"{method}; the default search did not run.")
     elif unused := [name for name in asked if name not in _FOR_SEED_TREES]:
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
@@ -106,8 +117,10 @@ def _beside_fit(found: Study, examples: Examples, aim: Aim, may_lower: bool) -> 
     return replace(found, estimates=tuple(estimates), notes=tuple(notes))
 
 
-def _usual_pruner(asked: Mapping[str, Any]) -> str:
-    """The list pruner, unless the user has asked for a kind of tree that it would not keep."""
-    if "preset" in asked or "tree_pruning" in asked:
-        return "none"
-    return "list" if asked.keys() <= _FOR_SEED_TREES else "pessimistic"
+def _usual_pruner(asked: Mapping[str, Any]) -> tuple[str, str | None]:
+    """The list pruner or, with the option's name, one that keeps the kind of tree asked for."""
+    for name in ("preset", "tree_pruning"):
+        if name in asked:
+            return "none", name
+    cause = next((name for name in asked if name not in _FOR_SEED_TREES), None)
+    return "pessimistic" if cause else "list", cause

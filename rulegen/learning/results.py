@@ -15,7 +15,8 @@ class Study:
 
     If `estimates` is empty, `no_estimate` says why. Only the list pruner has a `tradeoff`, and only
     the classic ones say what they `dropped`. `ignored` gives the reason for each column set aside,
-    and `unlabelled` counts the rows that had no target.
+    and `unlabelled` counts the rows that had no target. `method` says how the rules were
+    learned, if an option chose another way than the default search.
     """
 
     rules: RuleBase
@@ -25,6 +26,7 @@ class Study:
     notes: tuple[str, ...] = ()
     ignored: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
+    method: str | None = None
     no_estimate: str = "there are too few rows to hold any out, so the rules fit them all"
 
     def estimate_lines(self) -> list[str]:

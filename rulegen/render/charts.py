@@ -15,6 +15,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f
 CHARACTER_WIDTH = 7.3
 LEFT, RIGHT, TOP, BOTTOM = 72, 572, 16, 366
 _MOST_DOTS = 60
+_TINY = 1e-300
 
 Point = tuple[float, float]
 Tick = tuple[float, str]
@@ -38,7 +39,9 @@ class Axis:
         pixels = (BOTTOM, TOP) if upright else (LEFT, RIGHT)
         if log:
             return cls(label, low / 1.15, high * 1.15, *pixels, logarithmic=True)
-        margin = (high / 25 - low / 25) or abs(low) / 25 or 1.0
+        margin = high / 25 - low / 25
+        if margin <= max(abs(low) * 1e-9, _TINY):  # The ticks would all read the same.
+            margin = abs(low) / 25 if abs(low) > _TINY else 1.0
         return cls(label, low - margin, high + margin, *pixels)
 
     def pixel(self, value: float) -> float:

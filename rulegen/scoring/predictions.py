@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +19,7 @@ from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
+from rulegen.progress import Progress, progress
 from rulegen.scoring.evaluator import fired_rules, outcomes
 
 PREDICTION = "prediction"
@@ -57,12 +60,17 @@ def write_scored(
     if is_delimited and not options.formulas:
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
-    batches = (_with_added(batch, arrays, options.prefix) for batch in scored)
-    if options.formulas:
-        escape = NOT_SHOWN_AS_TEXT if options.formulas == "escape" else None
-        write_batches(batches, output, form, escape)
-    else:  # An answer is never changed unasked.
-        write_batches(batches, output, form, CALCULATED, [options.prefix + name for name in arrays])
+
+    def completed(bar: Progress, batch: Scored) -> Columns:
+        bar.done += len(batch[1])
+        return _with_added(batch, arrays, options.prefix)
+
+    escape = {"escape": NOT_SHOWN_AS_TEXT, "keep": None, None: CALCULATED}[options.formulas]
+    # An answer is never changed unasked.
+    exact = [] if options.formulas else [options.prefix + name for name in arrays]
+    # Rows on stdout may be bound for the same terminal, even through a pager.
+    with nullcontext(Progress()) if output in (None, "-") else progress("Scoring", "rows") as bar:
+        write_batches(map(partial(completed, bar), scored), output, form, escape, exact)
 
 
 def _refuse_formulas(values: Iterable[object]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from inspect import Parameter, Signature
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ from rulegen.options.trees import TreeOptions
 from rulegen.scoring.costs import class_index
 from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.sklearn.features import input_names
+lazy from rulegen.options.keywords import ClassifierKeywords, RegressorKeywords
 
 log = logging.getLogger("rulegen")
 
@@ -168,7 +169,11 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
     ['young', 'old']
     """
 
-    __init__ = _taking_options(but={"linear"})
+    if TYPE_CHECKING:
+
+        def __init__(self, **options: Unpack[ClassifierKeywords]) -> None: ...
+    else:
+        __init__ = _taking_options(but={"linear"})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a frame, which may have text columns and gaps."""
@@ -209,7 +214,11 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
     [1.5, 4.0]
     """
 
-    __init__ = _taking_options(but=_FOR_CLASSES)
+    if TYPE_CHECKING:
+
+        def __init__(self, **options: Unpack[RegressorKeywords]) -> None: ...
+    else:
+        __init__ = _taking_options(but=_FOR_CLASSES)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a frame, which may have text columns and gaps."""

@@ -1,4 +1,4 @@
-"""Writes the part of docs/commands.md that comes from the commands' own help."""
+"""Writes the part of docs/commands.md that comes from the commands' own help, and the keywords."""
 
 import inspect
 import re
@@ -8,10 +8,11 @@ import click
 
 from rulegen.cli.app import COMMANDS, app
 from rulegen.cli.parameters import SECTIONS
+from tests.project import keywords
 
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
 MARK = "<!-- Written by `python -m tests.project.reference` from here on. -->\n"
-EVERYWHERE = {"--config", "--quiet", "--help"}
+EVERYWHERE = {"--config", "--quiet", "--help", "--help-all"}
 
 
 def anchor(heading):
@@ -56,3 +57,4 @@ def link(heading, options, every):
 
 if __name__ == "__main__":
     PAGE.write_text(current_page(), "utf-8")
+    keywords.write()

@@ -1,6 +1,7 @@
 """Help, the version and shell completion."""
 
 import doctest
+import re
 import shlex
 from importlib.metadata import version
 
@@ -61,3 +62,37 @@ def test_completion_after_a_mistyped_command_is_quiet():
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_each_shell_has_a_script(shell):
     assert f"_RULEGEN_COMPLETE={shell}_complete" in completed(f"{shell}_source")
+
+
+def test_learn_shows_the_everyday_options_until_all_are_asked_for(run):
+    brief, whole = (
+        set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", run("learn", flag).stdout))
+        for flag in ("--help", "--help-all")
+    )
+    command = app.get_command(click.Context(app), "learn")
+    assert {"--target", "--max-rules", "--help-all"} < brief < whole
+    assert len(brief) <= 30
+    assert whole > {each.opts[-1] for each in command.params if isinstance(each, click.Option)}
+
+
+def test_other_commands_show_all_their_options_either_way(run):
+    assert run("predict", "--help-all").stdout == run("predict", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("--preset cart", ["Because of --preset, these are a tree's rules, one for each leaf"]),
+        (
+            "--max-depth 3 --multivariate",
+            [
+                "Because of --multivariate, these are a tree's rules, "
+                "each pruned by a pessimistic estimate"
+            ],
+        ),
+        ("--max-depth 3", []),
+    ],
+)
+def test_the_summary_names_an_option_that_changed_the_learner(run, folder, options, said):
+    summary = run("learn", "t.csv", "--target", "y", *options.split()).stderr
+    assert re.findall("Because of [^;]*", summary) == said

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.render.charts import Tick, round_step, tick_text
+from rulegen.render.charts import Axis, Tick, round_step
 
 _COLUMNS, _ROWS = 48, 25
 _MOST_LABELS = 16
@@ -68,8 +68,10 @@ def residual_plot(predicted: NDArray[Any], actual: NDArray[Any]) -> ResidualPlot
         return None
     predicted, errors = predicted[drawn], errors[drawn]
     reach = float(np.abs(errors).max())
-    across, upward = _Axis.over(predicted.min(), predicted.max()), _Axis.over(-reach, reach)
-    cells = across.bins(predicted, _COLUMNS) * _ROWS + upward.bins(errors, _ROWS)
+    ends = [float(predicted.min()), float(predicted.max())]
+    across = replace(Axis.around("prediction", ends, upright=False), start=0, end=100)
+    upward = replace(Axis.around("error", [-reach, reach], upright=True), start=100, end=0)
+    cells = _bins(predicted, across, _COLUMNS) * _ROWS + _bins(errors, upward, _ROWS)
     counts = np.bincount(cells)
     dots = [
         Dot(
@@ -80,30 +82,9 @@ def residual_plot(predicted: NDArray[Any], actual: NDArray[Any]) -> ResidualPlot
         )
         for cell in np.flatnonzero(counts).tolist()
     ]
-    return ResidualPlot(dots, across.ticks(), [(100 - at, text) for at, text in upward.ticks()])
+    return ResidualPlot(dots, across.ticks, upward.ticks)
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """From `first` to `last` steps, each of a round size."""
-
-    first: int
-    last: int
-    step: float
-
-    @classmethod
-    def over(cls, low: float, high: float) -> _Axis:
-        span = max(high - low, abs(high) * 1e-6)
-        step = round_step(span / 7) if span > 1e-300 else 1.0
-        first, last = math.floor(low / step), math.ceil(high / step)
-        return cls(first, last, step) if last > first else cls(first - 1, last + 1, step)
-
-    def bins(self, values: NDArray[Any], count: int) -> NDArray[np.intp]:
-        shares = (values / self.step - self.first) / (self.last - self.first)
-        return np.clip((shares * count).astype(np.intp), 0, count - 1)
-
-    def ticks(self) -> list[Tick]:
-        return [
-            (100 * (at - self.first) / (self.last - self.first), tick_text(at * self.step))
-            for at in range(self.first, self.last + 1)
-        ]
+def _bins(values: NDArray[Any], axis: Axis, count: int) -> NDArray[np.intp]:
+    shares = (values - axis.low) / (axis.high - axis.low)
+    return np.clip((shares * count).astype(np.intp), 0, count - 1)
