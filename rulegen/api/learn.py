@@ -97,18 +97,25 @@ def read_training(
     data: Any, target: str, reading: ReadOptions, options: TrainingOptions
 ) -> tuple[Examples, Examples | None]:
     """The rows to learn from, and the user's own validation rows if they gave any."""
-    examples = read_examples(
+    examples = read_by_roles(data, target, reading, options)
+    if options.input_costs:
+        examples = _with_costs(examples, options)
+    return with_validation(examples, reading, options)
+
+
+def read_by_roles(
+    data: Any, target: str, reading: ReadOptions, options: TrainingOptions
+) -> Examples:
+    """A table's examples, with each column in the role that the options give it."""
+    return read_examples(
         data,
         target,
         reading,
         task=options.task,
         weights=options.weights,
         ignore=options.ignore,
-        extras=[name for name in (options.group, options.time) if name],
+        extras=options.extra_columns,
     )
-    if options.input_costs:
-        examples = _with_costs(examples, options)
-    return with_validation(examples, reading, options)
 
 
 def with_validation(

@@ -11,7 +11,7 @@ from rulegen.analysis.user_input import categories_of, input_named, typed_outcom
 from rulegen.api.origin import origin, recorded
 from rulegen.atomic import StrPath
 from rulegen.data.files import column_keys, repeatable
-from rulegen.data.reader import read_examples, read_labelled
+from rulegen.data.reader import read_labelled
 from rulegen.data.source import name_key
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
@@ -27,7 +27,7 @@ from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount
-lazy from rulegen.api.learn import warn_of_ignored, with_validation
+lazy from rulegen.api.learn import read_by_roles, warn_of_ignored, with_validation
 lazy from rulegen.learning.refit import relearn
 lazy from rulegen.options.keywords import RefitKeywords
 
@@ -201,15 +201,7 @@ def _candidates(
     needed: list[Input],
 ) -> list[Input]:
     """The inputs `needed`, then each column that `learn` would use, as declared if it is."""
-    found = read_examples(
-        data,
-        target,
-        reading,
-        task=rule_base.task,
-        weights=learning.weights,
-        ignore=learning.ignore,
-        extras=learning.extra_columns,
-    )
+    found = read_by_roles(data, target, reading, replace(learning, task=rule_base.task.value))
     read = {name_key(each.name) for each in needed}
     warn_of_ignored(
         {name: why for name, why in found.ignored.items() if name_key(name) not in read}

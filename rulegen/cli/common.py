@@ -11,15 +11,15 @@ lazy import json
 import click
 from click.core import ParameterSource
 
-from rulegen.atomic import write_text
 from rulegen.cli.parameters import GroupOption, read_config
 from rulegen.cli.parameters import option_group as option_group
-from rulegen.formats import WRITABLE, format_of
-from rulegen.formats.hand_edits import require_nothing_lost
-from rulegen.model import RuleBase
 from rulegen.options.sql import SqlReadOptions
-from rulegen.outputs import is_same_file, require_own, require_suffix
+lazy from rulegen.atomic import write_text
 lazy from rulegen.data.output import output_format, require_predictions
+lazy from rulegen.formats import WRITABLE, format_of
+lazy from rulegen.formats.hand_edits import require_nothing_lost
+lazy from rulegen.model import RuleBase
+lazy from rulegen.outputs import is_same_file, require_own, require_suffix
 
 FINDING = 1
 _HELP_ALL = "rulegen.help_all"

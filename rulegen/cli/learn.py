@@ -8,21 +8,21 @@ from typing import Any, get_args
 import click
 
 from rulegen.cli import common
-from rulegen.cli.flags import with_flags
-from rulegen.database.addresses import database_file
 from rulegen.errors import OptionError
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
-from rulegen.phrases import counted, text_table
 lazy from rulegen.api.learn import quiet_study
+lazy from rulegen.cli.flags import with_flags
+lazy from rulegen.database.addresses import database_file
 lazy from rulegen.formats import emit, save
 lazy from rulegen.learning.advice import ignored_text
 lazy from rulegen.learning.estimates import score_text
 lazy from rulegen.learning.results import Study
 lazy from rulegen.learning.tradeoff import Tradeoff
+lazy from rulegen.phrases import counted, text_table
 
 log = logging.getLogger("rulegen")
 
