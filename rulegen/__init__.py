@@ -1,5 +1,6 @@
 """Learn short IF-THEN rules from a table, and run them as text, Python or SQL."""
 
+from rulegen.display import DISPLAYS
 from rulegen.version import VERSION as __version__
 
 # Lazy, so that reading a rule file never loads the learner.
@@ -16,7 +17,10 @@ lazy from rulegen.api.tree import tree
 lazy from rulegen.database.verify import verify
 lazy from rulegen.errors import RulegenError
 lazy from rulegen.formats import emit, load, parse, save
+lazy from rulegen.formats.tables import html_table
 lazy from rulegen.model import RuleBase
+
+DISPLAYS.update(text=lambda rules: emit(rules), html=lambda rules: html_table(rules))
 
 __all__ = [
     "RuleBase",

@@ -6,13 +6,10 @@ from collections.abc import Collection
 
 from rulegen.atomic import StrPath
 from rulegen.errors import OptionError
+from rulegen.formats.registry import FORMATS
 
 # Formats that rulegen cannot write are here too, so that no file gets a name that misleads.
 SUFFIXES = {
-    "dsl": (".rules",),
-    "python": (".py",),
-    "sql": (".sql",),
-    "markdown": (".md", ".markdown"),
     "csv": (".csv",),
     "tsv": (".tsv",),
     "json": (".json",),
@@ -33,12 +30,11 @@ SUFFIXES = {
     "other markup": (".xml", ".yaml", ".yml", ".toml"),
     "another model": (".pmml", ".onnx", ".pkl", ".pickle", ".joblib", ".drl"),
     "other code": (".c", ".cpp", ".cs", ".cjs", ".go", ".java", ".r", ".rs", ".sas", ".ts"),
-}
+} | {name: each.suffixes for name, each in FORMATS.items()}
 _FORMATS = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 # How rulegen's own output is known, in the formats that it does not read back.
 _SIGNATURES = {
-    "markdown": rb"\| Rule \| If \|.*(\n\|.*)*\s*\Z",
     "html": rb"(?s)<!DOCTYPE html>.*Written by rulegen",
     "svg": rb'<svg xmlns="http://www.w3.org/2000/svg" width="[\d.]+" height="[\d.]+" viewBox',
     "dot": rb"digraph tree \{",
@@ -46,7 +42,7 @@ _SIGNATURES = {
     "json": rb'\{\n  "(target|positive)": .*\n  "(classes|nodes|specific)"'
     rb'|\[\n  \{\n    "(path": \[\]|leaves": \d+,\n    "training")',
     "text": rb"(.*\n\|   )?.*\([\d.]+ rows?[,)]|.*\n\|   |The root: | *leaves +training|(S|G1): ",
-}
+} | {name: each.signature for name, each in FORMATS.items() if not each.read}
 _SAMPLE_BYTES = 2**18  # Of each end; a report has its script after its signature.
 
 

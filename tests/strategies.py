@@ -20,12 +20,13 @@ from rulegen.model import (
     Range,
     Rule,
     RuleBase,
+    Sum,
     Task,
     Term,
-    WeightedSum,
 )
 from rulegen.model.evidence import class_evidence, with_evidence
-from rulegen.model.validation import ORDERED_KINDS, unguarded_inputs
+from rulegen.model.kinds import ORDERED_KINDS
+from rulegen.model.validation import unguarded_inputs
 
 # No two differ only by case, which most SQL engines refuse.
 NAMES = [
@@ -128,7 +129,7 @@ def conditions(draw, declared, linear):
         return Missing(subject.name, draw(st.booleans()))
     if shape == "sum" and linear and subject.kind is Kind.NUMBER:
         numbers = [each for each in declared if each.kind is Kind.NUMBER]
-        return WeightedSum(draw(terms(numbers)), draw(intervals(MODEST_NUMBERS)), or_missing)
+        return Range(Sum(draw(terms(numbers))), draw(intervals(MODEST_NUMBERS)), or_missing)
     if shape != "member" and subject.kind in ORDERED_KINDS:
         return Range(subject.name, draw(intervals(values)), or_missing)
     return Member(subject.name, draw(some_of(values)), draw(st.booleans()), or_missing)
@@ -138,7 +139,7 @@ def conditions(draw, declared, linear):
 def formulas(draw, numbers):
     ends = sorted(draw(st.tuples(one_of(MODEST_NUMBERS), one_of(MODEST_NUMBERS))))
     low, high = (end if draw(st.integers(0, 2)) else None for end in ends)
-    return Formula(draw(one_of(MODEST_NUMBERS)), draw(terms(numbers)), low, high)
+    return Formula.linear(draw(one_of(MODEST_NUMBERS)), draw(terms(numbers)), low, high)
 
 
 @st.composite
@@ -158,7 +159,7 @@ def rules(draw, name, declared, classes, linear):
     )
     if unguarded := unguarded_inputs(rule):
         filled = (replace(t, fill=1.5) if t.input in unguarded else t for t in rule.terms)
-        rule = replace(rule, outcome=replace(rule.outcome, terms=tuple(filled)))
+        rule = replace(rule, outcome=rule.outcome.with_terms(tuple(filled)))
     return rule
 
 
@@ -214,13 +215,13 @@ def neighbours(value):
 def telling_values(rule_base, declared):
     """Values of one input that are likely to change which rule fires."""
     tests = [test for rule in rule_base.rules for test in rule.conditions]
-    own = [test for test in tests if getattr(test, "input", None) == declared.name]
+    own = [test for test in tests if getattr(test, "operand", None) == declared.name]
     named = [v for test in own if isinstance(test, Member) for v in test.values]
     named += [v for test in own if isinstance(test, Range) for v in test.interval.bounds]
     is_category = declared.kind is Kind.CATEGORY
     named += [marker for marker in declared.missing if is_category or not isinstance(marker, str)]
     found = [each for value in named for each in neighbours(value)] + VALUES[declared.kind][:4]
-    sums = [test.terms for test in tests if isinstance(test, WeightedSum)]
+    sums = [test.terms for test in tests if test.terms]
     sums += [rule.terms for rule in rule_base.all_rules]
     if any(term.input == declared.name for terms in sums for term in terms):
         found = [value for value in found if abs(value) < 1e30]  # Some engines refuse to overflow.

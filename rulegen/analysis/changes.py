@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rulegen.formats.dsl import name_text, rule_text, value_text
-from rulegen.formats.dsl.spelling import list_text
+from rulegen.formats.dsl.printer import list_text
 from rulegen.model import Input, Member, Rule, RuleBase
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import label_key

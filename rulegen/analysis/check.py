@@ -14,6 +14,7 @@ from rulegen.formats.dsl import name_text
 from rulegen.formats.parsing import UnknownInputError
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
+from rulegen.model.pending import require_plain_list
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
@@ -50,6 +51,7 @@ def check(
     except UnknownInputError as error:
         return unknown_input(error)
     validate(rule_base)
+    require_plain_list(rule_base, "check")
     fixes: list[Finding] = []
     if fix:
         rule_base = _fixed(rule_base, fixes)

@@ -9,7 +9,6 @@ from rulegen.analysis.prover.axes import lowest, members
 from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import FEW_STEPS, Space
-from rulegen.analysis.scalar import as_read, holds, outcome_for, total
 from rulegen.analysis.text import conclusion_lines, rule_name, verdict_json
 from rulegen.analysis.user_input import (
     FORMS,
@@ -23,6 +22,8 @@ from rulegen.errors import DataError, RuleError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, number_text, rule_text, value_text
 from rulegen.model import Input, Kind, Label, Rule, RuleBase, Value
+from rulegen.model.pending import require_plain_list
+from rulegen.model.scalar import as_read, holds, outcome_for, total
 from rulegen.model.validation import validate
 from rulegen.phrases import listing
 
@@ -190,4 +191,5 @@ def consult(rules: RuleBase | StrPath, answers: Mapping[str, Any] | None = None)
     """
     rule_base = as_rule_base(rules)
     validate(rule_base)
+    require_plain_list(rule_base, "consult")
     return Consultation(rule_base, answers or {})

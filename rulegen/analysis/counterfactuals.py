@@ -10,8 +10,8 @@ from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.rows import rows_in, value_in
 from rulegen.analysis.prover.search import OUT_OF_STEPS, Box, Undecided, intersect
 from rulegen.analysis.prover.space import Space
-from rulegen.analysis.scalar import Row, score
 from rulegen.model import Label, RuleBase, Value
+from rulegen.model.scalar import Row, score
 from rulegen.model.validation import label_key
 
 MAX_REGIONS = 20_000

@@ -8,12 +8,12 @@ from itertools import chain, starmap, takewhile
 
 from rulegen.analysis.prover.axes import lowest, members
 from rulegen.analysis.prover.lists import below, groups, outcome_of, takers
-from rulegen.analysis.prover.rows import rows_in, variations
+from rulegen.analysis.prover.rows import around_bounds, rows_in, variations
 from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import FEW_STEPS, Space
-from rulegen.analysis.scalar import around_bounds, as_read, score
 from rulegen.model import Label, Rule, RuleBase, Value
 from rulegen.model.risk import printed_risks
+from rulegen.model.scalar import as_read, score
 from rulegen.model.validation import label_key
 
 _UNCONFIRMED = "linear tests or formulas differ, and no row was found that tells them apart"

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from rulegen.analysis.counterfactuals import SmallestChange, smallest_change
 from rulegen.analysis.prover.search import Undecided
-from rulegen.analysis.scalar import Row, holds, score, total
 from rulegen.analysis.text import (
     conclusion_lines,
     row_text,
@@ -24,7 +23,9 @@ from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError, OptionError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
-from rulegen.model import Condition, Label, Rule, RuleBase, Value, WeightedSum
+from rulegen.model import Condition, Label, Rule, RuleBase, Value
+from rulegen.model.pending import require_plain_list
+from rulegen.model.scalar import Row, holds, score, total
 from rulegen.model.validation import label_key, validate
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
@@ -126,6 +127,7 @@ def explain(
     settings, reading = ExplainOptions.of(options), FileOptions.pick(options)
     rule_base = as_rule_base(rules)
     validate(rule_base)
+    require_plain_list(rule_base, "explain")
     if _is_one_row(data):
         return _explain_row(rule_base, _row_of([dict(data)], rule_base, reading, 1), settings)
     if settings.row is not None:
@@ -188,7 +190,7 @@ def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Exp
 
 
 def _trial(condition: Condition, row: Row) -> Trial:
-    summed = total(condition.terms, row) if isinstance(condition, WeightedSum) else None
+    summed = total(condition.terms, row) if condition.terms else None
     return Trial(condition_text(condition), {name: row[name] for name in condition.inputs}, summed)
 
 

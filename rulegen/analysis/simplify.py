@@ -13,7 +13,7 @@ from rulegen.analysis.prover.search import Box, Undecided, box_of
 from rulegen.analysis.prover.space import Space
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
-from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase, WeightedSum
+from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
 
@@ -239,7 +239,7 @@ def _with_conditions(rule: Rule, located: list[_Located]) -> Rule:
 def _looser_forms(condition: Condition) -> Iterator[Condition | None]:
     """No condition at all, then the condition less each of two bounds."""
     yield None
-    if isinstance(condition, Range | WeightedSum) and len(condition.interval.bounds) == 2:
+    if isinstance(condition, Range) and len(condition.interval.bounds) == 2:
         span = condition.interval
         yield replace(condition, interval=Interval(high=span.high, high_closed=span.high_closed))
         yield replace(condition, interval=Interval(low=span.low, low_closed=span.low_closed))

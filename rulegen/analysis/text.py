@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from rulegen.analysis.scalar import Row
 from rulegen.formats.dsl import name_text, number_text, outcome_text, rule_text, value_text
 from rulegen.json_values import json_values
 from rulegen.model import ELSE, Label, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
+from rulegen.model.scalar import Row
 from rulegen.phrases import counted, listing
 
 

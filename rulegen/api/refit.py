@@ -19,6 +19,7 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import rule_text, value_text
 from rulegen.formats.hand_edits import EDITED, has_edited_rules
 from rulegen.model import Input, Origin, Rule, RuleBase
+from rulegen.model.pending import require_plain_list
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
@@ -58,6 +59,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
+    require_plain_list(rule_base, "refit")
     _refuse_idle(wanted, options)
     before, given = rule_base, {name: value for name, value in options.items() if value is not None}
     if wanted.extend:

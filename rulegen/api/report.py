@@ -7,6 +7,7 @@ from rulegen.atomic import StrPath
 from rulegen.data.reader import read_labelled
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
+from rulegen.model.pending import require_plain_list
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import ReportOptions
 from rulegen.render.report.figures import measure
@@ -33,6 +34,7 @@ def report(
     """
     settings = ReportOptions.of(options)
     rule_base = as_rule_base(rules)
+    require_plain_list(rule_base, "report")
     examples = None
     if data is None:
         refuse_table_options(settings, but=["title"])

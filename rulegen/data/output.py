@@ -19,7 +19,6 @@ lazy import pyarrow.parquet as pq
 
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
-from rulegen.data.formulas import EXPONENT_FORM
 from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import listed, shown
 from rulegen.data.text_values import text_bytes

@@ -10,14 +10,24 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from rulegen.analysis.prover.lists import below
-from rulegen.analysis.prover.rows import rows_in
+from rulegen.analysis.prover.rows import around_bounds, rows_in
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.prover.space import Space
-from rulegen.analysis.scalar import Row, around_bounds, as_read, total
 from rulegen.database.relations import Relation
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import quote_name, string_sql, value_sql
-from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Term, WeightedSum
+from rulegen.model import (
+    ColumnCondition,
+    Condition,
+    Input,
+    Kind,
+    Member,
+    Range,
+    Rule,
+    RuleBase,
+    Term,
+)
+from rulegen.model.scalar import Row, as_read, total
 
 MAX_MADE_ROWS = 10_000
 MAX_MADE_CELLS = 1_000_000
@@ -80,7 +90,7 @@ def without_nan(rows: Sequence[Row]) -> list[Row]:
 
 
 def _terms(rule: Rule) -> list[Term]:
-    sums = [test.terms for test in rule.conditions if isinstance(test, WeightedSum)]
+    sums = [test.terms for test in rule.conditions if test.terms]
     return [term for terms in (rule.terms, *sums) for term in terms]
 
 
@@ -107,7 +117,7 @@ def _starts(rule_base: RuleBase) -> Iterator[Row]:
 def _passing(rule: Rule, rule_base: RuleBase) -> Row:
     row: dict[str, Any] = {each.name: _ODD[each.kind][0] for each in rule_base.used_inputs}
     for test in rule.conditions:
-        if not isinstance(test, WeightedSum):
+        if isinstance(test, ColumnCondition) and not test.terms:
             declared = rule_base.inputs_by_name[test.input]
             values = (*_named(test, declared), *_odd(declared))
             row[test.input] = next(filter(test.accepts, values), None)
@@ -117,7 +127,7 @@ def _passing(rule: Rule, rule_base: RuleBase) -> Row:
 def _changes(rule: Rule, rule_base: RuleBase, start: Row) -> Iterator[Row]:
     inputs = rule_base.inputs_by_name
     for test in rule.conditions:
-        if isinstance(test, WeightedSum):
+        if isinstance(test, Range) and test.terms:
             yield from _onto_bounds(test, as_read(rule_base, start))
         else:
             yield from ({test.input: value} for value in _named(test, inputs[test.input]))
@@ -155,7 +165,7 @@ def _beside(value: Any, kind: Kind) -> Iterator[Any]:
                 yield value + direction * _TICKS[kind]
 
 
-def _onto_bounds(test: WeightedSum, row: Row) -> Iterator[Row]:
+def _onto_bounds(test: Range, row: Row) -> Iterator[Row]:
     """Changes of one input that bring the sum to a bound, or as near as rounding allows."""
     for term in test.terms:
         rest = total(test.terms, {**row, term.input: 0.0})

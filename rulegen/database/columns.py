@@ -12,9 +12,9 @@ from rulegen.database.relations import Holds, Relation, StoredColumn
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
 from rulegen.formats.sql.cases import Yields
-from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.literals import string_sql
+from rulegen.formats.sql.printer import exact_read
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import Input, Kind, Member, Range, RuleBase
 
@@ -54,7 +54,7 @@ def _suits(declared: Input, column: StoredColumn, rule_base: RuleBase) -> bool:
     """
     constants: list[Any] = [*declared.markers]
     for test in (test for rule in rule_base.rules for test in rule.conditions):
-        if isinstance(test, Range | Member) and test.input == declared.name:
+        if isinstance(test, Range | Member) and test.operand == declared.name:
             constants += test.interval.bounds if isinstance(test, Range) else test.values
     if declared.kind is Kind.TIMESTAMP and column.holds is Holds.DATES:
         return all(moment.time() == time() for moment in constants)

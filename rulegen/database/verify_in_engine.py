@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from rulegen.analysis.scalar import Row
 from rulegen.data.columns import declared_column
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import Table
@@ -17,6 +16,7 @@ from rulegen.database.source import DatabaseTable
 from rulegen.database.verification import MADE, Expected, Judge, Verification
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Input, Kind, RuleBase
+from rulegen.model.scalar import Row
 from rulegen.options.database import VerifyOptions
 
 

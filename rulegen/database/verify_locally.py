@@ -6,7 +6,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from rulegen.analysis.scalar import Row
 from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.frames import open_frame
 from rulegen.data.reader import read_batches
@@ -18,6 +17,7 @@ from rulegen.database.verification import Answers, Expected, Judge, Run
 from rulegen.formats import emit
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase
+from rulegen.model.scalar import Row
 from rulegen.options.reading import FileOptions
 
 EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}

@@ -1,4 +1,4 @@
-"""A rule base as text, and back: the rule language, Python and SQL."""
+"""A rule base as a file, and back, in any format of the registry."""
 
 import gc
 import os
@@ -7,14 +7,32 @@ from contextlib import contextmanager
 from json import detect_encoding
 from typing import Any
 
-from rulegen.atomic import StrPath, write_text
+from rulegen.atomic import StrPath, replacing, write_text
 from rulegen.errors import OptionError, RuleError, suggestion
+from rulegen.formats.registry import FORMATS, READABLE, WRITABLE, Format
 from rulegen.limits import MAX_RULE_FILE_BYTES
 from rulegen.model import RuleBase
-from rulegen.outputs import has_content, named_format, require_suffix
+lazy from rulegen.formats.hand_edits import require_nothing_lost
+lazy from rulegen.formats.parsing import Source, too_large
+lazy from rulegen.formats.sql.layout import kept_options
+lazy from rulegen.model.validation import validate
+lazy from rulegen.options.sql import SqlOptions, SqlReadOptions
+lazy from rulegen.outputs import has_content, named_format, require_suffix
 
-READABLE = ("dsl", "python", "sql")
-WRITABLE = (*READABLE, "markdown")
+__all__ = [
+    "READABLE",
+    "WRITABLE",
+    "as_rule_base",
+    "emit",
+    "format_of",
+    "load",
+    "parse",
+    "read_content",
+    "read_text",
+    "save",
+    "with_sql_layout",
+]
+
 _MAY_BE_SQL = ("sql", None)
 
 
@@ -45,34 +63,28 @@ def emit(
     FORMAT 1
     <BLANKLINE>
     """
-    from rulegen.model.validation import validate
+    format = _known_format(to, WRITABLE, sql_options)
+    if format.is_binary:
+        raise OptionError(f"{format.name} is not text; write it to a {format.suffixes[0]} file")
+    return _written(rules, format, dialect, **sql_options)
 
-    to = _known_format(to, WRITABLE, sql_options)
-    if to != "sql" and sql_options:
-        _refuse_statement_options(to, sql_options)
+
+def _written(
+    rules: RuleBase | StrPath, format: Format, /, dialect: str | None = None, **sql_options: Any
+) -> Any:
+    if sql_options and not format.takes_sql_options:
+        _refuse_statement_options(format.name, sql_options)
     rule_base = as_rule_base(rules)
     validate(rule_base)
-    if to == "sql":
-        from rulegen.formats.sql.writer import emit_sql
-
-        sources = [] if isinstance(rules, RuleBase) else [rules]
-        options = with_sql_layout(rule_base, {"dialect": dialect, **sql_options}, *sources)
-        return emit_sql(rule_base, **options)
-    if to == "python":
-        from rulegen.formats.python.writer import emit_python
-
-        return emit_python(rule_base)
-    if to == "markdown":
-        from rulegen.formats.tables import markdown_table
-
-        return markdown_table(rule_base)
-    from rulegen.formats.dsl.writer import emit_dsl
-
-    return emit_dsl(rule_base)
+    if not format.takes_sql_options:
+        return format.write(rule_base)
+    sources = [] if isinstance(rules, RuleBase) else [rules]
+    options = with_sql_layout(rule_base, {"dialect": dialect, **sql_options}, *sources)
+    return format.write(rule_base, **options)
 
 
 def parse(
-    text: str, format: str = "dsl", dialect: str | None = None, **sql_options: Any
+    text: str | bytes, format: str = "dsl", dialect: str | None = None, **sql_options: Any
 ) -> RuleBase:
     """Read a rule base from "dsl", "python" or "sql" text, which is never executed.
 
@@ -84,9 +96,8 @@ def parse(
 
 def load(path: StrPath, dialect: str | None = None, **sql_options: Any) -> RuleBase:
     """Read a .rules, .py or .sql file."""
-    return _parse(
-        read_text(os.fspath(path)), format_of(path), os.fspath(path), dialect, sql_options
-    )
+    source, format = os.fspath(path), format_of(path)
+    return _parse(read_content(source, format), format, source, dialect, sql_options)
 
 
 def save(
@@ -102,17 +113,19 @@ def save(
     SQL keeps the dialect, form and mapping of the file that it replaces, or else of the one that it
     was loaded from. Only with `force` is anything replaced that a person wrote.
     """
-    from rulegen.formats.hand_edits import require_nothing_lost
-
     if not options.get("template") and not (to and force):  # A template may give any text.
-        require_suffix(path, [_known_format(to, WRITABLE, options)] if to else WRITABLE)
-    to, rule_base = str(to or format_of(path)).lower(), as_rule_base(rules)
-    if to == "sql":
+        require_suffix(path, [_known_format(to, WRITABLE, options).name] if to else WRITABLE)
+    format, rule_base = _known_format(to or format_of(path), WRITABLE, options), as_rule_base(rules)
+    if format.takes_sql_options:
         options = with_sql_layout(rule_base, options, path, rule_base.source)
-    text = emit(rule_base, to, **options)
+    content = _written(rule_base, format, **options)
     if not force:
-        require_nothing_lost(path, to, rule_base, text)
-    write_text(path, text)
+        require_nothing_lost(path, format.name, rule_base, content)
+    if not format.is_binary:
+        return write_text(path, content)
+    with replacing(path) as scratch, open(scratch, "wb") as file:
+        file.write(content)
+    return None
 
 
 def with_sql_layout(
@@ -120,11 +133,7 @@ def with_sql_layout(
 ) -> dict[str, Any]:
     """Options for writing SQL, completed from the first of these files that rulegen wrote."""
     files = [os.fspath(p) for p in paths if p and has_content(p) and named_format(p) in _MAY_BE_SQL]
-    if not files:
-        return options
-    from rulegen.formats.sql.layout import kept_options
-
-    return kept_options(rule_base, options, files)
+    return kept_options(rule_base, options, files) if files else options
 
 
 def as_rule_base(rules: RuleBase | StrPath) -> RuleBase:
@@ -150,46 +159,36 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def _parse(
-    text: str, format: str, source: str | None, dialect: str | None, sql_options: dict[str, Any]
+    content: Any, name: str, source: str | None, dialect: str | None, sql_options: dict[str, Any]
 ) -> RuleBase:
-    format = _known_format(format, READABLE, sql_options)
-    if format == "sql":
-        from rulegen.formats.sql.reader import parse_sql
-
-        return parse_sql(text, source, dialect=dialect, **sql_options)
-    if format == "python":
-        from rulegen.formats.python.reader import parse_python
-
-        return parse_python(text, source)
-    from rulegen.formats.dsl.reader import parse_dsl
-
-    return parse_dsl(text, source)
+    format = _known_format(name, READABLE, sql_options)
+    assert format.read is not None
+    options = {"dialect": dialect, **sql_options} if format.takes_sql_options else {}
+    return format.read(content, source, **options)
 
 
-def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any]) -> str:
+def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any]) -> Format:
     name = str(given).lower()
     if name not in known:
         choices = ", ".join(known)
         raise OptionError(f"the format is one of {choices}, not {given!r}{suggestion(name, known)}")
-    if name != "sql" and sql_options:
-        from rulegen.options.sql import SqlOptions
-
-        SqlOptions.of(sql_options)  # They have no effect here, but a misspelt one is a mistake.
-    return name
+    if sql_options and not FORMATS[name].takes_sql_options:
+        # They have no effect here, but a misspelt one is a mistake.
+        SqlOptions.of({key: value for key, value in sql_options.items() if key != "dialect"})
+    return FORMATS[name]
 
 
 def _refuse_statement_options(to: str, sql_options: dict[str, Any]) -> None:
-    from rulegen.options.sql import SqlOptions, SqlReadOptions
-
     for name in SqlOptions.of(sql_options).changed():
         if name not in SqlReadOptions.names():
             raise OptionError(f"{name} is for writing SQL, not {to}")
 
 
-def read_text(path: str) -> str:
-    """The text of a UTF-8 or UTF-16 file that is within the limit of size."""
-    from rulegen.formats.parsing import Source, too_large
+def read_content(path: str, format: str) -> str | bytes:
+    return _read_bytes(path) if FORMATS[format].is_binary else read_text(path)
 
+
+def _read_bytes(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_RULE_FILE_BYTES + 1)
@@ -197,6 +196,12 @@ def read_text(path: str) -> str:
         raise RuleError(f"cannot read {path}: {error.strerror or error}") from None
     if len(content) > MAX_RULE_FILE_BYTES:
         raise too_large(path)
+    return content
+
+
+def read_text(path: str) -> str:
+    """The text of a UTF-8 or UTF-16 file that is within the limit of size."""
+    content = _read_bytes(path)
     encoding = detect_encoding(content)
     try:
         return content.decode(encoding)

@@ -17,11 +17,12 @@ from rulegen.model import (
     Member,
     Outcome,
     Range,
+    Sum,
     Term,
     Value,
-    WeightedSum,
 )
-from rulegen.model.validation import ORDERED_KINDS
+from rulegen.model.kinds import ORDERED_KINDS
+from rulegen.model.operands import without_bounds
 
 _LITERALS = frozenset({"NUMERAL", "TEXT", "MOMENT", "TRUTH", "NULL"})
 _OPERATORS = {"=": "==", "<>": "!=", "\u2260": "!=", "\u2264": "<=", "\u2265": ">="}
@@ -70,7 +71,7 @@ class Comparisons(ABC):
             return side.constants[0]
         if side.alone:
             self._number_input(tree.children[1].children[0])
-        return Formula(float(sum(side.constants)), side.terms)
+        return Formula.linear(float(sum(side.constants)), side.terms)
 
     def _bounded(self, function: Any, inside: Any, bound: Any) -> Formula:
         formula, is_low = self.outcome(inside), function.upper() == "MAX"
@@ -78,7 +79,10 @@ class Comparisons(ABC):
             problem = f"{function} bounds a formula once, as in MIN(MAX(formula, low), high)"
             raise self._error(function, problem)
         number = self._literals.number(bound)
-        return replace(formula, low=number) if is_low else replace(formula, high=number)
+        total, low, high = without_bounds(formula.operand)
+        assert isinstance(total, Sum)
+        low, high = (number, high) if is_low else (low, number)
+        return Formula.linear(total.intercept, total.terms, low, high)
 
     def _comparison(self, *children: Any) -> list[Condition]:
         sides = [
@@ -131,7 +135,7 @@ class Comparisons(ABC):
             return Range(declared.name, interval)
         if subject.constants:
             raise self._error(subject.tree, "put the inputs on one side and a number on the other")
-        return WeightedSum(subject.terms, interval)
+        return Range(Sum(subject.terms), interval)
 
     def _bare_test(self, tree: Branch, wanted: bool) -> list[Condition]:
         """A boolean input standing alone, or the constant truth that tests nothing."""

@@ -4,9 +4,11 @@ import re
 
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError
-from rulegen.formats import READABLE, format_of, parse, read_text
+from rulegen.formats import READABLE, format_of, parse, read_content
+from rulegen.formats.registry import FORMATS
 from rulegen.model import RuleBase
-from rulegen.model.evidence import first_stale, logic_digest
+from rulegen.model.evidence import first_stale
+from rulegen.model.fingerprints import logic_digest
 from rulegen.outputs import has_content, is_same_file, require_own, would_lose
 
 EDITED = "edited"
@@ -21,21 +23,26 @@ def has_edited_rules(rule_base: RuleBase) -> bool:
 
 def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
     """By kind, what the learner does not write."""
-    rules = rule_base.all_rules
+    rules = rule_base.every_rule
     comments = [rule_base.comments, *(each.comments for each in rule_base.inputs)]
-    comments += [rule.comments for rule in rules]
+    comments += [rule.comments for rule in rules] + [test.comments for test in rule_base.tests]
+    comments += [each for let in rule_base.lets for each in (let.comments, let.closing_comments)]
     lines = [line for each in comments for line in (*each.above, each.beside)]
     return {
         "comments": {*filter(None, lines), *rule_base.closing_comments},
         "pins": {logic_digest(rule) for rule in rules if rule.pinned},
         "reasons": {rule.reason for rule in rules if rule.reason},
         "rule names": {rule.name for rule in rule_base.rules if not re.match(r"R\d+$", rule.name)},
+        "tests": {test.name for test in rule_base.tests},
         "hand-written rules": {*map(logic_digest, rules)} if has_edited_rules(rule_base) else set(),
     }
 
 
 def require_nothing_lost(
-    path: StrPath, format: str | None = None, new: RuleBase | None = None, new_text: str = ""
+    path: StrPath,
+    format: str | None = None,
+    new: RuleBase | None = None,
+    new_text: str | bytes = "",
 ) -> None:
     """Refuse to write `new`, or rules yet to be learned, over what could not be made again."""
     format = format or format_of(path)
@@ -44,7 +51,7 @@ def require_nothing_lost(
     if not has_content(path):
         return None
     try:
-        text = read_text(str(path))
+        text = read_content(str(path), format)
         if text == new_text or not text.strip():
             return None
         old = parse(text, format)
@@ -52,7 +59,7 @@ def require_nothing_lost(
         is_rules = format == "dsl"
         fault = "is no rule file, or has a mistake" if is_rules else "is not as rulegen wrote it"
         raise would_lose(path, fault) from None
-    has_additions, has_changed_rules = _export_edits(text, format, old, new_text)
+    has_additions, has_changed_rules = FORMATS[format].edits(text, old, new_text)
     if has_additions:
         raise would_lose(path, "has code or comments that rulegen did not write")
     if new and is_same_file(new.source, path):
@@ -70,16 +77,3 @@ def _lost(old: RuleBase, new: RuleBase | None, is_export: bool) -> list[str]:
         return []
     kept = hand_edits(new) if new else {}
     return [kind for kind, found in hand_edits(old).items() if found - kept.get(kind, set())]
-
-
-def _export_edits(text: str, format: str, old: RuleBase, new_text: str) -> tuple[bool, bool]:
-    """Whether an export has text that is not read back, and whether its rules were changed."""
-    if format == "sql":
-        from rulegen.formats.sql.layout import sql_edits
-
-        return sql_edits(text, old, new_text)
-    if format == "python":
-        from rulegen.formats.python.checksums import python_edits
-
-        return python_edits(text)
-    return False, False

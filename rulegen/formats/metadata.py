@@ -8,9 +8,10 @@ from datetime import date, datetime
 from typing import Any
 
 from rulegen.errors import RuleError
-from rulegen.formats.assembling import assemble, require_known_format
+from rulegen.formats.assembly import assemble, require_known_format
 from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Origin, Rule, RuleBase, Task, Value
-from rulegen.model.evidence import logic_digest, split_by_rows
+from rulegen.model.evidence import split_by_rows
+from rulegen.model.fingerprints import logic_digest
 from rulegen.model.validation import validate
 
 Json = dict[str, Any]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rulegen.formats.dsl import condition_text, label_text, outcome_text
-from rulegen.formats.rendering import environment
+from rulegen.formats.templates import environment
 from rulegen.model import ELSE, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 

@@ -40,10 +40,14 @@ def readable(rule_base: RuleBase, examples: Examples, aim: Aim, max_tests: int) 
     return with_best_outcomes(_without_flukes(guarded), examples, aim)
 
 
+def _is_cut(test: Condition) -> bool:
+    return isinstance(test, Range) and isinstance(test.operand, str)
+
+
 def plainly_written(rule_base: RuleBase, table: Table) -> RuleBase:
     """Whole numbers cut at whole numbers, and no `OR x IS MISSING` that no row can reach."""
     tests = (each for rule in rule_base.rules for each in rule.conditions)
-    columns = [table.columns[name] for name in {t.input for t in tests if isinstance(t, Range)}]
+    columns = [table.columns[name] for name in {t.input for t in tests if _is_cut(t)}]
     whole = {
         column.name
         for column in columns
@@ -51,7 +55,9 @@ def plainly_written(rule_base: RuleBase, table: Table) -> RuleBase:
     }
 
     def written(test: Condition) -> Condition:
-        return _at_whole_numbers(test) if isinstance(test, Range) and test.input in whole else test
+        return (
+            _at_whole_numbers(test) if isinstance(test, Range) and test.operand in whole else test
+        )
 
     rules = (
         replace(rule, conditions=tuple(map(written, conjoin(rule.conditions) or rule.conditions)))

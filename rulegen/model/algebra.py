@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from rulegen.model.conditions import (
     ColumnCondition,
@@ -10,29 +11,30 @@ from rulegen.model.conditions import (
     Member,
     Missing,
     Range,
-    WeightedSum,
 )
+from rulegen.model.operands import Operand, Sum
+from rulegen.model.pending import not_supported
 from rulegen.model.rules import Rule
 
 
 def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
-    """The same conjunction with the tests on each column merged, or None if they contradict.
+    """The same conjunction with the tests on each operand merged, or None if they contradict.
 
     >>> conjoin([Range("x", Interval(low=1.0)), Range("x", Interval(high=5.0))])[0].interval.bounds
     (1.0, 5.0)
     """
-    groups: dict[object, list[Condition]] = {}
+    groups: dict[object, list[Any]] = {}
     for condition in conditions:
-        subject = condition.terms if isinstance(condition, WeightedSum) else condition.input
+        subject = condition.operand if isinstance(condition, ColumnCondition) else condition
         groups.setdefault(subject, []).append(condition)
     merged: list[Condition] = []
     for group in groups.values():
-        if len(group) == 1 and _is_simplest(group[0]):
-            merged += group
+        first = group[0]
+        if not isinstance(first, ColumnCondition) or (len(group) == 1 and _is_simplest(first)):
+            merged.append(first)
             continue
-        sums = [each for each in group if isinstance(each, WeightedSum)]
-        columns = [each for each in group if not isinstance(each, WeightedSum)]
-        together = _merge_sums(sums) if sums else _merge_column(columns)
+        is_sum = isinstance(first.operand, Sum)
+        together = _merge_sums(group) if is_sum else _merge_tests(first.operand, group)
         if together is None:
             return None
         merged += together
@@ -42,8 +44,10 @@ def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
 def complement(condition: Condition) -> tuple[Condition, ...]:
     """Conditions that never overlap and together hold just where `condition` does not.
 
-    A weighted sum that is NaN with nothing missing passes neither a test nor its complement.
+    A sum that is NaN with nothing missing passes neither a test nor its complement.
     """
+    if not isinstance(condition, ColumnCondition):
+        raise not_supported("the opposite of OR, of a comparison or of a test on part of a text")
     if isinstance(condition, Missing):
         return (replace(condition, negated=not condition.negated),)
     or_missing = not condition.or_missing
@@ -76,16 +80,15 @@ def _overlap(intervals: list[Interval]) -> Interval:
     return Interval(low, high, not low_open, high_closed)
 
 
-def _merge_sums(sums: list[WeightedSum]) -> list[Condition] | None:
+def _merge_sums(sums: list[Range]) -> list[Condition] | None:
     span = _overlap([each.interval for each in sums])
     or_missing = all(each.or_missing for each in sums)
     if span.is_empty:
         return list(sums) if or_missing else None
-    return [WeightedSum(sums[0].terms, span, or_missing)]
+    return [Range(sums[0].operand, span, or_missing)]
 
 
-def _merge_column(tests: list[ColumnCondition]) -> list[Condition] | None:
-    name = tests[0].input
+def _merge_tests(name: Operand, tests: list[ColumnCondition]) -> list[Condition] | None:
     or_missing = all(test.accepts(None) for test in tests)
     only_missing: list[Condition] | None = [Missing(name)] if or_missing else None
     span = _overlap([test.interval for test in tests if isinstance(test, Range)])
@@ -109,7 +112,7 @@ def _merge_column(tests: list[ColumnCondition]) -> list[Condition] | None:
 def preconditions(rule: Rule) -> Iterator[Condition]:
     """The rule's conditions, with each bound of a range apart."""
     for condition in rule.conditions:
-        if isinstance(condition, Range | WeightedSum) and len(condition.interval.bounds) == 2:
+        if isinstance(condition, Range) and len(condition.interval.bounds) == 2:
             span = condition.interval
             yield replace(condition, interval=Interval(low=span.low, low_closed=span.low_closed))
             yield replace(

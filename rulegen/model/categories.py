@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rulegen.model.conditions import Member, Value
-from rulegen.model.rules import Input, RuleBase
+from rulegen.model import Input, Member, RuleBase, Value, tests_in
 
 MOST_LISTED_CATEGORIES = 50  # A longer list would bury the rules.
 _COMMON_ROWS = 5  # The usual smallest cell in published statistics.
@@ -27,9 +26,9 @@ def with_named_categories(rule_base: RuleBase, every: Mapping[str, Sequence[str]
     A list that then lacks none is whole. An input with no list gets only a whole one.
     """
     named: dict[str, set[Value]] = defaultdict(set)
-    for test in (test for rule in rule_base.rules for test in rule.conditions):
-        if isinstance(test, Member):
-            named[test.input].update(test.values)
+    for test in tests_in(test for rule in rule_base.every_rule for test in rule.conditions):
+        if isinstance(test, Member) and isinstance(test.operand, str):
+            named[test.operand].update(test.values)
 
     def completed(declared: Input) -> Input:
         known = every.get(declared.name, ())

@@ -1,14 +1,19 @@
-"""The four kinds of test that a rule can make.
+"""The tests that a rule can make. One on a missing value is false unless it says otherwise.
 
-`accepts` states what a test means for one value; None stands for a missing one.
+`accepts` states what a test means for one value of its operand; None stands for a missing one.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from enum import StrEnum
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
-Value = float | str | bool | date | datetime
-"""A value of an input. Numbers are finite floats; timestamps are naive and in UTC."""
+from rulegen.model.operands import Operand, Sum, Term, Value, names_in
+from rulegen.model.pending import not_supported
+
+COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "!=": ne}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,94 +50,176 @@ class Interval:
         return len(self.bounds) == 2 and self.low >= self.high and self.low not in self
 
 
-@dataclass(frozen=True, slots=True)
-class _OnOneInput:
-    input: str
+class _Condition:
+    __slots__ = ()
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        raise NotImplementedError
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (self.input,)
+        """The inputs and named values that it reads."""
+        return names_in(*self.operands)
+
+    @property
+    def input(self) -> str:
+        """The name that it tests, for code that handles only tests on a bare name."""
+        raise not_supported("a test on more than one name")
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Those of the sum that it tests, if it tests one."""
+        return ()
 
 
 @dataclass(frozen=True, slots=True)
-class Range(_OnOneInput):
-    """A number, date or timestamp within an interval that has at least one bound."""
+class _OnOperand(_Condition):
+    operand: Operand
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return (self.operand,)
+
+    @property
+    def input(self) -> str:
+        if not isinstance(self.operand, str):
+            raise not_supported("a test on an expression")
+        return self.operand
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.operand.terms if isinstance(self.operand, Sum) else ()
+
+    @property
+    def size(self) -> int:
+        return 1 + _computed_size(self.operand)
+
+
+def _computed_size(operand: Operand) -> int:
+    return 0 if isinstance(operand, str) else len(names_in(operand))
+
+
+@dataclass(frozen=True, slots=True)
+class Range(_OnOperand):
+    """A number, date or timestamp within an interval that has at least one bound.
+
+    On a `Sum`, as in format 1, `or_missing` passes only a row that lacks an unfilled input. A sum
+    that is NaN though nothing is missing (infinity less infinity) fails the test.
+    """
 
     interval: Interval
     or_missing: bool = False
 
+    def __post_init__(self) -> None:
+        # With every input of a sum filled nothing can be missing, and that has one spelling.
+        if isinstance(self.operand, Sum) and not self.operand.unfilled:
+            object.__setattr__(self, "or_missing", False)
+
     @property
     def size(self) -> int:
-        return len(self.interval.bounds)
+        return len(self.interval.bounds) + _computed_size(self.operand)
 
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else value in self.interval
 
 
 @dataclass(frozen=True, slots=True)
-class Member(_OnOneInput):
+class Member(_OnOperand):
     """A value of any kind that is, or is not, one of at least one listed."""
 
     values: tuple[Value, ...]
     negated: bool = False
     or_missing: bool = False
 
-    @property
-    def size(self) -> int:
-        return 1
-
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else (value in self.values) != self.negated
 
 
 @dataclass(frozen=True, slots=True)
-class Missing(_OnOneInput):
+class Missing(_OnOperand):
     """IS MISSING or, negated, IS NOT MISSING."""
 
     negated: bool = False
-
-    @property
-    def size(self) -> int:
-        return 1
 
     def accepts(self, value: Value | None) -> bool:
         return (value is None) != self.negated
 
 
+class Place(StrEnum):
+    """Where in a text a `Substring` looks."""
+
+    START = "STARTS WITH"
+    END = "ENDS WITH"
+    ANYWHERE = "CONTAINS"
+
+
+_FINDERS = {Place.START: str.startswith, Place.END: str.endswith, Place.ANYWHERE: str.__contains__}
+
+
 @dataclass(frozen=True, slots=True)
-class Term:
-    """A coefficient times a number input; `fill`, if given, stands in for a missing value."""
+class Substring(_OnOperand):
+    """Text that has, or lacks, at least one given character in a row. Case counts."""
 
-    coefficient: float
-    input: str
-    fill: float | None = None
+    place: Place
+    text: str
+    negated: bool = False
+
+    def accepts(self, value: Value | None) -> bool:
+        return isinstance(value, str) and _FINDERS[self.place](value, self.text) != self.negated
 
 
 @dataclass(frozen=True, slots=True)
-class WeightedSum:
-    """Terms, added in their order, within an interval that has at least one bound.
+class Comparison(_Condition):
+    """Two operands of one kind, neither a constant, and a key of COMPARISONS."""
 
-    A missing input with no fill makes the test false, or true with `or_missing`. A sum that is
-    NaN though nothing is missing (infinity less infinity) makes it false.
-    """
-
-    terms: tuple[Term, ...]
-    interval: Interval
-    or_missing: bool = False
-
-    def __post_init__(self) -> None:
-        # With every input filled nothing can be missing, and that has one spelling.
-        if all(term.fill is not None for term in self.terms):
-            object.__setattr__(self, "or_missing", False)
+    left: Operand
+    operator: str
+    right: Operand
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        return tuple(term.input for term in self.terms)
+    def operands(self) -> tuple[Operand, ...]:
+        return self.left, self.right
 
     @property
     def size(self) -> int:
-        return len(self.interval.bounds) + len(self.terms)
+        return 1 + _computed_size(self.left) + _computed_size(self.right)
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf(_Condition):
+    """OR: at least two alternatives, each of which is at least one condition joined with AND."""
+
+    alternatives: tuple[tuple[Condition, ...], ...]
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return tuple(operand for test in tests_in([self]) for operand in test.operands)
+
+    @property
+    def size(self) -> int:
+        return sum(test.size for test in tests_in([self]))
 
 
 ColumnCondition = Range | Member | Missing
-Condition = ColumnCondition | WeightedSum
+"""What learners make, and all that format 1 holds."""
+
+SimpleCondition = ColumnCondition | Substring | Comparison
+Condition = SimpleCondition | AnyOf
+
+
+def tests_in(conditions: Iterable[Condition]) -> Iterator[SimpleCondition]:
+    """The conditions, with those inside each OR in its place."""
+    for condition in conditions:
+        if isinstance(condition, AnyOf):
+            for alternative in condition.alternatives:
+                yield from tests_in(alternative)
+        else:
+            yield condition
+
+
+def is_plain(condition: Condition) -> bool:
+    """Whether format 1 holds a condition."""
+    if isinstance(condition, Range):
+        return isinstance(condition.operand, str | Sum)
+    return isinstance(condition, Member | Missing) and isinstance(condition.operand, str)

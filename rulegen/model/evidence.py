@@ -1,12 +1,11 @@
-"""A rule's counts and probabilities, and the fingerprints that tell when they are stale."""
+"""A rule's counts and probabilities, and whether they are stale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import blake2s
 
 from rulegen.errors import RuleError
-from rulegen.model.conditions import Condition, Member, Missing, Range, Term
-from rulegen.model.rules import Evidence, Formula, Rule, RuleBase, Task
+from rulegen.model import Evidence, RuleBase, Task
+from rulegen.model.fingerprints import fingerprint, logic_so_far
 
 SMOOTHING_ROWS = 2.0
 
@@ -59,9 +58,9 @@ def _probabilities(
 def with_evidence(rule_base: RuleBase, evidence: Sequence[Evidence]) -> RuleBase:
     """The rule base with fresh, fingerprinted evidence on each rule and on the ELSE."""
     *rules, default = (
-        replace(rule, evidence=replace(found, fingerprint=_fingerprint(logic, found, rule_base)))
+        replace(rule, evidence=replace(found, fingerprint=fingerprint(logic, found, rule_base)))
         for rule, found, logic in zip(
-            rule_base.all_rules, evidence, _logic_so_far(rule_base), strict=True
+            rule_base.all_rules, evidence, logic_so_far(rule_base), strict=True
         )
     )
     return replace(rule_base, rules=tuple(rules), default=default)
@@ -82,10 +81,10 @@ def split_by_rows(found: Evidence) -> tuple[list[int], float | None]:
 
 def first_stale(rule_base: RuleBase) -> int | None:
     """The index in `all_rules` of the first rule whose evidence is absent or out of date."""
-    logics = _logic_so_far(rule_base)
+    logics = logic_so_far(rule_base)
     for index, (rule, logic) in enumerate(zip(rule_base.all_rules, logics, strict=True)):
         found = rule.evidence
-        if found is None or found.fingerprint != _fingerprint(logic, found, rule_base):
+        if found is None or found.fingerprint != fingerprint(logic, found, rule_base):
             return index
     return None
 
@@ -100,71 +99,3 @@ def probability_table(rule_base: RuleBase) -> list[tuple[float, ...]]:
         fault = "has no counts" if rule.evidence is None else "has counts from before an edit"
         raise RuleError(f"no probabilities: {rule.name} {fault}; run `rulegen refit` to recount")
     return [rule.evidence.probabilities for rule in rule_base.all_rules if rule.evidence]
-
-
-# Stored files hold these hashes, so what follows is part of the file format.
-
-
-def logic_digest(rule: Rule) -> str:
-    """A short hash of one rule's conditions and outcome, by which it is known when moved."""
-    return blake2s(ascii(_rule_key(rule)).encode(), digest_size=3).hexdigest()
-
-
-def _fingerprint(logic: bytes, found: Evidence, rule_base: RuleBase) -> str:
-    cells = zip(rule_base.classes, found.counts, found.probabilities, strict=False)
-    figures = [_plain(found.rows), _plain(found.mean), _plain(found.rmse)]
-    figures += sorted(ascii([_plain(part) for part in cell]) for cell in cells if cell[1])
-    # Classes with no rows go unnamed, so that a label added further down leaves this rule fresh.
-    shares = zip(found.counts, found.probabilities, strict=False)
-    figures += sorted({_plain(share) for count, share in shares if share and not count})
-    return blake2s(logic + ascii(figures).encode(), digest_size=3).hexdigest()
-
-
-def _logic_so_far(rule_base: RuleBase) -> Iterator[bytes]:
-    """For each rule, a digest of its logic and of every rule's above it."""
-    running = blake2s()
-    for rule in rule_base.all_rules:
-        declared = [rule_base.inputs_by_name[name] for name in sorted(rule.inputs)]
-        reading = [
-            (str(each.kind), sorted(map(_plain, each.missing)), each.keeps_blank)
-            for each in declared
-        ]
-        running.update(ascii((_rule_key(rule), reading)).encode())
-        yield running.digest()
-
-
-def _rule_key(rule: Rule) -> tuple[object, ...]:
-    tests = sorted(ascii(_condition_key(condition)) for condition in rule.conditions)
-    return tests, _outcome_key(rule)
-
-
-def _condition_key(condition: Condition) -> tuple[object, ...]:
-    if isinstance(condition, Missing):
-        return ("missing", condition.input, condition.negated)
-    if isinstance(condition, Member):
-        values = sorted(map(_plain, condition.values))
-        return ("in", condition.input, values, condition.negated, condition.or_missing)
-    subject = condition.input if isinstance(condition, Range) else _terms_key(condition.terms)
-    span = condition.interval
-    bounds = (_plain(span.low), span.low_closed, _plain(span.high), span.high_closed)
-    return ("within", subject, bounds, condition.or_missing)
-
-
-def _outcome_key(rule: Rule) -> object:
-    if isinstance(rule.outcome, Formula):
-        bounds = [(function, _plain(bound)) for function, bound in rule.outcome.bounds]
-        return (_plain(rule.outcome.intercept), _terms_key(rule.terms), *bounds)
-    return _plain(rule.outcome)
-
-
-def _terms_key(terms: Sequence[Term]) -> list[tuple[str, str, str]]:
-    return [(_plain(term.coefficient), term.input, _plain(term.fill)) for term in terms]
-
-
-def _plain(value: object) -> str:
-    """One spelling for a value, whichever of Python's number types holds it."""
-    if isinstance(value, str):
-        return f"'{value}"
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return repr(float(value) + 0.0)
-    return str(value)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from rulegen.model import Rule, RuleBase
 from rulegen.model.evidence import first_stale
-from rulegen.model.rules import Rule, RuleBase
 
 
 def printed_risks(rule_base: RuleBase) -> list[float | None]:
@@ -18,7 +18,9 @@ def printed_risks(rule_base: RuleBase) -> list[float | None]:
 
 def risk_fault(rule_base: RuleBase) -> str | None:
     """Why rules that are there to give a risk cannot, if that is so."""
-    if rule_base.positive is None or (stale := first_stale(rule_base)) is None:
+    if rule_base.positive is None or rule_base.scorecard:
+        return None
+    if (stale := first_stale(rule_base)) is None:
         return None
     rule = rule_base.all_rules[stale]
     fault = "has no counts" if rule.evidence is None else "has counts from before an edit"

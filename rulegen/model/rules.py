@@ -1,16 +1,14 @@
-"""The rule base: inputs, ordered rules and an ELSE. It is the whole model."""
+"""Inputs and rules."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
-from functools import cached_property
-from importlib import import_module
 from math import isfinite
-from typing import Any
+from sys import float_info
 
-from rulegen.model.conditions import Condition, Term, Value
+from rulegen.model.conditions import Condition
+from rulegen.model.operands import Formula, Term, Value, names_in
 
 
 class Kind(StrEnum):
@@ -19,6 +17,19 @@ class Kind(StrEnum):
     BOOLEAN = "boolean"
     DATE = "date"
     TIMESTAMP = "timestamp"
+
+
+def kind_of(value: object) -> Kind | None:
+    """The kind of input that can hold a value, if any can."""
+    if isinstance(value, str):
+        return Kind.CATEGORY
+    if isinstance(value, bool):
+        return Kind.BOOLEAN
+    if isinstance(value, int | float):
+        return Kind.NUMBER if abs(value) <= float_info.max else None
+    if isinstance(value, datetime):
+        return Kind.TIMESTAMP if value.tzinfo is None else None
+    return Kind.DATE if isinstance(value, date) else None
 
 
 class Task(StrEnum):
@@ -32,6 +43,9 @@ class Comments:
 
     above: tuple[str, ...] = ()
     beside: str | None = None
+
+
+NO_COMMENTS = Comments()
 
 
 def typed_marker(marker: Value, kind: Kind) -> Value:
@@ -93,28 +107,9 @@ class Input:
         return tuple(dict.fromkeys(self.missing if self.keeps_blank else (*self.missing, "")))
 
 
-@dataclass(frozen=True, slots=True)
-class Formula:
-    """A linear outcome: the intercept, then each of at least one term added in its order.
-
-    The sum is then raised to any `low` and lowered to any `high`. One that is NaN stays so.
-    """
-
-    intercept: float
-    terms: tuple[Term, ...]
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def bounds(self) -> tuple[tuple[str, float], ...]:
-        """Each bound that it has, with the function that applies it, innermost first."""
-        both = (("MAX", self.low), ("MIN", self.high))
-        return tuple((function, bound) for function, bound in both if bound is not None)
-
-
 Label = str | bool | int | float
 Outcome = Label | Formula | None
-"""A label in classification, a float or a formula in regression; None is NULL in both."""
+"""A label in classification, a float in regression; in both a formula, or None for NULL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,84 +151,19 @@ class Rule:
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        """The terms of the outcome, if it is a formula."""
+        """The terms of the outcome, if it is a linear formula."""
         return self.outcome.terms if isinstance(self.outcome, Formula) else ()
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """The inputs that the conditions and the outcome read, each once."""
+        """The inputs and named values that the conditions and the outcome read, each once."""
         tested = [name for condition in self.conditions for name in condition.inputs]
-        return tuple(dict.fromkeys(tested + [term.input for term in self.terms]))
+        return tuple(dict.fromkeys([*tested, *self.outcome_inputs]))
+
+    @property
+    def outcome_inputs(self) -> tuple[str, ...]:
+        return names_in(self.outcome.operand) if isinstance(self.outcome, Formula) else ()
 
     @property
     def size(self) -> int:
-        return sum(condition.size for condition in self.conditions) + len(self.terms)
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """What made a rule base: rulegen's version, its options as JSON values, the data's hash."""
-
-    version: str
-    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    data_hash: str | None = None
-
-
-@dataclass(frozen=True)
-class RuleBase:
-    """Rules tried in order: the first that matches decides, and `default` takes the rest.
-
-    `classes` holds every label of a classification, those that no rule gives included.
-    `comments` stand at the head of the file and `closing_comments` at its end. `source` is the
-    file that the lines of rules and inputs refer to. `positive` is the class whose chance the
-    rules are there to give: with it, their probabilities are part of the answer.
-    """
-
-    target: str
-    task: Task
-    inputs: tuple[Input, ...]
-    rules: tuple[Rule, ...]
-    default: Rule
-    classes: tuple[Label, ...] = ()
-    origin: Origin | None = None
-    comments: Comments = Comments()
-    closing_comments: tuple[str, ...] = ()
-    source: str | None = field(default=None, compare=False)
-    positive: Label | None = None
-
-    @property
-    def format_version(self) -> int:
-        """The earliest file format that can hold these rules, so that most releases open them."""
-        needs_2 = (
-            self.positive is not None,
-            any(declared.has_unlisted for declared in self.inputs),
-            any(isinstance(r.outcome, Formula) and r.outcome.bounds for r in self.all_rules),
-        )
-        return 2 if any(needs_2) else 1
-
-    @cached_property
-    def all_rules(self) -> tuple[Rule, ...]:
-        """The rules, then the ELSE."""
-        return (*self.rules, self.default)
-
-    @cached_property
-    def inputs_by_name(self) -> Mapping[str, Input]:
-        return {declared.name: declared for declared in self.inputs}
-
-    @cached_property
-    def used_inputs(self) -> tuple[Input, ...]:
-        """The inputs that some rule reads: the columns that scoring needs."""
-        used = {name for rule in self.all_rules for name in rule.inputs}
-        return tuple(declared for declared in self.inputs if declared.name in used)
-
-    @property
-    def size(self) -> int:
-        """One for each comparison or set test, and one for each coefficient."""
-        return sum(rule.size for rule in self.all_rules)
-
-    # Python and notebooks look for these on the object, so the layer above is reached by name.
-    def __str__(self) -> str:
-        return str(import_module("rulegen.formats").emit(self, "dsl"))
-
-    def _repr_html_(self) -> str:
-        return str(import_module("rulegen.formats.tables").html_table(self))
+        return sum(condition.size for condition in self.conditions) + len(self.outcome_inputs)

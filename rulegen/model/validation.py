@@ -1,31 +1,54 @@
 """What makes a rule base well formed. Every parser and every emitter holds it to this."""
 
 import re
-import sys
-from collections.abc import Iterable, Iterator, Sized
-from datetime import date, datetime
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import astuple
+from itertools import chain
+from typing import assert_never
 
 from rulegen import limits
 from rulegen.errors import RuleError, suggestion
-from rulegen.model.conditions import Condition, Interval, Member, Range, Term, WeightedSum
-from rulegen.model.rules import ELSE, Comments, Formula, Input, Kind, Rule, RuleBase, Task
-
-ORDERED_KINDS = frozenset({Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP})
+from rulegen.model import (
+    ELSE,
+    Comments,
+    Formula,
+    Input,
+    Kind,
+    Let,
+    Member,
+    Missing,
+    Operand,
+    Points,
+    Range,
+    Rule,
+    RuleBase,
+    RuleList,
+    StoredTest,
+    Sum,
+    Task,
+    tests_in,
+)
+from rulegen.model.kinds import (
+    NOUNS,
+    Declared,
+    Faults,
+    condition_faults,
+    constant_faults,
+    depth_faults,
+    is_number,
+    operand_faults,
+    over,
+    value_faults,
+)
+from rulegen.model.program import outcome_kind
+from rulegen.model.rules import kind_of
 
 _NOT_IN_COMMENTS = re.compile("[\0\r\n\ud800-\udfff]")
-_NOUNS = {
-    Kind.NUMBER: "a number",
-    Kind.CATEGORY: "text",
-    Kind.BOOLEAN: "TRUE or FALSE",
-    Kind.DATE: "a date",
-    Kind.TIMESTAMP: "a timestamp",
-}
-
-Faults = Iterator[str]
 
 
 class StatementError(RuleError):
-    """A fault in one input or rule, with its line if it came from a file."""
+    """A fault in one statement, with its line if it came from a file."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
@@ -47,38 +70,35 @@ def validate(rule_base: RuleBase) -> None:
     for declared in rule_base.inputs:
         for fault in _input_faults(declared):
             raise StatementError(f"input {declared.name!r}: {fault}", declared.line)
+    known = dict(rule_base.inputs_by_name)
+    for let in rule_base.lets:
+        _validate_let(let, known, rule_base)
+        known[let.name] = rule_base.declared[let.name]
     labels = {label_key(label) for label in rule_base.classes}
     for rule in rule_base.all_rules:
-        for fault in _rule_faults(rule, rule_base, labels):
+        for fault in chain(_rule_faults(rule, known, ()), _answer_faults(rule, rule_base, labels)):
             raise StatementError(f"{rule.name}: {fault}", rule.line)
+    _refuse_repeated_names(rule_base.tests, "test")
+    for test in rule_base.tests:
+        for fault in _test_faults(test, rule_base):
+            raise StatementError(f"test {test.name!r}: {fault}", test.line)
+
+
+def _validate_let(let: Let, known: Declared, rule_base: RuleBase) -> None:
+    if let.name in known:
+        raise StatementError(f"{let.name!r} already names an input or a value", let.line)
+    _refuse_repeated_names((rule for rule in let.rules if rule.name), "rule")
+    later = rule_base.lets_by_name
+    for index, rule in enumerate(let.rules):
+        for fault in chain(_rule_faults(rule, known, later), _part_faults(rule, let, rule_base)):
+            raise StatementError(f"{let.rule_name(index)}: {fault}", rule.line)
+    for fault in _let_faults(let, known, rule_base):
+        raise StatementError(f"{let.name}: {fault}", let.line)
 
 
 def label_key(label: object) -> tuple[bool, object]:
     """Tells labels apart as a rule file does: 2 is 2.0, but TRUE is not 1."""
     return isinstance(label, bool), label
-
-
-def kind_of(value: object) -> Kind | None:
-    """The kind of input that can hold a value, if any can."""
-    if isinstance(value, str):
-        return Kind.CATEGORY
-    if isinstance(value, bool):
-        return Kind.BOOLEAN
-    if isinstance(value, int | float):
-        return Kind.NUMBER if abs(value) <= sys.float_info.max else None
-    if isinstance(value, datetime):
-        return Kind.TIMESTAMP if value.tzinfo is None else None
-    return Kind.DATE if isinstance(value, date) else None
-
-
-def value_fault(value: object, declared: Input) -> str | None:
-    """Why a value cannot be compared with an input, if it cannot."""
-    found = kind_of(value)
-    if found is declared.kind:
-        return None
-    given = repr(value) if found is None else _NOUNS[found]
-    wanted = _NOUNS[declared.kind]
-    return f"{declared.name!r} is a {declared.kind.name} and takes {wanted}, not {given}"
 
 
 def marker_faults(declared: Input) -> Faults:
@@ -92,27 +112,21 @@ def undeclared(name: str, known: Iterable[str]) -> str:
     return f"{name!r} is not a declared INPUT{suggestion(name, known)}"
 
 
+def used_too_soon(name: str) -> str:
+    return f"{name!r} is used before its LET; a LET reads only inputs and the LETs above it"
+
+
 def unguarded_inputs(rule: Rule) -> list[str]:
-    """The inputs that the rule's formula could find missing."""
-    present: set[str] = set()
-    for condition in rule.conditions:
-        if not isinstance(condition, WeightedSum):
-            present.update(() if condition.accepts(None) else condition.inputs)
-        elif not condition.or_missing:
-            present.update(term.input for term in condition.terms if term.fill is None)
+    """The inputs that the rule's linear formula could find missing."""
+    present: set[Operand] = set()
+    for test in rule.conditions:
+        if isinstance(test, Range | Member | Missing) and not test.accepts(None):
+            operand = test.operand
+            present.update(operand.unfilled if isinstance(operand, Sum) else [operand])
     return [term.input for term in rule.terms if term.fill is None and term.input not in present]
 
 
-def _is_number(value: object) -> bool:
-    return kind_of(value) is Kind.NUMBER
-
-
-def _over(items: Sized, limit: int, noun: str) -> Faults:
-    if len(items) > limit:
-        yield f"{len(items):,} {noun} are over the limit of {limit:,}"
-
-
-def _refuse_repeated_names(statements: Iterable[Input | Rule], noun: str) -> None:
+def _refuse_repeated_names(statements: Iterable[Input | Rule | StoredTest], noun: str) -> None:
     seen = set()
     for statement in statements:
         if statement.name in seen:
@@ -121,9 +135,11 @@ def _refuse_repeated_names(statements: Iterable[Input | Rule], noun: str) -> Non
 
 
 def _whole_faults(rule_base: RuleBase) -> Faults:
-    yield from _over(rule_base.inputs, limits.MAX_COLUMNS, "inputs")
-    yield from _over(rule_base.rules, limits.MAX_RULES, "rules")
-    yield from _over(rule_base.classes, limits.MAX_CLASSES, "classes")
+    yield from over(rule_base.inputs, limits.MAX_COLUMNS, "inputs")
+    yield from over(rule_base.every_rule[1:], limits.MAX_RULES, "rules")
+    yield from over(rule_base.lets, limits.MAX_NAMED_VALUES, "named values")
+    yield from over(rule_base.tests, limits.MAX_TESTS, "tests")
+    yield from over(rule_base.classes, limits.MAX_CLASSES, "classes")
     if rule_base.default.name != ELSE or rule_base.default.conditions:
         yield "the last rule must be named ELSE and have no conditions"
     if rule_base.task is Task.REGRESSION and rule_base.classes:
@@ -148,88 +164,139 @@ def _comment_faults(comments: Comments) -> Faults:
 
 def _input_faults(declared: Input) -> Faults:
     texts_left_out = (marker for marker in declared.missing if not isinstance(marker, str))
-    yield from _value_faults(texts_left_out, declared)
+    yield from value_faults(texts_left_out, declared)
     yield from marker_faults(declared)
     if declared.kind is not Kind.CATEGORY and (declared.categories or declared.keeps_blank):
         yield "only a CATEGORY can list categories or keep blanks"
-    yield from _over(declared.categories, limits.MAX_CATEGORIES, "categories")
-    yield from _value_faults(declared.categories, declared)
-    if declared.cost is not None and not (_is_number(declared.cost) and declared.cost >= 0):
+    yield from over(declared.categories, limits.MAX_CATEGORIES, "categories")
+    yield from value_faults(declared.categories, declared)
+    if declared.cost is not None and not (is_number(declared.cost) and declared.cost >= 0):
         yield "a cost is a number, zero or more"
     yield from _comment_faults(declared.comments)
 
 
-def _value_faults(values: Iterable[object], declared: Input) -> Faults:
-    if declared.kind is Kind.CATEGORY:  # Sets of text can be long.
-        values = [value for value in values if type(value) is not str]
-    return filter(None, (value_fault(value, declared) for value in values))
-
-
-def _rule_faults(rule: Rule, rule_base: RuleBase, labels: set[tuple[bool, object]]) -> Faults:
-    yield from _over(rule.conditions, limits.MAX_CONDITIONS_PER_RULE, "conditions")
-    for name in rule.inputs:
-        if name not in rule_base.inputs_by_name:
-            yield undeclared(name, rule_base.inputs_by_name)
+def _rule_faults(rule: Rule, known: Declared, later: Container[str]) -> Faults:
+    """Those that a rule can have wherever it stands."""
+    computed = [rule.outcome.operand] if isinstance(rule.outcome, Formula) else []
+    yield from depth_faults([*rule.conditions, *computed])
+    yield from over([*tests_in(rule.conditions)], limits.MAX_CONDITIONS_PER_RULE, "conditions")
+    yield from _name_faults(rule.inputs, known, later)
     for condition in rule.conditions:
-        yield from _condition_faults(condition, rule_base)
-    if rule_base.task is Task.REGRESSION:
-        yield from _estimate_faults(rule, rule_base)
-    elif isinstance(rule.outcome, Formula):
-        yield "a formula is the outcome of a regression, but these rules predict classes"
-    elif rule.outcome is not None and label_key(rule.outcome) not in labels:
-        yield f"{rule.outcome!r} is not one of the classes"
-    yield from _evidence_faults(rule, len(labels))
+        yield from condition_faults(condition, known)
+    for operand in computed:
+        yield from operand_faults(operand, known)
     yield from _comment_faults(rule.comments)
 
 
-def _condition_faults(condition: Condition, rule_base: RuleBase) -> Faults:
-    if isinstance(condition, WeightedSum):
-        yield from _term_faults(condition.terms, rule_base)
-        yield from _interval_faults(condition.interval, Input("the sum", Kind.NUMBER))
+def _name_faults(names: Iterable[str], known: Declared, later: Container[str]) -> Faults:
+    for name in names:
+        if name not in known:
+            yield used_too_soon(name) if name in later else undeclared(name, known)
+
+
+def _answer_faults(rule: Rule, rule_base: RuleBase, labels: set[tuple[bool, object]]) -> Faults:
+    """Those of the outcome and the counts of a rule of the main list."""
+    outcome = rule.outcome
+    kind = outcome_kind(outcome, rule_base.declared)
+    if rule_base.task is Task.REGRESSION:
+        if outcome is not None and kind is not Kind.NUMBER:
+            given = NOUNS[kind] if kind and isinstance(outcome, Formula) else repr(outcome)
+            yield f"a regression's outcome is a finite number, a formula or NULL, not {given}"
+        yield from _linear_faults(rule)
+    elif isinstance(outcome, Formula):
+        if kind is Kind.NUMBER and not isinstance(outcome.operand, str):
+            yield "a formula is the outcome of a regression, but these rules predict classes"
+        yield from _mixed_faults(kind, rule_base.outcome_kinds)
+    elif outcome is not None and label_key(outcome) not in labels:
+        yield f"{outcome!r} is not one of the classes"
+    yield from _evidence_faults(rule, len(labels))
+
+
+def _mixed_faults(kind: Kind | None, others: Iterable[Kind]) -> Faults:
+    for other in others:
+        if kind and other is not kind:
+            yield f"this gives {NOUNS[kind]}, but another rule gives {NOUNS[other]}"
+
+
+def _linear_faults(rule: Rule) -> Faults:
+    if not (isinstance(rule.outcome, Formula) and rule.terms):
         return
-    declared = rule_base.inputs_by_name[condition.input]
-    if isinstance(condition, Member):
-        if not condition.values:
-            yield f"the list of values for {declared.name!r} is empty"
-        yield from _value_faults(condition.values, declared)
-    elif isinstance(condition, Range):
-        if declared.kind not in ORDERED_KINDS:
-            yield f"{declared.name!r} is a {declared.kind.name}, which has no order"
-        yield from _interval_faults(condition.interval, declared)
+    bounds = [bound for _, bound in rule.outcome.bounds]
+    if bounds != sorted(bounds):
+        yield "a formula's bounds must be finite, with low <= high in MIN(MAX(sum, low), high)"
+    for name in unguarded_inputs(rule):
+        yield (
+            f"the formula has no value when {name!r} is missing; test that it IS NOT MISSING"
+            " in this rule, or give a stand-in with FILL(input, value)"
+        )
 
 
-def _interval_faults(interval: Interval, declared: Input) -> Faults:
-    if not interval.bounds:
-        yield f"the range of {declared.name!r} has no bound"
-    yield from _value_faults(interval.bounds, declared)
+def _part_faults(rule: Rule, let: Let, rule_base: RuleBase) -> Faults:
+    """Those of a rule of a named value."""
+    if rule.evidence:
+        yield "only the rules of the main list have counts"
+    is_else = isinstance(let.definition, RuleList) and rule is let.rules[-1]
+    if (rule.name == ELSE) != is_else or (is_else and rule.conditions):
+        yield "a list of rules ends with an ELSE, and points have none"
+    if isinstance(let.definition, Points):
+        yield from _points_faults(rule.outcome)
+        return
+    if not isinstance(rule.outcome, Formula | None):
+        yield from constant_faults(rule.outcome)
+    kind = outcome_kind(rule.outcome, rule_base.declared)
+    yield from _mixed_faults(kind, [rule_base.declared[let.name].kind])
 
 
-def _term_faults(terms: tuple[Term, ...], rule_base: RuleBase) -> Faults:
-    if not terms:
-        yield "a sum has no terms"
-    yield from _over(terms, limits.MAX_TERMS, "terms")
-    for term in terms:
-        kind = rule_base.inputs_by_name[term.input].kind
-        if kind is not Kind.NUMBER:
-            yield f"{term.input!r} is a {kind.name}, and only numbers can be added up"
-        if not _is_number(term.coefficient) or not (term.fill is None or _is_number(term.fill)):
-            yield f"the coefficient and fill of {term.input!r} must be finite numbers"
+def _points_faults(points: object) -> Faults:
+    if type(points) is not int or abs(points) > limits.MAX_POINTS:
+        yield f"points are a whole number, at most {limits.MAX_POINTS:,} either way"
 
 
-def _estimate_faults(rule: Rule, rule_base: RuleBase) -> Faults:
-    constant = rule.outcome.intercept if isinstance(rule.outcome, Formula) else rule.outcome
-    if rule.outcome is not None and not _is_number(constant):
-        yield f"a regression's outcome is a finite number, a formula or NULL, not {constant!r}"
-    if isinstance(rule.outcome, Formula):
-        yield from _term_faults(rule.terms, rule_base)
-        bounds = [bound for _, bound in rule.outcome.bounds]
-        if not all(map(_is_number, bounds)) or bounds != sorted(bounds):
-            yield "a formula's bounds must be finite, with low <= high in MIN(MAX(sum, low), high)"
-        for name in unguarded_inputs(rule):
-            yield (
-                f"the formula has no value when {name!r} is missing; test that it IS NOT MISSING"
-                " in this rule, or give a stand-in with FILL(input, value)"
-            )
+def _let_faults(let: Let, known: Declared, rule_base: RuleBase) -> Faults:
+    match let.definition:
+        case Formula() as formula:
+            yield from _rule_faults(Rule("", (), formula), known, rule_base.lets_by_name)
+        case RuleList(rules):
+            if all(rule.outcome is None for rule in rules):
+                yield "no rule gives it a value"
+        case Points(start, _, scale):
+            yield from _points_faults(start)
+            if scale and (rule_base.positive is None or len(rule_base.classes) != 2):
+                yield "ODDS needs two CLASSES after PREDICT, and one of them named POSITIVE"
+            if scale and rule_base.scorecard and rule_base.scorecard[0] != let.name:
+                yield f"{rule_base.scorecard[0]!r} gives the ODDS already"
+            if scale and not (all(map(is_number, astuple(scale))) and scale.odds > 0):
+                yield "the ODDS must be a number above zero"
+            if scale and not scale.doubling:
+                yield "the odds cannot double every 0 points"
+        case _:
+            assert_never(let.definition)
+    yield from _comment_faults(let.comments)
+    yield from _comment_faults(let.closing_comments)
+
+
+def _test_faults(test: StoredTest, rule_base: RuleBase) -> Faults:
+    for pairs in (test.given, test.expected):
+        for name, count in Counter(name for name, _ in pairs).items():
+            if count > 1:
+                yield f"{name!r} is given twice"
+    if not test.expected:
+        yield "it expects nothing"
+    for name, value in test.given:
+        if name not in rule_base.inputs_by_name:
+            yield undeclared(name, rule_base.inputs_by_name)
+        elif value is not None:
+            yield from value_faults([value], rule_base.declared[name])
+    for name, value in test.expected:
+        if name == rule_base.target:
+            if value is not None and kind_of(value) not in (rule_base.outcome_kinds or Kind):
+                yield f"no rule gives {name!r} such a value as {value!r}"
+        elif name not in rule_base.lets_by_name:
+            known = [rule_base.target, *rule_base.lets_by_name]
+            yield f"EXPECT takes the target or a LET, not {name!r}{suggestion(name, known)}"
+        elif value is not None:
+            yield from value_faults([value], rule_base.declared[name])
+    yield from _comment_faults(test.comments)
 
 
 def _evidence_faults(rule: Rule, n_classes: int) -> Faults:
@@ -242,7 +309,7 @@ def _evidence_faults(rule: Rule, n_classes: int) -> Faults:
         yield "a count is out of range"
     if not all(0 <= probability <= 1 for probability in found.probabilities):
         yield "a probability is not between 0 and 1"
-    if not all(figure is None or _is_number(figure) for figure in (found.mean, found.rmse)):
+    if not all(figure is None or is_number(figure) for figure in (found.mean, found.rmse)):
         yield "its mean and rmse must be finite numbers"
     if not re.fullmatch("[0-9a-f]*", found.fingerprint):
         yield "its fingerprint is not hexadecimal"

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment
 
-from rulegen.formats.rendering import environment
+from rulegen.formats.templates import environment
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")

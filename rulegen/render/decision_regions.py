@@ -8,7 +8,7 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.formats.dsl import label_text, name_text
-from rulegen.model import Condition, Missing, Range, Task, WeightedSum
+from rulegen.model import Condition, Missing, Range, Task
 from rulegen.render.charts import Axis, Point, clipped, colour, render_chart
 from rulegen.render.tree_drawing import answer_text, evidence_text
 from rulegen.trees.tree import Node, Tree
@@ -64,12 +64,9 @@ def leaf_regions(
 
 
 def _within(corners: list[Point], condition: Condition, names: list[str]) -> list[Point]:
-    if isinstance(condition, WeightedSum):
-        slopes = {term.input: term.coefficient for term in condition.terms}
-    elif isinstance(condition, Range):
-        slopes = {condition.input: 1.0}
-    else:
-        return [] if condition == Missing(condition.input) else corners
+    if not isinstance(condition, Range):
+        return [] if isinstance(condition, Missing) and not condition.negated else corners
+    slopes = {term.input: term.coefficient for term in condition.terms} or {condition.input: 1.0}
     a, b = (slopes.get(name, 0.0) for name in names)
     if condition.interval.high is not None:
         corners = _below(corners, a, b, condition.interval.high)

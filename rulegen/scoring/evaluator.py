@@ -1,9 +1,10 @@
 """The one evaluator: which rows pass a condition, which rule fires, and with what outcome."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import and_, or_
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +12,30 @@ from numpy.typing import NDArray
 from rulegen.data.parallel import map_threads
 from rulegen.data.table import Column, Table, to_number
 from rulegen.model import (
+    AnyOf,
+    ColumnCondition,
+    Comparison,
     Condition,
     Formula,
     Interval,
     Kind,
+    Let,
     Member,
     Missing,
+    Operand,
     Outcome,
+    Points,
+    Range,
     Rule,
     RuleBase,
+    RuleList,
+    Substring,
+    Sum,
     Task,
-    Term,
-    WeightedSum,
 )
+from rulegen.model.conditions import COMPARISONS
+from rulegen.model.evidence import probability_table
+from rulegen.scoring.operands import column_of, comparable, constant_column, linear_sum
 
 Mask = NDArray[np.bool_]
 Bits = NDArray[np.uint8]
@@ -47,13 +59,52 @@ def rule_mask(conditions: Iterable[Condition], table: Table) -> Mask:
     return mask
 
 
+def with_named_values(rule_base: RuleBase, table: Table, everything: bool = False) -> Table:
+    """The table with a column for each used named value, or for every one.
+
+    Functions that take a rule base call this themselves; doing so first saves computing twice.
+    """
+    lets = rule_base.lets if everything else rule_base.used_lets
+    if not lets:
+        return table
+    columns = dict(table.columns)
+    table = Table(columns, table.n_rows)
+    for let in lets:
+        declared = rule_base.declared[let.name]
+        if let.name not in columns or columns[let.name].input is not declared:
+            found = _named_value(let, declared.kind, table)
+            columns[let.name] = Column(declared, found.values, found.categories)
+    return table
+
+
+def _named_value(let: Let, kind: Kind, table: Table) -> Column:
+    match let.definition:
+        case Formula(operand):
+            return column_of(operand, table, _ALL)
+        case RuleList(rules):
+            return _outcome_column(let.outcomes, kind, table, _first_matches(rules[:-1], table))
+        case Points(start, rules):
+            score = np.full(table.n_rows, float(start))
+            for rule in rules:
+                points: Any = rule.outcome
+                score += float(points) * rule_mask(rule.conditions, table)
+            return replace(constant_column([], kind), values=score)
+        case _:
+            assert_never(let.definition)
+
+
 def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
     """For each row, the index in `all_rules` of the first rule that matches."""
-    return _matches(rule_base.rules, table, np.zeros((1, table.n_rows), np.intp))[0]
+    return _first_matches(rule_base.rules, with_named_values(rule_base, table))
+
+
+def _first_matches(rules: Sequence[Rule], table: Table) -> NDArray[np.intp]:
+    return _matches(rules, table, np.zeros((1, table.n_rows), np.intp))[0]
 
 
 def first_two_rules(rule_base: RuleBase, table: Table) -> NDArray[Any]:
     """The rule that fires, and the one that would without it; shape (2, rows)."""
+    table = with_named_values(rule_base, table)
     index_type = np.min_scalar_type(len(rule_base.rules))
     return _matches(rule_base.rules, table, np.zeros((2, table.n_rows), index_type))
 
@@ -85,23 +136,55 @@ def _matches(rules: Sequence[Rule], table: Table, found: NDArray[Any]) -> NDArra
 def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[Any]:
     """Each row's label or number. NULL is None among labels and NaN among numbers."""
     given = [rule.outcome for rule in rule_base.all_rules]
-    if rule_base.task is Task.CLASSIFICATION:
+    if rule_base.task is Task.CLASSIFICATION and not rule_base.computes_outcomes:
         return label_array(given).take(fired)
-    return numbers(given, table, fired)
+    table = with_named_values(rule_base, table) if rule_base.computes_outcomes else table
+    if rule_base.task is Task.REGRESSION:
+        return numbers(given, table, fired)
+    column = _outcome_column(given, rule_base.outcome_kinds[0], table, fired)
+    _, first_rows, places = np.unique(column.values, return_index=True, return_inverse=True)
+    labels: list[Any] = [column.value(row) for row in first_rows]
+    spelt = {label: label for label in rule_base.classes}  # The class 2 is not given as 2.0.
+    return label_array([spelt.get(label, label) for label in labels]).take(places)
+
+
+def probabilities(rule_base: RuleBase, table: Table) -> NDArray[np.float64]:
+    """Shape (rows, classes): by a scorecard's scale, or else as printed on each row's rule."""
+    if rule_base.scorecard is None:
+        return np.array(probability_table(rule_base))[fired_rules(rule_base, table)]
+    name, scale = rule_base.scorecard
+    points = with_named_values(rule_base, table).columns[name].values
+    scores, places = np.unique(points, return_inverse=True)
+    risks = np.array([scale.chance(score) for score in scores.tolist()]).take(places)
+    by_class = [risks if label == rule_base.positive else 1 - risks for label in rule_base.classes]
+    return np.column_stack(by_class)
 
 
 def numbers(given: Sequence[Outcome], table: Table, fired: NDArray[Any]) -> NDArray[np.float64]:
     """Each row's number, by the outcome of a regression that `fired` picks for it."""
+    return _outcome_column(given, Kind.NUMBER, table, fired).values
+
+
+def _outcome_column(
+    given: Sequence[Outcome], kind: Kind, table: Table, fired: NDArray[Any]
+) -> Column:
+    """Each row's value, by the one of these outcomes of one kind that `fired` picks for it."""
     constants = [None if isinstance(each, Formula) else each for each in given]
-    found = np.array(constants, float).take(fired)
-    formulas = [(index, each) for index, each in enumerate(given) if isinstance(each, Formula)]
-    if formulas:
-        by_rule = np.argsort(fired.astype(np.min_scalar_type(len(given))), kind="stable")
-        starts = np.concatenate([[0], np.cumsum(np.bincount(fired, minlength=len(given)))])
-        for index, formula in formulas:
-            rows = by_rule[starts[index] : starts[index + 1]]
-            found[rows] = formula_values(formula, table, rows)
-    return found
+    column = constant_column(constants, kind).take(fired)
+    formulas = {index: each for index, each in enumerate(given) if isinstance(each, Formula)}
+    if not formulas:
+        return column
+    by_rule = np.argsort(fired.astype(np.min_scalar_type(len(given))), kind="stable")
+    starts = np.concatenate([[0], np.cumsum(np.bincount(fired, minlength=len(given)))])
+    rows = [by_rule[starts[index] : starts[index + 1]] for index in formulas]
+    computed = [
+        column_of(each.operand, table, own)
+        for each, own in zip(formulas.values(), rows, strict=True)
+    ]
+    (found, *parts), categories = comparable([column, *computed])
+    for own, part in zip(rows, parts, strict=True):
+        found[own] = part
+    return Column(column.input, found, categories)
 
 
 def label_array(labels: Sequence[Outcome]) -> NDArray[Any]:
@@ -121,7 +204,7 @@ class _Stage:
         # All the tests on a column are made while it is in the processor's cache.
         groups: dict[tuple[tuple[str, ...], bool], list[Condition]] = {}
         for condition in users:
-            is_set = isinstance(condition, Member) and _is_category(condition.input, table)
+            is_set = isinstance(condition, Member) and _is_category(condition.operand, table)
             groups.setdefault((condition.inputs, is_set), []).append(condition)
         self._runs = [
             (_together(run, table, is_set), [users[condition] for condition in run])
@@ -152,8 +235,8 @@ class _Stage:
         return lefts
 
 
-def _is_category(name: str, table: Table) -> bool:
-    return table.columns[name].kind is Kind.CATEGORY
+def _is_category(operand: Operand, table: Table) -> bool:
+    return isinstance(operand, str) and table.columns[operand].kind is Kind.CATEGORY
 
 
 def _together(run: Sequence[Any], table: Table, are_sets: bool) -> Callable[[slice], list[Bits]]:
@@ -186,14 +269,41 @@ def _depths(left: Bits, n_rows: int) -> NDArray[np.uint8]:
 
 
 def _prepared(condition: Condition, table: Table) -> _Test:
-    if isinstance(condition, WeightedSum):
-        return lambda rows: _sum_within(condition, table, rows)
-    column = table.columns[condition.input]
-    if isinstance(condition, Missing):
-        return lambda rows: column.take(rows).missing() ^ condition.negated
-    if isinstance(condition, Member):
-        return _membership(condition, column)
-    return lambda rows: _within(column.values[rows], condition.interval, condition.or_missing)
+    match condition:
+        case Range(Sum()):
+            return lambda rows: _sum_within(condition, table, rows)
+        case Range(operand) | Member(operand) | Missing(operand) | Substring(operand):
+            if isinstance(operand, str):
+                return _on_column(condition, table.columns[operand])
+            return lambda rows: _on_column(condition, column_of(operand, table, rows))(_ALL)
+        case Comparison():
+            return lambda rows: _compared(condition, table, rows)
+        case AnyOf(alternatives):
+            tests = [[_prepared(each, table) for each in own] for own in alternatives]
+            return lambda rows: reduce(or_, (reduce(and_, (t(rows) for t in own)) for own in tests))
+        case _:
+            assert_never(condition)
+
+
+def _on_column(condition: ColumnCondition | Substring, column: Column) -> _Test:
+    match condition:
+        case Missing(_, negated):
+            return lambda rows: column.take(rows).missing() ^ negated
+        case Member():
+            return _membership(condition, column)
+        case Range(_, interval, or_missing):
+            return lambda rows: _within(column.values[rows], interval, or_missing)
+        case Substring():
+            by_code = np.array([*map(condition.accepts, column.categories), False])
+            return lambda rows: by_code.take(column.values[rows])
+        case _:
+            assert_never(condition)
+
+
+def _compared(condition: Comparison, table: Table, rows: slice) -> Mask:
+    left, right = sides = [column_of(side, table, rows) for side in condition.operands]
+    passing: Mask = COMPARISONS[condition.operator](*comparable(sides)[0])
+    return passing & ~left.missing() & ~right.missing()
 
 
 def _membership(condition: Member, column: Column) -> _Test:
@@ -235,7 +345,7 @@ def _below(lower: Any, upper: Any, or_equal: bool) -> Mask:
     return lower <= upper if or_equal else lower < upper
 
 
-def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:
+def _sum_within(condition: Range, table: Table, rows: slice) -> Mask:
     mask = _within(linear_sum(0.0, condition.terms, table, rows), condition.interval, False)
     if condition.or_missing:
         for term in condition.terms:
@@ -245,18 +355,5 @@ def _sum_within(condition: WeightedSum, table: Table, rows: slice) -> Mask:
 
 
 def formula_values(formula: Formula, table: Table, rows: Any) -> NDArray[np.float64]:
-    """What a formula gives in the rows that an index or a slice picks."""
-    total = linear_sum(formula.intercept, formula.terms, table, rows)
-    return np.clip(total, formula.low, formula.high) if formula.bounds else total
-
-
-def linear_sum(start: float, terms: Sequence[Term], table: Table, rows: Any) -> NDArray[np.float64]:
-    """`start`, then each term added in its order, in the rows that an index or a slice picks."""
-    total: Any = start
-    with np.errstate(over="ignore", invalid="ignore"):
-        for term in terms:
-            values = table.columns[term.input].values[rows]
-            if term.fill is not None:
-                values = np.where(np.isnan(values), term.fill, values)
-            total = total + term.coefficient * values
-    return total
+    """What a numeric formula gives in the rows that an index or a slice picks."""
+    return column_of(formula.operand, table, rows).values

@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulegen.data.formulas import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.output import Columns, output_format, write_batches
 from rulegen.data.reader import Batch, read_batches
 from rulegen.data.source import shown
 from rulegen.errors import OptionError
+from rulegen.formats.spreadsheets import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.options.reading import FileOptions

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rulegen.model import Condition, Interval, Member, Missing, Range, WeightedSum
+from rulegen.model import Condition, Interval, Member, Missing, Range, Sum
 from rulegen.model.algebra import conjoin
 from rulegen.trees.binning import MISSING_BIN, Binned, Bins
 from rulegen.trees.grouping import GroupBins
@@ -18,7 +18,7 @@ def two_branches(
     """The conditions that lead to a node's left and right child."""
     if sharpened and sharpened.terms:
         cut = threshold(sharpened.low, sharpened.high, halfway=halfway)
-        return [WeightedSum(sharpened.terms, side) for side in (Interval(high=cut), Interval(cut))]
+        return [Range(Sum(sharpened.terms), side) for side in (Interval(high=cut), Interval(cut))]
     node = grown.nodes[index]
     bins, below, above = binned.bins[node["column"]], int(node["cut"]), int(node["next_bin"])
     if not (bins.takes_ranges and below):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rulegen.data.table import Column, Table
 from rulegen.model import Formula, Kind, Rule, Term
 from rulegen.model.validation import unguarded_inputs
-from rulegen.scoring.evaluator import linear_sum
+from rulegen.scoring.evaluator import formula_values
 from rulegen.trees.layout import Floats
 from rulegen.trees.least_squares import sparse_fit
 from rulegen.trees.outliers import is_usual, usual_range
@@ -111,8 +111,9 @@ def fit_formula(
 
     >>> from rulegen.model import Input
     >>> x = Column(Input("x", Kind.NUMBER), np.arange(9.0), ordered=True)
-    >>> fit_formula([x], np.arange(9), 1 + 2.5 * x.values)
-    Formula(intercept=1.0, terms=(Term(coefficient=2.5, input='x', fill=4.0),), low=1.0, high=21.0)
+    >>> from rulegen.formats.dsl import outcome_text
+    >>> outcome_text(fit_formula([x], np.arange(9), 1 + 2.5 * x.values))
+    'MIN(MAX(1 + 2.5 * FILL(x, 4), 1), 21)'
     """
     counted = np.ones(len(rows)) if weights is None else weights
     weighty = np.flatnonzero(counted)
@@ -140,14 +141,14 @@ def robust_formula(
     if not isinstance(formula, Formula):
         return formula
     table = Table({each.name: each for each in columns}, len(columns[0].values))
-    errors = targets - linear_sum(formula.intercept, formula.terms, table, rows)
+    errors = targets - formula_values(formula, table, rows)
     usual = is_usual(errors) | (np.abs(errors) <= _NEGLIGIBLE * np.ptp(targets))
     if usual.any() and not usual.all():
         formula, targets = fit(np.flatnonzero(usual)), targets[usual]
-    if not isinstance(formula, Formula):
+    if not isinstance(formula, Formula) or formula.sum is None:
         return formula
     low, high = _rounded_outwards(float(targets.min()), float(targets.max()))
-    return replace(formula, low=low, high=high)
+    return Formula.linear(formula.sum.intercept, formula.terms, low, high)
 
 
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
@@ -178,7 +179,7 @@ def short_formula(
             terms.append(Term(coefficient, found.names[index], found.fills[index]))
             rest = rest - coefficient * found.values[index]
     intercept = short_mean(float(np.average(rest, weights=weights)), tolerance / _ROUNDING)
-    return Formula(intercept, tuple(terms)) if terms else intercept
+    return Formula.linear(intercept, tuple(terms)) if terms else intercept
 
 
 def short_mean(mean: float, scatter: float) -> float:
@@ -195,10 +196,10 @@ def without_needless_fills(rule: Rule) -> Rule:
     if not isinstance(rule.outcome, Formula):
         return rule
     bare = tuple(replace(term, fill=None) for term in rule.terms)
-    exposed = unguarded_inputs(replace(rule, outcome=replace(rule.outcome, terms=bare)))
+    exposed = unguarded_inputs(replace(rule, outcome=rule.outcome.with_terms(bare)))
     pairs = zip(rule.terms, bare, strict=True)
     terms = tuple(filled if filled.input in exposed else plain for filled, plain in pairs)
-    return replace(rule, outcome=replace(rule.outcome, terms=terms))
+    return replace(rule, outcome=rule.outcome.with_terms(terms))
 
 
 def spread(values: Floats, weights: Floats) -> float:

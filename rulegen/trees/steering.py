@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Table
 from rulegen.model import Term
-from rulegen.scoring.evaluator import linear_sum
+from rulegen.scoring.operands import linear_sum
 from rulegen.trees import criteria
 from rulegen.trees.binning import MISSING_BIN, Binned
 from rulegen.trees.grower import Grower, Growth

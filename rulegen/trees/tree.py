@@ -19,7 +19,6 @@ from rulegen.model import (
     Missing,
     Outcome,
     Task,
-    WeightedSum,
 )
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.evaluator import condition_mask, formula_values, label_array
@@ -193,11 +192,7 @@ class Router:
     def _shared(self, conditions: list[Condition], rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """The places of the rows that go down every branch."""
         first, is_fractional = conditions[0], self.tree.options.missing_method == "fractional"
-        if (
-            not is_fractional
-            or isinstance(first, WeightedSum)
-            or len(conditions) > MOST_SHARING_BRANCHES
-        ):
+        if not is_fractional or first.terms or len(conditions) > MOST_SHARING_BRANCHES:
             return rows[:0]
         return np.flatnonzero(self.table.columns[first.input].take(rows).missing())
 

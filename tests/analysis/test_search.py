@@ -9,8 +9,8 @@ from hypothesis import given
 import rulegen
 from rulegen.analysis.prover.axes import OrderedAxis, members
 from rulegen.analysis.prover.search import Search, Undecided
-from rulegen.analysis.scalar import score
 from rulegen.model import Interval, Kind
+from rulegen.model.scalar import score
 from tests.strategies import rule_bases_with_rows
 
 

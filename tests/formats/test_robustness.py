@@ -129,7 +129,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         ({"conditions": (Range("x", Interval()),)}, "no bound"),
         ({"conditions": (Range("x", Interval(float("inf"))),)}, "not inf"),
         ({"outcome": "a"}, "finite number"),
-        ({"conditions": (), "outcome": Formula(0.0, (Term(1.0, "x"),))}, "is missing"),
+        ({"conditions": (), "outcome": Formula.linear(0.0, (Term(1.0, "x"),))}, "is missing"),
         ({"comments": Comments(("two\nlines",))}, "comment"),
         ({"evidence": Evidence(1, (1,), (1.0,))}, "do not match"),
         ({"name": "ELSE"}, "a second rule"),

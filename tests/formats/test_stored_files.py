@@ -60,7 +60,7 @@ def test_a_stored_classification_opens_whole(stored):
 
 def test_a_stored_regression_opens_whole():
     stored = load(HERE / "format-1-regression.rules")
-    formula = Formula(3.0, (Term(-0.25, "age"), Term(1.5, "size", 70.0)))
+    formula = Formula.linear(3.0, (Term(-0.25, "age"), Term(1.5, "size", 70.0)))
     assert first_stale(stored) is None
     assert [rule.outcome for rule in stored.all_rules] == [formula, 30.0, None, -0.5]
     assert stored.rules[0].evidence == Evidence(120, mean=98.5, rmse=4.25, fingerprint="4c69e0")

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 
 import rulegen
-from rulegen.analysis.scalar import as_read, holds
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.errors import DataError, RuleError
+from rulegen.model.scalar import as_read, holds
 from rulegen.scoring import evaluator
 from rulegen.scoring.counts import recount
 from tests.strategies import rule_bases_with_rows

@@ -9,9 +9,9 @@ import sqlglot
 
 from rulegen import emit, parse
 from rulegen.errors import RuleError
-from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.literals import number_sql, result_sql
+from rulegen.formats.sql.printer import exact_read
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import (
     ELSE,
@@ -22,9 +22,9 @@ from rulegen.model import (
     Range,
     Rule,
     RuleBase,
+    Sum,
     Task,
     Term,
-    WeightedSum,
 )
 from tests.engines import engine_named
 from tests.sql.support import (
@@ -180,13 +180,13 @@ def test_sums_add_in_the_written_order(engine):
     rows = [{"a": 1e16, "b": 1.0, "c": -1e16}]
     found = []
     for order in ("abc", "acb"):
-        test = WeightedSum(tuple(Term(1.0, name) for name in order), Interval(low=0.5))
+        test = Range(Sum(tuple(Term(1.0, name) for name in order)), Interval(low=0.5))
         found += engine.run(emit(one_rule(inputs, test), "sql", engine.name), inputs, rows)
     assert found == [0, 1]
 
 
 def test_the_longest_sum(engine):
-    test = WeightedSum((Term(0.5, "x"),) * 300, Interval(low=150.0))
+    test = Range(Sum((Term(0.5, "x"),) * 300), Interval(low=150.0))
     sql = emit(one_rule([X], test), "sql", engine.name)
     assert engine.run(sql, [X], [{"x": 1.0}, {"x": 2.0}, {"x": math.nan}]) == [0, 1, 0]
 
@@ -199,7 +199,7 @@ def test_infinities(engine):
     spans = [Interval(low=1.7e308), Interval(high=-1.0), Interval(high=1.0), Interval(low=-1.0)]
     tests = [Range("x", span, gaps) for span in spans for gaps in (False, True)]
     nan = (Term(1.0, "x"), Term(-1.0, "x"))
-    tests += [WeightedSum(nan, span, gaps) for span in spans for gaps in (False, True)]
+    tests += [Range(Sum(nan), span, gaps) for span in spans for gaps in (False, True)]
     assert_conditions_agree(engine, X, tests, values)
 
 

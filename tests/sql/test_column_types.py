@@ -10,8 +10,8 @@ import pytest
 
 from rulegen import emit, parse
 from rulegen.data.reader import read_examples
-from rulegen.formats.sql.conditions import exact_read
-from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Term, WeightedSum
+from rulegen.formats.sql.printer import exact_read
+from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Sum, Term
 from rulegen.options.reading import ReadOptions
 from tests.engines import engine_named
 from tests.sql.support import assert_conditions_agree, one_rule
@@ -48,14 +48,14 @@ def test_decimals(engine):
     texts = ["1.64", "0.1", "0.100000000000000001", "0.999999999999999999", "1.000000000000000001"]
     stored = texts if engine.name == "sqlite" else [Decimal(text) for text in texts]
     tests = every_test([0.1, 1.0, 1.64])
-    tests.append(WeightedSum((Term(3.0, "x"),), Interval(high=0.3)))
+    tests.append(Range(Sum((Term(3.0, "x"),)), Interval(high=0.3)))
     check(engine, NUMBER, "DECIMAL(38, 18)", stored, map(float, texts), tests)
 
 
 def test_big_integers(engine):
     values = [2**53 - 1, 2**53, 2**53 + 1, 2**53 + 2, 2**63 - 1, -(2**53) - 1, 0]
     tests = every_test([2.0**53, -(2.0**53), 2.0**63])
-    tests.append(WeightedSum((Term(1.0, "x"), Term(1.0, "x")), Interval(low=1e19)))
+    tests.append(Range(Sum((Term(1.0, "x"), Term(1.0, "x"))), Interval(low=1e19)))
     check(engine, NUMBER, "BIGINT", values, map(float, values), tests)
 
 
@@ -68,7 +68,7 @@ def test_negative_zero_in_a_long_list(engine):
 def test_number_markers(engine, markers):
     declared, values = Input("x", Kind.NUMBER, markers), [-999.0, -5.0, 0.0, 3.0, 7.0, math.nan]
     tests = every_test([-5.0, 3.0])
-    tests += [WeightedSum((Term(2.0, "x", fill),), Interval(low=1.0)) for fill in (None, 9.0)]
+    tests += [Range(Sum((Term(2.0, "x", fill),)), Interval(low=1.0)) for fill in (None, 9.0)]
     check(engine, declared, engine.types["number"], values, values, tests)
 
 
@@ -193,7 +193,7 @@ def test_sqlite_on_imported_text(declared, texts, values, sql_type):
     tests = every_test(values, ordered=declared.kind is not Kind.BOOLEAN)
     if declared.kind is Kind.NUMBER:
         terms = [(Term(2.0, "x", fill),) for fill in (None, 30.0)]
-        tests += [WeightedSum(each, Interval(high=40.0), each[0].fill is None) for each in terms]
+        tests += [Range(Sum(each), Interval(high=40.0), each[0].fill is None) for each in terms]
     cells = [*texts, *GAPS]
     check(engine_named("sqlite"), declared, sql_type, cells, cells, tests)
     for base in (one_rule([declared], test) for test in tests if not sql_type):

@@ -14,7 +14,6 @@ from rulegen.errors import OptionError
 from rulegen.formats.dsl import outcome_text
 from rulegen.learning.textbook.conversion import tree_to_rules
 from rulegen.learning.validation import make_splits
-from rulegen.model import WeightedSum
 from rulegen.model.algebra import conjoin
 from rulegen.model.validation import validate
 from rulegen.options.trees import TreeOptions
@@ -149,7 +148,6 @@ def test_a_diagonal_needs_a_fifth_of_the_conditions():
     plain, oblique = (tree_to_rules(learn(examples, multivariate=on)) for on in (False, True))
     assert oblique.size * 5 <= plain.size
     (test,) = oblique.rules[0].conditions
-    assert isinstance(test, WeightedSum)
     assert [(term.coefficient, term.input) for term in test.terms] == [(1, "x"), (200, "z")]
     for form in ("dsl", "python", "sql"):
         again = rulegen.parse(rulegen.emit(oblique, form), form)

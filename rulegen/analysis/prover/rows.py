@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 
 from rulegen.analysis.prover.axes import MISSING
 from rulegen.analysis.prover.search import Box
 from rulegen.analysis.prover.space import Space, SumAxis
-from rulegen.analysis.scalar import Row, as_read, total
+from rulegen.model import Formula, Rule
+from rulegen.model.scalar import Row, as_read, total
 
 _SWEEPS = 200
 
@@ -121,3 +123,17 @@ def _rounded(space: Space, region: Box, row: Row, before: Row) -> Row:
                     row = short
                     break
     return row
+
+
+def around_bounds(rule: Rule, row: Row) -> Iterator[tuple[str, float]]:
+    """Changes to one input of a row that has been read, which bring a formula near each bound."""
+    if not isinstance(formula := rule.outcome, Formula) or formula.sum is None:
+        return
+    for term in formula.terms if formula.bounds else ():
+        rest = total(formula.terms, {**row, term.input: 0.0}, formula.sum.intercept)
+        if rest is None or not term.coefficient:
+            continue
+        for (_, bound), side in product(formula.bounds, (-1, 1)):
+            value = (bound + side * 1e-3 * (abs(bound) or 1) - rest) / term.coefficient
+            if math.isfinite(value):
+                yield term.input, value

@@ -9,6 +9,7 @@ from operator import or_
 from rulegen.analysis.prover.axes import MISSING, Axis, ListedAxis, OrderedAxis
 from rulegen.analysis.prover.search import Box, Search, Undecided, box_of, intersect
 from rulegen.model import (
+    ColumnCondition,
     Condition,
     Input,
     Interval,
@@ -19,8 +20,8 @@ from rulegen.model import (
     RuleBase,
     Term,
     Value,
-    WeightedSum,
 )
+from rulegen.model.pending import require_plain_list
 
 MAX_CELLS_TIMES_RULES = 1_000_000_000
 FEW_STEPS = 500
@@ -55,6 +56,8 @@ class Space:
     """
 
     def __init__(self, *rule_bases: RuleBase) -> None:
+        for rule_base in rule_bases:
+            require_plain_list(rule_base, "the prover")
         self.inputs: dict[str, int] = {}
         self.sums: dict[int, SumAxis] = {}
         self.axes: list[Axis] = []
@@ -88,7 +91,7 @@ class Space:
             for condition in _conditions(rule_base):
                 if isinstance(condition, Member):
                     named[condition.input] += condition.values
-                elif isinstance(condition, Range):
+                elif isinstance(condition, Range) and not condition.terms:
                     spans[condition.input].append(condition.interval)
         for name, (first, *others) in declared.items():
             for other in others:
@@ -108,7 +111,7 @@ class Space:
         found: dict[Hashable, tuple[Sequence[Term], RuleBase, list[Interval]]] = {}
         for rule_base in rule_bases:
             for test in _conditions(rule_base):
-                if isinstance(test, WeightedSum):
+                if isinstance(test, Range) and test.terms:
                     key = terms_key(test.terms, rule_base)
                     found.setdefault(key, (test.terms, rule_base, []))[2].append(test.interval)
         for key, parts in found.items():
@@ -171,7 +174,8 @@ class Space:
 
     def cells(self, condition: Condition, rule_base: RuleBase) -> tuple[int, int]:
         """The axis that a condition tests, and the cells that pass it."""
-        if isinstance(condition, WeightedSum):
+        assert isinstance(condition, ColumnCondition)
+        if isinstance(condition, Range) and condition.terms:
             number = self._sum_numbers[terms_key(condition.terms, rule_base)]
             return number, self.sums[number].within(condition.interval) | condition.or_missing
         number = self.inputs[condition.input]

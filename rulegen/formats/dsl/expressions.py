@@ -8,7 +8,7 @@ from lark import Token
 
 from rulegen.formats.comparisons import Comparisons, Side
 from rulegen.formats.dsl.literals import Literals
-from rulegen.formats.dsl.spelling import name_text, quoted
+from rulegen.formats.dsl.printer import name_text, quoted
 from rulegen.formats.parsing import Branch, Source, UnknownInputError
 from rulegen.model import (
     Condition,
@@ -17,7 +17,6 @@ from rulegen.model import (
     Missing,
     Range,
     Term,
-    WeightedSum,
 )
 from rulegen.model.validation import undeclared
 
@@ -55,7 +54,7 @@ class Expressions(Comparisons):
         test = self._union(tests, first_or)
         if not absent:
             return [test]
-        if isinstance(test, Missing) or not _names_the_subject(absent, test):
+        if not isinstance(test, Member | Range) or not _names_the_subject(absent, test):
             raise self._error(first_or, f"OR cannot join tests on different inputs; {_TWO_RULES}")
         return [replace(test, or_missing=True)]
 
@@ -106,9 +105,9 @@ class Expressions(Comparisons):
         raise UnknownInputError(*self._error(token, problem).args)
 
 
-def _names_the_subject(absent: list[tuple[Term, ...]], test: Member | Range | WeightedSum) -> bool:
+def _names_the_subject(absent: list[tuple[Term, ...]], test: Member | Range) -> bool:
     """Whether these IS MISSING tests together say that the test's subject is missing."""
-    terms = test.terms if isinstance(test, WeightedSum) else (Term(1.0, test.input),)
+    terms = test.terms or (Term(1.0, test.input),)
     return {term.input for each in absent for term in each if term.fill is None} == {
         term.input for term in terms if term.fill is None
     }

@@ -11,10 +11,10 @@ from typing import Any
 from lark import Token
 
 from rulegen.formats.comparisons import is_minus
-from rulegen.formats.dsl.spelling import ESCAPES
+from rulegen.formats.dsl.printer import ESCAPES
 from rulegen.formats.parsing import Branch, Node, Source, shortened, too_many_digits
 from rulegen.model import Input, Kind, Value
-from rulegen.model.validation import value_fault
+from rulegen.model.kinds import value_fault
 
 _UNESCAPED = {letter: character for character, letter in ESCAPES.items()} | {q: q for q in "\"'`"}
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)"

@@ -9,7 +9,7 @@ from typing import Any
 
 from lark import Token, Tree
 
-from rulegen.formats.assembling import assemble, distinct_labels, infer_task, require_known_format
+from rulegen.formats.assembly import assemble, distinct_labels, infer_task, require_known_format
 from rulegen.formats.comments import CommentQueue
 from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals

@@ -2,7 +2,7 @@
 
 from lark import Token
 
-from rulegen.formats.dsl.spelling import KEYWORDS, RESERVED
+from rulegen.formats.dsl.printer import KEYWORDS, RESERVED
 from rulegen.formats.parsing import Grammar
 from rulegen.limits import MAX_COLUMNS, MAX_RULES
 

@@ -3,10 +3,19 @@
 import json
 
 from rulegen.formats.comments import comment_text
-from rulegen.formats.dsl import spelling
-from rulegen.formats.dsl.spelling import label_text, list_text, number_text, value_text
+from rulegen.formats.dsl.printer import (
+    label_text,
+    list_text,
+    name_text,
+    number_text,
+    outcome_text,
+    quoted,
+    rule_clauses,
+    value_text,
+)
 from rulegen.formats.metadata import origin_json
-from rulegen.formats.rendering import SOFT_SPACE, WIDTH, environment, unwrapped, wrap
+from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
+from rulegen.formats.templates import environment
 from rulegen.model import Evidence, Input, Rule, RuleBase, Task
 from rulegen.model.evidence import split_by_rows
 
@@ -25,11 +34,11 @@ def _target(rule_base: RuleBase, labels: list[str]) -> str:
     task = "NUMBER" if is_regression else f"CLASSES {list_text(labels, SOFT_SPACE)}"
     if rule_base.positive is not None:
         task += f"{SOFT_SPACE}POSITIVE {label_text(rule_base.positive)}"
-    return wrap(f"PREDICT {spelling.name_text(rule_base.target)} {task}", _INDENT)
+    return wrap(f"PREDICT {name_text(rule_base.target)} {task}", _INDENT)
 
 
 def _declaration(declared: Input) -> str:
-    parts = [f"INPUT {spelling.name_text(declared.name)} {declared.kind.name}"]
+    parts = [f"INPUT {name_text(declared.name)} {declared.kind.name}"]
     if declared.categories:
         listed = [*map(value_text, declared.categories), *["..."] * declared.has_unlisted]
         parts[0] += " " + list_text(listed, SOFT_SPACE)
@@ -45,10 +54,10 @@ def _declaration(declared: Input) -> str:
 def _logic(rule: Rule, task: Task) -> str:
     """A rule on one line if it fits, or else one clause to a line."""
     if task is Task.REGRESSION:
-        outcome = spelling.outcome_text(rule.outcome, SOFT_SPACE)
+        outcome = outcome_text(rule.outcome, SOFT_SPACE)
     else:
         outcome = label_text(rule.outcome)
-    first, *others = spelling.rule_clauses(rule, outcome, SOFT_SPACE)
+    first, *others = rule_clauses(rule, outcome, SOFT_SPACE)
     if rule.pinned:
         first = f"PINNED {first}"
     if len(whole := " ".join([first, *others])) <= WIDTH:
@@ -77,6 +86,6 @@ _ENVIRONMENT = environment(
     declaration=_declaration,
     logic=_logic,
     origin=lambda origin: json.dumps(origin_json(origin)),
-    quoted=spelling.quoted,
+    quoted=quoted,
     target=_target,
 )

@@ -13,6 +13,7 @@ from rulegen.formats.comparisons import Comparisons
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.parsing import Branch, Node, Source
 from rulegen.model import (
+    ColumnCondition,
     Condition,
     Formula,
     Input,
@@ -22,9 +23,8 @@ from rulegen.model import (
     Outcome,
     Range,
     Value,
-    WeightedSum,
 )
-from rulegen.model.validation import value_fault
+from rulegen.model.kinds import value_fault
 
 
 class PythonLiterals(Literals):
@@ -106,7 +106,7 @@ class Expressions(Comparisons):
             added = self._test(test, guarded)
             found += added
             for each in added:
-                if not isinstance(each, WeightedSum) and not each.accepts(None):
+                if isinstance(each, ColumnCondition) and not each.terms and not each.accepts(None):
                     guarded |= {each.input}
         return found
 
@@ -116,7 +116,7 @@ class Expressions(Comparisons):
         if len(found) != 2:
             return found
         first, second = found
-        if isinstance(second, Range) and first == Missing(second.input, negated=True):
+        if isinstance(second, Range) and first == Missing(second.operand, negated=True):
             return found if self._kinds[second.input] is Kind.NUMBER else [second]
         if isinstance(first, Member) and second == Missing(first.input, negated=True):
             return [replace(first, or_missing=False)]
@@ -131,8 +131,8 @@ class Expressions(Comparisons):
                 absent.add(found[0].input)
             else:
                 tests.append(found)
-        if [len(each) for each in tests] == [1] and not isinstance(test := tests[0][0], Missing):
-            terms = test.terms if isinstance(test, WeightedSum) else ()
+        if [len(each) for each in tests] == [1] and isinstance(test := tests[0][0], Range | Member):
+            terms = test.terms
             if absent == ({t.input for t in terms if t.fill is None} if terms else {*test.inputs}):
                 return replace(test, or_missing=True)
         problem = "`or` can only let a test's own input be missing; write one rule for each side"

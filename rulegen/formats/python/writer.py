@@ -4,28 +4,31 @@ import ast
 from dataclasses import replace
 from typing import Any
 
-from rulegen.data.formulas import FORMULA
 from rulegen.formats.comments import comment_text
-from rulegen.formats.dsl.spelling import quoted
+from rulegen.formats.dsl.printer import quoted
 from rulegen.formats.metadata import to_json
+from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
 from rulegen.formats.python.checksums import is_docstring, source_checksum, statement_checksum
-from rulegen.formats.python.spelling import Speller, literal
-from rulegen.formats.rendering import SOFT_SPACE, WIDTH, environment, unwrapped, wrap
+from rulegen.formats.python.printer import PythonPrinter, literal
+from rulegen.formats.spreadsheets import FORMULA
+from rulegen.formats.templates import environment
 from rulegen.model import Comments, Kind, Member, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
+from rulegen.model.pending import require_plain_list
 
 _INDENT = " " * 4
 
 
 def emit_python(rule_base: RuleBase) -> str:
     """The text of a module that defines `predict(row)`, and parses back to the same rules."""
+    require_plain_list(rule_base, "the Python export")
     shape = {
         "base": rule_base,
         "kinds": {str(declared.kind) for declared in rule_base.used_inputs},
         "has_classes": rule_base.task is Task.CLASSIFICATION,
         "outcome_type": _outcome_type(rule_base),
         "formula": FORMULA,
-        "speller": Speller(rule_base.used_inputs),
+        "printer": PythonPrinter(rule_base.used_inputs),
     }
     head, rules, support = (
         _ENVIRONMENT.get_template(f"python.{part}.j2").render(shape)
@@ -78,8 +81,8 @@ def _outcome_type(rule_base: RuleBase) -> str:
     return " | ".join(names)
 
 
-def _if_line(rule: Rule, speller: Speller) -> str:
-    tests = [speller.condition(condition) for condition in rule.conditions] or ["True"]
+def _if_line(rule: Rule, printer: PythonPrinter) -> str:
+    tests = [printer.condition(condition) for condition in rule.conditions] or ["True"]
     if len(line := f"{_INDENT}if {' and '.join(tests)}:") <= WIDTH:
         return unwrapped(line)
     clauses = [tests[0], *(f"and {test}" for test in tests[1:])]
@@ -87,8 +90,8 @@ def _if_line(rule: Rule, speller: Speller) -> str:
     return "\n".join([f"{_INDENT}if (", *lines, f"{_INDENT}):"])
 
 
-def _return_line(rule: Rule, speller: Speller, depth: int) -> str:
-    margin, outcome = _INDENT * depth, speller.outcome(rule.outcome)
+def _return_line(rule: Rule, printer: PythonPrinter, depth: int) -> str:
+    margin, outcome = _INDENT * depth, printer.outcome(rule.outcome)
     opening = f"{margin}return {quoted(rule.name)}, "
     if len(opening + outcome) <= WIDTH or SOFT_SPACE not in outcome:
         return unwrapped(opening + outcome)

@@ -6,11 +6,12 @@ from typing import Literal
 
 from rulegen.errors import OptionError, RuleError
 from rulegen.formats.dsl import value_text
-from rulegen.formats.rendering import WIDTH, environment, unwrapped, wrap
+from rulegen.formats.printer import WIDTH, unwrapped, wrap
 from rulegen.formats.sql.comment import write_comment
-from rulegen.formats.sql.conditions import ALWAYS, Speller
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import mixed_results, quote_name
+from rulegen.formats.sql.printer import ALWAYS, SqlPrinter
+from rulegen.formats.templates import environment
 from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale, probability_table
 from rulegen.model.validation import label_key
@@ -26,7 +27,7 @@ class Cases:
 
     def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
         self.rule_base, self.dialect = rule_base, dialect
-        self.speller = Speller(rule_base, dialect, columns)
+        self.printer = SqlPrinter(rule_base, dialect, columns)
         self.comment = partial(write_comment, rule_base, dialect, columns)
 
     @cached_property
@@ -35,7 +36,7 @@ class Cases:
         return [self._tests(rule) for rule in self.rule_base.rules]
 
     def _tests(self, rule: Rule) -> list[str]:
-        tests = [self.speller.condition(condition) for condition in rule.conditions]
+        tests = [self.printer.condition(condition) for condition in rule.conditions]
         if len(tests) > _LONGEST_CHAIN:
             for start in range(0, len(tests), _LONGEST_CHAIN):
                 tests[start] = "(" + tests[start]
@@ -55,7 +56,7 @@ class Cases:
                 f"one {self.dialect.title} expression cannot return both {mixed[0]!r} and"
                 f" {mixed[1]!r} with their own types; make the classes all text or all numbers"
             )
-        results = [self.speller.outcome(value) for value in values]
+        results = [self.printer.outcome(value) for value in values]
         if all(value is None for value in values):
             results[-1] = self.dialect.typed_null
         return results

@@ -134,7 +134,7 @@ class Conversion:
     def _outcome(self, result: Operand) -> Outcome:
         if isinstance(result, Sum):
             terms = self._lowering.terms(result)
-            return Formula((result.intercept or 0) + 0.0, terms, result.low, result.high)
+            return Formula.linear((result.intercept or 0) + 0.0, terms, result.low, result.high)
         if not isinstance(result, Constant):
             raise result.node.refusal(
                 "a column cannot be a rule's outcome; text takes single quotes"

@@ -10,7 +10,7 @@ from typing import Any
 from rulegen.errors import RuleError
 from rulegen.formats.sql.normal_form import Conjunction, Inputs, plain
 from rulegen.formats.sql.predicates import Junction
-from rulegen.model import ColumnCondition, Condition, Member, Missing, Value, WeightedSum
+from rulegen.model import ColumnCondition, Condition, Member, Missing, Range, Value
 from rulegen.model.algebra import conjoin
 
 MAX_EXPANDED_RULES = 10_000
@@ -76,7 +76,7 @@ def _merged(alternatives: list[Conjunction]) -> list[Conjunction]:
     absorbed: set[str] = set()
     for conjunction in alternatives:
         test = conjunction[0]
-        if len(conjunction) > 1 or isinstance(test, Missing):
+        if len(conjunction) > 1 or not isinstance(test, Range | Member):
             merged.append(conjunction)
             continue
         if isinstance(test, Member) and not test.negated:
@@ -97,7 +97,7 @@ def _union(tests: list[Member]) -> Member:
 
 
 def _needed_inputs(test: Condition) -> set[str]:
-    if isinstance(test, WeightedSum):
+    if test.terms:
         return {term.input for term in test.terms if term.fill is None}
     return {test.input}
 
@@ -121,7 +121,7 @@ def _tested_inputs(tree: Any) -> Iterator[str]:
     if isinstance(tree, Junction):
         for part in tree.parts:
             yield from _tested_inputs(part)
-    elif isinstance(tree, ColumnCondition):
+    elif isinstance(tree, ColumnCondition) and not tree.terms:
         yield tree.input
 
 
@@ -130,7 +130,7 @@ def _given(tree: Any, name: str, value: Value | None) -> Any:
     if not isinstance(tree, Junction):
         return (
             tree.accepts(value)
-            if isinstance(tree, ColumnCondition) and tree.input == name
+            if isinstance(tree, ColumnCondition) and tree.operand == name
             else tree
         )
     parts = [_given(part, name, value) for part in tree.parts]

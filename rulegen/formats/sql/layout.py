@@ -21,7 +21,7 @@ from rulegen.formats.sql.statements import Item, find_items
 from rulegen.formats.sql.tokens import Refusal, name_of, tokenise
 from rulegen.formats.sql.writer import in_form
 from rulegen.model import RuleBase
-from rulegen.model.evidence import logic_digest
+from rulegen.model.fingerprints import logic_digest
 from rulegen.options.sql import SqlOptions
 
 _NAMES = ("NAME", "QUOTED")

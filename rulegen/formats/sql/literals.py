@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
+lazy from fractions import Fraction
 
 from rulegen.errors import OptionError, RuleError
 from rulegen.formats.sql.dialects import Dialect, spell
 from rulegen.model import Label, Outcome, Value
-from rulegen.model.validation import kind_of
+from rulegen.model.rules import kind_of
 
 SCALE = 2.0**900
 """SQLite misreads the very smallest numbers, which are therefore written as `larger / SCALE`."""
@@ -155,8 +156,6 @@ def may_be_misread(number: float, dialect: Dialect) -> bool:
         return False
     if abs(number) < _TINY:
         return True
-    from fractions import Fraction
-
     error = Fraction(repr(number)) - Fraction(number)
     gap = abs(math.nextafter(number, math.inf if error > 0 else -math.inf) - number)
     return abs(error) > gap * (0.499 if 1e-9 < abs(number) < 1e22 else 0.48)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from rulegen import model
 from rulegen.formats.sql.collations import equal_texts
 from rulegen.formats.sql.columns import Columns, value_for
 from rulegen.formats.sql.dialects import Dialect
@@ -18,10 +19,9 @@ from rulegen.model import (
     Range,
     Term,
     Value,
-    WeightedSum,
 )
 from rulegen.model.algebra import complement
-from rulegen.model.validation import ORDERED_KINDS
+from rulegen.model.kinds import ORDERED_KINDS
 
 _SUM = Input("the sum", Kind.NUMBER)
 
@@ -51,7 +51,7 @@ class Lowering:
             terms.append(Term(coefficient + 0.0, declared.name, fill))
         return tuple(terms)
 
-    def _sum_test(self, test: Test, total: Sum) -> WeightedSum:
+    def _sum_test(self, test: Test, total: Sum) -> Range:
         if total.is_bounded:
             raise test.node.refusal("a bounded sum can be a rule's outcome, but not its test")
         if total.intercept is not None or test.operator not in ("<", "<=", ">", ">="):
@@ -60,7 +60,7 @@ class Lowering:
                 " to a constant on the other side"
             )
         bound = value_for(test.constants[0], _SUM, is_double=True)
-        return WeightedSum(self.terms(total), _side(test.operator, bound))
+        return Range(model.Sum(self.terms(total)), _side(test.operator, bound))
 
     def _column_test(self, test: Test, read: Read) -> Any:
         declared = self._columns.input_of(read)

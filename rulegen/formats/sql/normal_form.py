@@ -20,8 +20,8 @@ from rulegen.model import (
     Missing,
     Range,
     RuleBase,
+    Sum,
     Term,
-    WeightedSum,
 )
 from rulegen.model.algebra import conjoin
 
@@ -33,7 +33,7 @@ def plain(condition: Condition, inputs: Inputs) -> Condition | bool:
     """A condition that lists no marker and negates no boolean; True or False if it is constant.
 
     >>> plain(Member("x", ("",), negated=True), {"x": Input("x", Kind.CATEGORY)})
-    Missing(input='x', negated=True)
+    Missing(operand='x', negated=True)
     """
     if not isinstance(condition, Member):
         return condition
@@ -74,10 +74,17 @@ def spellings_json(rule_base: RuleBase) -> list[Any]:
     forms = [normal_form(conditions, rule_base.inputs_by_name) for conditions in written]
     unusual = {_meaning(form) for form, each in zip(forms, written, strict=True) if form != each}
     return [
-        [[type(test).__name__, *astuple(test)] for test in conditions]
+        list(map(_condition_json, conditions))
         for form, conditions in zip(forms, written, strict=True)
         if unusual and _meaning(form) in unusual
     ]
+
+
+def _condition_json(test: Condition) -> list[Any]:
+    operand, *rest = astuple(test)
+    return (
+        ["WeightedSum", operand[0], *rest] if test.terms else [type(test).__name__, operand, *rest]
+    )
 
 
 class Spellings:
@@ -110,7 +117,7 @@ def _read_condition(inputs: Inputs, shape: str, subject: Any, *rest: Any) -> Con
     flags = [bool(flag) for flag in flags]
     if shape == "WeightedSum":
         terms = tuple(Term(factor, inputs[name].name, fill) for factor, name, fill in subject)
-        return WeightedSum(terms, Interval(*detail), *flags)
+        return Range(Sum(terms), Interval(*detail), *flags)
     temporal = {Kind.DATE: date, Kind.TIMESTAMP: datetime}.get(inputs[subject].kind)
     if temporal:
         detail = [temporal.fromisoformat(v) if isinstance(v, str) else v for v in detail]

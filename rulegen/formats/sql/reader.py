@@ -7,7 +7,7 @@ from typing import Any
 from lark import Token
 
 from rulegen.errors import OptionError, suggestion
-from rulegen.formats.assembling import assemble, infer_task
+from rulegen.formats.assembly import assemble, infer_task
 from rulegen.formats.parsing import Source
 from rulegen.formats.sql.cases import Yields, risk_column, yielded_values
 from rulegen.formats.sql.collations import column_collation

@@ -11,11 +11,11 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from rulegen.errors import OptionError
 from rulegen.formats import read_text
 from rulegen.formats.metadata import to_json
-from rulegen.formats.rendering import unwrapped
+from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Cases
-from rulegen.formats.sql.conditions import exact_read
 from rulegen.formats.sql.dbt import escape_for_dbt
 from rulegen.formats.sql.literals import quote_name, quote_table, result_sql
+from rulegen.formats.sql.printer import exact_read
 from rulegen.limits import MAX_RULE_FILE_BYTES
 from rulegen.options.sql import SqlOptions
 
@@ -69,7 +69,7 @@ def _line_of(error: Exception) -> str:
 
 def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
     """What docs/sql.md lists. All but `plain` is ready to stand in SQL."""
-    rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.speller.names
+    rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.printer.names
     has_probabilities = cases.has_probabilities
     has_risks = has_probabilities and rule_base.positive is not None
     nulls = ["NULL"] * len(rule_base.all_rules)

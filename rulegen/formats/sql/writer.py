@@ -7,12 +7,13 @@ from typing import Any
 
 from rulegen.errors import OptionError
 from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
-from rulegen.formats.sql.conditions import refuse_same_names
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
 from rulegen.formats.sql.dialects import Dialect, dialect_named
 from rulegen.formats.sql.literals import quote_name, quote_table, result_name, table_parts
+from rulegen.formats.sql.printer import refuse_same_names
 from rulegen.model import Label, RuleBase
 from rulegen.options.sql import SqlOptions
+lazy from rulegen.formats.sql.user_templates import render_template
 
 log = logging.getLogger("rulegen")
 
@@ -48,8 +49,6 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     if options.template is not None:
         if options.form or options.view or options.keep or options.prefix:
             raise OptionError("a template takes the place of form, view, keep and prefix")
-        from rulegen.formats.sql.user_templates import render_template
-
         return render_template(options.template, cases, options)
     text = in_form(cases, options)
     is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
@@ -93,11 +92,11 @@ def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
     if any(rule.reason is not None for rule in cases.rule_base.all_rules):
         wanted[f"{prefix}reason"] = "reason"
     names = [result_name(name, dialect) for name in wanted]
-    beside = options.keep or cases.speller.names.values()
+    beside = options.keep or cases.printer.names.values()
     refuse_same_names([*beside, *names], dialect, "rename the results with --prefix")
     escape = escape_for_dbt if form == "dbt" else str
     table = relation(options.table) if form == "dbt" else quote_table(options.table, dialect)
-    alias = _alias(options.table, [*options.keep, *cases.speller.names.values()], dialect)
+    alias = _alias(options.table, [*options.keep, *cases.printer.names.values()], dialect)
     return TEMPLATES.get_template("sql_statement.sql.j2").render(
         form=form,
         view=_view_name(options.table, options.view, dialect) if form == "view" else None,

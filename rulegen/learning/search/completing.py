@@ -76,7 +76,7 @@ class Completion:
             return classes[int(numbers[0])]
         slopes = zip(self.problem.formula_inputs, numbers[1:], strict=False)
         terms = tuple(Term(0.0, name) for name, slope in slopes if slope)
-        return Formula(0.0, terms) if terms else 0.0
+        return Formula.linear(0.0, terms) if terms else 0.0
 
     def _sharpened(self, rule_base: RuleBase, tests: list[list[Test]]) -> RuleBase:
         """Each threshold moves as if no other did, so after a blur those that moved look again."""

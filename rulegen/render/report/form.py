@@ -17,6 +17,7 @@ from rulegen.model import (
     Term,
     Value,
 )
+from rulegen.model.operands import without_bounds
 
 _MOST_UNTESTED_CATEGORIES = 200
 
@@ -53,9 +54,9 @@ def form_rules(rule_base: RuleBase) -> list[dict[str, Any]]:
 
 def _rule(rule: Rule, places: dict[str, int]) -> dict[str, Any]:
     found: dict[str, Any] = {"tests": [_test(each, places) for each in rule.conditions]}
-    if isinstance(rule.outcome, Formula):
-        found |= {"intercept": rule.outcome.intercept, "terms": _terms(rule.terms, places)}
-        found["bounds"] = [rule.outcome.low, rule.outcome.high]
+    if isinstance(rule.outcome, Formula) and (total := rule.outcome.sum):
+        found |= {"intercept": total.intercept, "terms": _terms(rule.terms, places)}
+        found["bounds"] = list(without_bounds(rule.outcome.operand)[1:])
     return found
 
 
@@ -68,8 +69,9 @@ def _test(condition: Condition, places: dict[str, int]) -> dict[str, Any]:
             "negated": is_present,
             "orMissing": not is_present,
         }
+    assert isinstance(condition, Member | Range)
     found: dict[str, Any] = {"orMissing": condition.or_missing}
-    if isinstance(condition, Member | Range):
+    if not condition.terms:
         found["input"] = places[condition.input]
     else:
         found["terms"] = _terms(condition.terms, places)

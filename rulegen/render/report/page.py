@@ -11,8 +11,8 @@ from rulegen.analysis.findings import CheckResult, Finding
 from rulegen.errors import RulegenError
 from rulegen.formats import emit
 from rulegen.formats.dsl import condition_text, label_text, outcome_text, value_text
-from rulegen.formats.rendering import environment
 from rulegen.formats.sql.dialects import dialect_named
+from rulegen.formats.templates import environment
 from rulegen.model import Input, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 from rulegen.render.report.charts import flow_steps

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from rulegen.errors import OptionError, RuleError, suggestion
-from rulegen.formats.rendering import SOFT_SPACE, unwrapped
+from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer, unwrapped
 from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
 from rulegen.formats.sql.literals import (
     may_be_misread,
@@ -28,10 +29,12 @@ from rulegen.model import (
     Outcome,
     Range,
     RuleBase,
+    Sum,
     Term,
     Value,
-    WeightedSum,
 )
+from rulegen.model.operands import without_bounds
+from rulegen.model.pending import require_plain_list
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
 _COMMA, _AND, _OR = f",{SOFT_SPACE}", f"{SOFT_SPACE}AND ", f"{SOFT_SPACE}OR "
@@ -179,10 +182,12 @@ def within(read: str, span: Interval, dialect: Dialect, literal: str = "{}") -> 
     return _AND.join(tests)
 
 
-class Speller:
+class SqlPrinter(Printer):
     """Spells a rule base's conditions and outcomes, with soft spaces where lines may break."""
 
     def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
+        require_plain_list(rule_base, "SQL")
+        super().__init__(COMMON_SPELLINGS, self._exact, partial(value_sql, dialect=dialect))
         self.dialect, self.inputs = dialect, rule_base.inputs_by_name
         for name in columns:
             if name not in self.inputs:
@@ -197,39 +202,49 @@ class Speller:
             name: _Column(self.inputs[name], dialect, column) for name, column in self.names.items()
         }
 
-    def condition(self, written: Condition) -> str:
-        """SQL that is true just where the condition holds, and safe to join with AND."""
-        test = plain(written, self.inputs)
+    def _exact(self, name: str) -> str:
+        return self._columns[name].without_markers(self._columns[name].read)
+
+    def condition(self, condition: Condition) -> str:
+        test = plain(condition, self.inputs)
         if isinstance(test, bool):
             return ALWAYS if test else NEVER
-        if isinstance(test, WeightedSum):
-            return self._weighted_sum(test)
+        return super().condition(test)
+
+    def range(self, test: Range) -> str:
+        return self._weighted_sum(test) if test.terms else self._columns[test.input].passes(test)
+
+    def member(self, test: Member) -> str:
+        return self._columns[test.input].passes(test)
+
+    def missing(self, test: Missing) -> str:
         column = self._columns[test.input]
-        if isinstance(test, Missing):
-            return column.is_present() if test.negated else either(column.is_missing())
-        return column.passes(test)
+        return column.is_present() if test.negated else either(column.is_missing())
 
     def outcome(self, outcome: Outcome) -> str:
         if not isinstance(outcome, Formula):
             return result_sql(outcome, self.dialect)
-        text = self._sum(outcome.terms, self._real(outcome.intercept))
+        total, low, high = without_bounds(outcome.operand)
+        if not isinstance(total, Sum):
+            return super().outcome(outcome)
+        text = self._sum(total.terms, self._real(total.intercept))
         least, greatest = self.dialect.extremes
-        if outcome.low is not None:
-            text = f"{greatest}({text}, {self._real(outcome.low)})"
-        if outcome.high is None:
+        if low is not None:
+            text = f"{greatest}({text}, {self._real(low)})"
+        if high is None:
             return text
         may_be_nan = len(outcome.terms) > 1 or not outcome.terms[0].coefficient
         if may_be_nan and self.dialect.nan_is_greatest:
             # LEAST would turn the NaN of infinities that cancel into the bound.
-            negated = f"-({text})" if outcome.low is None else f"-{text}"
-            return f"-{greatest}({negated}, {self._real(-outcome.high)})"
-        return f"{least}({text}, {self._real(outcome.high)})"
+            negated = f"-({text})" if low is None else f"-{text}"
+            return f"-{greatest}({negated}, {self._real(-high)})"
+        return f"{least}({text}, {self._real(high)})"
 
     def _real(self, number: float) -> str:
         # SQLite would hand back an integer for a bound, or a sum of fills, written as one.
         return (result_sql if self.dialect.mixes_types else number_sql)(number + 0.0, self.dialect)
 
-    def _weighted_sum(self, test: WeightedSum) -> str:
+    def _weighted_sum(self, test: Range) -> str:
         total = self._sum(test.terms)
         if test.interval.high is None and any(way.acts_as > 0 for way in self.dialect.shortcuts):
             total = spell(self.dialect.nan_guard, total)
@@ -254,7 +269,7 @@ class Speller:
         column = self._columns[term.input]
         if term.fill is not None:
             fill = number_sql(term.fill, self.dialect)
-            return f"COALESCE({column.without_markers(column.read)}, {fill})"
+            return f"COALESCE({self.name(term.input)}, {fill})"
         double = spell(self.dialect.double, column.name)
         if is_present:
             return double

@@ -1,21 +1,22 @@
 """How names, values, conditions and outcomes are spelt in the rule language."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from datetime import date, datetime
-from typing import Any
 
+from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer, unwrapped
 from rulegen.model import (
     ELSE,
+    AnyOf,
     Condition,
     Formula,
-    Interval,
     Member,
     Missing,
+    Operand,
     Outcome,
+    Place,
     Range,
     Rule,
-    Term,
     Value,
 )
 
@@ -105,53 +106,45 @@ def label_text(label: Outcome) -> str:
 def outcome_text(outcome: Outcome, space: str = " ") -> str:
     """What follows THEN. `space` goes where a long line may be broken.
 
-    >>> outcome_text(Formula(3.0, (Term(-0.5, "age", fill=40.0),)))
+    >>> from rulegen.model import Term
+    >>> outcome_text(Formula.linear(3.0, (Term(-0.5, "age", fill=40.0),)))
     '3 - 0.5 * FILL(age, 40)'
-    >>> outcome_text(Formula(3.0, (Term(2.0, "age"),), low=40.0, high=150.0))
+    >>> outcome_text(Formula.linear(3.0, (Term(2.0, "age"),), low=40.0, high=150.0))
     'MIN(MAX(3 + 2 * age, 40), 150)'
     """
     if isinstance(outcome, Formula):
-        text = sum_text(outcome.terms, _operand_text, outcome.intercept, space)
-        for function, bound in outcome.bounds:
-            text = f"{function}({text}, {number_text(bound)})"
-        return text
+        return operand_text(outcome.operand, space)
     return str(outcome) if type(outcome) is int else value_text(outcome)
 
 
-def _operand_text(term: Term) -> str:
-    name = name_text(term.input)
-    return name if term.fill is None else f"FILL({name}, {number_text(term.fill)})"
+class _DslPrinter(Printer):
+    def or_missing(self, text: str, test: Range | Member) -> str:
+        """Here a sum is named whole."""
+        if not test.or_missing:
+            return text
+        absent = self.missing(Missing(test.operand))
+        is_short = len(self.operand(test.operand)) <= _SHORT_SUM
+        return f"({self.spell('OR', text, unwrapped(absent) if is_short else absent)})"
 
 
-def sum_text(
-    terms: Sequence[Term],
-    operand: Callable[[Term], str],
-    constant: float = 0.0,
-    space: str = " ",
-    spell: Callable[[float], str] = number_text,
-) -> str:
-    """A constant and terms joined by their signs; `operand` spells a term's input."""
-    text = spell(constant) if constant else ""
-    # Without its coefficient a lone input would read as a range, not as a sum.
-    is_lone = len(terms) == 1 and not constant
-    for term in terms:
-        size = abs(term.coefficient)
-        product = operand(term)
-        if size != 1 or is_lone:
-            product = f"{spell(size)} * {product}"
-        sign = "-" if term.coefficient < 0 else "+"
-        text += f"{space}{sign} {product}" if text else f"{sign.strip('+')}{product}"
-    return text
+_SPELLINGS = {
+    **COMMON_SPELLINGS,
+    **{word: f"{{}} {word} {{}}" for word in ("/", "=", "!=", *Place)},
+    **{f"NOT {place}": f"{{}} NOT {place} {{}}" for place in Place},
+    **{word: f"{word}({{}})" for word in ("ABS", "FLOOR", "MIN", "MAX")},
+    **{word: f"{word}({{}}, {{}})" for word in ("FILL", "DAYS")},
+    "IN": "{} IN ({})",
+    "NOT IN": "{} NOT IN ({})",
+    "IS MISSING": "{} IS MISSING",
+    "IS NOT MISSING": "{} IS NOT MISSING",
+    "BETWEEN": "{} {} {} {} {}",
+}
+_PRINTER = _DslPrinter(_SPELLINGS, name_text, value_text)
 
 
-def interval_text(subject: str, interval: Interval, spell: Callable[[Any], str]) -> str:
-    """A subject compared with one bound, or between two."""
-    if interval.high is None:
-        return f"{subject} {'>=' if interval.low_closed else '>'} {spell(interval.low)}"
-    upper = f"{subject} {'<=' if interval.high_closed else '<'} {spell(interval.high)}"
-    if interval.low is None:
-        return upper
-    return f"{spell(interval.low)} {'<=' if interval.low_closed else '<'} {upper}"
+def operand_text(operand: Operand, space: str = " ") -> str:
+    """A name or an expression. `space` goes where a long line may be broken."""
+    return _PRINTER.operand(operand).replace(SOFT_SPACE, space)
 
 
 def list_text(texts: Iterable[str], space: str = " ") -> str:
@@ -161,31 +154,11 @@ def list_text(texts: Iterable[str], space: str = " ") -> str:
 def condition_text(condition: Condition, space: str = " ") -> str:
     """One condition. `space` goes where a long line may be broken.
 
+    >>> from rulegen.model import Interval
     >>> condition_text(Range("score", Interval(high=600.0, high_closed=False), or_missing=True))
     '(score < 600 OR score IS MISSING)'
     """
-    if isinstance(condition, Missing):
-        return f"{name_text(condition.input)} IS {'NOT ' if condition.negated else ''}MISSING"
-    if isinstance(condition, Member):
-        subject = name_text(condition.input)
-        test = f"{subject} {_membership_text(condition, space)}"
-    else:
-        if isinstance(condition, Range):
-            subject = name_text(condition.input)
-        else:
-            subject = sum_text(condition.terms, _operand_text, space=space)
-        test = interval_text(subject, condition.interval, value_text)
-    if not condition.or_missing:
-        return test
-    again = subject.replace(space, " ") if len(subject) <= _SHORT_SUM else subject
-    return f"({test}{space}OR {again} IS MISSING)"
-
-
-def _membership_text(member: Member, space: str) -> str:
-    if len(member.values) == 1:
-        return f"{'!=' if member.negated else '='} {value_text(member.values[0])}"
-    values = list_text(map(value_text, member.values), space)
-    return f"{'NOT IN' if member.negated else 'IN'} {values}"
+    return _PRINTER.condition(condition).replace(SOFT_SPACE, space)
 
 
 def rule_clauses(rule: Rule, outcome: str, space: str = " ") -> list[str]:
@@ -193,7 +166,9 @@ def rule_clauses(rule: Rule, outcome: str, space: str = " ") -> list[str]:
     if rule.name == ELSE:
         return [f"ELSE {outcome}"]
     first, *others = [condition_text(each, space) for each in rule.conditions] or ["TRUE"]
-    opening = f"{name_text(rule.name, KEYWORDS)}: IF {first}"
+    if not others and rule.conditions and isinstance(rule.conditions[0], AnyOf):
+        first = first[1:-1]  # Alone, it needs no brackets.
+    opening = f"{name_text(rule.name, KEYWORDS)}: IF {first}" if rule.name else f"IF {first}"
     return [opening, *(f"AND {other}" for other in others), f"THEN {outcome}"]
 
 

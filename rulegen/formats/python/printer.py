@@ -11,19 +11,14 @@ from datetime import date, datetime
 from itertools import count
 from typing import Any
 
-from rulegen.formats.dsl.spelling import interval_text, label_text, quoted, sum_text
-from rulegen.formats.rendering import SOFT_SPACE
+from rulegen.formats.dsl.printer import label_text, quoted
+from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer
 from rulegen.model import (
-    Condition,
-    Formula,
     Input,
     Kind,
     Member,
     Missing,
-    Outcome,
     Range,
-    Term,
-    WeightedSum,
 )
 
 TAKEN_NAMES = frozenset(
@@ -83,12 +78,24 @@ def variable_names(names: Iterable[str]) -> dict[str, str]:
     return variables
 
 
-class Speller:
-    """Spells the logic of rules over these inputs. Long lines may break at soft spaces."""
+_SPELLINGS = {
+    **COMMON_SPELLINGS,
+    "OR": f"{{}}{SOFT_SPACE}or {{}}",
+    "AND": f"{{}}{SOFT_SPACE}and {{}}",
+    "BETWEEN": "{} {} {} {} {}",
+    "FILL": "_fill({}, {})",
+    "MIN": "min({})",  # Both keep a NaN that comes first, as a bounded sum's does.
+    "MAX": "max({})",
+}
+
+
+class PythonPrinter(Printer):
+    """Spells the logic of rules over these inputs."""
 
     def __init__(self, inputs: Iterable[Input]) -> None:
         self._kinds = {declared.name: declared.kind for declared in inputs}
         self._variables = variable_names(self._kinds)
+        super().__init__(_SPELLINGS, self._variables.__getitem__, literal)
 
     def reading(self, declared: Input) -> str:
         """The statement that takes an input from the row."""
@@ -105,22 +112,8 @@ class Speller:
         is_ready = "is float" if declared.kind is Kind.NUMBER else "is str and v"
         return f"{variable} = v if type(v := row[{name}]) {is_ready} else {reader}(v, {name})"
 
-    def outcome(self, outcome: Outcome) -> str:
-        if not isinstance(outcome, Formula):
-            return literal(outcome)
-        text = self._sum(outcome.terms, outcome.intercept)
-        for function, bound in outcome.bounds:  # Both keep a NaN that comes first.
-            text = f"{function.lower()}({text}, {literal(float(bound))})"
-        return text
-
-    def condition(self, condition: Condition) -> str:
-        if isinstance(condition, Missing):
-            return self._missing(condition.input, condition.negated)
-        if isinstance(condition, Member):
-            return self._membership(condition)
-        if isinstance(condition, Range):
-            return self._range(condition)
-        return self._weighted_sum(condition)
+    def missing(self, test: Missing) -> str:
+        return self._missing(test.input, test.negated)
 
     def _missing(self, name: str, negated: bool = False) -> str:
         no = "not " if negated else ""
@@ -128,7 +121,7 @@ class Speller:
         is_number = self._kinds[name] is Kind.NUMBER
         return f"{no}isnan({variable})" if is_number else f"{variable} is {no}None"
 
-    def _membership(self, member: Member) -> str:
+    def member(self, member: Member) -> str:
         variable, kind = self._variables[member.input], self._kinds[member.input]
         # Left alone, a missing value fails `in` and passes `not in`.
         names_missing = member.negated != member.or_missing
@@ -145,23 +138,11 @@ class Speller:
             return f"({test} {joint} {self._missing(member.input, member.negated)})"
         return test
 
-    def _range(self, span: Range) -> str:
-        test = interval_text(self._variables[span.input], span.interval, literal)
+    def range(self, span: Range) -> str:
+        if span.terms:
+            return super().range(span)
+        test = self.within(self._variables[span.input], span.interval)
         if self._kinds[span.input] is Kind.NUMBER:
             return f"({test} or {self._missing(span.input)})" if span.or_missing else test
         guard = self._missing(span.input, negated=not span.or_missing)
         return f"({guard} {'or' if span.or_missing else 'and'}{SOFT_SPACE}{test})"
-
-    def _weighted_sum(self, weighted: WeightedSum) -> str:
-        test = interval_text(self._sum(weighted.terms), weighted.interval, literal)
-        if not weighted.or_missing:
-            return test
-        unfilled = dict.fromkeys(term.input for term in weighted.terms if term.fill is None)
-        return f"({f'{SOFT_SPACE}or '.join([test, *map(self._missing, unfilled)])})"
-
-    def _sum(self, terms: tuple[Term, ...], constant: float = 0.0) -> str:
-        return sum_text(terms, self._operand, constant, SOFT_SPACE, literal)
-
-    def _operand(self, term: Term) -> str:
-        variable = self._variables[term.input]
-        return variable if term.fill is None else f"_fill({variable}, {literal(term.fill)})"

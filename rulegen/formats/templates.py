@@ -1,4 +1,4 @@
-"""The Jinja set-up behind all emitted text, and the wrapping of its long lines."""
+"""The Jinja set-up behind all emitted text."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,10 +14,6 @@ from jinja2 import (
 from jinja2.bccache import Bucket
 
 from rulegen.formats.folders import cache_folder, shipped_folder
-
-WIDTH = 100
-SOFT_SPACE = "\0"
-"""A space at which `wrap` may break a line. Quoted text never holds it unescaped."""
 
 
 class _BytecodeCache(FileSystemBytecodeCache):
@@ -47,20 +43,3 @@ def environment(**filters: Callable[..., Any]) -> Environment:
     )
     made.filters.update(filters)
     return made
-
-
-def wrap(text: str, indent: str) -> str:
-    """Break `text` at soft spaces to fit the width; `indent` starts each further line."""
-    first, *pieces = text.split(SOFT_SPACE)
-    lines = [first]
-    for piece in pieces:
-        if len(lines[-1]) + 1 + len(piece) <= WIDTH:
-            lines[-1] += f" {piece}"
-        else:
-            lines.append(indent + piece)
-    return "\n".join(lines)
-
-
-def unwrapped(text: str) -> str:
-    """`text` on one line."""
-    return text.replace(SOFT_SPACE, " ")

@@ -1,0 +1,77 @@
+"""The formats that a rule base is written in and read from. A new one is an entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rulegen.model import RuleBase
+lazy from rulegen.formats.dsl.reader import parse_dsl
+lazy from rulegen.formats.dsl.writer import emit_dsl
+lazy from rulegen.formats.python.checksums import python_edits
+lazy from rulegen.formats.python.reader import parse_python
+lazy from rulegen.formats.python.writer import emit_python
+lazy from rulegen.formats.sql.layout import sql_edits
+lazy from rulegen.formats.sql.reader import parse_sql
+lazy from rulegen.formats.sql.writer import emit_sql
+lazy from rulegen.formats.tables import markdown_table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """Its functions are behind lambdas, so that only the format in use is imported.
+
+    Content is bytes if `is_binary`, and otherwise text.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    write: Callable[..., Any]
+    """Content from a valid rule base."""
+    read: Callable[..., RuleBase] | None = None
+    """A rule base from content and the name of its file."""
+    is_binary: bool = False
+    takes_sql_options: bool = False
+    """Whether `write` and `read` get `dialect` and the rest as keywords."""
+    edits: Callable[[Any, RuleBase, Any], tuple[bool, bool]] = lambda old, rules, new: (
+        False,
+        False,
+    )
+    """Whether old content has text that is not read back, and whether its rules were changed."""
+    signature: bytes = b"(?!)"
+    """With no `read`: a pattern for the start of rulegen's own output, which may be replaced."""
+
+
+FORMATS: dict[str, Format] = {
+    each.name: each
+    for each in (
+        Format(
+            name="dsl",
+            suffixes=(".rules",),
+            write=lambda rules: emit_dsl(rules),
+            read=lambda text, source: parse_dsl(text, source),
+        ),
+        Format(
+            name="python",
+            suffixes=(".py",),
+            write=lambda rules: emit_python(rules),
+            read=lambda text, source: parse_python(text, source),
+            edits=lambda old, rules, new: python_edits(old),
+        ),
+        Format(
+            name="sql",
+            suffixes=(".sql",),
+            write=lambda rules, **options: emit_sql(rules, **options),
+            read=lambda text, source, **options: parse_sql(text, source, **options),
+            takes_sql_options=True,
+            edits=lambda old, rules, new: sql_edits(old, rules, new),
+        ),
+        Format(
+            name="markdown",
+            suffixes=(".md", ".markdown"),
+            write=lambda rules: markdown_table(rules),
+            signature=rb"\| Rule \| If \|.*(\n\|.*)*\s*\Z",
+        ),
+    )
+}
+WRITABLE = tuple(FORMATS)
+READABLE = tuple(name for name, each in FORMATS.items() if each.read)
