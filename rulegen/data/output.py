@@ -23,6 +23,7 @@ from rulegen.data.frames import python_values, text_of, to_arrow
 from rulegen.data.source import listed, shown
 from rulegen.data.text_values import text_bytes
 from rulegen.errors import DataError, OptionError
+from rulegen.formats.spreadsheets import EXPONENT_FORM
 from rulegen.json_values import json_values
 from rulegen.outputs import has_content, named_format, require_suffix, would_lose
 

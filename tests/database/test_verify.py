@@ -13,6 +13,7 @@ from hypothesis import given
 import rulegen
 from rulegen.database.boundary_rows import MAX_MADE_ROWS, made_rows
 from rulegen.errors import RuleError
+from rulegen.formats import registry
 from rulegen.formats.python import writer
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model import Kind
@@ -82,7 +83,7 @@ def test_a_fault_in_the_sql_is_found(monkeypatch):
 
 def test_a_fault_in_the_python_is_reported_with_its_rows(monkeypatch, run, tmp_path):
     right = writer.emit_python
-    monkeypatch.setattr(writer, "emit_python", lambda r: right(r).replace("x <= 5", "x < 5"))
+    monkeypatch.setattr(registry, "emit_python", lambda r: right(r).replace("x <= 5", "x < 5"))
     (tmp_path / "a.rules").write_text('PREDICT y INPUT x NUMBER IF x <= 5 THEN "a" ELSE "b"')
     (tmp_path / "a.csv").write_text("id,x\nk1,4\nk2,5\nk3,5\n")
     result = run("verify", tmp_path / "a.rules", tmp_path / "a.csv", "--keep", "id", "--show", 1)

@@ -50,12 +50,12 @@ def survives(text, format):
     return True
 
 
-@pytest.mark.parametrize("stored", STORED, ids=["regression", "classification"])
+@pytest.mark.parametrize("stored", STORED, ids=lambda stored: Path(stored.source).stem)
 def test_damaged_rule_files(stored):
     assert {survives(text, "dsl") for text in mutants(emit(stored), 300)} == {True, False}
 
 
-@pytest.mark.parametrize("stored", STORED, ids=["regression", "classification"])
+@pytest.mark.parametrize("stored", STORED, ids=lambda stored: Path(stored.source).stem)
 @pytest.mark.parametrize("ends", [("def decide", "def predict"), ("ABOUT: dict", '"support"')])
 def test_damaged_modules(stored, ends):
     code = emit(stored, "python")
