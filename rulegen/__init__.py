@@ -8,9 +8,11 @@ lazy from rulegen.analysis.check import check
 lazy from rulegen.analysis.consult import consult
 lazy from rulegen.analysis.diff import diff
 lazy from rulegen.analysis.explain import explain
+lazy from rulegen.analysis.simplify import simplify
 lazy from rulegen.api.cross_validate import cross_validate
+lazy from rulegen.api.evaluate import evaluate
 lazy from rulegen.api.learn import learn, study
-lazy from rulegen.api.predict import evaluate, predict, predict_proba
+lazy from rulegen.api.predict import predict, predict_proba
 lazy from rulegen.api.refit import refit
 lazy from rulegen.api.report import report
 lazy from rulegen.api.tree import tree
@@ -41,6 +43,7 @@ __all__ = [
     "refit",
     "report",
     "save",
+    "simplify",
     "study",
     "tree",
     "verify",

@@ -48,7 +48,7 @@ def simplify(rules: RuleBase | StrPath, keep_counts: bool | None = None) -> Rule
     With `keep_counts`, every row also stays with its rule, so counts and probabilities hold. By
     default that is so if the counts are current or give a risk. Pinned rules and comments are kept.
 
-    >>> from rulegen import parse
+    >>> from rulegen import parse, simplify
     >>> text = 'PREDICT y INPUT x NUMBER R1: IF x > 1 AND x > 0 THEN "a" ELSE "b"'
     >>> simplify(parse(text, "dsl")).size
     1

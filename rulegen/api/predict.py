@@ -1,4 +1,4 @@
-"""Scoring rows with a rule base."""
+"""`rulegen.predict` and `predict_proba`: scoring rows with a rule base."""
 
 import os
 from typing import Any, Unpack
@@ -7,23 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.atomic import StrPath
-from rulegen.data.reader import read_inputs, read_labelled
-from rulegen.data.source import name_key
+from rulegen.data.reader import read_inputs
 from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base, format_of, load
 from rulegen.model import RuleBase
 from rulegen.model.evidence import probability_table
-from rulegen.options.base import refuse_outside
 from rulegen.options.reading import FileOptions
-from rulegen.options.scoring import EvaluateOptions
-from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.evaluator import fired_rules, outcomes
-from rulegen.scoring.figures import Evaluation
-from rulegen.scoring.tally import tally_rows
-lazy from rulegen.database.aggregate import evaluate_in_database
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
-lazy from rulegen.options.keywords import EvaluateKeywords, PredictKeywords, PredictProbaKeywords
+lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
 
 
 def predict(
@@ -61,41 +54,6 @@ def predict_proba(
     by_rule = np.array(probability_table(rule_base))
     table = read_inputs(data, rule_base, FileOptions.of(options))
     return by_rule[fired_rules(rule_base, table)]
-
-
-def evaluate(
-    rules: RuleBase | StrPath, data: Any, **options: Unpack[EvaluateKeywords]
-) -> Evaluation:
-    """Measure rules on labelled rows: overall, by class, by rule, by group, and against the file.
-
-    Beside the options for reading, it takes `target`, `by`, `cost_matrix` and `unlabelled`.
-    A Spark DataFrame, or a database's URL with `table` or `query`, is measured in its engine.
-
-    >>> import rulegen
-    >>> rules = rulegen.parse(
-    ...     'PREDICT risk INPUT age NUMBER R1: IF age < 25 THEN "high" ELSE "low"', "dsl"
-    ... )
-    >>> rows = {"age": [19, 22, 40, 61], "risk": ["high", "low", "low", "low"]}
-    >>> found = rulegen.evaluate(rules, rows)
-    >>> found.accuracy, found.confusion, found.rules[0].precision
-    (0.75, ((1, 0), (1, 2)), 0.5)
-    """
-    rule_base = rules_for(rules, data)
-    if in_database(data, options):
-        return evaluate_in_database(rule_base, data, options)
-    refuse_outside(options, EvaluateOptions, FileOptions)
-    wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
-    by = [] if wanted.by is None else [wanted.by]
-    if wanted.unlabelled:
-        if by and by[0] not in rule_base.inputs_by_name:
-            by = [n for n in rule_base.inputs_by_name if name_key(n) == name_key(by[0])][:1] or by
-        table = read_inputs(data, rule_base, reading, also=by)
-        tally = tally_rows(rule_base, table, None, table.columns[by[0]] if by else None)
-    else:
-        read = read_labelled(data, rule_base, reading, extras=by, target=wanted.target)
-        groups = read.extras[by[0]] if by else None
-        tally = tally_rows(rule_base, read.table, read.target, groups, read.unlabelled)
-    return summarise(rule_base, tally, wanted.cost_matrix)
 
 
 def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleBase:

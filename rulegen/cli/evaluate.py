@@ -12,7 +12,8 @@ from rulegen.options.scoring import EvaluateOptions
 from rulegen.options.sql import SqlReadOptions
 from rulegen.options.trees import TreeOptions
 lazy from rulegen.api.cross_validate import cross_validate
-lazy from rulegen.api.predict import evaluate, rules_for
+lazy from rulegen.api.evaluate import evaluate
+lazy from rulegen.api.predict import rules_for
 
 _SHARED = ("target", "cost_matrix", *FileOptions.names())
 _FOR_LEARNING = {*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names()} - {*_SHARED}

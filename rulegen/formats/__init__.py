@@ -2,10 +2,10 @@
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from json import detect_encoding
-from typing import Any
+from typing import Any, Unpack
 
 from rulegen.atomic import StrPath, replacing, write_text
 from rulegen.errors import OptionError, RuleError, suggestion
@@ -16,6 +16,7 @@ lazy from rulegen.formats.hand_edits import require_nothing_lost
 lazy from rulegen.formats.parsing import Source, too_large
 lazy from rulegen.formats.sql.layout import kept_options
 lazy from rulegen.model.validation import validate
+lazy from rulegen.options.keywords import SqlKeywords, SqlReadKeywords
 lazy from rulegen.options.sql import SqlOptions, SqlReadOptions
 lazy from rulegen.outputs import has_content, named_format, require_suffix
 
@@ -47,7 +48,10 @@ def format_of(path: StrPath) -> str:
 
 
 def emit(
-    rules: RuleBase | StrPath, to: str = "dsl", dialect: str | None = None, **sql_options: Any
+    rules: RuleBase | StrPath,
+    to: str = "dsl",
+    dialect: str | None = None,
+    **sql_options: Unpack[SqlKeywords],
 ) -> str:
     """Write a rule base as "dsl", "python", "sql" or "markdown". SQL is SQLite's by default.
 
@@ -84,7 +88,10 @@ def _written(
 
 
 def parse(
-    text: str | bytes, format: str = "dsl", dialect: str | None = None, **sql_options: Any
+    text: str | bytes,
+    format: str = "dsl",
+    dialect: str | None = None,
+    **sql_options: Unpack[SqlReadKeywords],
 ) -> RuleBase:
     """Read a rule base from "dsl", "python" or "sql" text, which is never executed.
 
@@ -94,7 +101,9 @@ def parse(
     return _parse(text, format, None, dialect, sql_options)
 
 
-def load(path: StrPath, dialect: str | None = None, **sql_options: Any) -> RuleBase:
+def load(
+    path: StrPath, dialect: str | None = None, **sql_options: Unpack[SqlReadKeywords]
+) -> RuleBase:
     """Read a .rules, .py or .sql file."""
     source, format = os.fspath(path), format_of(path)
     return _parse(read_content(source, format), format, source, dialect, sql_options)
@@ -106,13 +115,15 @@ def save(
     *,
     to: str | None = None,
     force: bool = False,
-    **options: Any,
+    dialect: str | None = None,
+    **sql_options: Unpack[SqlKeywords],
 ) -> None:
     """Write a rule base to a file, in the format of its suffix unless `to` names one.
 
     SQL keeps the dialect, form and mapping of the file that it replaces, or else of the one that it
     was loaded from. Only with `force` is anything replaced that a person wrote.
     """
+    options: dict[str, Any] = {**sql_options, "dialect": dialect}
     if not options.get("template") and not (to and force):  # A template may give any text.
         require_suffix(path, [_known_format(to, WRITABLE, options).name] if to else WRITABLE)
     format, rule_base = _known_format(to or format_of(path), WRITABLE, options), as_rule_base(rules)
@@ -159,7 +170,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def _parse(
-    content: Any, name: str, source: str | None, dialect: str | None, sql_options: dict[str, Any]
+    content: Any, name: str, source: str | None, dialect: str | None, sql_options: Mapping[str, Any]
 ) -> RuleBase:
     format = _known_format(name, READABLE, sql_options)
     assert format.read is not None
@@ -167,7 +178,7 @@ def _parse(
     return format.read(content, source, **options)
 
 
-def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any]) -> Format:
+def _known_format(given: str, known: tuple[str, ...], sql_options: Mapping[str, Any]) -> Format:
     name = str(given).lower()
     if name not in known:
         choices = ", ".join(known)
@@ -178,7 +189,7 @@ def _known_format(given: str, known: tuple[str, ...], sql_options: dict[str, Any
     return FORMATS[name]
 
 
-def _refuse_statement_options(to: str, sql_options: dict[str, Any]) -> None:
+def _refuse_statement_options(to: str, sql_options: Mapping[str, Any]) -> None:
     for name in SqlOptions.of(sql_options).changed():
         if name not in SqlReadOptions.names():
             raise OptionError(f"{name} is for writing SQL, not {to}")

@@ -250,6 +250,12 @@ class ReportKeywords(_ReportOptions, _FileOptions, _TargetOptions, total=False):
     pass
 
 
+class SqlReadKeywords(TypedDict, total=False):
+    collation: str | None
+    alias: str | None
+    types: Mapping[str, Literal["number", "category", "boolean", "date", "timestamp"]] | None
+
+
 class SqlKeywords(_SqlOptions, total=False):
     collation: str | None
     alias: str | None

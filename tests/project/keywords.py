@@ -58,6 +58,7 @@ TAKEN = {
     "Diff": ((DiffOptions,), ()),
     "Explain": ((ExplainOptions,), ()),
     "Report": ((ReportOptions,), ()),
+    "SqlRead": ((SqlReadOptions,), {"dialect"}),
     "Sql": ((SqlOptions,), {"dialect"}),
     "Classifier": (LEARNING, not_taken_by(RuleClassifier)),
     "Regressor": (LEARNING, not_taken_by(RuleRegressor)),

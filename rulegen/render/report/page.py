@@ -156,9 +156,9 @@ def _input_views(rule_base: RuleBase, found: Evaluation | None) -> list[_InputVi
 def _exports(rule_base: RuleBase, dialect: str | None) -> list[_Export]:
     title = f"SQL for {dialect_named(dialect or 'sqlite').title}"
     # A CASE alone has no room for the risk.
-    form = {} if rule_base.positive is None else {"table": "your_table"}
+    table = None if rule_base.positive is None else "your_table"
     try:
-        sql = _Export(title, emit(rule_base, "sql", dialect, **form))
+        sql = _Export(title, emit(rule_base, "sql", dialect, table=table))
     except RulegenError as error:
         sql = _Export(title, refusal=str(error))
     return [
