@@ -12,7 +12,7 @@ from rulegen.learning.estimates import scored
 from rulegen.learning.objective import Aim
 from rulegen.learning.postprocess import recounted
 from rulegen.learning.results import Study
-from rulegen.learning.search.pruner import ListLearner
+from rulegen.learning.search.learner import ListLearner
 from rulegen.learning.target_outliers import without_outlying_targets
 from rulegen.learning.textbook.tree_rules import TreeRules
 from rulegen.model.categories import with_named_categories

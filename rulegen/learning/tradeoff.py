@@ -7,7 +7,7 @@ lazy from rulegen.render.charts import line_chart
 
 @dataclass(frozen=True)
 class Point:
-    """A list learned from all rows, and the score of its twins on the rows held out from them."""
+    """A list learned from all rows, and the held-out score of the folds' lists at its price."""
 
     size: int
     rules: int

@@ -132,7 +132,7 @@ def _draw_columns(control: Any, node: Any, columns: Records) -> bool:
         tried = control.random % (len(columns) - index) < wanted
         columns[index].tried, columns[index].gain = tried, -np.inf
         wanted -= tried
-    return grows or node.heir >= 0
+    return grows or node.sibling_slot >= 0
 
 
 @helper
@@ -167,7 +167,7 @@ def _settle(control: Any, node: Any, columns: Records, free: Indices) -> None:
     if node.column < 0 and node.slot >= 0:
         free[control.n_free] = node.slot
         control.n_free += 1
-    node.filled, node.heir = node.slot >= 0, -1
+    node.filled, node.sibling_slot = node.slot >= 0, -1
     control.scored = False
     control.n_opened += 1
 
@@ -301,7 +301,7 @@ def _divide(
     right.opens = first + (n_left <= n_right)
     if node.slot >= 0:
         smaller, larger = nodes[left.opens], nodes[right.opens]
-        smaller.heir = larger.slot = node.slot
+        smaller.sibling_slot = larger.slot = node.slot
         larger.filled = True
         if smaller.end - smaller.start >= control.keep_rows and control.n_free:
             control.n_free -= 1

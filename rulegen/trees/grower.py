@@ -20,7 +20,7 @@ _KEPT_HISTOGRAM_BYTES = 128 * 2**20
 _CELLS_WORTH_THREADS = 150_000
 _NOTHING = read_only([], np.float64)
 _BLANK_NODE = np.zeros(1, layout.NODE)
-_BLANK_NODE[["parent", "first_child", "column", "slot", "heir"]] = (-1,) * 5
+_BLANK_NODE[["parent", "first_child", "column", "slot", "sibling_slot"]] = (-1,) * 5
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,7 +62,9 @@ def gather(
     """Copy a node's targets into the batch, so that each column reads them in order."""
     regression = control.criterion == SQUARED_ERROR
     # Sums about a nearby value keep more digits, but kept histograms must share one origin.
-    centre = sample.numbers[rows[0]] if regression and node.slot < 0 and node.heir < 0 else 0.0
+    centre = (
+        sample.numbers[rows[0]] if regression and node.slot < 0 and node.sibling_slot < 0 else 0.0
+    )
     node.centre = centre
     for place in range(len(rows)):
         row = rows[place]
@@ -139,19 +141,19 @@ def compact(
     present: Indices,
     active: Indices,
     cells: Floats,
-    heir: Floats,
+    sibling: Floats,
     keep: bool,
 ) -> None:
-    """Copy the present bins and active classes to `cells`, and take them away from `heir`.
+    """Copy the present bins and active classes to `cells`, and take them away from `sibling`.
 
     The histogram is left at zero unless it is to be kept.
     """
     regression = control.criterion == SQUARED_ERROR
     kept = 1.0 if keep else 0.0
-    if len(heir):
+    if len(sibling):
         for code in present:
             for channel in range(lines.shape[1]):
-                heir[code, channel] -= lines[code, channel]
+                sibling[code, channel] -= lines[code, channel]
     for place in range(len(present)):
         code = present[place]
         weight = 0.0

@@ -1,12 +1,10 @@
-"""The one way that rulegen compiles a function.
+"""The one way that rulegen compiles a function."""
 
-Numba refreshes a cached kernel only when its own file changes. After editing a helper that
-another file's kernel calls, delete that package's `__pycache__`.
-"""
-
+import hashlib
 import logging
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 import llvmlite.binding as llvm
@@ -26,9 +24,18 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     It may create no array: without reference counts it compiles sooner.
     """
     try:
-        return cast(Function, njit(cache=True, **_SHARED)(function))
+        dispatcher = njit(cache=True, **_SHARED)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
         return cast(Function, njit(**_SHARED)(function))
+    # Numba would watch only the kernel's own file, and miss a change to a helper or a constant.
+    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    dispatcher._cache._cache_file._source_stamp = tuple(map(_source_digest, folders))
+    return cast(Function, dispatcher)
+
+
+@cache
+def _source_digest(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).digest()
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:

@@ -24,37 +24,92 @@ COST_FORMULAS = ("none", "tan", "nunez")
 DONE, NEEDS_ROOM, NEEDS_THREADS, NEEDS_STEERING = range(4)
 
 
-def _record(whole: str, real: str, integer: type = np.int64) -> np.dtype[Any]:
-    fields = [(name, np.float64) for name in real.split()]
-    return np.dtype([*fields, *((name, integer) for name in whole.split())], align=True)
+def _record(fields: type) -> np.dtype[Any]:
+    """A NumPy record with a class's fields, which kernels can change in place."""
+    return np.dtype(list(fields.__annotations__.items()), align=True)
 
 
-CONTROL = _record(
-    # What was asked for. `keep_rows` is the size from which a node keeps its histogram.
-    "criterion missing cost_formula multiway wide_cuts max_depth max_leaves n_columns_tried "
-    "plain steered keep_rows thread_rows slot_lines "
-    # How far growing has come.
-    "random n_nodes n_opened n_leaves n_queued n_listed n_free n_active n_near n_present "
-    "scored chosen",
-    "min_leaf_rows min_split_rows min_impurity min_gain cut_penalty set_penalty cost_weight",
-)
+class _Control:
+    """One tree's settings and progress. `Growth` explains the settings that it names."""
 
-NODE = _record(
-    # A node's rows are `rows[start:end]`. `opens` is the node to examine in this one's turn.
-    "start end parent depth first_child n_children opens "
-    # Its test: see `Grown`.
-    "column cut next_bin missing_left listed_start listed_end "
-    # Where its histogram is kept, whether that is filled, and the slot to take it away from.
-    "slot filled heir",
-    "rows weight impurity gain priority centre",
-    np.int32,
-)
+    min_leaf_rows: np.float64
+    min_split_rows: np.float64
+    min_impurity: np.float64
+    min_gain: np.float64
+    cut_penalty: np.float64
+    set_penalty: np.float64
+    cost_weight: np.float64
+    criterion: np.int64
+    missing: np.int64
+    cost_formula: np.int64
+    multiway: np.int64
+    wide_cuts: np.int64
+    max_depth: np.int64
+    max_leaves: np.int64
+    n_columns_tried: np.int64
+    plain: np.int64  # Whether the rows have classes, and all count as one.
+    steered: np.int64  # Whether to return to Python before every split.
+    keep_rows: np.int64  # The size from which a node keeps its histogram.
+    thread_rows: np.int64  # The size from which threads share a node's columns.
+    slot_lines: np.int64  # In one kept histogram.
 
-COLUMN = _record(
-    # `first_line` is the column's place in a histogram. The last five hold its latest best test.
-    "first_line n_bins ordered coarse tried",
-    "cost gain penalty split_information merit",
-)
+    random: np.int64  # The state of the generator that draws columns.
+    n_nodes: np.int64
+    n_opened: np.int64  # The nodes examined so far.
+    n_leaves: np.int64
+    n_queued: np.int64
+    n_listed: np.int64
+    n_free: np.int64  # Slots for histograms.
+    n_active: np.int64  # The classes of the node in hand.
+    n_near: np.int64  # Its rows in the two bins beside the cut.
+    n_present: np.int64  # The bins that it has in the chosen column.
+    scored: np.int64  # Whether threads have already scored its columns.
+    chosen: np.int64  # The node to divide next, or -1.
+
+
+class _Node:
+    """`Grown` explains the figures and the test."""
+
+    rows: np.float64
+    weight: np.float64
+    impurity: np.float64
+    gain: np.float64
+    priority: np.float64  # In the queue of leaves to split.
+    centre: np.float64  # What a numeric target is measured from.
+    start: np.int32  # Its rows are `rows[start:end]`.
+    end: np.int32
+    parent: np.int32
+    depth: np.int32
+    first_child: np.int32
+    n_children: np.int32
+    opens: np.int32  # The node to examine in this one's turn, so that the smaller child goes first.
+    column: np.int32
+    cut: np.int32
+    next_bin: np.int32
+    missing_left: np.int32
+    listed_start: np.int32
+    listed_end: np.int32
+    slot: np.int32  # Where its histogram is kept, or -1.
+    filled: np.int32  # Whether that is ready.
+    # The subtraction trick: taking this node's histogram from its parent's, in that slot, leaves
+    # its sibling's. Or -1.
+    sibling_slot: np.int32
+
+
+class _Column:
+    cost: np.float64
+    gain: np.float64  # This and the next three are of its best test at the node in hand.
+    penalty: np.float64
+    split_information: np.float64
+    merit: np.float64
+    first_line: np.int64  # Its place in a histogram.
+    n_bins: np.int64
+    ordered: np.int64
+    coarse: np.int64  # Whether a bin may hold several values.
+    tried: np.int64  # Whether the node in hand may use it.
+
+
+CONTROL, NODE, COLUMN = _record(_Control), _record(_Node), _record(_Column)
 
 
 class Sample(NamedTuple):

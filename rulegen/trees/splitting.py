@@ -185,16 +185,16 @@ def score_column(
     This stays one function because numba compiles each level of nested calls over again.
     """
     codes, cells, table = sample.codes[index], scratch.cells, sample.x_log_x
-    lines, heir = scratch.lines[: column.n_bins], kept[:0]
+    lines, sibling = scratch.lines[: column.n_bins], kept[:0]
     if node.slot >= 0:
         lines = kept[node.slot * control.slot_lines + column.first_line :][: column.n_bins]
-    if node.heir >= 0:
-        heir = kept[node.heir * control.slot_lines + column.first_line :]
+    if node.sibling_slot >= 0:
+        sibling = kept[node.sibling_slot * control.slot_lines + column.first_line :]
     if not node.filled:
         fill(control, codes, rows, batch, lines)
     count = list_present(codes, rows, lines, scratch)
     active = batch.active[: control.n_active]
-    compact(control, lines, scratch.present[:count], active, cells, heir, node.slot >= 0)
+    compact(control, lines, scratch.present[:count], active, cells, sibling, node.slot >= 0)
 
     has_gaps, ordered = scratch.present[0] == 0, column.ordered != 0
     first = 1 if has_gaps and control.missing != LEARNED else 0

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,23 @@ def short_number(number: float, tolerance: float) -> float:
     return float(number)
 
 
+class Cuts(NamedTuple):
+    """Rows in order of their values, and the places where a cut can part them."""
+
+    values: Floats
+    amounts: NDArray[Any]
+    running: Floats  # The sums of `amounts` so far.
+    ends: NDArray[np.intp]  # The last row below each cut.
+
+
+def possible_cuts(values: Floats, amounts: NDArray[Any]) -> Cuts:
+    """`values` has none missing, and `amounts` a number or a line of numbers for each."""
+    order = values.argsort(kind="stable")
+    values, amounts = values[order], amounts[order]
+    ends = np.flatnonzero(values[1:] != values[:-1])
+    return Cuts(values, amounts, amounts.cumsum(axis=0, dtype=np.float64), ends)
+
+
 def best_gap(
     values: Floats, amounts: NDArray[Any], merit: Callable[[Floats], Floats]
 ) -> tuple[float, float] | None:
@@ -66,10 +83,8 @@ def best_gap(
     >>> best_gap(np.array([5.0, 1.0, 2.0, 9.0]), np.array([-1, 1, 1, -1]), lambda sums: sums)
     (2.0, 5.0)
     """
-    order = values.argsort(kind="stable")
-    ascending = values[order]
-    ends = np.flatnonzero(ascending[1:] != ascending[:-1])
-    merits = merit(amounts[order].cumsum(axis=0, dtype=np.float64)[ends])
+    ascending, _, running, ends = possible_cuts(values, amounts)
+    merits = merit(running[ends])
     best = merits.max(initial=-np.inf)
     if best == -np.inf:
         return None

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulegen
-from rulegen.learning.search.pruner import ListLearner
+from rulegen.learning.search.learner import ListLearner
 from tests.learning.tables import accuracy, planted, rare, smooth
 
 

@@ -1,10 +1,11 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import rulegen
-from rulegen.learning.search import plan
+from rulegen.learning.search.constants import EFFORTS
 from rulegen.model import Formula
 from tests.backends import agreed_answers, answers
 from tests.learning.tables import accuracy, planted, rows_of, smooth, used
@@ -43,8 +44,8 @@ def test_a_sharp_boundary_is_exact(rows, cut):
 
 
 def test_a_boundary_is_exact_on_rows_outside_the_sample(monkeypatch):
-    small = plan.replace(plan.EFFORTS["brevity"], sample_rows=8_000)
-    monkeypatch.setitem(plan.EFFORTS, "brevity", small)
+    small = replace(EFFORTS["brevity"], sample_rows=8_000)
+    monkeypatch.setitem(EFFORTS, "brevity", small)
     table = planted(60_000, noise=0)
     rules = rulegen.learn(table, "y")
     assert accuracy(rules, table) == 1

@@ -1,20 +1,21 @@
-"""The kernels' running state against the plain evaluator, which is their naive twin."""
+"""The kernels' own first-match evaluation, against the evaluator."""
 
 import numpy as np
 import pytest
 
 from rulegen.data.reader import read_examples
 from rulegen.learning.objective import Aim
-from rulegen.learning.search.bitsets import pack
-from rulegen.learning.search.blurring import Blur
-from rulegen.learning.search.decoding import decode
-from rulegen.learning.search.layout import MOST_TESTS, UNLIMITED, Budget
+from rulegen.learning.search.arrays import UNLIMITED, Budget
+from rulegen.learning.search.constants import MOST_TESTS, Augmentation
+from rulegen.learning.search.conversion import decode
+from rulegen.learning.search.local_search import LocalSearch
 from rulegen.learning.search.problem import make_problem
-from rulegen.learning.search.searcher import Searcher
 from rulegen.learning.validation import make_splits
+from rulegen.model import ELSE, Rule, RuleBase, Task
 from rulegen.options.learning import LearnOptions
-from rulegen.scoring.evaluator import rule_mask
+from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.binning import bin_table
+from rulegen.trees.bitsets import pack
 from rulegen.trees.grower import Growth
 from rulegen.trees.least_squares import sparse_fit
 
@@ -35,16 +36,18 @@ def messy_examples(seed, rows=333):
 def test_losses_match_the_decoded_rules(seed):
     examples = messy_examples(seed)
     aim = Aim.of(examples, LearnOptions(cost_matrix={"a": {"b": 3}}))
-    problem = make_problem(examples, bin_table(examples.table, 20), aim, Blur(), [])
+    problem = make_problem(examples, bin_table(examples.table, 20), aim, Augmentation(), [])
     (split,) = make_splits(examples, seed=seed)
     budget = Budget(np.inf, MOST_TESTS, UNLIMITED, UNLIMITED, 1)
-    searcher = Searcher(problem, split, budget, Growth(), 2, seed % 2 == 0, seed)
-    previous = searcher.start().training_loss
+    search = LocalSearch(problem, split, budget, Growth(), 2, seed % 2 == 0, seed)
+    inputs = tuple(column.input for column in examples.table.columns.values())
+    previous = search.start().training_loss
     for price in (8.0, 2.0, 0.5):
-        found = searcher.improve(price)
-        labels = np.full(examples.n_rows, found.outcomes[-1, 0], int)
-        for tests, outcome in list(zip(decode(found, problem), found.outcomes, strict=False))[::-1]:
-            labels[rule_mask([test.condition for test in tests], examples.table)] = outcome[0]
+        found = search.improve(price)
+        tests = (tuple(each.condition for each in rule) for rule in decode(found, problem))
+        rules, default = tuple(Rule("", each, "a") for each in tests), Rule(ELSE, (), "a")
+        rule_base = RuleBase("y", Task.CLASSIFICATION, inputs, rules, default, ("a",))
+        labels = found.outcomes[fired_rules(rule_base, examples.table), 0].astype(int)
         losses = problem.goal.weights * problem.goal.costs[examples.target.values, labels]
         assert found.losses == pytest.approx(losses[split.held_out])
         assert found.training_loss == pytest.approx(losses[split.training].sum())

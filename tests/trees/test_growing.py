@@ -1,4 +1,4 @@
-"""The compiled grower, against a naive twin and against scikit-learn."""
+"""The compiled grower, against a naive one and against scikit-learn."""
 
 from itertools import product
 
@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rulegen.options.trees import TreeOptions
-from rulegen.trees import growing
+from rulegen.trees import criteria, growing
 from rulegen.trees.binning import bin_table
 from rulegen.trees.grower import Grower, Growth
 from rulegen.trees.learner import learn_tree
@@ -29,6 +29,18 @@ def summed_impurity(targets, weights, criterion):
     shares = np.bincount(targets, weights) / weights.sum()
     shares = shares[shares > 0]
     return weights.sum() * (shares @ (1 - shares if criterion == "gini" else -np.log2(shares)))
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
+def test_the_compiled_gain_is_the_one_in_numpy(criterion):
+    examples = mixed(400, 1, classes=0 if criterion == "squared_error" else 3)
+    binned, grown = grown_on(examples, criterion=criterion, max_leaves=2)
+    root, target, ones = grown.nodes[0], examples.target, np.ones(400)
+    cells = criteria.row_cells(target.values, len(target.classes), ones, ones)
+    left = grown.left_bins(0, binned)[binned.codes[root["column"]]]
+    sides = np.array([cells[left].sum(axis=0), cells[~left].sum(axis=0)])
+    gain = criteria.purity(sides, criterion).sum() - criteria.purity(sides.sum(axis=0), criterion)
+    assert root["gain"] * root["weight"] == pytest.approx(gain)
 
 
 def every_test(bins):

@@ -1,1 +1,1 @@
-"""The list search: compiled moves that lower loss + price x size for a whole ordered list."""
+"""The default learner: a local search for a short rule list. docs/architecture.md is the guide."""

@@ -1,14 +1,13 @@
-"""The passes over a list: offer it a tree's paths, look for exceptions, and tidy it."""
+"""The passes over a list: offer it a tree's paths, look for exceptions, and revise its rules."""
 
 import numpy as np
 
-from rulegen.learning.search.bitsets import ONE, intersect, is_subset, lowest_bit
-from rulegen.learning.search.layout import (
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import (
     AMONG,
     COLUMN,
     FORM,
     LABELS,
-    MOST_TESTS,
     NUMBERS,
     OR_MISSING,
     UNLIMITED,
@@ -20,7 +19,9 @@ from rulegen.learning.search.layout import (
     RuleList,
     Scratch,
 )
-from rulegen.learning.search.ordering import (
+from rulegen.learning.search.losses import count_terms, fit_outcome
+from rulegen.learning.search.refinement import copy_test, refine, rule_price
+from rulegen.learning.search.rule_list import (
     best_position,
     cover_draft,
     find_reach,
@@ -28,13 +29,8 @@ from rulegen.learning.search.ordering import (
     remove,
     settle,
 )
-from rulegen.learning.search.outcomes import count_terms, fit_outcome
-from rulegen.learning.search.refining import refine, rule_price
-from rulegen.learning.search.scanning import copy_test
+from rulegen.trees.bitsets import ONE, intersect, is_subset, lowest_bit
 from rulegen.trees.jit import helper, lean_kernel
-
-# A path is refined if it already saves this share of its price.
-_PROMISING = 0.3
 
 # What to draft: the path to a node of a tree, an exception to a rule, or a rule itself.
 PATH, EXCEPTION, RULE = range(3)
@@ -60,16 +56,18 @@ def try_drafts(
         if source == PATH:
             _draft_path(rules, paths, item)
             draft = rules.order[rules.length[0]]
-            least = _PROMISING * budget.price * rules.n_tests[draft]
+            least = constants.PROMISING_SHARE * budget.price * rules.n_tests[draft]
             if _most_to_save(goal, rules, paths, item) <= least:
                 continue
             cover_draft(columns, rules, scratch)
             intersect(rules.covers[draft], rules.training, scratch.taken)
             fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
-            least = _PROMISING * budget.price * rule_price(goal, columns, rules, draft)
+            least = (
+                constants.PROMISING_SHARE * budget.price * rule_price(goal, columns, rules, draft)
+            )
         elif source == RULE:
             remove(goal, rules, scratch, position)
-            least, room = -1e299, room - list_size(goal, rules) if room < UNLIMITED else room
+            least, room = -np.inf, room - list_size(goal, rules) if room < UNLIMITED else room
         if source == EXCEPTION:
             promise = _draft_exception(goal, rules, scratch, budget.price, position) - budget.price
         else:
@@ -86,7 +84,7 @@ def try_drafts(
             insert(goal, rules, scratch, position)
         if is_default or (goal.kind != LABELS and source != RULE):
             refit_default(goal, rules, scratch, budget.price)
-        _obey(goal, columns, rules, scratch, budget)
+        _enforce_budget(goal, columns, rules, scratch, budget)
     refit_default(goal, rules, scratch, budget.price)
 
 
@@ -100,9 +98,10 @@ def refit_default(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -
 
 @helper
 def _draft_path(rules: RuleList, paths: Paths, node: int) -> None:
+    """Draft the tests from the root to a node, keeping the deepest if there are too many."""
     draft, count = rules.order[rules.length[0]], 0
     tests = rules.tests[draft]
-    while node >= 0 and count < MOST_TESTS:
+    while node >= 0 and count < constants.MOST_TESTS:
         test, is_new = paths.tests[node], True
         for index in range(count if test[FORM] < AMONG else 0):
             if tests[index, COLUMN] == test[COLUMN] and tests[index, FORM] == test[FORM]:
@@ -162,12 +161,14 @@ def list_size(goal: Goal, rules: RuleList) -> int:
 
 
 @helper
-def _obey(goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch, budget: Budget) -> None:
+def _enforce_budget(
+    goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch, budget: Budget
+) -> None:
     """While the list is over its budget, delete the rule that is worth least."""
     while rules.length[0] - 1 > budget.max_rules or (
         rules.length[0] > 1 and list_size(goal, rules) > budget.max_size
     ):
-        least, weakest = 1e300, 0
+        least, weakest = np.inf, 0
         for position in range(rules.length[0] - 1):
             cost = budget.price * rule_price(goal, columns, rules, rules.order[position])
             worth = remove(goal, rules, scratch, position) - cost

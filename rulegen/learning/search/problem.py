@@ -1,4 +1,4 @@
-"""Examples in the form that the search works on: binned, blurred, scaled and indexed."""
+"""Examples in the form that the kernels work on: binned, augmented, scaled and indexed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,24 +8,22 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
-from rulegen.learning.search.bitsets import index_rows
-from rulegen.learning.search.blurring import Blur
-from rulegen.learning.search.layout import LABELS, NUMBERS, RISK, Columns, Goal, Integers
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import LABELS, NUMBERS, RISK, Columns, Goal, Integers
+from rulegen.learning.search.augmentation import augmented, count_copies
+from rulegen.learning.search.constants import Augmentation
 from rulegen.learning.validation import Split
-from rulegen.limits import MAX_CLASSES
 from rulegen.model import Task
 from rulegen.trees.binning import Binned
+from rulegen.trees.bitsets import index_bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import design, summable
 from rulegen.trees.tree import row_weights
 
-_TARGET_STRATA = 5
-_MOST_FORMULA_INPUTS = 32
-
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows run through the real ones first, then through each blurred copy of them.
+    """Rows run through the real ones first, then through each noisy copy of them.
 
     `tree_weights` is None if all rows count the same. `formula_inputs` names the design's columns.
     """
@@ -39,28 +37,32 @@ class Problem:
     tree_weights: Floats | None
     formula_inputs: tuple[str, ...]
 
-    def spread(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def with_copies(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A mask of real rows, extended to their copies."""
         return np.tile(mask, 1 + self.copies)
 
-    def real(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def without_copies(self, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A mask of real rows, extended with none of the copies."""
         return np.concatenate([mask, np.zeros(self.n_real * self.copies, np.bool_)])
 
 
 def make_problem(
-    examples: Examples, binned: Binned, aim: Aim, blur: Blur, splits: Sequence[Split]
+    examples: Examples,
+    binned: Binned,
+    aim: Aim,
+    augmentation: Augmentation,
+    splits: Sequence[Split],
 ) -> Problem:
     """`binned` holds the same rows as `examples`."""
-    copies = blur.copies(binned)
+    copies = count_copies(binned, augmentation)
+    real_share = augmentation.real_share if copies else 1.0
     goal, formula_inputs = _goal(examples, aim)
     tree_weights = goal.weights * aim.stakes[goal.classes] if goal.kind == LABELS else goal.weights
     tree_weights = tree_weights / (tree_weights.mean() or 1)
     is_even = bool(np.ptp(tree_weights) == 0)
     if copies:
-        strata = target_strata(goal)
-        binned = Binned(binned.bins, blur.codes(binned, strata, _sides(splits, len(strata))))
-        shares = np.r_[blur.real_share, np.full(copies, (1 - blur.real_share) / copies)]
+        binned = augmented(binned, augmentation, target_strata(goal), splits)
+        shares = np.r_[real_share, np.full(copies, (1 - real_share) / copies)]
         tree_weights = np.tile(tree_weights, 1 + copies)
         goal = goal._replace(
             classes=np.tile(goal.classes, 1 + copies),
@@ -74,7 +76,7 @@ def make_problem(
         _columns(binned),
         examples.n_rows,
         copies,
-        blur.real_share if copies else 1.0,
+        real_share,
         None if is_even else tree_weights,
         formula_inputs,
     )
@@ -85,15 +87,7 @@ def target_strata(goal: Goal) -> Integers:
     if goal.kind != NUMBERS:
         return goal.classes
     ranks = np.searchsorted(np.sort(goal.numbers), goal.numbers)
-    return (ranks * _TARGET_STRATA // len(ranks)).astype(np.int32)
-
-
-def _sides(splits: Sequence[Split], n_rows: int) -> NDArray[np.int64]:
-    """A multiple of MAX_CLASSES that is alike for rows that every split treats alike."""
-    sides = np.zeros(n_rows, np.int64)
-    for split in splits:
-        sides = np.unique(2 * sides + split.training, return_inverse=True)[1]
-    return sides * MAX_CLASSES
+    return (ranks * constants.TARGET_STRATA // len(ranks)).astype(np.int32)
 
 
 def _goal(examples: Examples, aim: Aim) -> tuple[Goal, tuple[str, ...]]:
@@ -126,23 +120,14 @@ def _with_design(goal: Goal, examples: Examples) -> tuple[Goal, tuple[str, ...]]
     found = design(summable(examples.table), np.arange(examples.n_rows), goal.weights)
     standard = found.standardised
     closeness = np.abs(np.einsum("ij,j", standard, goal.weights * goal.numbers))
-    kept = np.sort(np.argsort(-closeness, kind="stable")[:_MOST_FORMULA_INPUTS])
+    kept = np.sort(np.argsort(-closeness, kind="stable")[: constants.MOST_FORMULA_INPUTS])
     names = tuple(found.names[index] for index in kept)
     return goal._replace(design=np.ascontiguousarray(standard[kept].T)), names
 
 
 def _columns(binned: Binned) -> Columns:
-    starts = np.concatenate([[0], binned.n_bins.cumsum()]).astype(np.int64)
     costs = np.array([each.column.input.cost or 0.0 for each in binned.bins])
     # The root keeps a dear test within reach when nothing cheap will do.
     usual = costs[costs > 0].min() if costs.any() else 1.0
     prices = np.sqrt((costs + usual) / (costs.min(initial=np.inf) + usual))
-    columns = Columns(
-        np.empty(binned.codes.shape[::-1], np.uint32),
-        np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64),
-        starts,
-        binned.ordered,
-        prices,
-    )
-    index_rows(np.ascontiguousarray(binned.codes), columns)
-    return columns
+    return Columns(*index_bins(binned), prices)

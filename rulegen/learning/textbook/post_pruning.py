@@ -14,8 +14,6 @@ from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import condition_text, name_text, rule_text
 from rulegen.learning.coverage import TIE, is_fixed, without_idle_rules
 from rulegen.learning.objective import Aim
-from rulegen.learning.search.bitsets import lowest_bit, pack
-from rulegen.learning.search.layout import Bits
 from rulegen.model import (
     Condition,
     Formula,
@@ -28,6 +26,7 @@ from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.validation import unguarded_inputs
 from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import condition_mask, formula_values
+from rulegen.trees.bitsets import Bits, lowest_bit, pack
 from rulegen.trees.criteria import pessimistic_error, pessimistic_variance
 from rulegen.trees.jit import lean_kernel, read_only
 from rulegen.trees.layout import Floats

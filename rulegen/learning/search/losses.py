@@ -2,14 +2,21 @@
 
 import math
 
-from rulegen.learning.search.bitsets import ONE, lowest_bit
-from rulegen.learning.search.layout import LABELS, NUMBERS, Bits, Goal, Scratch
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import (
+    LABELS,
+    NUMBERS,
+    Goal,
+    Scratch,
+)
+from rulegen.trees.bitsets import (
+    ONE,
+    Bits,
+    lowest_bit,
+)
 from rulegen.trees.jit import helper
 from rulegen.trees.layout import Floats
 from rulegen.trees.least_squares import RIDGE, add_row, choose_terms
-
-# A coefficient fits noise less readily than a test, which is the best of many.
-TERM_PRICE = 0.12
 
 
 @helper
@@ -49,16 +56,18 @@ def fit_outcome(goal: Goal, scratch: Scratch, rows: Bits, price: float, outcome:
             else:
                 weights[goal.classes[row]] += goal.weights[row]
     if goal.kind == NUMBERS:
-        choose_terms(moments, TERM_PRICE * price, RIDGE, outcome)
+        choose_terms(moments, constants.TERM_PRICE * price, RIDGE, outcome)
     elif goal.kind == LABELS:
         _choose_label(goal.costs, weights, outcome)
     else:
-        outcome[0] = (weights[1] + 0.25) / (weights[0] + weights[1] + 0.5)
+        prior = constants.RISK_PRIOR_ROWS
+        outcome[0] = (weights[1] + prior) / (weights[0] + weights[1] + 2 * prior)
         outcome[1], outcome[2] = -math.log1p(-outcome[0]), -math.log(outcome[0])
 
 
 @helper
 def _choose_label(costs: Floats, weights: Floats, outcome: Floats) -> None:
+    """The label that costs least; the one in hand keeps a tie."""
     totals = outcome[1:]
     for label in range(len(weights)):
         totals[label] = 0.0

@@ -1,17 +1,13 @@
-"""Which step of the descent to keep."""
+"""Scoring the steps of a price path on their held-out rows, and testing them against chance."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.learning.search import constants
 from rulegen.trees.layout import Floats
-
-_NEIGHBOURS = 0.2
-_CLIFF = 4  # In standard errors.
-_SIZE_OFFSET = 3
-_NOISE_IN_BREVITY = 20
-_USUAL_PRICE, _USUAL_PRICE_WEIGHT = 0.42, 2.0
 
 
 @dataclass(frozen=True)
@@ -36,24 +32,25 @@ class Curve:
         Each condition must also save `per_condition`.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
-        >>> int(Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, False).scores(0.01).argmin())
+        >>> curve = Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, False)
+        >>> int(curve.scores(0.01).argmin())
         1
         """
         losses, least, noise = self.losses, self.losses.min(), self.noise
         padded = np.r_[losses[0], losses, losses[-1]]
-        # Neighbours steady a noisy step, but a cliff beside it says nothing about its noise.
         rises = np.array([padded[:-2], padded[2:]]) - losses
-        scores = losses + _NEIGHBOURS * (rises * (np.abs(rises) <= _CLIFF * noise)).sum(axis=0)
-        per_e_fold = brevity * (losses[0] + _NOISE_IN_BREVITY * noise)
-        scores += per_e_fold * np.log(self.sizes + _SIZE_OFFSET)
+        rises = rises * (np.abs(rises) <= constants.CLIFF * noise)
+        scores = losses + constants.NEIGHBOUR_WEIGHT * rises.sum(axis=0)
+        per_e_fold = brevity * (losses[0] + constants.NOISE_IN_BREVITY * noise)
+        scores += per_e_fold * np.log(self.sizes + constants.SIZE_OFFSET)
         scores += per_condition * self.sizes
         if not self.is_labels or not least:
             return scores
         # The more mistakes are left, the more validation ranks noise, and the more the choice
         # leans to a price that grows with their number.
-        usual = _USUAL_PRICE * np.cbrt(least * self.rows_ratio)
-        doubt = _USUAL_PRICE_WEIGHT * noise * least / losses[0]
-        return scores + doubt * np.abs(np.log(self.prices / usual))
+        usual = constants.USUAL_PRICE * np.cbrt(least * self.rows_ratio)
+        pull = constants.USUAL_PRICE_WEIGHT * noise * least / losses[0]
+        return scores + pull * np.abs(np.log(self.prices / usual))
 
 
 def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Floats) -> Floats:
@@ -74,9 +71,14 @@ def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Float
     return wrong * weights * sums.mean() / sums[is_positive.astype(np.intp), 0]
 
 
+def standard_error(losses: Floats) -> float:
+    """Of the sum of some rows' losses, most of which are near zero."""
+    return math.sqrt(np.square(losses).sum())  # A dot product would wake BLAS's threads.
+
+
 def saving_score(savings: Floats) -> float:
     """The loss that one list saves over another on each row, in standard errors: a paired test."""
-    return float(savings.sum() / (np.sqrt(np.square(savings).sum()) or 1.0))
+    return float(savings.sum() / (standard_error(savings) or 1.0))
 
 
 def kappa_score(given: NDArray[np.intp], actual: NDArray[np.int32], n_classes: int) -> float:

@@ -1,4 +1,4 @@
-"""One list, improved at ever lower prices."""
+"""One list on one set of training rows, improved at ever lower prices."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -6,13 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.search.bitsets import ALL, pack
-from rulegen.learning.search.layout import (
-    COLUMN,
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import (
     LABELS,
-    MOST_TESTS,
-    NUMBERS,
-    RISK,
     TEST_WIDTH,
     Budget,
     Integers,
@@ -20,26 +16,16 @@ from rulegen.learning.search.layout import (
     RuleList,
     Scratch,
 )
+from rulegen.learning.search.candidates import Candidates, grow_candidates
 from rulegen.learning.search.moves import EXCEPTION, PATH, RULE, try_drafts
-from rulegen.learning.search.ordering import settle
 from rulegen.learning.search.problem import Problem, target_strata
 from rulegen.learning.search.relevance import Relevance, relevance
-from rulegen.learning.search.seeding import by_promise, tree_paths
+from rulegen.learning.search.rule_list import settle
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, Split
-from rulegen.trees.binning import Binned
-from rulegen.trees.grower import Grower, Growth
+from rulegen.trees.bitsets import ALL, pack
+from rulegen.trees.grower import Growth
 from rulegen.trees.layout import Floats
 
-MOST_RULES = 4_000
-# New rules enter at a discount and must then earn the full price, which lets in pairs that pay
-# only together.
-_DISCOUNT = 0.7
-_PRICE_OF_NOISE = 8.0
-_COLUMN_SHARE = 0.5
-# A test on a column that looks like noise costs double, and must save this much loss besides.
-_SURCHARGES = {LABELS: 2.0, RISK: 4.0}
-_DOUBT_TO_LEAVE_OUT = 0.9
-_ROWS_TO_TIDY_ONCE = 100_000  # Beyond this a second pass is slow, and the next price does as well.
 _NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
 _NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
 
@@ -56,15 +42,12 @@ class Found(NamedTuple):
     answers: Floats
 
 
-class _Seeds(NamedTuple):
-    paths: Paths
-    nodes: Integers
-    weights: Floats
-
-
 @dataclass(eq=False)
-class Searcher:
-    """With `restarts`, each price also gets a list built afresh, and the better one goes on."""
+class LocalSearch:
+    """Lowers loss + price x size on the training rows of `split`.
+
+    With `restarts`, each price also gets a list built afresh, and the better one goes on.
+    """
 
     problem: Problem
     split: Split
@@ -76,12 +59,12 @@ class Searcher:
     relevance: Relevance | None = None  # Unless given, the first tree finds it.
 
     def __post_init__(self) -> None:
-        self._training = self.problem.spread(self.split.training)
+        self._training = self.problem.with_copies(self.split.training)
         self.held_out = np.flatnonzero(self.split.held_out)
-        self._held_bits = pack(self.problem.real(self.split.held_out))
+        self._held_bits = pack(self.problem.without_copies(self.split.held_out))
         self._rules = self._empty_list()
         self._scratch = _new_scratch(self.problem, len(self._rules.order))
-        self._seeds: list[_Seeds] = []
+        self._candidates: list[Candidates] = []
         self._columns = self.problem.columns
 
     def start(self) -> Found:
@@ -91,10 +74,10 @@ class Searcher:
 
     def improve(self, price: float) -> Found:
         """Carry on from the list in hand at a lower price."""
-        # Where a test must save many rows, its worth grows in step with the rows seen.
-        price = min(price, max(price * self.split.training.mean(), _PRICE_OF_NOISE))
-        self._seeds = self._seeds or [self._grow(index) for index in range(self.n_trees)]
-        factor = 1 + _SURCHARGES.get(self.problem.goal.kind, 0.0) / price
+        price = min(price, max(price * self.split.training.mean(), constants.PRICE_OF_NOISE))
+        if not self._candidates:
+            self._candidates = [self._grow(index) for index in range(self.n_trees)]
+        factor = 1 + constants.SURCHARGES.get(self.problem.goal.kind, 0.0) / price
         prices = self.problem.columns.prices + factor * self._doubts()
         self._columns = self._columns._replace(prices=prices)
         found = self._improved(self._rules, price)
@@ -110,7 +93,7 @@ class Searcher:
         self._rules = fresh
         return other
 
-    def adopt(self, other: Searcher, price: float) -> Found:
+    def adopt(self, other: LocalSearch, price: float) -> Found:
         """Go on from another's list, improved on these rows unless that makes it fit worse."""
         rules, theirs = self._rules, other._rules
         used = theirs.order[: theirs.length[0]]
@@ -120,7 +103,7 @@ class Searcher:
         rules.outcomes[used] = theirs.outcomes[used]
         settle(self.problem.goal, rules, self._scratch, rules.training.copy(), 0)
         taken = self._found(rules)
-        improved = self._improved(rules, _DISCOUNT * price)
+        improved = self._improved(rules, constants.ENTRY_DISCOUNT * price)
         return improved if improved.training_loss <= taken.training_loss + price else taken
 
     def loss_on(self, rows: NDArray[np.intp]) -> float:
@@ -128,17 +111,20 @@ class Searcher:
         return float(self._rules.losses[rows].sum() / self.problem.real_share)
 
     def _doubts(self) -> Floats:
-        if self.relevance is None or self.problem.goal.kind not in _SURCHARGES:
+        if self.relevance is None or self.problem.goal.kind not in constants.SURCHARGES:
             return np.zeros(len(self.problem.binned.bins))
         return self.relevance.doubts
 
     def _improved(self, rules: RuleList, price: float) -> Found:
+        """Offer the paths, then an exception to each rule, then revise each rule from the last."""
         # A path that saves labels only must hold more rows than it costs.
         least = price * (1 + self.problem.copies) / 2 if self.problem.goal.kind == LABELS else 0.0
-        for paths, nodes, weights in self._seeds:
-            self._pass(rules, PATH, _DISCOUNT * price, nodes[weights > least], paths)
-        self._pass(rules, EXCEPTION, _DISCOUNT * price, rules.order[: rules.length[0]][::-1])
-        for _ in range(1 if self.problem.n_real > _ROWS_TO_TIDY_ONCE else 2):
+        for _, paths, nodes, weights in self._candidates:
+            self._pass(rules, PATH, constants.ENTRY_DISCOUNT * price, nodes[weights > least], paths)
+        self._pass(
+            rules, EXCEPTION, constants.ENTRY_DISCOUNT * price, rules.order[: rules.length[0]][::-1]
+        )
+        for _ in range(1 if self.problem.n_real > constants.ROWS_TO_REVISE_ONCE else 2):
             before = rules.length[0], rules.losses.sum()
             self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
             if (rules.length[0], rules.losses.sum()) == before:
@@ -157,35 +143,23 @@ class Searcher:
         budget = self.budget._replace(price=float(price))
         try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
 
-    def _grow(self, index: int) -> _Seeds:
-        """The first tree sees everything; each further one, some of the columns at each node."""
-        problem, goal, rows = self.problem, self.problem.goal, np.flatnonzero(self._training)
-        seed, growth, prices = self.seed + 7_919 * index, self.growth, problem.columns.prices
+    def _grow(self, index: int) -> Candidates:
+        """The first tree tries every column that may matter; the others, some at each node."""
+        problem, growth, doubts = self.problem, self.growth, self._doubts()
+        columns = np.flatnonzero(doubts < constants.DOUBT_TO_LEAVE_OUT)
+        if index or not len(columns):
+            columns = np.arange(len(doubts))
         if index:
-            growth = replace(growth, column_share=_COLUMN_SHARE)
-        binned, kept = problem.binned, np.flatnonzero(self._doubts() < _DOUBT_TO_LEAVE_OUT)
-        if not index and 0 < len(kept) < len(prices):
-            binned = Binned(tuple(binned.bins[at] for at in kept), binned.codes[kept])
-            prices = prices[kept]
-        grower = Grower(
-            binned,
-            goal.numbers if goal.kind == NUMBERS else goal.classes,
-            len(goal.costs),
-            growth,
-            rows=rows,
-            weights=problem.tree_weights,
-            costs=prices - 1 if (prices > 1).any() else None,
-            seed=seed,
-        )
-        tree = grower.run()
+            growth = replace(growth, column_share=constants.COLUMN_SHARE)
+        rows, seed = np.flatnonzero(self._training), self.seed + 7_919 * index
+        grown = grow_candidates(problem, rows, columns, growth, seed)
         if self.relevance is None and problem.n_real >= FEWEST_ROWS_TO_VALIDATE:
-            self.relevance = relevance(binned, target_strata(goal), tree, grower.work.rows)
-        paths = tree_paths(tree, grower.work.rows, binned)
-        if binned is not problem.binned:
-            paths.tests[:, COLUMN] = kept[paths.tests[:, COLUMN]]
-        return _Seeds(paths, *by_promise(tree))
+            strata = target_strata(problem.goal)
+            self.relevance = relevance(problem.binned, strata, grown.tree, grown.paths.rows)
+        return grown
 
     def _found(self, rules: RuleList) -> Found:
+        """A copy of the list, scored on the held-out rows."""
         settle(self.problem.goal, rules, self._scratch, self._held_bits.copy(), 0)
         slots = rules.order[: rules.length[0]]
         counts, outcomes = rules.n_tests[slots], rules.outcomes[slots]
@@ -203,17 +177,17 @@ class Searcher:
 
     def _empty_list(self) -> RuleList:
         problem, goal = self.problem, self.problem.goal
-        slots = min(problem.n_real, MOST_RULES) + 1
+        slots = min(problem.n_real, constants.MOST_RULES) + 1
         rules = RuleList(
             length=np.ones(1, np.int32),
             order=np.arange(slots, dtype=np.int32),
             positions=np.arange(slots, dtype=np.int32),
-            tests=np.empty((slots, MOST_TESTS, TEST_WIDTH), np.int32),
+            tests=np.empty((slots, constants.MOST_TESTS, TEST_WIDTH), np.int32),
             n_tests=np.zeros(slots, np.int32),
             outcomes=np.zeros((slots, 1 + max(len(goal.costs), goal.design.shape[1]))),
             covers=np.empty((slots, problem.columns.bits.shape[1]), np.uint64),
             training=pack(self._training),
-            real=pack(problem.real(self.split.training)),
+            real=pack(problem.without_copies(self.split.training)),
             fired=np.zeros(len(self._training), np.int32),
             losses=np.zeros(len(self._training)),
         )
@@ -226,7 +200,7 @@ def _new_scratch(problem: Problem, slots: int) -> Scratch:
     reach, taken, near, chosen = np.empty((4, words), np.uint64)
     return Scratch(
         reach=reach,
-        passing=np.empty((MOST_TESTS, words), np.uint64),
+        passing=np.empty((constants.MOST_TESTS, words), np.uint64),
         taken=taken,
         near=near,
         chosen=chosen,

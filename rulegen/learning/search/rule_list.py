@@ -1,11 +1,41 @@
 """Putting the draft in the list and taking rules out, with each row's rule and loss kept true."""
 
-from rulegen.learning.search.bitsets import ALL, ONE, intersect, lowest_bit, rows_passing
-from rulegen.learning.search.layout import RISK, Bits, Columns, Goal, RuleList, Scratch
-from rulegen.learning.search.outcomes import row_loss
+import numpy as np
+
+from rulegen.learning.search.arrays import (
+    AMONG,
+    BOUND,
+    COLUMN,
+    FORM,
+    OR_MISSING,
+    RISK,
+    VALUES,
+    Columns,
+    Goal,
+    Integers,
+    RuleList,
+    Scratch,
+)
+from rulegen.learning.search.losses import row_loss
+from rulegen.trees.bitsets import ALL, NONE, ONE, Bits, intersect, lowest_bit
 from rulegen.trees.jit import helper, lean_kernel
 
 _TIE = 1e-9
+
+
+@helper
+def _rows_passing(columns: Columns, test: Integers, rows: Bits) -> None:
+    start, is_set = columns.starts[test[COLUMN]], test[FORM] >= AMONG
+    for word in range(len(rows)):
+        rows[word] = NONE
+    for index in range(test[BOUND] if is_set else min(test[BOUND], 1)):
+        bits = columns.bits[start + (test[VALUES + index] if is_set else test[BOUND])]
+        for word in range(len(rows)):
+            rows[word] |= bits[word]
+    missing = columns.bits[start]
+    negation, with_missing = ALL if test[FORM] & 1 else NONE, ALL if test[OR_MISSING] else NONE
+    for word in range(len(rows)):
+        rows[word] = ((rows[word] ^ negation) & ~missing[word]) | (missing[word] & with_missing)
 
 
 @helper
@@ -17,13 +47,14 @@ def cover_draft(columns: Columns, rules: RuleList, scratch: Scratch) -> None:
         cover[word] = ALL
     for index in range(rules.n_tests[draft]):
         passing = scratch.passing[index]
-        rows_passing(columns, rules.tests[draft, index], passing)
+        _rows_passing(columns, rules.tests[draft, index], passing)
         for word in range(len(cover)):
             cover[word] &= passing[word]
 
 
 @helper
 def find_reach(rules: RuleList, position: int, reach: Bits) -> None:
+    """Write the training rows that no rule above the position takes."""
     for word in range(len(reach)):
         reach[word] = rules.training[word]
     for above in range(position):
@@ -36,7 +67,7 @@ def find_reach(rules: RuleList, position: int, reach: Bits) -> None:
 def settle(goal: Goal, rules: RuleList, scratch: Scratch, rows: Bits, position: int) -> float:
     """Give rows to their first rule from a position down; return how much loss that adds.
 
-    Empties `rows`.
+    This is first-match evaluation on bitsets, and is tested against the evaluator. Empties `rows`.
     """
     open_words, count, added = scratch.words, 0, 0.0
     for word in range(len(rows)):
@@ -82,7 +113,10 @@ def insert(goal: Goal, rules: RuleList, scratch: Scratch, position: int) -> None
 
 @helper
 def best_position(goal: Goal, rules: RuleList, scratch: Scratch) -> tuple[int, float]:
-    """Where the draft saves most loss, the latest place of a tie, and how much it saves."""
+    """Where the draft saves most loss, the latest place of a tie, and how much it saves.
+
+    A tier of risk has no place below every other, and then saves minus infinity.
+    """
     length, gains = rules.length[0], scratch.by_position
     draft = rules.order[length]
     cover, outcome = rules.covers[draft], rules.outcomes[draft]
@@ -95,7 +129,7 @@ def best_position(goal: Goal, rules: RuleList, scratch: Scratch) -> tuple[int, f
             left &= left - ONE
             gain = rules.losses[row] - row_loss(goal, outcome, row)
             gains[rules.positions[rules.fired[row]]] += gain
-    total, best, chosen = 0.0, -1e300, length - 1
+    total, best, chosen = 0.0, -np.inf, length - 1
     for position in range(length - 1, -1, -1):
         total += gains[position]
         if goal.kind == RISK:  # Tiers stand in order of risk.

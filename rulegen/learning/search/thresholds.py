@@ -1,49 +1,52 @@
-"""Moving each threshold from the edge of a bin to its best place among all the raw values."""
+"""Moving a threshold from the edge of a bin to its best place among all the raw values."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.data.table import to_number
 from rulegen.learning.coverage import Coverage, passing
-from rulegen.learning.search.decoding import Test
+from rulegen.learning.search import constants
 from rulegen.model import ColumnCondition, Interval, Range
+from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
-from rulegen.trees.thresholds import threshold
-
-_FEWEST_BINS_AROUND = 3
-_SHARE_OF_BINS_AROUND = 1 / 12
-_NEAR_ROWS = 6
-_MOST_CROSSING = 3  # The loss left across a boundary, for each unit that moving there saves.
-_TIE_BREAK = 1e-3
+from rulegen.trees.thresholds import Cuts, possible_cuts, threshold
 
 
-def sharpened_test(
-    coverage: Coverage, index: int, tests: list[Test], place: int, is_blurred: bool
+class BinCondition(NamedTuple):
+    """A condition with at most one bound. `cut` is the last bin below that bound."""
+
+    condition: ColumnCondition
+    bins: Bins
+    cut: int
+
+
+def with_best_threshold(
+    coverage: Coverage, index: int, tests: list[BinCondition], place: int, is_jittered: bool
 ) -> ColumnCondition:
     """A test of the rule at `index`, with its threshold moved if the rows near it ask for that.
 
-    A threshold learned from blurred rows moves only to a boundary that few nearby rows cross.
+    A threshold learned from jittered rows moves only to a boundary that few nearby rows cross.
     """
     condition, bins, cut = tests[place]
     if not isinstance(condition, Range):
         return condition
-    around = (
-        max(int(_SHARE_OF_BINS_AROUND * bins.count), _FEWEST_BINS_AROUND)
-        if is_blurred
-        else _FEWEST_BINS_AROUND - 1
-    )
+    around = constants.BINS_AROUND
+    if is_jittered:
+        share = int(constants.JITTERED_SHARE_AROUND * bins.count)
+        around = max(share, constants.JITTERED_BINS_AROUND)
     lowest = bins.highs[cut - around] if cut > around else -np.inf
     highest = bins.lows[cut + around + 1] if cut + around + 1 < bins.count else np.inf
     table = coverage.examples.table
     column = table.columns[condition.input].values
     rows = np.flatnonzero((column >= lowest) & (column <= highest) & (coverage.first >= index))
     rows = passing([test.condition for test in tests if test is not tests[place]], table, rows)
-    rows = rows[column[rows].argsort(kind="stable")]
     gains = _gains(coverage, index, rows)
     is_upper = condition.interval.low is None
     now = to_number(condition.interval.bounds[0])
-    gap = _best_gap(column[rows], gains if is_upper else -gains, now, is_blurred)
+    cuts = possible_cuts(column[rows], gains if is_upper else -gains)
+    gap = _near_best_stretch(cuts, now, is_jittered)
     if gap is None:
         return condition
     bound = threshold(*gap, bins.column.kind)
@@ -54,17 +57,14 @@ def _gains(coverage: Coverage, index: int, rows: np.ndarray) -> Floats:
     """Where the next rule would answer the same, a row still counts a little for being right."""
     own = coverage.losses(rows, index)
     gains = coverage.gains(index, rows)
-    return np.where(gains == 0, _TIE_BREAK * np.where(own > 0, -1.0, 1.0), gains)
+    return np.where(gains == 0, constants.TIE_BREAK * np.where(own > 0, -1.0, 1.0), gains)
 
 
-def _best_gap(
-    values: Floats, gains_below: Floats, now: float, only_if_sharp: bool
-) -> tuple[float, float] | None:
+def _near_best_stretch(cuts: Cuts, now: float, only_if_sharp: bool) -> tuple[float, float] | None:
     """The two values between which every cut is as good as the best, within the noise there."""
-    ends = np.flatnonzero(values[1:] != values[:-1])
+    values, gains_below, running, ends = cuts
     if not len(ends):
         return None
-    running = gains_below.cumsum()
     merits = running[ends]
     best = int(merits.argmax())
     current = np.searchsorted(values, now, "right")
@@ -72,9 +72,9 @@ def _best_gap(
     if merits[best] < merit_now:
         return None
     end = ends[best] + 1
-    near = gains_below[max(end - _NEAR_ROWS, 0) : end + _NEAR_ROWS]
+    near = gains_below[max(end - constants.NEAR_ROWS, 0) : end + constants.NEAR_ROWS]
     crossing = gains_below[end:].clip(0).sum() - gains_below[:end].clip(None, 0).sum()
-    if only_if_sharp and crossing > _MOST_CROSSING * (merits[best] - merit_now):
+    if only_if_sharp and crossing > constants.MOST_CROSSING * (merits[best] - merit_now):
         return None
     noise = np.abs(near).mean() if crossing else 0.0
     worse = np.flatnonzero(merits < merits[best] - noise)

@@ -1,7 +1,8 @@
 """The arrays that the search kernels share.
 
-A set of rows is a bitset: row r is bit r % 64 of word r // 64. A test is a row of integers, laid
-out by the names below. A rule is a slot that holds tests, an outcome and the rows they cover.
+A set of rows is a bitset. A test, which is a condition on one column's bins, is a line of
+integers laid out by the names below. A rule is a slot that holds tests, an outcome and the rows
+that they cover.
 """
 
 from typing import NamedTuple
@@ -9,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.trees.bitsets import Bits
 from rulegen.trees.layout import Floats
 
-Bits = NDArray[np.uint64]
 Integers = NDArray[np.int32]
 
 UNLIMITED = 2**31
-MOST_TESTS = 14
-MOST_SET_VALUES = 12
 
 # A test. BOUND is a bin for AT_MOST and ABOVE; for a set it counts the bins from VALUES on.
 COLUMN, FORM, OR_MISSING, BOUND, VALUES = range(5)
+MOST_SET_VALUES = 12  # A longer set is hard to read; further values take further rules.
 TEST_WIDTH = VALUES + MOST_SET_VALUES
+# Its forms. Each odd one negates the one before it, so `form ^ 1` is the opposite test.
 AT_MOST, ABOVE, AMONG, NOT_AMONG = range(4)
 
 # What a list is for. An outcome's first number is its label, its risk or its intercept. After a
@@ -40,16 +41,18 @@ class Goal(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The binned inputs. Bins are numbered through all columns, each one's missing bin first."""
+    """The fields of a `BinIndex`, and what a test on each column costs."""
 
-    cells: NDArray[np.uint32]  # (rows, columns): each row's bins
-    bits: Bits  # (bins, words): a bin's rows or, if ordered, the known rows up to it
-    starts: NDArray[np.int64]  # (columns + 1,)
-    ordered: NDArray[np.bool_]  # (columns,)
+    cells: NDArray[np.uint32]
+    bits: Bits
+    starts: NDArray[np.int64]
+    ordered: NDArray[np.bool_]
     prices: Floats  # (columns,): a test's price against the cheapest column's
 
 
 class Budget(NamedTuple):
+    """The price of a condition, and the limits on a list."""
+
     price: float
     max_tests: int
     max_rules: int
@@ -78,17 +81,21 @@ class RuleList(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """One search's working room, since a kernel creates no arrays."""
+
     reach: Bits  # (words,): the training rows that reach the position in hand
     passing: Bits  # (MOST_TESTS, words): the rows of each of the draft's tests
-    taken: Bits  # (words,)
+    taken: Bits  # (words,): those in reach that pass them all
     near: Bits  # (words,): the rows that fail just one test
-    chosen: Bits  # (words,)
-    words: Integers  # (words,)
-    gains: NDArray[np.float32]  # (2, bins)
-    by_position: Floats  # (slots,)
+    chosen: Bits  # (words,): for passing use
+    words: Integers  # (words,): those that still have rows to assign
+    gains: NDArray[
+        np.float32
+    ]  # (2, bins): of the draft's rows, and of those with one test left out
+    by_position: Floats  # (slots,): what the draft gains on each rule's rows
     moments: Floats  # (inputs of formulas + 2,) * 2
     class_weights: Floats  # (classes,)
-    trials: Integers  # (3, TEST_WIDTH)
+    trials: Integers  # (3, TEST_WIDTH): the best test, the one being tried, the one replaced
 
 
 class Paths(NamedTuple):

@@ -1,9 +1,12 @@
 """Trees as a supply of rules: the path to every node is a candidate."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.search.layout import (
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import (
     AMONG,
     AT_MOST,
     BOUND,
@@ -11,38 +14,69 @@ from rulegen.learning.search.layout import (
     FORM,
     MOST_SET_VALUES,
     NOT_AMONG,
+    NUMBERS,
     OR_MISSING,
     TEST_WIDTH,
     VALUES,
     Integers,
     Paths,
 )
+from rulegen.learning.search.problem import Problem
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Task
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned
-from rulegen.trees.grower import Grown, Growth
+from rulegen.trees.grower import Grower, Grown, Growth
 from rulegen.trees.layout import Floats, Indices
 
-_MOST_LEAVES = 3_000
+
+class Candidates(NamedTuple):
+    tree: Grown
+    paths: Paths
+    nodes: Integers  # Of `paths`, large and pure ones first.
+    weights: Floats  # Of `nodes`.
 
 
-def seed_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
+def candidate_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
     """The user's tree options, as far as they bear on a supply of two-way paths."""
     settled = options.settled(task)
+    leaf_rows = 1 if n_rows < FEWEST_ROWS_TO_VALIDATE else constants.FEWEST_LEAF_ROWS
     return Growth(
         criterion=str(settled.criterion),
-        min_leaf_rows=options.min_leaf_rows or (1 if n_rows < FEWEST_ROWS_TO_VALIDATE else 2),
+        min_leaf_rows=options.min_leaf_rows or leaf_rows,
         min_split_rows=settled.min_split_rows,
         max_depth=settled.max_depth,
-        max_leaves=options.max_leaves or _MOST_LEAVES,
+        max_leaves=options.max_leaves or constants.MOST_LEAVES,
         cut_penalty=float(settled.cut_penalty or 0),
         set_penalty=float(settled.set_penalty or 0),
         min_gain=-np.inf,
     )
 
 
-def tree_paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
+def grow_candidates(
+    problem: Problem, rows: NDArray[np.intp], columns: NDArray[np.intp], growth: Growth, seed: int
+) -> Candidates:
+    """Grow a tree on some of the rows and columns."""
+    binned, goal, prices = problem.binned, problem.goal, problem.columns.prices[columns]
+    if len(columns) < len(binned.bins):
+        binned = Binned(tuple(binned.bins[at] for at in columns), binned.codes[columns])
+    grower = Grower(
+        binned,
+        goal.numbers if goal.kind == NUMBERS else goal.classes,
+        len(goal.costs),
+        growth,
+        rows=rows,
+        weights=problem.tree_weights,
+        costs=prices - 1 if (prices > 1).any() else None,
+        seed=seed,
+    )
+    tree = grower.run()
+    paths = _paths(tree, grower.work.rows, binned)
+    paths.tests[:, COLUMN] = columns[paths.tests[:, COLUMN]]
+    return Candidates(tree, paths, *_by_promise(tree))
+
+
+def _paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
     """The nodes below the root, numbered from 0. `rows` are in the order that growing left them."""
     parents = tree.nodes["parent"][1:]
     splits = tree.nodes[parents]
@@ -72,13 +106,14 @@ def tree_paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
     return Paths(tests, (parents - 1).astype(np.int32), labels, spans.astype(np.int32), rows)
 
 
-def by_promise(tree: Grown) -> tuple[Integers, Floats]:
-    """The nodes of `tree_paths`, large and pure ones first, and each one's weight."""
+def _by_promise(tree: Grown) -> tuple[Integers, Floats]:
+    """The nodes of `_paths`, large and pure ones first, and each one's weight."""
     weights: NDArray[np.float64] = tree.nodes["weight"][1:]
     totals = tree.totals[1:]
     if totals.shape[1] == 1:
         promise = weights * (totals[:, 0] - tree.totals[0, 0]) ** 2
     else:
-        promise = 4 * totals.max(axis=1, initial=0) - 3 * weights
+        dislike = constants.MISTAKE_WEIGHT
+        promise = (1 + dislike) * totals.max(axis=1, initial=0) - dislike * weights
     order = np.argsort(-promise, kind="stable").astype(np.int32)
     return order, weights[order]

@@ -8,19 +8,40 @@ from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.postprocess import finished, with_enough_rows
-from rulegen.learning.search.decoding import Test, decode
+from rulegen.learning.search import constants
+from rulegen.learning.search.arrays import (
+    ABOVE,
+    AMONG,
+    BOUND,
+    COLUMN,
+    FORM,
+    NOT_AMONG,
+    OR_MISSING,
+    VALUES,
+)
+from rulegen.learning.search.local_search import Found
 from rulegen.learning.search.problem import Problem
-from rulegen.learning.search.searcher import Found
-from rulegen.learning.search.sharpening import sharpened_test
-from rulegen.model import ELSE, Formula, Outcome, Rule, RuleBase, Task, Term
+from rulegen.learning.search.thresholds import BinCondition, with_best_threshold
+from rulegen.model import (
+    ELSE,
+    ColumnCondition,
+    Formula,
+    Missing,
+    Outcome,
+    Rule,
+    RuleBase,
+    Task,
+    Term,
+)
+from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
 
-_BINS_THAT_A_SAMPLE_FILLS = 64
-
 
 @dataclass(frozen=True)
-class Completion:
+class Converter:
+    """Decodes a list, places its thresholds, and hands it on to be finished."""
+
     examples: Examples
     problem: Problem
     aim: Aim
@@ -32,7 +53,7 @@ class Completion:
         examples, aim = self.examples, self.aim
         tests = decode(found, self.problem)
         coarse = self._coarse(found, tests)
-        fine = self._sharpened(coarse, tests)
+        fine = self._with_best_thresholds(coarse, tests)
         kept = with_enough_rows(fine, examples, self.min_rows)
         if len(kept.rules) < len(fine.rules) and self.min_rows > 1:
             # Moving a threshold by a row or two is not worth the loss of a rule.
@@ -49,7 +70,7 @@ class Completion:
         )
 
     def _rule_price(self, price: float) -> Callable[[Rule], float]:
-        """A rule may have paid only on blurred rows, or only beside a blurred threshold."""
+        """A rule may have paid only on the noisy copies, or only before its threshold moved."""
         unit = price * row_weights(self.examples).mean()
         if self.examples.target.task is Task.REGRESSION:
             unit *= self.examples.target.values.var()
@@ -57,7 +78,7 @@ class Completion:
         prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
         return lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions)
 
-    def _coarse(self, found: Found, tests: list[list[Test]]) -> RuleBase:
+    def _coarse(self, found: Found, tests: list[list[BinCondition]]) -> RuleBase:
         target, columns = self.examples.target, self.examples.table.columns.values()
         *outcomes, otherwise = map(self._outcome, found.outcomes)
         rules = tuple(
@@ -78,21 +99,25 @@ class Completion:
         terms = tuple(Term(0.0, name) for name, slope in slopes if slope)
         return Formula.linear(0.0, terms) if terms else 0.0
 
-    def _sharpened(self, rule_base: RuleBase, tests: list[list[Test]]) -> RuleBase:
-        """Each threshold moves as if no other did, so after a blur those that moved look again."""
-        is_blurred, tests = self.problem.copies > 0, [list(each) for each in tests]
+    def _with_best_thresholds(
+        self, rule_base: RuleBase, tests: list[list[BinCondition]]
+    ) -> RuleBase:
+        """Each threshold moves as if no other did, so after jitter those that moved look again."""
+        is_jittered, tests = self.problem.copies > 0, [list(each) for each in tests]
         movable = [
             (index, place)
             for index, each in enumerate(tests)
             for place, test in enumerate(each)
             if self._may_move(test)
         ]
-        for _ in range(1 + is_blurred):
+        for _ in range(1 + is_jittered):
             if not movable:
                 break
             coverage = Coverage(rule_base, self.examples, self.aim)
             found = {
-                (index, place): sharpened_test(coverage, index, tests[index], place, is_blurred)
+                (index, place): with_best_threshold(
+                    coverage, index, tests[index], place, is_jittered
+                )
                 for index, place in movable
             }
             movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]
@@ -105,9 +130,40 @@ class Completion:
             rule_base = replace(rule_base, rules=tuple(rules))
         return rule_base
 
-    def _may_move(self, test: Test) -> bool:
+    def _may_move(self, test: BinCondition) -> bool:
         """Whether the search saw less than the column's every value as it is."""
         bins, problem = test.bins, self.problem
         is_sampled = problem.n_real < self.examples.n_rows
-        saw_all = bins.is_exact and not (is_sampled and bins.count > _BINS_THAT_A_SAMPLE_FILLS)
+        saw_all = bins.is_exact and not (
+            is_sampled and bins.count > constants.BINS_THAT_A_SAMPLE_FILLS
+        )
         return bins.takes_ranges and (problem.copies > 0 or not saw_all)
+
+
+def decode(found: Found, problem: Problem) -> list[list[BinCondition]]:
+    """The tests of each rule but the ELSE."""
+    known: dict[tuple[int, ...], BinCondition] = {}
+
+    def decoded(test: list[int]) -> BinCondition:
+        key = tuple(test[: VALUES + (test[BOUND] if test[FORM] >= AMONG else 0)])
+        if key not in known:
+            bins = problem.binned.bins[test[COLUMN]]
+            known[key] = BinCondition(_condition(key, bins), bins, test[BOUND])
+        return known[key]
+
+    rules = zip(found.tests[:-1].tolist(), found.n_tests[:-1], strict=True)
+    return [[decoded(test) for test in tests[:count]] for tests, count in rules]
+
+
+def _condition(test: tuple[int, ...], bins: Bins) -> ColumnCondition:
+    or_missing = bool(test[OR_MISSING]) and bins.has_gaps
+    if test[FORM] < AMONG:
+        first, last = (test[BOUND] + 1, bins.count) if test[FORM] == ABOVE else (1, test[BOUND])
+        return bins.span(first, last, or_missing)
+    listed, negated = sorted(test[VALUES:]), test[FORM] == NOT_AMONG
+    n_others = bins.count - 1 - len(listed)
+    if not listed or not n_others:
+        return Missing(bins.column.name, negated=bool(listed) != negated)
+    if n_others < len(listed) + negated:
+        listed, negated = sorted(set(range(1, bins.count)) - set(listed)), not negated
+    return bins.member(listed, negated, or_missing)

@@ -1,0 +1,94 @@
+"""Sets of rows as bits: row r is bit r % 64 of word r // 64."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from rulegen.trees.binning import Binned, Codes
+from rulegen.trees.jit import helper, lean_kernel
+
+Bits = NDArray[np.uint64]
+
+
+NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), build
+
+
+def pack(flags: NDArray[np.bool_]) -> Bits:
+    """A mask of rows as a bitset.
+
+    >>> pack(np.array([True, False, True])).tolist()
+    [5]
+    """
+    octets = np.zeros(-(-len(flags) // 64) * 8, np.uint8)
+    octets[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    return octets.view("<u8")
+
+
+@helper
+def intersect(first: Bits, second: Bits, both: Bits) -> int:
+    """Write the rows that are in both sets, and count them."""
+    count = 0
+    for word in range(len(both)):
+        both[word] = first[word] & second[word]
+        count += count_bits(both[word])
+    return count
+
+
+@helper
+def is_subset(first: Bits, second: Bits) -> bool:
+    outside = NONE
+    for word in range(len(first)):
+        outside |= first[word] & ~second[word]
+    return not outside
+
+
+class BinIndex(NamedTuple):
+    """Each row's bins, and each bin's rows. Bins are numbered through all the columns."""
+
+    cells: NDArray[np.uint32]  # (rows, columns)
+    bits: Bits  # (bins, words): a bin's rows or, if ordered, the known rows up to it
+    starts: NDArray[np.int64]  # (columns + 1,): each column's first bin, for its missing values
+    ordered: NDArray[np.bool_]  # (columns,)
+
+
+def index_bins(binned: Binned) -> BinIndex:
+    starts = np.concatenate([[0], binned.n_bins.cumsum()]).astype(np.int64)
+    cells = np.empty(binned.codes.shape[::-1], np.uint32)
+    bits = np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64)
+    index = BinIndex(cells, bits, starts, binned.ordered)
+    _fill_index(np.ascontiguousarray(binned.codes), index)
+    return index
+
+
+@lean_kernel
+def _fill_index(codes: Codes, index: BinIndex) -> None:
+    for column in range(len(codes)):
+        start, end = index.starts[column], index.starts[column + 1]
+        for row in range(codes.shape[1]):
+            index.bits[start + codes[column, row], row >> 6] |= ONE << np.uint64(row & 63)
+        for cell in range(start + 2, end if index.ordered[column] else 0):
+            below, here = index.bits[cell - 1], index.bits[cell]
+            for word in range(len(here)):
+                here[word] |= below[word]
+    for row in range(codes.shape[1]):
+        for column in range(len(codes)):
+            index.cells[row, column] = index.starts[column] + codes[column, row]
