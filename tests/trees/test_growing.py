@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rulegen.options.trees import TreeOptions
-from rulegen.trees import criteria, growing
+from rulegen.trees import criteria
 from rulegen.trees.binning import bin_table
 from rulegen.trees.grower import Grower, Growth
 from rulegen.trees.learner import learn_tree
@@ -117,9 +117,9 @@ def test_threads_and_kept_histograms_change_nothing(monkeypatch, classes):
         return splits_of(Grower(binned, examples.target.values, classes, growth).run(None, threads))
 
     alone = run(1)
-    monkeypatch.setattr(growing, "_CELLS_WORTH_THREADS", 500)
+    monkeypatch.setattr("rulegen.trees.grower._CELLS_WORTH_THREADS", 500)
     assert run(2) == run(3) == alone
-    monkeypatch.setattr(growing, "_KEPT_HISTOGRAM_BYTES", 0)
+    monkeypatch.setattr("rulegen.trees.grower._KEPT_HISTOGRAM_BYTES", 0)
     assert run(1) == alone
 
 
