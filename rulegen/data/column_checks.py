@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rulegen.data.ambiguity import missing_flags, spelled
 from rulegen.data.source import folded, listed, shown
 from rulegen.data.table import MISSING_CODE, Column
 from rulegen.model import Kind
@@ -25,6 +26,10 @@ _JOINED_ID = re.compile(
     "(account|case|client|cust|customer|emp|employee|item|loan|member|order|passenger|patient"
     "|person|product|record|transaction|user)(id|no)"
 )
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "account"}
+# What surveys and credit bureaus write for "refused" or "no record": -7, -99, 98, 999, 8888.
+_SENTINEL = re.compile(r"-[1-9]|-?(9+[5-9]|7{2,}|8{2,})(\.9+)?")
+_MOST_SENTINELS = 5
 _CODE = re.compile(r'(?:=")?(\d+)(?:\.0+)?"?')
 _SERIAL_NAMES = {"index", "row", "record", "case", "obs", "unnamed0", "level0", "indexlevel0"}
 
@@ -91,6 +96,52 @@ def why_useless(column: Column) -> str | None:
         empty = values[0] != values[0]
         constant = (np.isnan(values) if empty else values == values[0]).all()
     return ("has no values" if empty else "has only one value") if constant else None
+
+
+def note_padded(name: str, example: str) -> None:
+    """Zeros in front mark a code, unless a program has padded a count."""
+    if not is_named_as_id(name) and _CODE_WORDS.isdisjoint(name_words(name)):
+        log.warning(
+            f"column {shown(name)} is read as codes, since {shown(example)} starts with a zero "
+            "(number= reads a column as numbers)"
+        )
+
+
+def note_sentinels(column: Column) -> None:
+    """Warn of codes such as -9 or 999 that lie apart from a clean range of numbers."""
+    values = column.values
+    if not _is_sentinel(np.fmin.reduce(values)) and not _is_sentinel(np.fmax.reduce(values)):
+        return
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    start = int(np.searchsorted(distinct, 0))
+    if start > _MOST_SENTINELS or not all(map(_is_sentinel, distinct[:start])):
+        start = int(distinct[0] <= -99 and _is_sentinel(distinct[0]))
+    end = len(distinct)
+    while end > start and distinct[end - 1] > 50 and _is_sentinel(distinct[end - 1]):
+        end -= 1
+    clean = distinct[start:end]
+    if len(clean) < 3:
+        return
+    below, above = distinct[:start], distinct[end:]
+    if len(below) and clean[0] < 0:
+        is_apart = below[-1] < 2 * clean[0]
+    else:  # Small negatives may be part of a scale, as in -2 to 2, unless they are a lone peak.
+        is_peak = start == 1 and len(clean) > 20 and counts[0] > 5 * np.median(counts)
+        is_apart = start > 0 and (below[-1] <= -3 or is_peak)
+    codes = list(below) if is_apart else []
+    widest_gap = np.diff(clean).max()
+    if len(above) and above[0] - clean[-1] > max(3 * widest_gap, (clean[-1] - clean[0]) / 4):
+        codes += list(above)
+    if markers := [f"{code:.15g}" for code in codes]:
+        option = spelled(missing_flags(column.name, markers))
+        log.warning(
+            f"column {shown(column.name)} has {', '.join(markers)} beside values from "
+            f"{clean[0]:g} to {clean[-1]:g}; if these are codes for a missing value, give {option}"
+        )
+
+
+def _is_sentinel(number: float) -> bool:
+    return _SENTINEL.fullmatch(f"{number:.15g}") is not None
 
 
 def note_lookalikes(name: str, categories: Collection[str]) -> None:

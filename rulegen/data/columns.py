@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulegen.data import text_values
+from rulegen.data.ambiguity import Flag
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
@@ -70,10 +71,12 @@ class Coded:
         # NumPy's own `take` would first copy the codes to 64 bits.
         return pc.take(lookup, self.codes, boundscheck=False).to_numpy(zero_copy_only=False)
 
-    def error(self, cells: Cells, index: int, problem: str) -> DataError:
+    def error(
+        self, cells: Cells, index: int, problem: str, flags: Sequence[Flag] = ()
+    ) -> DataError:
         """An error at the first row that holds a text."""
         row = int(np.argmax(self.codes == index))
-        return cells.error(row, f"{shown(self.texts[index].as_py())} {problem}")
+        return cells.error(row, f"{shown(self.texts[index].as_py())} {problem}", flags)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -108,6 +111,7 @@ def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) 
     if stored is None:
         raise _wrong_type(cells, declared.kind)
     if declared.kind is Kind.CATEGORY:
+        cells = cells.source.labelled(cells)
         return category_column(cells, Coded.of(cells.values), declared, known)
     if stored is Kind.CATEGORY:
         return value_column(_spelled_values(cells, declared), declared)

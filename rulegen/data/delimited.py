@@ -4,109 +4,30 @@ Python's reader sets the meaning and locates faults. Arrow's, which is many time
 work for as long as a file is regular enough for the two to agree.
 """
 
-import codecs
 import csv
-import gzip
 import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.csv
-lazy import chardet
 
 from rulegen.data import text_values
-from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
+from rulegen.data.grids import Grid, no_header
+from rulegen.data.layout import EDGE_ROWS, Record, find_header, footer_length, names_found
 from rulegen.data.parallel import one_ahead
+from rulegen.data.text_file import TextFile
 from rulegen.errors import DataError, OptionError
 from rulegen.options.reading import FileOptions
 
-GZIP_MAGIC = b"\x1f\x8b"
-
 _DELIMITERS = (",", ";", "\t", "|")
-_SAMPLE_BYTES = 2**20
 _BLOCK_BYTES = 2**21
 _BLOCK_BYTES_PER_COLUMN = 2**14
 _BLOCKS_JOINED = 4  # Each batch has a fixed cost, but Arrow reads dozens of its blocks ahead.
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le")
-_WINDOWS = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949")
-_OLDER = ("mac-roman", "cp850")  # Excel's "CSV (Macintosh)" and "CSV (MS-DOS)".
-# A pound or yen sign that is in no word is not the Polish letter that shares its byte.
-_CURRENCY = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xa5](?![A-Za-z\x80-\xff])")
-# The commonest accented letters of MS-DOS, which Windows-1252 would read as quotes in a word.
-_DOS_LETTER = re.compile(rb"[A-Za-z][\x82\x84\x94][a-z]")
-_DECIMAL_COMMA = re.compile(r"\s*[+-]?[\d.\s]*\d,\d+\s*")
-
-
-class TextFile:
-    """A file of text, compressed or not."""
-
-    def __init__(self, path: str, label: str, options: FileOptions) -> None:
-        self.path, self.label = path, label
-        with open(path, "rb") as file:
-            self.is_gzip = file.read(2) == GZIP_MAGIC
-        self.encoding = _codec(options.encoding or self._encoding())
-
-    def lines(self) -> Iterator[str]:
-        with self._open("rt", encoding=self.encoding, newline="") as file:
-            try:
-                # A program that adds a byte-order mark may not see that there is one.
-                yield from (line.lstrip("\ufeff") for line in islice(file, 1))
-                yield from file
-            except UnicodeError:
-                raise self._undecodable("cp1252") from None
-
-    def may_end_in_quotes(self) -> bool:
-        """Whether the last line has an odd number of quotes, as that of a file cut short may."""
-        with self._open("rb") as file:
-            file.seek(0 if self.is_gzip else max(0, os.path.getsize(self.path) - _SAMPLE_BYTES))
-            tail = b"".join(deque(iter(lambda: file.read(_SAMPLE_BYTES), b""), 2))
-        return tail[max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1 :].count(b'"') % 2 == 1
-
-    def _open(self, mode: str, **settings: Any) -> IO[Any]:
-        opener: Any = gzip.open if self.is_gzip else open
-        return opener(self.path, mode, **settings)
-
-    def _encoding(self) -> str:
-        with self._open("rb") as file:
-            sample = file.read(_SAMPLE_BYTES)
-        found = chardet.detect(
-            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _WINDOWS + _OLDER
-        )
-        if found["encoding"] is None:
-            raise DataError(
-                f"{self.label} is not text, Parquet or a workbook; "
-                "unpack it if it is compressed, or save it as CSV"
-            )
-        name = codecs.lookup(found["encoding"]).name
-        if name in _UNICODE:
-            return "utf-8" if name == "ascii" else name
-        # Code pages cannot be told apart for certain, so only the commonest is taken on trust.
-        sample = _CURRENCY.sub(b"", sample)
-        if sample.decode(name, "replace") != sample.decode("cp1252", "replace"):
-            raise self._undecodable(name)
-        if _DOS_LETTER.search(sample):
-            raise self._undecodable("cp850")
-        return "cp1252"
-
-    def _undecodable(self, guess: str) -> DataError:
-        usual = "" if guess == "cp1252" else ", or cp1252 if it is from Western European Windows"
-        return DataError(
-            f"cannot tell the encoding of {self.label}; name it, as in --encoding {guess}{usual}"
-        )
-
-
-def _codec(name: str) -> str:
-    try:
-        "".encode(name)
-        codec = codecs.lookup(name).name
-    except LookupError:
-        raise OptionError(f"unknown encoding {name!r}") from None
-    return "utf-8-sig" if codec == "utf-8" else codec
+_DECIMAL_COMMA = re.compile(r"\s*[+-]?[$€£]?[\d.\s]*\d,\d+\s*([%€$£]|[A-Za-z]{1,3})?\s*")
 
 
 class Delimited(Grid):
@@ -120,7 +41,9 @@ class Delimited(Grid):
         if not head:
             next(self._records(self.delimiter), None)  # A fault in the first row has its message.
             raise no_header(file.label, options)
-        super().__init__(file.label, head[0], expected, options)
+        super().__init__(file.label, head, expected, options)
+        self._footer = self._find_footer()
+        self.note_footer([[line] for line in self._footer])
         self.suggests_decimal_comma = self.delimiter == ";" and any(
             _DECIMAL_COMMA.fullmatch(cell) for _, cells in head[1:] for cell in cells
         )
@@ -130,10 +53,10 @@ class Delimited(Grid):
     ) -> tuple[tuple[float, ...], str, list[Record]]:
         """How well a delimiter fits, and the first rows that it gives, from the header down."""
         head: list[Record] = []
-        count = HEAD_ROWS + (self.options.header_line or 0)
+        count = EDGE_ROWS + (self.options.header_line or 0)
         with suppress(_Malformed):
             head.extend(islice(self._records(delimiter), count))
-        header = find_header(head, expected, self.options.header_line)
+        header = find_header(head, expected, self.options)
         if header is None or not head[header][1]:
             return (-1,), delimiter, []
         names, rows = head[header][1], [cells for _, cells in head[header:] if cells]
@@ -141,11 +64,21 @@ class Delimited(Grid):
         merit = (names_found(names, expected), len(names) > 1, regular, len(names))
         return merit, delimiter, head[header:]
 
-    def _records(self, delimiter: str, padded_quotes: bool = True) -> Iterator[Record]:
+    def _find_footer(self) -> list[str]:
+        lines = self.file.last_lines[self.header_line :][-EDGE_ROWS:]
+        # A line with an odd quote may end a field that began above it.
+        start = max((at + 1 for at, line in enumerate(lines) if line.count('"') % 2), default=0)
+        with suppress(csv.Error):
+            rows = [next(csv.reader([line], delimiter=self.delimiter)) for line in lines[start:]]
+            return lines[len(lines) - footer_length(rows, len(self.names), self.options) :]
+        return []
+
+    def _records(
+        self, delimiter: str, padded_quotes: bool = True, footer_lines: int = 0
+    ) -> Iterator[Record]:
         skips_spaces = padded_quotes and self.options.trim and delimiter != " "
-        reader = csv.reader(
-            self.file.lines(), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True
-        )
+        lines = _all_but_last(self.file.lines(), footer_lines)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=skips_spaces, strict=True)
         line = 1
         try:
             for cells in reader:
@@ -162,7 +95,7 @@ class Delimited(Grid):
         # Only where it must does the reader skip spaces, which a kept column would lose.
         padded = re.compile(f'(^|{re.escape(self.delimiter)}) +"')
         padded_quotes = any(' "' in line and padded.search(line) for line in self.file.lines())
-        for line, cells in self._records(self.delimiter, padded_quotes):
+        for line, cells in self._records(self.delimiter, padded_quotes, len(self._footer)):
             if line <= self.header_line:
                 continue
             if len(cells) == width:
@@ -183,14 +116,15 @@ class Delimited(Grid):
             advice += f"if every row ends in {self.delimiter!r}, end the header in one too"
         else:
             advice += "check the header, --delimiter and --header-line"
+        above = f"header on line {self.header_line}" if self.options.header else "first row"
         raise DataError(
             f"{self.label}, line {line}: {len(cells)} field{'s' * (len(cells) != 1)}, but the "
-            f"header on line {self.header_line} has {width}; {advice}"
+            f"{above} has {width}; {advice}"
         )
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         done = 0
-        if self.file.encoding == "utf-8-sig" and not re.search("[\r\n]", "".join(self.names)):
+        if self.file.is_utf8 and not re.search("[\r\n]", "".join(self.names)):
             with suppress(pa.ArrowInvalid):
                 for block in one_ahead(self._regular_blocks()):
                     yield block
@@ -199,11 +133,15 @@ class Delimited(Grid):
         yield from self.blocks_of(islice(self.records(), done, None))
 
     def _regular_blocks(self) -> Iterator[list[pa.Array]]:
-        if self.file.may_end_in_quotes():
-            raise pa.ArrowInvalid("only the strict reader sees that the last quote is left open")
+        if self.file.last_lines[-1].count('"') % 2 or (self._footer and self.file.is_gzip):
+            raise pa.ArrowInvalid("only the strict reader finds where the rows end")
+        stream = pa.input_stream(self.file.path, "gzip" if self.file.is_gzip else None)
+        if self._footer:
+            footer = "".join(self._footer).encode()
+            stream = stream.get_stream(0, os.path.getsize(self.file.path) - len(footer))
         names = [str(position) for position in range(len(self.names))]
         reader = pyarrow.csv.open_csv(
-            pa.input_stream(self.file.path, "gzip" if self.file.is_gzip else None),
+            stream,
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=self.header_line,
@@ -224,6 +162,13 @@ class Delimited(Grid):
 
 class _Malformed(DataError):
     """Text that no row can be made of."""
+
+
+def _all_but_last(lines: Iterator[str], count: int) -> Iterator[str]:
+    waiting = deque(islice(lines, count))
+    for line in lines:
+        waiting.append(line)
+        yield waiting.popleft()
 
 
 def _has_doubtful_quotes(texts: pa.Array) -> bool:

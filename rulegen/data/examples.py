@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data import column_checks, text_values
+from rulegen.data.ambiguity import Ambiguity
+from rulegen.data.bands import band_order
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -55,16 +57,18 @@ class Wishes:
         categorical = {source.find(name, "--categorical") for name in options.categorical}
         ordered = {source.find(name, "--ordered"): each for name, each in options.ordered.items()}
         included = {source.find(name, "--include") for name in options.include}
-        return cls(
-            markers_by_position(source), categorical, ordered, included | categorical | set(ordered)
-        )
+        numbers = {source.find(name, "--number") for name in options.number}
+        if both := numbers & {*categorical, *ordered}:
+            raise OptionError(f"{shown(source.names[min(both)])} cannot be numbers and categories")
+        included |= {*categorical, *ordered, *numbers}
+        return cls(markers_by_position(source), categorical, ordered, included)
 
 
 def candidate(
     source: Source, position: int, wishes: Wishes, rows: NDArray[np.intp] | None
 ) -> Column | str:
     """A column to learn from in the given rows, or the reason to set it aside."""
-    cells, markers = source.column(position), wishes.markers[position]
+    cells, markers = source.labelled(source.column(position), if_all=True), wishes.markers[position]
     if stored_kind(cells.values.type) is None:
         return f"holds {type_name(cells.values.type)}, which rules cannot test"
     screened = position not in wishes.included
@@ -79,6 +83,7 @@ def candidate(
         if screened and _is_near_unique(cells.name, found):
             return _why_unique(cells, found)
         column = _categories(cells, found, markers, order, rows)
+        column = column if categorical else with_bands_in_order(column)
     else:
         is_first = position == 0 and len(source.names) > 2
         if screened and column_checks.is_row_number(found, is_first=is_first):
@@ -87,12 +92,21 @@ def candidate(
         if categorical or _is_factor(cells):
             _limit_categories(cells.name, len(np.unique(column.values)))
             column = replace(column, ordered=False)
+        elif column.kind is Kind.NUMBER:
+            column_checks.note_sentinels(column)
     return column_checks.why_useless(column) or column
 
 
 def _is_factor(cells: Cells) -> bool:
     """Whether a frame calls the values unordered categories."""
     return not cells.untyped and getattr(cells.values.type, "ordered", None) is False
+
+
+def with_bands_in_order(column: Column) -> Column:
+    if column.ordered or not (order := band_order(column.categories)):
+        return column
+    known = tuple(band for band in order if band in column.input.categories)
+    return replace(in_order(column, order), input=replace(column.input, categories=known))
 
 
 def _is_near_unique(name: str, coded: Coded) -> bool:
@@ -166,9 +180,10 @@ def in_order(column: Column, order: Sequence[str]) -> Column:
 
 def _limit_categories(name: str, count: int) -> None:
     if count > MAX_CATEGORIES:
-        raise DataError(
+        raise Ambiguity(
             f"column {shown(name)} has {count:,} categories, above the limit of "
-            f"{MAX_CATEGORIES:,}; leave it out with --ignore"
+            f"{MAX_CATEGORIES:,}; leave it out with --ignore",
+            [("--ignore", name)],
         )
 
 

@@ -18,10 +18,15 @@ from typing import Any
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
-from rulegen.data.delimited import Delimited, TextFile
-from rulegen.data.frames import open_frame, to_arrow
+from rulegen.data.arff import is_arff, read_arff
+from rulegen.data.c45 import read_cases
+from rulegen.data.delimited import Delimited
+from rulegen.data.frames import Frame, open_frame, to_arrow
+from rulegen.data.grids import Grid
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
+from rulegen.data.stat_files import StatFile, stat_format
 from rulegen.data.table import Examples, Table
+from rulegen.data.text_file import TextFile
 from rulegen.data.workbooks import Sheet
 from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
@@ -72,11 +77,13 @@ def note_idle_options(source: Source) -> None:
     takers: dict[str, Any] = {
         "sheet": Sheet,
         "delimiter": Delimited,
-        "encoding": (Delimited, JsonLines),
+        "encoding": (Delimited, JsonLines, Frame),
     }
     for name, kinds in takers.items():
         if getattr(source.options, name) and not isinstance(source, kinds):
             log.warning(f"--{name} has no effect on {source.label}")
+    if not source.options.header and not isinstance(source, Grid):
+        log.warning(f"--no-header has no effect on {source.label}")
 
 
 def rereadable(path: str, stack: ExitStack) -> str:
@@ -104,7 +111,13 @@ def _open_file(path: str, label: str, expected: Sequence[str], options: FileOpti
         return Parquet(path, label, options)
     if magic in _WORKBOOK_MAGIC:
         return Sheet(path, label, expected, options)
+    if form := stat_format(opening):
+        return StatFile(path, label, form, options)
+    if options.header and (cases := read_cases(path, options)):
+        return cases
     text = TextFile(path, label, options)
+    if is_arff(text):
+        return read_arff(text, options)
     start = next((line for line in text.lines() if line.strip()), "").lstrip()
     if re.match(r"(?i)<(\?xml|!doctype|html|table)\b", start):  # Often under the name .xls.
         raise DataError(
@@ -142,12 +155,17 @@ class Parquet(Source):
 
     def column(self, position: int) -> Cells:
         name = self.names[position]
-        return Cells(self, name, self._file.read([name], use_threads=False).column(name))
+        return Cells(self, name, self._file.read([name], use_threads=False).column(0))
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         names, start = [self.names[position] for position in positions], 0
+        # A name brings all the columns that have it.
+        nth = [self.names[:at].count(self.names[at]) for at in positions]
         for batch in self._file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
-            yield len(batch), [Cells(self, name, batch[name], False, start) for name in names]
+            found = map(batch.schema.get_all_field_indices, names)
+            arrays = [batch[sorted(each)[n]] for each, n in zip(found, nth, strict=True)]
+            named = zip(names, arrays, strict=True)
+            yield len(batch), [Cells(self, name, array, False, start) for name, array in named]
             start += len(batch)
 
 

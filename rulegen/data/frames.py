@@ -13,16 +13,19 @@ from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
 
-_LABEL = "the table"
-
 
 class Frame(Source):
     """Columns that `fetch` gives by position, converted only when they are asked for."""
 
     def __init__(
-        self, names: Iterable[Any], n_rows: int, fetch: Callable[[int], Any], options: FileOptions
+        self,
+        names: Iterable[Any],
+        n_rows: int,
+        fetch: Callable[[int], Any],
+        options: FileOptions,
+        label: str = "the table",
     ) -> None:
-        super().__init__(_LABEL, [str(name) for name in names], options)
+        super().__init__(label, [str(name) for name in names], options)
         self.n_rows = n_rows
         self.fetch = fetch
 
@@ -122,6 +125,10 @@ def to_arrow(values: Any) -> tuple[pa.Array | pa.ChunkedArray, bool]:
             return values.to_arrow(), False
         if str(dtype) == "category":
             return _dictionary(getattr(values, "array", values)), False
+        if str(dtype).startswith("interval"):
+            return pa.array(map(text_of, values), pa.string()), False
+        if str(dtype).startswith("period"):
+            values = getattr(values, "array", values).to_timestamp()
         converted = pa.array(values, from_pandas=True)
         is_typed = dtype is not None and str(dtype) != "object"
         if is_typed or pa.types.is_string(converted.type) or _of_one_type(values):
@@ -138,7 +145,7 @@ def _dictionary(categorical: Any) -> pa.Array:
     gaps = codes < 0 if codes.min(initial=0) < 0 else None
     return pa.DictionaryArray.from_arrays(
         pa.array(codes, mask=gaps),
-        pa.array(categorical.categories, from_pandas=True),
+        to_arrow(categorical.categories)[0],
         ordered=categorical.ordered,
         safe=False,
     )

@@ -11,43 +11,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulegen.data import text_values
-from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
+from rulegen.data.layout import Record, is_data, names_found
+from rulegen.data.source import BATCH_ROWS, Cells, Source, listed
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
 from rulegen.phrases import counted
 
 log = logging.getLogger("rulegen")
 
-HEAD_ROWS = 100
 _BATCH_CELLS = 500_000
-
-Record = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
-
-
-def names_found(cells: Iterable[str], expected: Collection[str]) -> int:
-    return len(set(map(name_key, cells)).intersection(map(name_key, expected)))
-
-
-def find_header(head: Sequence[Record], expected: Collection[str], line: int | None) -> int | None:
-    """The index of the header among the first rows: below any title, which is narrower."""
-    if line is not None:
-        return next((index for index, record in enumerate(head) if record[0] == line), None)
-    filled = [[cell for cell in cells if cell.strip()] for _, cells in head]
-    widest = max(map(len, filled), default=0)
-    if not widest:
-        return None
-    wide = next(index for index, cells in enumerate(filled) if 2 * len(cells) > widest)
-    # A row with gaps or repeats may only name groups of columns, or be part of a title.
-    last = wide
-    while last + 1 < len(head) and len(set(filled[last])) < widest and last < wide + 10:
-        last += 1
-
-    def merit(index: int) -> tuple[int, int, int]:
-        found = names_found(filled[index], expected)
-        return found, len(filled[index]) if found else index == wide, -index
-
-    return max(range(last + 1), key=merit)
 
 
 class Grid(Source):
@@ -57,9 +29,20 @@ class Grid(Source):
     lacks_nulls = True
 
     def __init__(
-        self, label: str, header: Record, expected: Collection[str], options: FileOptions
+        self, label: str, head: Sequence[Record], expected: Collection[str], options: FileOptions
     ) -> None:
-        self.header_line, names = header
+        """`head` holds the first rows, from the header down."""
+        line, names = head[0]
+        place = f"{self.line_word} {line}"
+        self.header_line = line if options.header else line - 1
+        if not options.header:
+            names = [f"column{position + 1}" for position in range(len(names))]
+        elif not options.header_line and is_data(names, (row for _, row in head[1:]), expected):
+            raise DataError(
+                f"{label} seems to have no header: {place} holds {listed(names)}, like the rows "
+                f"below; --no-header names the columns column1 to column{len(names)}, and "
+                f"--header-line {line} takes these for names"
+            )
         super().__init__(label, [name.strip() if options.trim else name for name in names], options)
         self.pads_cells = options.trim
         # Skipping a row would shift every later answer. Spreadsheets leave blank rows at the end,
@@ -70,9 +53,13 @@ class Grid(Source):
         self._loaded: dict[int, list[pa.Array]] = {}
         self._header = names
         self._noted_empty = self._noted_header = False
-        if self.header_line > 1 and options.header_line is None:
-            place = f"{self.line_word} {self.header_line}"
-            log.info(f"{label}: the header is on {place} (header_line= chooses another)")
+        if line > 1 and options.header_line is None:
+            first = "header" if options.header else "first row"
+            log.info(f"{label}: the {first} is on {place} (header_line= chooses another)")
+
+    def note_footer(self, rows: Iterable[Sequence[str]]) -> None:
+        if notes := [text for cells in rows if (text := " ".join(cells).strip(" ,;|\t\r\n"))]:
+            log.warning(f"{self.label}: passed over the footer {listed(notes)}")
 
     @abstractmethod
     def records(self) -> Iterator[Record]:

@@ -8,7 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import text_values
-from rulegen.data.column_checks import means_total
+from rulegen.data.ambiguity import Flag, missing_flags
+from rulegen.data.bands import band_order
+from rulegen.data.column_checks import means_total, note_padded
 from rulegen.data.columns import (
     READERS,
     Coded,
@@ -29,6 +31,7 @@ log = logging.getLogger("rulegen")
 _RARE_SHARE = 0.05
 _MANY_VALUES = 10
 _FEW_WORDS = 5
+_MOST_MARKERS = 12
 _WITH_ZONE = r":\d\d.*(Z|UTC|[-+]\d\d(:?\d\d)?)$"
 _WITH_UNIT = (
     r"^([-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*([ \x{a0}]?[%$€£°]\pL?|[ \x{a0}]\pL[\pL/²³]*))$"
@@ -40,6 +43,7 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
 
     Stray text among such values is an error, unless the user calls the column `categorical`.
     """
+    is_number = cells.source.is_called_number(cells.name)
     kind = stored_kind(cells.values.type)
     if kind is None:
         held = type_name(cells.values.type)
@@ -52,7 +56,9 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
             return Coded.of(cells.values)
         return _column(cells.name, kind, values, markers, is_zoned)
     coded = Coded.of(cells.values)
-    if cells.untyped:
+    if is_number:
+        kinds = [Kind.NUMBER]
+    elif cells.untyped:
         kinds = [Kind.NUMBER, Kind.BOOLEAN, Kind.TIMESTAMP]
     elif cells.source.lacks_dates:
         kinds = [Kind.TIMESTAMP]
@@ -82,32 +88,38 @@ def _spelled(
 ) -> Column | None:
     filled = np.flatnonzero(~gaps_among(coded.texts, markers))
     texts, counts = coded.texts.take(filled), coded.counts()[filled]
+    is_number = cells.source.is_called_number(cells.name)
     for kind in kinds:
         reading = READERS[kind](texts, cells.source, learning=True)
         read = ~np.isnan(reading.values)
-        if not read.any() or 2 * counts[read].sum() < counts.sum():
+        if not is_number and (not read.any() or 2 * counts[read].sum() < counts.sum()):
             continue
-        if (
-            kind is Kind.NUMBER
-            and text_values.matching(texts, text_values.LEADING_ZERO)[read].any()
-        ):
-            return None
+        if kind is Kind.NUMBER and not is_number:
+            padded = text_values.matching(texts, text_values.LEADING_ZERO) & read
+            if padded.any():
+                if not categorical:
+                    note_padded(cells.name, texts[int(padded.argmax())].as_py())
+                return None
         if categorical and (reading.doubt or not read.all()):
             return None
         if categorical and kind is Kind.NUMBER and _are_long_codes(reading.values):
             return None
+        settling = [reading.doubt[2] or ("--ignore", cells.name)] if reading.doubt else []
         if not read.all():
-            _weigh_strays(cells, coded, kind, filled[~read], counts, read)
+            if is_number or _are_slips(cells, coded, kind, filled, counts, read):
+                raise _stray(cells, coded, kind, filled[~read], settling)
             return None
         if reading.doubt:
-            raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
+            raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1], settling)
         by_text = np.full(len(coded.texts), np.nan)
         by_text[filled] = reading.values
         is_zoned = kind is Kind.TIMESTAMP and bool(text_values.matching(texts, _WITH_ZONE).any())
         return _column(cells.name, kind, coded.spread(by_text, np.nan), markers, is_zoned)
     if cells.untyped and not categorical and _have_units(texts, counts):
         advice = "remove the unit, or pass --categorical or --ignore for this column"
-        raise coded.error(cells, filled[0], f"is a number with a unit; {advice}")
+        raise coded.error(
+            cells, filled[0], f"is a number with a unit; {advice}", [("--ignore", cells.name)]
+        )
     return None
 
 
@@ -116,31 +128,47 @@ def _are_long_codes(numbers: NDArray[np.float64]) -> bool:
     return bool((np.isfinite(numbers) & (np.abs(numbers) >= EXACT_WHOLE)).any())
 
 
-def _weigh_strays(
+def _are_slips(
     cells: Cells,
     coded: Coded,
     kind: Kind,
-    strays: NDArray[np.intp],
+    filled: NDArray[np.intp],
     counts: NDArray[np.intp],
     read: NDArray[np.bool_],
-) -> None:
-    """Refuse a slip or a marker among values. Categories such as 1, 2, 3 and "more" pass."""
-    noun = "date" if kind is Kind.TIMESTAMP else kind
+) -> bool:
+    """Whether the unread texts are slips or markers, and not categories as in 1, 2 and "more"."""
+    strays = filled[~read]
     if means_total(cells.source.last_row_label) and means_total(coded.texts[strays[0]].as_py()):
         raise coded.error(cells, strays[0], "starts a row of totals; remove the row")
+    if band_order(coded.texts.take(filled).to_pylist()):
+        return False
     rare = counts[~read].sum() <= max(1, _RARE_SHARE * counts.sum()) < counts[read].sum()
     if rare or (read.sum() > _MANY_VALUES and len(strays) <= _FEW_WORDS):
-        raise coded.error(
-            cells,
-            strays[0],
-            f"is not a {noun}, as the rest are; correct it, name it with --missing if it means "
-            "a missing value, or pass --categorical or --ignore for this column",
-        )
+        return True
     others = listed(coded.texts.take(strays[:3]).to_pylist())
     log.warning(
-        f"column {shown(cells.name)} is read as categories: beside {noun}s it holds {others} "
-        "(missing= names the markers of a missing value)"
+        f"column {shown(cells.name)} is read as categories: beside {_noun(kind)}s it holds "
+        f"{others} (missing= names the markers of a missing value)"
     )
+    return False
+
+
+def _stray(
+    cells: Cells, coded: Coded, kind: Kind, strays: NDArray[np.intp], more: Sequence[Flag]
+) -> DataError:
+    markers = list(dict.fromkeys(coded.texts.take(strays).to_pylist()))
+    flags = [*missing_flags(cells.name, markers), *more]
+    return coded.error(
+        cells,
+        strays[0],
+        f"is not a {_noun(kind)}, as the rest are; correct it, name it with --missing if it means "
+        "a missing value, or pass --categorical or --ignore for this column",
+        flags if len(markers) <= _MOST_MARKERS else [("--ignore", cells.name)],
+    )
+
+
+def _noun(kind: Kind) -> str:
+    return "date" if kind is Kind.TIMESTAMP else kind
 
 
 def _have_units(texts: pa.Array, counts: NDArray[np.intp]) -> bool:

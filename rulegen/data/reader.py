@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import examples as roles
+from rulegen.data.ambiguity import Ambiguity, attempt, refuse_ambiguities
 from rulegen.data.column_checks import NearMisses, means_total
 from rulegen.data.columns import declared_column, to_cells
 from rulegen.data.files import open_source
@@ -59,21 +61,24 @@ def read_examples(
         unwanted = {at for name in ignore for at in opened.matches(name, "--ignore")}
         if beside.target in unwanted:
             raise OptionError(f"the target {shown(target)} cannot be ignored")
-        taken = unwanted | set(beside.positions)
-        positions = [
-            opened.find(name) for at, name in enumerate(opened.names) if name and at not in taken
-        ]
+        taken = {opened.names[at] for at in (*unwanted, *beside.positions)} | {""}
+        others = [name for name in dict.fromkeys(opened.names) if name not in taken]
+        located = [attempt(partial(opened.find, name)) for name in others]
+        positions = [at for at in located if isinstance(at, int)]
         n_rows = opened.load([*positions, *beside.positions], as_text=wishes.ordered)
         if task is None and beside.target in wishes.categorical:
             task = Task.CLASSIFICATION
-        labels = inferred_target(
-            opened.column(beside.target),
-            wishes.markers[beside.target],
-            Task(task) if task else None,
-        )
-        rows = roles.rows_to_keep(opened, labels)
-        parts = beside.read(opened, weights, n_rows, rows)
-        found = map_threads(lambda at: roles.candidate(opened, at, wishes, rows), positions, n_rows)
+        cells, markers = opened.column(beside.target), wishes.markers[beside.target]
+        labels = attempt(lambda: inferred_target(cells, markers, Task(task) if task else None))
+        rows = None if isinstance(labels, Ambiguity) else roles.rows_to_keep(opened, labels)
+        parts = attempt(lambda: beside.read(opened, weights, n_rows, rows))
+
+        def read(at: int) -> Column | str | Ambiguity:
+            return attempt(lambda: roles.candidate(opened, at, wishes, rows))
+
+        found = map_threads(read, positions, n_rows)
+        refuse_ambiguities([*located, labels, parts, *found])
+        assert not isinstance(labels, Ambiguity) and not isinstance(parts, Ambiguity)
         named = [(opened.names[at], each) for at, each in zip(positions, found, strict=True)]
         columns = {name: each for name, each in named if isinstance(each, Column)}
         ignored = {name: each for name, each in named if isinstance(each, str)}
@@ -319,4 +324,6 @@ def target_markers(rule_base: RuleBase) -> tuple[str, ...]:
 def _as_wished(column: Column, options: ReadOptions) -> Column:
     if column.name in options.ordered and column.kind is Kind.CATEGORY:
         return roles.in_order(column, options.ordered[column.name])
-    return replace(column, ordered=False) if column.name in options.categorical else column
+    if column.name in options.categorical:
+        return replace(column, ordered=False)
+    return replace(roles.with_bands_in_order(column), input=column.input)

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
+from rulegen.data.ambiguity import Ambiguity, Flag
 from rulegen.errors import DataError, suggestion
 from rulegen.options.reading import FileOptions
 from rulegen.phrases import first_few
@@ -45,9 +47,11 @@ class Cells:
     untyped: bool = False
     first_row: int = 0
 
-    def error(self, row: int, problem: str) -> DataError:
+    def error(self, row: int, problem: str, flags: Sequence[Flag] = ()) -> DataError:
+        """An error at a row, which the `flags` would settle."""
         place = self.source.place(self.first_row + row)
-        return DataError(f"{self.source.label}, {place}, column {shown(self.name)}: {problem}")
+        message = f"{self.source.label}, {place}, column {shown(self.name)}: {problem}"
+        return Ambiguity(message, flags) if flags else DataError(message)
 
 
 class Source(ABC):
@@ -83,18 +87,26 @@ class Source(ABC):
     def column(self, position: int) -> Cells:
         """All the cells of a loaded column."""
 
+    def is_called_number(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.options.number)
+
+    def labelled(self, cells: Cells, *, if_all: bool = False) -> Cells:
+        """The cells with each code as its label, in a format that has value labels."""
+        return cells
+
     def place(self, row: int) -> str:
         """Where a user would look for the row with this index."""
         return f"row {row + 1}"
 
     def find(self, name: str, role: str = "", taken: Collection[str] = ()) -> int:
-        """The position of the one column of this name, for which see `matches`."""
+        """The position of the column of this name, for which see `matches`. Copies are one."""
         found = self.matches(name, role, taken)
-        if len(found) > 1:
+        if len(found) > 1 and not self._copies.issuperset(found[1:]):
             numbers = " and ".join(str(position + 1) for position in found[:2])
-            raise DataError(
+            raise Ambiguity(
                 f"{self.label}: columns {numbers} are both named {shown(name)}; "
-                "rename one, or leave both out with --ignore"
+                "rename one, or leave both out with --ignore",
+                [("--ignore", name)] * (not role),
             )
         return found[0]
 
@@ -112,11 +124,29 @@ class Source(ABC):
         return found
 
     @cached_property
+    def _copies(self) -> set[int]:
+        """The columns that repeat, cell for cell, the first of their name."""
+        groups = [group for key, group in self._positions.items() if key and len(group) > 1]
+        first_of = {at: group[0] for group in groups for at in group[1:]}
+        positions = [at for group in groups for at in group]
+        copies = set(first_of)
+        for _, batch in self.batches(positions):
+            held = {at: cells.values for at, cells in zip(positions, batch, strict=True)}
+            copies = {at for at in copies if _same(held[at], held[first_of[at]])}
+        return copies
+
+    @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
             positions.setdefault(name_key(name), []).append(position)
         return positions
+
+
+def _same(one: pa.Array, other: pa.Array) -> bool:
+    if one.type == other.type and pa.types.is_floating(one.type):
+        return np.array_equal(np.asarray(one), np.asarray(other), equal_nan=True)
+    return one.equals(other)
 
 
 def name_key(name: str) -> str:

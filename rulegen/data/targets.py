@@ -45,6 +45,7 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
         found = inferred(cells, markers)
         is_number = isinstance(found, Column) and found.kind is Kind.NUMBER
         return _amounts(cells, markers, found if isinstance(found, Column) and is_number else None)
+    cells = cells.source.labelled(cells, if_all=True)
     column = inferred(cells, markers, categorical=task is not None)
     if isinstance(column, Coded):
         distinct, rows = len(column.texts), len(column.codes)

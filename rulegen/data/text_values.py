@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rulegen.data.ambiguity import Flag
 from rulegen.data.source import Source
 from rulegen.data.table import pack_microseconds, to_number
 
@@ -29,10 +30,13 @@ _MARKS = {"point": (".", ","), "comma": (",", ".")}
 
 @dataclass(frozen=True)
 class Reading:
-    """Each text's value, NaN if it has none; and the index and fault of a text in doubt."""
+    """Each text's value, NaN if it has none.
+
+    `doubt` has the index of a text in doubt, its fault, and any option that settles it.
+    """
 
     values: NDArray[np.float64]
-    doubt: tuple[int, str] | None = None
+    doubt: tuple[int, str, Flag | None] | None = None
 
 
 def flags(array: pa.Array) -> NDArray[np.bool_]:
@@ -98,9 +102,8 @@ def read_numbers(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
     advice = "say which mark is decimal with --decimal point or --decimal comma"
     if len(proven) == 2:
         odd = min(only.values(), key=np.count_nonzero)
-        return Reading(
-            either, (int(odd.argmax()), f"has another decimal mark than the rest; {advice}")
-        )
+        fault = f"has another decimal mark than the rest; correct it, or {advice}"
+        return Reading(either, (int(odd.argmax()), fault, None))
     likely = "comma" if source.suggests_decimal_comma else "point"
     mark = proven[0] if proven and learning else likely
     two_ways = (point != comma) & ~np.isnan(point) & ~np.isnan(comma)
@@ -111,7 +114,8 @@ def read_numbers(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
             doubtful &= flags(pc.match_substring(texts, _MARKS[mark][1]))
         if doubtful.any():
             at = int(doubtful.argmax())
-            return Reading(either, (at, f"may be {point[at]:g} or {comma[at]:g}; {advice}"))
+            fault = f"may be {point[at]:g} or {comma[at]:g}; {advice}"
+            return Reading(either, (at, fault, ("--decimal", mark)))
     return Reading(np.where(two_ways, point if mark == "point" else comma, either))
 
 
@@ -135,7 +139,6 @@ def read_booleans(texts: pa.Array, source: Source, *, learning: bool) -> Reading
 DAY = 86_400_000_000
 _MICROSECONDS = {"day": DAY, "s": 1_000_000, "ms": 1_000, "us": 1}
 _BEYOND_CALENDAR = 2**59  # In microseconds: far enough to be refused, too near to overflow.
-_ISO_DAY = r"\d{4}-\d\d-\d\d"
 _DAY_FORMATS = {
     r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
     r"\d{4}/\d\d?/\d\d?": ("%Y/%m/%d",),
@@ -147,6 +150,14 @@ _DAY_FORMATS = {
     r"[A-Za-z]{3,9} \d\d?, \d{4}": ("%b %d, %Y", "%B %d, %Y"),
     r"\d\d?/\d\d?/\d\d": ("%d/%m/%y", "%m/%d/%y"),
     r"\d\d?-[A-Za-z]{3}-\d\d": ("%d-%b-%y",),
+    r"\d\d?\.\d\d?\.\d\d": ("%d.%m.%y",),
+    r"\d\d[A-Za-z]{3}\d{4}": ("%d%b%Y",),
+    # A month is its first day.
+    r"(?:19|20)\d\d[-/Mm]\d\d": ("%Y-%m", "%Y/%m", "%YM%m"),
+    r"\d\d?[-/](?:19|20)\d\d": ("%m/%Y", "%m-%Y"),
+    r"[A-Za-z]{3,9}[- /]?\d{4}": ("%b-%Y", "%b %Y", "%B %Y", "%B-%Y", "%b/%Y", "%b%Y"),
+    r"\d{4}[- ][A-Za-z]{3,9}": ("%Y-%b", "%Y %b", "%Y %B", "%Y-%B"),
+    r"[A-Za-z]{3}-\d\d": ("%b-%y",),
 }
 _CLOCK = r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 _MOMENT = re.compile(rf"(.+?)(?:,?[ T]{_CLOCK})?", re.DOTALL | re.ASCII)
@@ -187,6 +198,15 @@ def plain_moments(texts: pa.Array) -> NDArray[np.float64] | None:
 def read_moments(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
     """Dates and timestamps in UTC, as a column holds timestamps."""
     given = source.options.date_format
+    reading = _read_moments(texts, given, learning)
+    if given and learning and np.isnan(reading.values).any():  # The format is another column's.
+        own = _read_moments(texts, (), learning)
+        if not np.isnan(own.values).any():
+            return own
+    return reading
+
+
+def _read_moments(texts: pa.Array, given: tuple[str, ...], learning: bool) -> Reading:
     if not given and (plain := plain_moments(texts)) is not None:
         return Reading(plain)
     values = np.full(len(texts), np.nan)
@@ -203,7 +223,8 @@ def read_moments(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
         two_digit_year = not given and "%y" in forms[0]
         if not doubt and (two_digit_year or len({readings[form] for form in forms}) > 1):
             choices = " or ".join(f"--date-format {form}" for form in forms)
-            doubt = (int(index), f"is an ambiguous date; say how to read it with {choices}")
+            fault = f"is an ambiguous date; say how to read it with {choices}"
+            doubt = (int(index), fault, ("--date-format", forms[0]))
     return Reading(values, doubt)
 
 
@@ -213,10 +234,11 @@ def mostly(reader: Callable[..., Reading], texts: pa.Array, source: Source) -> b
     return 2 * int(np.isnan(values).sum()) < len(values)
 
 
-def _moments(text: str, given: str | None) -> dict[str, float]:
+def _moments(text: str, given: tuple[str, ...]) -> dict[str, float]:
     """The moment that the text spells in each format that fits it."""
-    if given and (whole := _parsed(text, given)):
-        return {given: _microseconds(whole)}
+    for form in given:
+        if whole := _parsed(text, form):
+            return {form: _microseconds(whole)}
     parts = _MOMENT.fullmatch(text)
     with suppress(ValueError, OverflowError):
         if parts:
@@ -232,12 +254,13 @@ def _clock(hour: str, rest: str, half: str | None, zone: str | None) -> time:
 
 
 @lru_cache(maxsize=50_000)
-def _days(text: str, given: str | None) -> tuple[tuple[str, datetime], ...]:
-    if given and (day := _parsed(text, given)):
-        return ((given, day),)
+def _days(text: str, given: tuple[str, ...]) -> tuple[tuple[str, datetime], ...]:
+    for form in given:
+        if day := _parsed(text, form):
+            return ((form, day),)
     forms = next((forms for shape, forms in _DAY_FORMATS.items() if re.fullmatch(shape, text)), ())
-    if given and not re.fullmatch(_ISO_DAY, text):
-        return ()
+    if given:  # Only those that no format could be at odds with.
+        forms = tuple(form for form in forms if not re.search("%y|%d.%m|^%m.%d", form))
     return tuple((form, day) for form in forms if (day := _parsed(text, form)))
 
 

@@ -13,7 +13,8 @@ from xml.etree.ElementTree import ParseError, fromstring
 lazy from python_calamine import CalamineError, CalamineWorkbook
 
 from rulegen.data.frames import text_of
-from rulegen.data.grids import HEAD_ROWS, Grid, Record, find_header, names_found, no_header
+from rulegen.data.grids import Grid, no_header
+from rulegen.data.layout import EDGE_ROWS, Record, find_header, footer_length, names_found
 from rulegen.data.source import Cells, listed, shown
 from rulegen.errors import DataError, suggestion
 from rulegen.options.reading import FileOptions
@@ -39,23 +40,27 @@ class Sheet(Grid):
     ) -> None:
         tables = []
         for name, rows in _sheets(path, label, options.sheet):
-            head = list(islice(_spelled(rows), HEAD_ROWS + (options.header_line or 0)))
-            header = find_header(head, expected, options.header_line)
+            head = list(islice(_spelled(rows), EDGE_ROWS + (options.header_line or 0)))
+            header = find_header(head, expected, options)
             if header is not None:
-                tables.append((names_found(head[header][1], expected), name, head[header], rows))
+                tables.append((names_found(head[header][1], expected), name, head[header:], rows))
         if not tables:
             raise no_header(label, options)
         best = max(table[0] for table in tables)
         fitting = [table[1:] for table in tables if table[0] == best]
-        name, header_row, self._rows = fitting[0]
+        name, head, self._rows = fitting[0]
         if len(fitting) > 1:
             log.warning(f"{label}: reading the sheet {shown(name)} (sheet= chooses another)")
-        super().__init__(label, header_row, expected, options)
+        super().__init__(label, head, expected, options)
+        tail = [cells for _, cells in _spelled(self._rows[self.header_line :][-EDGE_ROWS:])]
+        if length := footer_length(tail, len(self.names), options):
+            self.note_footer(tail[-length:])
+            del self._rows[-length:]
         self._uncalculated = _uncalculated(path, name)
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         for row, position in self._uncalculated:
-            if position in positions and row > self.header_line:
+            if position in positions and self.header_line < row <= len(self._rows):
                 raise DataError(
                     f"{self.label}, row {row}, column {shown(self.names[position])}: the formula "
                     "has no saved result; open the workbook in a spreadsheet and save it again"

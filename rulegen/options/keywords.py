@@ -79,7 +79,9 @@ class _FileOptions(TypedDict, total=False):
     encoding: str | None
     delimiter: str | None
     decimal: Literal["point", "comma"] | None
-    date_format: str | None
+    date_format: str | Iterable[str] | None
+    number: str | Iterable[str] | None
+    header: bool | None
     header_line: int | None
     sheet: str | None
     trim: bool | None

@@ -26,9 +26,13 @@ class FileOptions(Options):
     decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark; the other one may group thousands."
     )
-    date_format: str | None = option(
-        None, "How dates are written, such as %d/%m/%Y.", metavar="FORMAT"
+    date_format: tuple[str, ...] = option(
+        (), "How dates are written, such as %d/%m/%Y.", metavar="FORMAT"
     )
+    number: tuple[str, ...] = option(
+        (), "A column of numbers, even if they look like codes, as 007 does.", metavar="COLUMN"
+    )
+    header: bool = option(True, "Whether a row names the columns. If not, they are column1, ...")
     header_line: int | None = option(
         None, "The line or sheet row that holds the column names.", metavar="N", least=1
     )

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 
@@ -21,12 +22,15 @@ Sides = tuple[Condition | bool, Condition | bool]
 
 @dataclass(frozen=True)
 class Number:
-    """A column that reaches the tree as it is."""
+    """A column that reaches the tree as it is, or with `imputed` for each gap."""
 
     input: Input
+    imputed: Any = None
 
     def sides(self, threshold: float, missing_left: bool) -> Sides:
         name = self.input.name
+        if self.imputed is not None:
+            missing_left = float(np.float32(self.imputed)) <= threshold
         if threshold == np.inf:
             return (True, False) if missing_left else (Missing(name, negated=True), Missing(name))
         bound = float32_bound(threshold)
@@ -57,6 +61,16 @@ class Encoded:
     if_unseen: float | None
     if_missing: tuple[float, ...]
 
+    def filled(self, fill: float) -> Encoded:
+        """The same, with a number for each output that was NaN."""
+        fill = float(np.float32(fill))
+        return replace(
+            self,
+            outputs=np.where(np.isnan(self.outputs), fill, self.outputs),
+            if_unseen=fill if self.if_unseen != self.if_unseen else self.if_unseen,
+            if_missing=tuple(fill if np.isnan(each) else each for each in self.if_missing),
+        )
+
     def sides(self, threshold: float, missing_left: bool) -> Sides:
         def goes_left(output: float) -> bool:
             return missing_left if np.isnan(output) else float(output) <= threshold
@@ -84,30 +98,86 @@ class Encoded:
         return sides if unseen else (sides[1], sides[0])
 
 
-Feature = Number | Encoded
+@dataclass(frozen=True)
+class Indicator:
+    """An imputer's column that is 1 for a gap, and otherwise 0."""
+
+    input: Input
+
+    def sides(self, threshold: float, missing_left: bool) -> Sides:
+        return Missing(self.input.name, negated=True), Missing(self.input.name)
+
+
+Feature = Number | Encoded | Indicator
 
 
 def features_of(step: Any, names: Sequence[str]) -> list[Feature]:
     """The features that a fitted step makes from columns of these names."""
-    if isinstance(step, Pipeline):
-        steps = [each for _, each in step.steps if not _changes_nothing(each)]
-        if len(steps) <= 1:
-            return features_of(steps[0] if steps else None, names)
+    features = _after(step, [Number(Input(name, Kind.NUMBER)) for name in names], names)
+    # An indicator is of the kind that the column has elsewhere.
+    declared = {each.input.name: each.input for each in features if not isinstance(each, Indicator)}
+    return [
+        Indicator(declared.get(each.input.name, each.input))
+        if isinstance(each, Indicator)
+        else each
+        for each in features
+    ]
+
+
+def _after(step: Any, features: Sequence[Feature], names: Sequence[str]) -> list[Feature]:
+    """What a step makes of some features, which it knows by `names`."""
     if _changes_nothing(step):
-        return [Number(Input(name, Kind.NUMBER)) for name in names]
-    if isinstance(step, OneHotEncoder | OrdinalEncoder):
-        return _encoded(step, names)
+        return list(features)
+    if isinstance(step, Pipeline):
+        for _, each in step.steps:
+            features = _after(each, features, names)
+            names = names if _changes_nothing(each) else array_names(len(features))
+        return list(features)
     if isinstance(step, ColumnTransformer) and not step.transformer_weights:
-        return [
-            feature
-            for label, part, columns in step.transformers_
-            if step.output_indices_[label].stop > step.output_indices_[label].start
-            for feature in features_of(part, _selected(columns, names))
-        ]
+        names = input_names(step) if hasattr(step, "feature_names_in_") else names
+        made = []
+        for label, part, columns in step.transformers_:
+            if step.output_indices_[label].stop > step.output_indices_[label].start:
+                chosen = _selected(columns, names)
+                made += _after(part, [features[names.index(name)] for name in chosen], chosen)
+        return made
+    plain = [each for each in features if isinstance(each, Number)]
+    if isinstance(step, SimpleImputer):
+        return _imputed(step, features)
+    if isinstance(step, OneHotEncoder | OrdinalEncoder) and len(plain) == len(features):
+        return _encoded(step, plain)
     raise RuleError(
-        f"rules cannot express this {type(step).__name__}: only a OneHotEncoder or OrdinalEncoder "
-        "may come between a column and the tree, alone or in a ColumnTransformer"
+        f"rules cannot express this {type(step).__name__}: only a SimpleImputer and one "
+        "OneHotEncoder or OrdinalEncoder may come between a column and the tree, alone, in a "
+        "Pipeline or in a ColumnTransformer"
     )
+
+
+def _imputed(imputer: Any, features: Sequence[Feature]) -> list[Feature]:
+    """A gap goes where the value that fills it goes."""
+    if text_of(marker := imputer.missing_values) is not None:
+        if not all(isinstance(each, Number) for each in features):
+            raise RuleError(f"rules cannot impute {marker!r} after an encoder")
+        features = [
+            replace(f, input=replace(f.input, missing=(_marker(marker),))) for f in features
+        ]
+    made: list[Feature] = []
+    for feature, fill in zip(features, imputer.statistics_, strict=True):
+        if text_of(fill) is None:  # The imputer drops a column that had no values.
+            continue
+        if isinstance(feature, Encoded):
+            made.append(feature.filled(fill))
+        else:
+            made.append(replace(feature, imputed=fill) if feature.imputed is None else feature)
+    for at in imputer.indicator_.features_ if imputer.add_indicator else ():
+        if isinstance(features[at], Encoded):
+            raise RuleError("rules cannot express add_indicator after an encoder")
+        made.append(Indicator(features[at].input))
+    return made
+
+
+def _marker(value: Any) -> Value:
+    return value if isinstance(value, str) else float(value)
 
 
 def with_booleans(features: Sequence[Feature], names: Sequence[str]) -> list[Feature]:
@@ -116,12 +186,15 @@ def with_booleans(features: Sequence[Feature], names: Sequence[str]) -> list[Fea
     if (name := min(set(names) - numbers, default=None)) is not None:
         raise RuleError(f"the tree has no plain column {name!r}{suggestion(name, numbers)}")
     as_numbers = np.array([0, 1], np.float32)
-    return [
-        Encoded(Input(each.input.name, Kind.BOOLEAN), (False, True), as_numbers, None, (np.nan,))
-        if each.input.name in names
-        else each
-        for each in features
-    ]
+
+    def boolean(feature: Feature) -> Feature:
+        declared = Input(feature.input.name, Kind.BOOLEAN)
+        if not isinstance(feature, Number):
+            return replace(feature, input=declared)
+        gap = np.nan if feature.imputed is None else float(feature.imputed)
+        return Encoded(declared, (False, True), as_numbers, None, (gap,))
+
+    return [boolean(each) if each.input.name in names else each for each in features]
 
 
 def input_names(fitted: Any) -> list[str]:
@@ -145,21 +218,24 @@ def _selected(columns: Any, names: Sequence[str]) -> list[str]:
     return list(map(str, keys if isinstance(keys[0], str) else np.array(names, object)[keys]))
 
 
-def _encoded(encoder: Any, names: Sequence[str]) -> list[Feature]:
+def _encoded(encoder: Any, columns: Sequence[Number]) -> list[Feature]:
     """Learns the encoding by trying it, which covers dropped and infrequent categories alike."""
-    found = dict(pair for at, name in enumerate(names) for pair in _probe(encoder, at, name))
+    found = dict(pair for at, each in enumerate(columns) for pair in _probe(encoder, at, each))
     width = len(encoder.get_feature_names_out())
     # An output that never varies is one that no tree can have split on.
     constant = Encoded(Input("", Kind.CATEGORY), (), np.zeros(0, np.float32), 0.0, ())
     return [found.get(position, constant) for position in range(width)]
 
 
-def _probe(encoder: Any, at: int, name: str) -> Iterator[tuple[int, Feature]]:
+def _probe(encoder: Any, at: int, source: Number) -> Iterator[tuple[int, Feature]]:
     """The outputs that depend on one column, each with its position."""
     known = encoder.categories_[at].tolist()
     present = [index for index, value in enumerate(known) if text_of(value) is not None]
     gaps = sorted(set(range(len(known))) - set(present))
-    declared, values = _declared(name, [known[index] for index in present])
+    declared, values = _declared(source.input.name, [known[index] for index in present])
+    declared = replace(declared, missing=source.input.missing)
+    if source.imputed is not None:  # If no gap was filled in fitting, the value is an unseen one.
+        gaps += [known.index(source.imputed)] if source.imputed in known else []
     if encoder.handle_unknown != "error":
         is_text = declared.kind is Kind.CATEGORY
         known.append(max(map(str, values), default="") + "?" if is_text else max(values) * 2 + 2.5)

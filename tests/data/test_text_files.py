@@ -55,18 +55,25 @@ def test_variants_give_the_clean_result(file, variant):
     assert table.columns["DEBT"].values.tolist() == EXPECTED["debt"]
 
 
-@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
-def test_an_older_code_page_is_not_taken_for_windows(file, encoding):
-    path = file(with_column(["Köln", "Malmö"] * 9).encode(encoding))
-    with pytest.raises(DataError, match=f"--encoding {encoding}"):
-        learned(path)
-    assert set(contents(learned(path, encoding=encoding))["x"]) == {"Köln", "Malmö"}
+def test_a_few_accents_are_windows_1252(file):
+    cells = ["né à Zürich", "£5"]
+    assert contents(learned(file(with_column(cells).encode("cp1252"))))["x"] == cells
 
 
-def test_a_pound_sign_is_no_polish_letter(file):
-    assert contents(learned(file(with_column(["£5", "£6"]).encode("cp1252"))))["x"] == ["£5", "£6"]
-    with pytest.raises(DataError, match="--encoding cp1250"):
-        learned(file(with_column(["Łomża", "Łuków"]).encode("cp1250")))
+@pytest.mark.parametrize(
+    ("word", "encoding", "shown"), [("Köln", "mac-roman", "Kšln"), ("Москва", "cp1251", "Ìîñêâà")]
+)
+def test_another_code_page_shows_in_the_warning(file, caplog, word, encoding, shown):
+    path = file(with_column([word, "b"]).encode(encoding))
+    assert contents(learned(path, encoding=encoding))["x"] == [word, "b"]
+    assert not caplog.text
+    learned(path)
+    assert f"if {shown!r} looks wrong, give --encoding" in caplog.text
+
+
+def test_a_word_that_does_not_decode_is_shown(file):
+    with pytest.raises(DataError, match=r"has 'K.ln', which is not utf-8.*--encoding"):
+        learned(file(with_column(["Köln", "b"]).encode("cp1252")), encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -88,13 +95,6 @@ def test_an_option_for_another_format_is_named(file, caplog):
     assert ("--sheet has no effect" in caplog.text, "--delimiter" in caplog.text) == (True, False)
 
 
-def test_another_code_page_is_asked_for(file):
-    path = file(with_column(["Москва", "Казань"]).encode("cp1251"))
-    with pytest.raises(DataError, match="--encoding cp1251"):
-        learned(path)
-    assert contents(learned(path, encoding="cp1251"))["x"] == ["Москва", "Казань"]
-
-
 @pytest.mark.parametrize(
     ("text", "message", "remedy", "expected"),
     [
@@ -111,10 +111,10 @@ def test_another_code_page_is_asked_for(file):
             [1, 2, None, 4],
         ),
         (
-            with_column(["1", "2", "3+", "1"]),
+            with_column(["1", "2", "3b", "1"]),
             "--categorical",
             {"categorical": "x"},
-            ["1", "2", "3+", "1"],
+            ["1", "2", "3b", "1"],
         ),
         (
             with_column(['"1,234"', "5"]),

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -116,3 +117,26 @@ def test_a_boolean_column_can_be_tested_as_one():
     assert rulegen.predict(rules, spelt).tolist() == tree.predict(X).tolist()
     with pytest.raises(rulegen.RulegenError, match="did you mean 'owner'"):
         from_tree(tree, booleans=["ownr"])
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize(
+    "for_text",
+    [
+        (SimpleImputer(strategy="most_frequent"), OneHotEncoder(sparse_output=False)),
+        (SimpleImputer(strategy="constant"), OrdinalEncoder()),
+        (OrdinalEncoder(), SimpleImputer()),
+    ],
+)
+@pytest.mark.parametrize("numbers", [{}, {"add_indicator": True}, {"missing_values": -1}])
+def test_a_gap_goes_where_its_imputed_value_goes(output, for_text, numbers):
+    table = people(300, 0, ("red", "green", "blue", "grey", np.nan, "rare"))
+    gaps = np.arange(300) % 7 == 0
+    table["age"] = table["age"].mask(gaps, numbers.get("missing_values", np.nan))
+    y = np.where(gaps, 2, table["colour"].isna() + np.arange(300) % 2)
+    columns = make_column_transformer(
+        (make_pipeline(*for_text), ["colour"]), (SimpleImputer(**numbers), ["age"])
+    )
+    model = make_pipeline(columns, DecisionTreeClassifier(random_state=0))
+    model.set_output(transform=output).fit(table, y)
+    assert rulegen.predict(from_tree(model), table).tolist() == model.predict(table).tolist()

@@ -1,0 +1,100 @@
+"""A file of text, compressed or not."""
+
+import codecs
+import gzip
+import io
+import logging
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import IO, Any
+
+lazy import chardet
+
+from rulegen.data.source import shown
+from rulegen.errors import DataError, OptionError
+from rulegen.options.reading import FileOptions
+
+log = logging.getLogger("rulegen")
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+_SAMPLE_BYTES = 2**20
+# No more code pages than one, since a few words cannot tell them apart.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+class TextFile:
+    def __init__(self, path: str, label: str, options: FileOptions) -> None:
+        self.path, self.label = path, label
+        with open(path, "rb") as file:
+            self.is_gzip = file.read(2) == GZIP_MAGIC
+        self.encoding = _codec(options.encoding or self._detected_encoding())
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding == "utf-8-sig"
+
+    def lines(self) -> Iterator[str]:
+        with self._open("rt", encoding=self.encoding, newline="") as file:
+            try:
+                # A program that adds a byte-order mark may not see that there is one.
+                yield from (line.lstrip("\ufeff") for line in islice(file, 1))
+                yield from file
+            except UnicodeDecodeError as error:
+                word = _word_at(error.object, error.start, self.encoding)
+                raise DataError(
+                    f"{self.label} has {word}, which is not {self.encoding.removesuffix('-sig')}; "
+                    "name its encoding, as in --encoding cp1252 or --encoding cp1251"
+                ) from None
+
+    @cached_property
+    def last_lines(self) -> list[str]:
+        """The lines of the last megabyte or more, of which the first may be cut."""
+        if not self.is_utf8:
+            return list(deque(self.lines(), _SAMPLE_BYTES // 100))
+        with self._open("rb") as file:
+            file.seek(0 if self.is_gzip else max(0, os.path.getsize(self.path) - _SAMPLE_BYTES))
+            tail = b"".join(deque(iter(lambda: file.read(_SAMPLE_BYTES), b""), 2))
+        return io.StringIO(tail.decode(self.encoding, "replace"), newline="").readlines()
+
+    def _open(self, mode: str, **settings: Any) -> IO[Any]:
+        opener: Any = gzip.open if self.is_gzip else open
+        return opener(self.path, mode, **settings)
+
+    def _detected_encoding(self) -> str:
+        with self._open("rb") as file:
+            sample = file.read(_SAMPLE_BYTES)
+        found = chardet.detect(
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=("ascii", *_ENCODINGS)
+        )["encoding"]
+        if found is None:
+            raise DataError(
+                f"{self.label} is not text, nor a table in a known format; "
+                "unpack it if it is compressed, or save it as CSV"
+            )
+        if _codec(found) == "cp1252" and (accent := re.search(rb"[\x80-\xff]", sample)):
+            log.warning(
+                f"{self.label} is not Unicode, and is read as Windows-1252; if "
+                f"{_word_at(sample, accent.start(), found)} looks wrong, give --encoding"
+            )
+        return "utf-8" if found == "ascii" else found
+
+
+def _word_at(content: bytes, at: int, encoding: str) -> str:
+    letters = rb"[A-Za-z\x80-\xff]*"
+    before = re.findall(letters + rb"\Z", content[max(0, at - 20) : at])[0]
+    after = re.findall(letters, content[at : at + 20])[0]
+    return shown((before + after).decode(encoding, "replace"))
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+        codec = codecs.lookup(name).name
+    except LookupError:
+        raise OptionError(f"unknown encoding {name!r}") from None
+    return "utf-8-sig" if codec == "utf-8" else codec
