@@ -1,4 +1,4 @@
-"""Random rule bases, and rows that sit on their thresholds, for property tests."""
+"""Random rule bases and programs, and rows that sit on their thresholds, for property tests."""
 
 import math
 from dataclasses import replace
@@ -8,24 +8,43 @@ from hypothesis import strategies as st
 
 from rulegen.model import (
     ELSE,
+    AnyOf,
+    Arithmetic,
+    Call,
     Comments,
+    Comparison,
+    Constant,
     Evidence,
     Formula,
+    Function,
     Input,
     Interval,
     Kind,
+    Let,
     Member,
     Missing,
+    Negation,
     Origin,
+    Place,
+    Points,
     Range,
     Rule,
     RuleBase,
+    RuleList,
+    Scale,
+    StoredTest,
+    Substring,
     Sum,
     Task,
     Term,
+    tests_in,
 )
+from rulegen.model.conditions import COMPARISONS
 from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.model.kinds import ORDERED_KINDS
+from rulegen.model.linear import as_formula, as_sum
+from rulegen.model.operands import names_in
+from rulegen.model.program import constant_outcomes
 from rulegen.model.validation import unguarded_inputs
 
 # No two differ only by case, which most SQL engines refuse.
@@ -201,6 +220,152 @@ def rule_bases(draw, task=None, kinds=tuple(Kind), linear=True, max_rules=5):
     return draw(st.just(rule_base) | counted(rule_base))
 
 
+LET_NAMES = ["dti", "points", "end", "test", "let", "min", "the band", "IF"]
+SMALL_NUMBERS = [0.0, 1.0, -1.0, 2.0, 2.5, 0.1, -0.75, 30.0]
+MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
+
+
+@st.composite
+def operands(draw, declared, kind, depth=2):
+    """Names, constants and expressions of a kind."""
+    names = [each.name for each in declared if each.kind is kind]
+    shapes = ["name"] * 4 * bool(names) + ["constant"] + ["fill"] * bool(depth)
+    if depth and kind is Kind.NUMBER:
+        shapes += ["+-", "+-", "*/", "*/", "negation", "one", "many", "days"]
+    shape, inner = draw(one_of(shapes)), operands(declared, kind, depth - 1)
+    if shape == "name":
+        return draw(one_of(names))
+    if shape == "constant":
+        return Constant(draw(one_of(SMALL_NUMBERS if kind is Kind.NUMBER else VALUES[kind])))
+    if shape == "fill":
+        return Call(Function.FILL, (draw(inner), draw(inner)))
+    if shape == "negation":
+        return Negation(draw(inner))
+    if shape == "one":
+        return Call(draw(one_of([Function.ABS, Function.FLOOR])), (draw(inner),))
+    if shape == "days":
+        ends = (draw(operands(declared, draw(one_of(MOMENTS)), depth - 1)) for _ in range(2))
+        return Call(Function.DAYS, tuple(ends))
+    several = tuple(draw(st.lists(inner, min_size=2, max_size=3)))
+    if shape == "many":
+        return Call(draw(one_of([Function.MIN, Function.MAX])), several)
+    return Arithmetic(several, "".join(draw(one_of(shape)) for _ in several[1:]))
+
+
+@st.composite
+def subjects(draw, declared, subject):
+    """An operand that reads a name, of the subject's kind."""
+    operand = draw(operands(declared, subject.kind))
+    return operand if names_in(operand) else subject.name
+
+
+@st.composite
+def program_conditions(draw, declared, depth=2):
+    """Conditions of every shape, each as the rule language reads it back."""
+    shape = draw(one_of(["plain", "computed", "comparison", "text", *["or"] * bool(depth)]))
+    subject = draw(one_of(declared))
+    if shape == "or":
+        tests = st.lists(program_conditions(declared, depth - 1), min_size=1, max_size=2).map(tuple)
+        first, *others = draw(st.lists(tests, min_size=2, max_size=3))
+        is_or_missing = isinstance(others[0][0], Missing)  # That has a spelling of its own.
+        return AnyOf((first, *others, *[first] * is_or_missing))
+    if shape == "plain":
+        return draw(conditions(declared, linear=True))
+    operand = draw(subjects(declared, subject))
+    if shape == "comparison":
+        signs = COMPARISONS if subject.kind in ORDERED_KINDS else ["=", "!="]
+        return Comparison(operand, draw(one_of(signs)), draw(subjects(declared, subject)))
+    if shape == "text" and subject.kind is Kind.CATEGORY:
+        text = draw(one_of([*TEXTS, "_", "%", "[a]", " ", "ć", "N"]))
+        return Substring(operand, draw(one_of(Place)), text, draw(st.booleans()))
+    test = draw(conditions([subject], linear=False))
+    if isinstance(test, Range) and subject.kind is Kind.NUMBER:
+        operand = as_sum(operand, as_written=True, takes_constant=False) or operand
+    return replace(test, operand=operand)
+
+
+@st.composite
+def program_rules(draw, names, declared, outcomes):
+    """A rule for each name, with outcomes that are labels or operands in a Formula."""
+    tests = st.lists(program_conditions(declared), min_size=1, max_size=2).map(tuple)
+    found = []
+    for name in names:
+        rule = Rule(
+            name,
+            () if name == ELSE else draw(tests),
+            draw(outcomes),
+            reason=draw(rarely(one_of(PROSE[:-1]), None)),
+            pinned=draw(rarely(st.just(True), False)),
+            comments=draw(comments),
+        )
+        if isinstance(rule.outcome, Formula):
+            linear = replace(rule, outcome=as_formula(rule.outcome.operand, as_written=True))
+            if linear.outcome and not unguarded_inputs(linear):
+                rule = linear
+        found.append(rule)
+    return tuple(found)
+
+
+def outcomes_of(declared, kind):
+    def outcome(operand):
+        is_label = isinstance(operand, Constant) and kind not in MOMENTS
+        return operand.value if is_label else Formula(operand)
+
+    return operands(declared, kind, 1).map(outcome)
+
+
+@st.composite
+def lets(draw, name, declared, kinds):
+    shape, kind = draw(one_of([Formula, RuleList, Points])), draw(one_of(kinds))
+    names = draw(one_of([[], [""], ["", ""], ["a", "", "end"], ["high risk", "7"]]))
+    if shape is Formula:
+        return Let(name, Formula(draw(operands(declared, kind))), draw(comments))
+    if shape is Points:
+        points = one_of([0, 1, -25, 45, 1000])
+        found = Points(draw(points), draw(program_rules(names, declared, points)))
+        return Let(name, found, draw(comments), draw(comments))
+    given = outcomes_of(declared, kind)
+    found = draw(program_rules(names, declared, given | rarely(given, None)))
+    return Let(name, RuleList(found + draw(program_rules([ELSE], declared, given))), draw(comments))
+
+
+@st.composite
+def programs(draw, task=None, kinds=tuple(Kind), computed_labels=True):
+    """Valid rule bases with all of format 2. `computed_labels=False` keeps classes constant."""
+    task = task or draw(one_of(Task))
+    weighted = [*kinds, *(kind for kind in kinds if kind in (Kind.NUMBER, Kind.CATEGORY))]
+    given = tuple(draw(inputs(name, weighted)) for name in draw(some_of(NAMES, 2, 4)))
+    declared, values = list(given), []
+    for name in draw(some_of(LET_NAMES, 1, 3)):
+        values.append(draw(lets(name, tuple(declared), weighted)))
+        declared.append(values[-1].as_input({each.name: each for each in declared}))
+    classes, positive = (), None
+    if task is Task.REGRESSION:
+        outcomes = outcomes_of(declared, Kind.NUMBER)
+    elif computed_labels and draw(st.booleans()):
+        subject = draw(one_of(declared))
+        outcomes = st.just(Formula(subject.name))
+        if subject.kind is not Kind.NUMBER:
+            outcomes |= outcomes_of(declared, subject.kind)
+    else:
+        outcomes = one_of(classes := draw(one_of(CLASS_SETS)))
+        if len(classes) == 2 and isinstance(points := values[-1].definition, Points):
+            scale = Scale(draw(one_of([0.02, 1.0])), 20.0, draw(one_of([20.0, -0.5])))
+            values[-1] = replace(values[-1], definition=replace(points, scale=scale))
+            positive = draw(one_of(classes))
+    names = [*(f"R{number + 1}" for number in range(draw(st.integers(0, 3)))), ELSE]
+    *ordered, default = found = draw(program_rules(names, declared, outcomes))
+    if task is Task.CLASSIFICATION and not classes:
+        classes = tuple(dict.fromkeys(constant_outcomes((r.outcome for r in found), values)))
+    value_of = {each.name: st.none() | one_of(VALUES[each.kind]) for each in declared}
+    row = tuple((each.name, draw(value_of[each.name])) for each in given[1:])
+    expected = (("y", None), (values[0].name, draw(value_of[values[0].name])))
+    tests = draw(rarely(st.just((StoredTest(PROSE[1], row, expected, draw(comments)),)), ()))
+    whole = RuleBase("y", task, given, tuple(ordered), default, classes, positive=positive)
+    whole = replace(whole, lets=tuple(values), tests=tests)
+    return draw(st.just(whole) | counted(whole)) if classes or task is Task.REGRESSION else whole
+
+
 def neighbours(value):
     """A value, and those just either side of it."""
     if isinstance(value, float):
@@ -214,7 +379,7 @@ def neighbours(value):
 
 def telling_values(rule_base, declared):
     """Values of one input that are likely to change which rule fires."""
-    tests = [test for rule in rule_base.rules for test in rule.conditions]
+    tests = [test for rule in rule_base.every_rule for test in tests_in(rule.conditions)]
     own = [test for test in tests if getattr(test, "operand", None) == declared.name]
     named = [v for test in own if isinstance(test, Member) for v in test.values]
     named += [v for test in own if isinstance(test, Range) for v in test.interval.bounds]
@@ -223,18 +388,31 @@ def telling_values(rule_base, declared):
     found = [each for value in named for each in neighbours(value)] + VALUES[declared.kind][:4]
     sums = [test.terms for test in tests if test.terms]
     sums += [rule.terms for rule in rule_base.all_rules]
-    if any(term.input == declared.name for terms in sums for term in terms):
+    is_summed = any(term.input == declared.name for terms in sums for term in terms)
+    if is_summed or (declared.kind is Kind.NUMBER and not rule_base.is_plain_list):
         found = [value for value in found if abs(value) < 1e30]  # Some engines refuse to overflow.
     gaps = {Kind.NUMBER: [math.nan], Kind.CATEGORY: ["", "never seen"]}.get(declared.kind, [])
     return [*found, *gaps, None]
 
 
-def rows_for(rule_base, least=1, most=12):
+def rows_for(rule_base, least=1, most=12, more_numbers=()):
     """Lists of dicts that hold every input: values on thresholds, gaps, NaN and unseen ones."""
-    columns = {each.name: one_of(telling_values(rule_base, each)) for each in rule_base.inputs}
+    columns = {
+        each.name: one_of(
+            [*telling_values(rule_base, each), *more_numbers * (each.kind is Kind.NUMBER)]
+        )
+        for each in rule_base.inputs
+    }
     return st.lists(st.fixed_dictionaries(columns), min_size=least, max_size=most)
 
 
 def rule_bases_with_rows(**options):
     """Pairs of a rule base and rows for it."""
     return rule_bases(**options).flatmap(lambda base: st.tuples(st.just(base), rows_for(base)))
+
+
+def programs_with_rows(more_numbers=(math.inf, -math.inf), **options):
+    """Pairs of a program and rows for it. Not every engine can hold `more_numbers`."""
+    return programs(**options).flatmap(
+        lambda base: st.tuples(st.just(base), rows_for(base, more_numbers=more_numbers))
+    )

@@ -11,9 +11,9 @@ from rulegen.data.reader import read_inputs
 from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base, format_of, load
 from rulegen.model import RuleBase
-from rulegen.model.evidence import probability_table
 from rulegen.options.reading import FileOptions
-from rulegen.scoring.evaluator import fired_rules, outcomes
+from rulegen.options.scoring import PredictOptions
+from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
 lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
@@ -25,7 +25,7 @@ def predict(
     """Each row's label or number. `data` is a path, a frame, an array or a list of dicts.
 
     It may also be a database's URL, with `table` or `query`. A Spark DataFrame is given back as
-    one, with a `prediction` column.
+    one, with a `prediction` column. `value` names a LET to give in place of the outcome.
 
     >>> import rulegen
     >>> rules = rulegen.parse(
@@ -35,25 +35,26 @@ def predict(
     ['high', 'low', 'low']
     """
     rule_base = rules_for(rules, data)
+    if (value := PredictOptions.pick(options).value) is not None:
+        rule_base = rule_base.giving(value)
+    options.pop("value", None)
     if in_database(data, options):
         return predict_in_database(rule_base, data, options)
-    table = read_inputs(data, rule_base, FileOptions.of(options))
+    table = with_named_values(rule_base, read_inputs(data, rule_base, FileOptions.of(options)))
     return outcomes(rule_base, table, fired_rules(rule_base, table))
 
 
 def predict_proba(
     rules: RuleBase | StrPath, data: Any, **options: Unpack[PredictProbaKeywords]
 ) -> NDArray[np.float64]:
-    """The probabilities printed on each row's rule, shape (rows, classes).
+    """The probabilities printed on each row's rule, or a scorecard's; shape (rows, classes).
 
     The columns are in the order of `rules.classes`.
     """
     rule_base = rules_for(rules, data)
     if in_database(data, options):
         return probabilities_in_database(rule_base, data, options)
-    by_rule = np.array(probability_table(rule_base))
-    table = read_inputs(data, rule_base, FileOptions.of(options))
-    return by_rule[fired_rules(rule_base, table)]
+    return probabilities(rule_base, read_inputs(data, rule_base, FileOptions.of(options)))
 
 
 def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleBase:

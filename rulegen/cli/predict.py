@@ -38,6 +38,8 @@ def command(file: str, data: str, output: str | None, force: bool, **options: An
     common.refuse_overwriting(output, database_file(data))
     common.guard_output(output, "table", force)
     rule_base = rules_for(file, data, **common.sql_options(options, file))
+    if (value := PredictOptions.pick(options).value) is not None:
+        rule_base = rule_base.giving(value)
     if in_database(data, options):
         write_predictions(output, rule_base, data, options)
     else:

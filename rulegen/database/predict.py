@@ -31,7 +31,7 @@ def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]
         return _scored_frame(rule_base, data, given)
     batches = _whole(rule_base, data, given)
     if rule_base.task is Task.REGRESSION:
-        return np.concatenate([numbers for _, _, numbers in batches])
+        return np.concatenate([np.asarray(computed[PREDICTION]) for _, _, computed in batches])
     labels = label_array([rule.outcome for rule in rule_base.all_rules])
     return labels[np.concatenate([fired for _, fired, _ in batches])]
 
@@ -79,8 +79,11 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
     def unpacked(batch: Batch) -> Scored:
         passed = [table.cells(*pair) for pair in zip(kept, batch[len(yields) :], strict=True)]
         fired = batch[0].values.cast(pa.int64()).to_numpy()
-        numbers = np.asarray(batch[1].values.cast(pa.float64())) if is_regression else None
-        return [(cells.name, cells.values) for cells in passed], fired, numbers
+        computed = {}
+        if is_regression:  # An engine may give NaN, which is NULL here.
+            numbers = np.asarray(batch[1].values.cast(pa.float64()))
+            computed[PREDICTION] = pa.array(numbers, from_pandas=True)
+        return [(cells.name, cells.values) for cells in passed], fired, computed
 
     batches = scored.batches()
     yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (len(yields) + len(kept))))

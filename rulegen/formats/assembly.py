@@ -6,7 +6,9 @@ from itertools import count
 
 from rulegen.errors import RuleError
 from rulegen.limits import MAX_CLASSES
-from rulegen.model import Formula, Label, Outcome, Rule, RuleBase, Task
+from rulegen.model import Formula, Kind, Label, Let, Outcome, Rule, RuleBase, RuleList, Task
+from rulegen.model.kinds import Declared
+from rulegen.model.program import constant_outcomes, outcome_kind
 from rulegen.model.risk import with_positive_from_origin
 from rulegen.model.validation import label_key, validate
 from rulegen.version import FORMAT_VERSION
@@ -21,13 +23,16 @@ def require_known_format(version: int) -> None:
         )
 
 
-def infer_task(outcomes: Iterable[Outcome]) -> Task:
-    """Regression if there is a formula, or if all are numbers and one has a decimal point.
+def infer_task(outcomes: Iterable[Outcome], known: Declared | None = None) -> Task:
+    """Regression if a number is computed, or if all are numbers and one has a decimal point.
 
     >>> infer_task([2, 7]).name, infer_task([2, 7.5, None]).name
     ('CLASSIFICATION', 'REGRESSION')
     """
-    types = {type(outcome) for outcome in outcomes}
+    types = set()
+    for outcome in outcomes:
+        is_number = outcome_kind(outcome, known or {}) in (Kind.NUMBER, None)
+        types.add(str if isinstance(outcome, Formula) and not is_number else type(outcome))
     is_regression = Formula in types or (float in types and not types & {str, bool})
     return Task.REGRESSION if is_regression else Task.CLASSIFICATION
 
@@ -48,12 +53,13 @@ def assemble(frame: RuleBase, rules: Sequence[Rule]) -> RuleBase:
 
     A rule named "" gets a name from its place, and a label that is new becomes a class.
     """
-    rules = _named(rules)
+    rules, frame = _named(rules), replace(frame, lets=tuple(map(_with_floats, frame.lets)))
     classes = frame.classes
     if frame.task is Task.REGRESSION:
         rules = [_as_estimate(rule) for rule in rules]
     else:
-        classes = distinct_labels([*classes, *(rule.outcome for rule in rules)])
+        given = constant_outcomes((rule.outcome for rule in rules), frame.lets)
+        classes = distinct_labels([*classes, *given])
         spellings = {label_key(label): label for label in classes}
         rules = [_as_class(rule, spellings, len(classes) - len(frame.classes)) for rule in rules]
     rule_base = replace(frame, rules=tuple(rules[:-1]), default=rules[-1], classes=classes)
@@ -76,10 +82,18 @@ def _as_estimate(rule: Rule) -> Rule:
     return replace(rule, outcome=float(rule.outcome)) if type(rule.outcome) is int else rule
 
 
+def _with_floats(let: Let) -> Let:
+    if not isinstance(let.definition, RuleList):
+        return let
+    return replace(let, definition=RuleList(tuple(map(_as_estimate, let.rules))))
+
+
 def _as_class(rule: Rule, spellings: dict[tuple[bool, object], Label], added: int) -> Rule:
     found = rule.evidence
     if found is not None and added > 0:
         counts, shares = found.counts + (0,) * added, found.probabilities + (0.0,) * added
         found = replace(found, counts=counts, probabilities=shares)
-    outcome = spellings.get(label_key(rule.outcome), rule.outcome)
+    outcome = rule.outcome
+    if not isinstance(outcome, Formula):
+        outcome = spellings.get(label_key(outcome), outcome)
     return replace(rule, outcome=outcome, evidence=found)

@@ -3,13 +3,29 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
 from rulegen.errors import RuleError
 from rulegen.formats.assembly import assemble, require_known_format
-from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Origin, Rule, RuleBase, Task, Value
+from rulegen.model import (
+    ELSE,
+    Comments,
+    Evidence,
+    Input,
+    Kind,
+    Let,
+    Origin,
+    Points,
+    Rule,
+    RuleBase,
+    RuleList,
+    Scale,
+    StoredTest,
+    Task,
+    Value,
+)
 from rulegen.model.evidence import split_by_rows
 from rulegen.model.fingerprints import logic_digest
 from rulegen.model.validation import validate
@@ -18,7 +34,7 @@ Json = dict[str, Any]
 
 
 def to_json(rule_base: RuleBase) -> Json:
-    """All of a rule base but its conditions and outcomes. What is empty is left out.
+    """All of a rule base but its conditions, outcomes and expressions. What is empty is left out.
 
     >>> to_json(RuleBase("y", Task.REGRESSION, (), (), Rule(ELSE, (), 1.5)))["task"]
     'regression'
@@ -32,7 +48,9 @@ def to_json(rule_base: RuleBase) -> Json:
         **_comments_json(rule_base.comments),
         closing_comments=list(rule_base.closing_comments),
         inputs=[_input_json(declared) for declared in rule_base.inputs],
+        lets=[_let_json(let, rule_base.declared[let.name].kind) for let in rule_base.lets],
         rules=[_rule_json(rule) for rule in rule_base.all_rules],
+        tests=[_test_json(test) for test in rule_base.tests],
     )
     # FALSE is a class like any other, so it does not count as empty.
     return stored if rule_base.positive is None else stored | {"positive": rule_base.positive}
@@ -44,39 +62,76 @@ def origin_json(origin: Origin) -> Json:
 
 
 @dataclass(frozen=True)
+class LetNotes:
+    """What is stored on a named value, with a hash of the logic that each of its rules had."""
+
+    kind: Kind
+    comments: Comments
+    closing_comments: Comments
+    rules: tuple[Rule, ...]
+    digests: tuple[str, ...]
+    scale: Scale | None
+
+    def restored(self, let: Let) -> Let:
+        definition = let.definition
+        if isinstance(definition, RuleList):
+            definition = RuleList(tuple(_with_notes(let.rules, self.rules, self.digests)))
+        elif isinstance(definition, Points):
+            rules = tuple(_with_notes(let.rules, self.rules, self.digests))
+            definition = Points(definition.start, rules, definition.scale or self.scale)
+        comments = self.comments if let.comments == Comments() else let.comments
+        return Let(let.name, definition, comments, self.closing_comments, let.line)
+
+
+@dataclass(frozen=True)
 class Metadata:
-    """A rule base whose rules have no conditions or outcomes yet, and a hash of what each had."""
+    """A rule base whose rules have no conditions or outcomes yet, and a hash of what each had.
+
+    Its named values and tests stand beside it until there is logic for them.
+    """
 
     frame: RuleBase
     digests: tuple[str, ...]
+    lets: Mapping[str, LetNotes]
+    tests: tuple[StoredTest, ...]
 
-    def complete(self, logic: Sequence[Rule], source: str | None = None) -> RuleBase:
-        """The validated rule base, given the rules as parsed, the ELSE last.
+    def complete(
+        self, logic: Sequence[Rule], source: str | None = None, lets: Sequence[Let] = ()
+    ) -> RuleBase:
+        """The validated rule base, given the rules as parsed, the ELSE last, and the named values.
 
         A parsed rule gets the stored name, reason, pin, comments and evidence of the rule with
         its name. One named "" gets those of the rule with its logic or, if it was edited where it
         stands, of the rule that stood there.
         """
-        stored = self.frame.rules
-        found = [None if index is None else stored[index] for index in self._match(logic[:-1])]
-        rules = [
-            rule if kept is None else _restored(rule, kept)
-            for rule, kept in zip(logic, [*found, self.frame.default], strict=True)
-        ]
-        return assemble(replace(self.frame, source=source), rules)
+        rules = _with_notes(logic, self.frame.all_rules, self.digests)
+        named = (
+            self.lets[let.name].restored(let) if let.name in self.lets else let for let in lets
+        )
+        frame = replace(self.frame, source=source, lets=tuple(named), tests=self.tests)
+        return assemble(frame, rules)
 
-    def _match(self, logic: Sequence[Rule]) -> list[int | None]:
-        by_name = {rule.name: index for index, rule in enumerate(self.frame.rules)}
-        by_digest: dict[str, deque[int]] = defaultdict(deque)
-        for index, digest in enumerate(self.digests[:-1]):
-            by_digest[digest].append(index)
-        places: list[int | None] = []
-        for rule in logic:
-            twins = None if rule.name else by_digest[logic_digest(rule)]
-            places.append(twins.popleft() if twins else by_name.get(rule.name))
-        if not any(rule.name for rule in logic):
-            _pair_gaps(places, len(by_name))
-        return places
+
+def _with_notes(
+    logic: Sequence[Rule], stored: Sequence[Rule], digests: Sequence[str]
+) -> list[Rule]:
+    if logic and stored and logic[-1].name == stored[-1].name == ELSE:
+        return [
+            *_with_notes(logic[:-1], stored[:-1], digests[:-1]),
+            _restored(logic[-1], stored[-1]),
+        ]
+    by_name = {rule.name: index for index, rule in enumerate(stored) if rule.name}
+    by_digest: dict[str, deque[int]] = defaultdict(deque)
+    for index, digest in enumerate(digests):
+        by_digest[digest].append(index)
+    places: list[int | None] = []
+    for rule in logic:
+        alike = None if rule.name else by_digest[logic_digest(rule)]
+        places.append(alike.popleft() if alike else by_name.get(rule.name))
+    if not any(rule.name for rule in logic):
+        _pair_gaps(places, len(stored))
+    pairs = zip(logic, places, strict=True)
+    return [rule if place is None else _restored(rule, stored[place]) for rule, place in pairs]
 
 
 def _pair_gaps(places: list[int | None], n_stored: int) -> None:
@@ -135,12 +190,37 @@ def _comments_json(comments: Comments) -> Json:
     return {"comments": list(comments.above), "remark": comments.beside}
 
 
+def _value_json(value: Value | None) -> Any:
+    """A date or a timestamp goes in a list, to tell it from text."""
+    return [value.isoformat()] if isinstance(value, date) else value
+
+
+def _let_json(let: Let, kind: Kind) -> Json:
+    scale = let.definition.scale if isinstance(let.definition, Points) else None
+    return _without_empties(
+        name=let.name,
+        kind=str(kind),
+        scale=scale and asdict(scale),
+        **_comments_json(let.comments),
+        end=_without_empties(**_comments_json(let.closing_comments)),
+        rules=[_rule_json(rule) for rule in let.rules],
+    )
+
+
+def _test_json(test: StoredTest) -> Json:
+    return _without_empties(
+        name=test.name,
+        given={name: _value_json(value) for name, value in test.given},
+        expected={name: _value_json(value) for name, value in test.expected},
+        **_comments_json(test.comments),
+    )
+
+
 def _input_json(declared: Input) -> Json:
-    markers = [[each.isoformat()] if isinstance(each, date) else each for each in declared.missing]
     return _without_empties(
         name=declared.name,
         kind=str(declared.kind),
-        missing=markers,
+        missing=list(map(_value_json, declared.missing)),
         keeps_blank=declared.keeps_blank,
         categories=list(declared.categories),
         has_unlisted=declared.has_unlisted,
@@ -209,7 +289,36 @@ def _read_whole(whole: Json) -> Metadata:
         _listed(whole, "closing_comments", str),
         positive=whole.get("positive"),
     )
-    return Metadata(frame, tuple(_optional(entry, "logic", str) or "" for entry in entries))
+    lets = {_typed(entry["name"], str): _read_let(entry) for entry in _listed(whole, "lets", dict)}
+    tests = tuple(map(_read_test, _listed(whole, "tests", dict)))
+    return Metadata(frame, _digests(entries), lets, tests)
+
+
+def _digests(entries: Sequence[Json]) -> tuple[str, ...]:
+    return tuple(_optional(entry, "logic", str) or "" for entry in entries)
+
+
+def _read_let(entry: Json) -> LetNotes:
+    rules, scale = _listed(entry, "rules", dict), _optional(entry, "scale", dict)
+    return LetNotes(
+        Kind(entry["kind"]),
+        _read_comments(entry),
+        _read_comments(_optional(entry, "end", dict) or {}),
+        tuple(_read_rule(rule, 0) for rule in rules),
+        _digests(rules),
+        Scale(**{key: _typed(value, float) for key, value in scale.items()}) if scale else None,
+    )
+
+
+def _read_test(entry: Json) -> StoredTest:
+    given, expected = (
+        tuple(
+            (_typed(name, str), None if value is None else _read_value(value))
+            for name, value in (_optional(entry, key, dict) or {}).items()
+        )
+        for key in ("given", "expected")
+    )
+    return StoredTest(_typed(entry["name"], str), given, expected, _read_comments(entry))
 
 
 def read_origin(entry: Json | None) -> Origin | None:
@@ -225,11 +334,10 @@ def _read_comments(entry: Json) -> Comments:
 
 
 def _read_input(entry: Json) -> Input:
-    kind = Kind(entry["kind"])
     return Input(
         _typed(entry["name"], str),
-        kind,
-        tuple(_read_marker(marker, kind) for marker in _optional(entry, "missing", list) or ()),
+        Kind(entry["kind"]),
+        tuple(map(_read_value, _optional(entry, "missing", list) or ())),
         bool(_optional(entry, "keeps_blank", bool)),
         _listed(entry, "categories", str),
         _optional(entry, "cost", float),
@@ -238,10 +346,10 @@ def _read_input(entry: Json) -> Input:
     )
 
 
-def _read_marker(marker: Any, kind: Kind) -> Value:
-    if isinstance(marker, list):
-        return (datetime if kind is Kind.TIMESTAMP else date).fromisoformat(*marker)
-    return marker if isinstance(marker, str | bool) else _typed(marker, float)
+def _read_value(value: Any) -> Value:
+    if isinstance(value, list):
+        return (datetime if "T" in value[0] else date).fromisoformat(*value)
+    return value if isinstance(value, str | bool) else _typed(value, float)
 
 
 def _read_rule(entry: Json, n_classes: int) -> Rule:

@@ -1,11 +1,13 @@
 """A rule base as a table: HTML for a notebook, Markdown for a pull request."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from rulegen.formats.dsl import condition_text, label_text, outcome_text
+from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text
+from rulegen.formats.dsl.printer import scale_text
 from rulegen.formats.templates import environment
-from rulegen.model import ELSE, Rule, RuleBase, Task
+from rulegen.model import ELSE, Formula, Points, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 
 NOTEBOOK_RULES = 100
@@ -52,9 +54,10 @@ def _render(template: str, rule_base: RuleBase, most: int) -> str:
     return _ENVIRONMENT.get_template(template).render(
         target=rule_base.target,
         titles=titles,
-        lines=lines,
+        lines=[*_named_lines(rule_base, [""] * len(titles)), *lines],
         left_out=len(rule_base.all_rules) - len(lines),
-        has_reasons=any(line.reason for line in lines),
+        has_reasons=any(line.reason for line in lines)
+        or any(rule.reason for let in rule_base.lets for rule in let.rules),
     )
 
 
@@ -63,6 +66,21 @@ def _line(rule: Rule, rule_base: RuleBase, figures: list[str]) -> _Line:
     tests = [condition_text(each) for each in rule.conditions]
     conditions = tests if tests or rule.name == ELSE else ["TRUE"]
     return _Line(rule.name, conditions, spell(rule.outcome), figures, rule.reason or "")
+
+
+def _named_lines(rule_base: RuleBase, figures: list[str]) -> Iterator[_Line]:
+    """A line for each expression, start of points and rule of a named value."""
+    for let in rule_base.lets:
+        name, definition = name_text(let.name), let.definition
+        if isinstance(definition, Formula):
+            yield _Line(let.name, ["TRUE"], f"{name} = {outcome_text(definition)}", figures, "")
+        elif isinstance(definition, Points):
+            scale = f" {scale_text(definition.scale)}" if definition.scale else ""
+            yield _Line(let.name, ["TRUE"], f"{name} = {definition.start}{scale}", figures, "")
+        for index, rule in enumerate(let.rules):
+            sign = "+=" if isinstance(definition, Points) else "="
+            gives = f"{name} {sign} {outcome_text(rule.outcome)}"
+            yield replace(_line(rule, rule_base, figures), name=let.rule_name(index), outcome=gives)
 
 
 def _figures(rule: Rule, rule_base: RuleBase) -> list[str]:

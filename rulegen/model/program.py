@@ -7,7 +7,6 @@ from typing import Any
 
 from rulegen.display import DISPLAYS
 from rulegen.errors import RuleError, suggestion
-from rulegen.model.conditions import is_plain
 from rulegen.model.operands import Call, Constant, Formula, Function, Operand, Value, names_in
 from rulegen.model.rules import (
     ELSE,
@@ -127,6 +126,23 @@ def outcome_kind(outcome: Outcome, declared: Mapping[str, Input]) -> Kind | None
     return kind_of(outcome)
 
 
+def constant_outcomes(outcomes: Iterable[Outcome], lets: Iterable[Let]) -> list[Label]:
+    """The labels among outcomes, and those of the named values that they hand on."""
+    unseen = {let.name: let for let in lets}
+    found, waiting = [], list(outcomes)[::-1]
+    while waiting:
+        match waiting.pop():
+            case Formula(str() as name) if name in unseen:
+                waiting += reversed(unseen.pop(name).outcomes)
+            case Formula(Call(Function.FILL, arguments)):
+                waiting += map(Formula, reversed(arguments))
+            case Formula(Constant(str() | int() | float() as label)):
+                found.append(label)
+            case str() | int() | float() as label:
+                found.append(label)
+    return found
+
+
 @dataclass(frozen=True, slots=True)
 class StoredTest:
     """A row and what must come of it. An input left out is missing, as is None.
@@ -176,12 +192,7 @@ class RuleBase:
 
     @cached_property
     def is_plain_list(self) -> bool:
-        """Whether it has no named values, and only such conditions and formulas as are learned."""
-        return not self.lets and all(
-            all(map(is_plain, rule.conditions))
-            and (not isinstance(rule.outcome, Formula) or rule.outcome.sum is not None)
-            for rule in self.all_rules
-        )
+        return not self.lets and all(rule.is_plain for rule in self.all_rules)
 
     @property
     def format_version(self) -> int:

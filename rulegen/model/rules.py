@@ -7,7 +7,7 @@ from enum import StrEnum
 from math import isfinite
 from sys import float_info
 
-from rulegen.model.conditions import Condition
+from rulegen.model.conditions import Condition, is_plain
 from rulegen.model.operands import Formula, Term, Value, names_in
 
 
@@ -159,6 +159,12 @@ class Rule:
         """The inputs and named values that the conditions and the outcome read, each once."""
         tested = [name for condition in self.conditions for name in condition.inputs]
         return tuple(dict.fromkeys([*tested, *self.outcome_inputs]))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only such conditions and formulas as are learned."""
+        is_linear = not isinstance(self.outcome, Formula) or self.outcome.sum is not None
+        return is_linear and all(map(is_plain, self.conditions))
 
     @property
     def outcome_inputs(self) -> tuple[str, ...]:

@@ -113,7 +113,7 @@ def undeclared(name: str, known: Iterable[str]) -> str:
 
 
 def used_too_soon(name: str) -> str:
-    return f"{name!r} is used before its LET; a LET reads only inputs and the LETs above it"
+    return f"{name!r} is used before its LET; a named value can be read only below it"
 
 
 def unguarded_inputs(rule: Rule) -> list[str]:

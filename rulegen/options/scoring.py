@@ -14,6 +14,9 @@ class PredictOptions(Options):
 
     keep: tuple[str, ...] = option((), "A column to pass through.", metavar="COLUMN")
     keep_all: bool = option(False, "Pass every column through.")
+    value: str | None = option(
+        None, "Give this named value in place of the outcome.", metavar="NAME"
+    )
     rule: bool = option(False, "Add the name of the rule that fired.")
     reason: bool = option(False, "Add that rule's reason.")
     probabilities: bool = option(False, "Add the probability of each class.")
@@ -22,6 +25,11 @@ class PredictOptions(Options):
         None, "In CSV, kept formulas get an apostrophe: escape labels too, or keep the exact text."
     )
     json: bool = option(False, "Write JSON.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.value is not None and (self.rule or self.reason or self.probabilities):
+            raise OptionError("rule, reason and probabilities go with the outcome, not with value")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,17 +15,25 @@ from rulegen.data.reader import Batch, read_batches
 from rulegen.data.source import shown
 from rulegen.errors import OptionError
 from rulegen.formats.spreadsheets import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
-from rulegen.model import RuleBase, Task
+from rulegen.model import Kind, Label, RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.progress import Progress, progress
-from rulegen.scoring.evaluator import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
 
 PREDICTION = "prediction"
 
-Scored = tuple[Columns, NDArray[Any], NDArray[Any] | None]
-"""A batch's kept columns, the rule that each row fired, and a regression's numbers."""
+_ARROW_TYPES = {
+    Kind.NUMBER: pa.float64(),
+    Kind.CATEGORY: pa.string(),
+    Kind.BOOLEAN: pa.bool_(),
+    Kind.DATE: pa.date32(),
+    Kind.TIMESTAMP: pa.timestamp("us"),
+}
+
+Scored = tuple[Columns, NDArray[Any], dict[str, pa.Array]]
+"""A batch's kept columns, the rule that each row fired, and the columns computed by row."""
 
 
 def predict_to(
@@ -41,7 +49,8 @@ def predict_to(
     `more` holds further columns to add, each with a value for every rule.
     """
     batches = read_batches(data, rule_base, reading, keep=options.keep, keep_all=options.keep_all)
-    write_scored(output, rule_base, (_score(rule_base, each) for each in batches), options, more)
+    scored = (_score(rule_base, batch, options) for batch in batches)
+    write_scored(output, rule_base, scored, options, more)
 
 
 def write_scored(
@@ -59,6 +68,7 @@ def write_scored(
         raise OptionError(f"--formulas is for CSV and TSV, not {form}")
     if is_delimited and not options.formulas:
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
+        scored = map(_without_formulas, scored)
     arrays = {name: to_arrow(values)[0] for name, values in by_rule.items()}
 
     def completed(bar: Progress, batch: Scored) -> Columns:
@@ -67,10 +77,17 @@ def write_scored(
 
     escape = {"escape": NOT_SHOWN_AS_TEXT, "keep": None, None: CALCULATED}[options.formulas]
     # An answer is never changed unasked.
-    exact = [] if options.formulas else [options.prefix + name for name in arrays]
+    exact = [] if options.formulas else [options.prefix + name for name in (PREDICTION, *arrays)]
     # Rows on stdout may be bound for the same terminal, even through a pager.
     with nullcontext(Progress()) if output in (None, "-") else progress("Scoring", "rows") as bar:
         write_batches(map(partial(completed, bar), scored), output, form, escape, exact)
+
+
+def _without_formulas(batch: Scored) -> Scored:
+    computed = batch[2].get(PREDICTION)
+    if computed is not None and computed.type == pa.string():
+        _refuse_formulas(computed.unique().to_pylist())
+    return batch
 
 
 def _refuse_formulas(values: Iterable[object]) -> None:
@@ -88,30 +105,43 @@ def columns_by_rule(
 ) -> dict[str, list[Any]]:
     """The added columns whose value depends only on the rule that fired."""
     rules, columns = rule_base.all_rules, dict[str, list[Any]]()
-    if rule_base.task is Task.CLASSIFICATION:
+    if rule_base.task is Task.CLASSIFICATION and not rule_base.computes_outcomes:
         columns[PREDICTION] = [rule.outcome for rule in rules]
     if options.rule:
         columns["rule"] = [rule.name for rule in rules]
     if options.reason:
         columns["reason"] = [rule.reason or "" for rule in rules]
     columns.update(more)
-    if options.probabilities:
+    if options.probabilities and not rule_base.scorecard:
         by_class = zip(*probability_table(rule_base), strict=True)
         for label, shares in zip(rule_base.classes, by_class, strict=True):
-            columns[f"probability_{text_of(label)}"] = list(shares)
+            columns[_probability_column(label)] = list(shares)
     return columns
 
 
-def _score(rule_base: RuleBase, batch: Batch) -> Scored:
-    fired = fired_rules(rule_base, batch.table)
-    is_regression = rule_base.task is Task.REGRESSION
-    return batch.kept, fired, outcomes(rule_base, batch.table, fired) if is_regression else None
+def _score(rule_base: RuleBase, batch: Batch, options: PredictOptions) -> Scored:
+    table = with_named_values(rule_base, batch.table)
+    fired, computed = fired_rules(rule_base, table), {}
+    if rule_base.task is Task.REGRESSION or rule_base.computes_outcomes:
+        held_as = _ARROW_TYPES[(*rule_base.outcome_kinds, Kind.NUMBER)[0]]
+        computed[PREDICTION] = pa.array(
+            outcomes(rule_base, table, fired), held_as, from_pandas=True
+        )
+    if options.probabilities and rule_base.scorecard:
+        for label, shares in zip(rule_base.classes, probabilities(rule_base, table).T, strict=True):
+            computed[_probability_column(label)] = pa.array(shares)
+    return batch.kept, fired, computed
+
+
+def _probability_column(label: Label) -> str:
+    return f"probability_{text_of(label)}"
 
 
 def _with_added(batch: Scored, by_rule: Mapping[str, pa.Array], prefix: str) -> Columns:
-    kept, fired, numbers = batch
-    added = {} if numbers is None else {PREDICTION: pa.array(numbers, from_pandas=True)}
+    kept, fired, computed = batch
+    added = {PREDICTION: computed.get(PREDICTION)}  # It comes first, whichever gives it.
     added |= {name: pa.DictionaryArray.from_arrays(fired, each) for name, each in by_rule.items()}
+    added |= computed
     named = {prefix + name: values for name, values in added.items()}
     for name, _ in kept:
         if name in named:

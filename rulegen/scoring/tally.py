@@ -15,6 +15,7 @@ from rulegen.data.source import shown
 from rulegen.data.table import Column, Table, Target
 from rulegen.errors import DataError
 from rulegen.model import Label, RuleBase, Task
+from rulegen.model.pending import not_supported
 from rulegen.scoring.evaluator import fired_rules, outcomes
 
 MAX_GROUPS = 1_000
@@ -63,6 +64,8 @@ def tally_rows(
     left_out: int = 0,
 ) -> Tally:
     """The tally of rows in memory."""
+    if rule_base.task is Task.CLASSIFICATION and rule_base.computes_outcomes:
+        raise not_supported("an outcome that is an input or a named value", "evaluate")
     fired = fired_rules(rule_base, table)
     groups, group_codes = _groups(by) if by else ([None], 0)
     labels: Sequence[Label | None] = [None]

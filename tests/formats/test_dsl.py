@@ -98,10 +98,6 @@ def test_other_spellings_of_a_test(typed, canonical):
     ("marked", "words"),
     [
         ("IF job = ^\u201ca\u201d THEN 1", "curly quote"),
-        ('IF age > 3 ^OR job = "a" THEN 1', "different inputs"),
-        ("IF age < 1 ^OR age > 5 THEN 1", "one rule for each side"),
-        ("IF ok AND age < 9 ^OR age IS MISSING THEN 1", "put brackets"),
-        ("IF age > 1 ^OR debt IS MISSING THEN 1", "different inputs"),
         ("IF ^agee > 3 THEN 1", "did you mean 'age'"),
         ("IF ^income > 3 THEN 1", "INPUT income NUMBER"),
         ("IF ^age-debt > 3 THEN 1", "spaces round the minus"),
@@ -130,7 +126,6 @@ def test_other_spellings_of_a_test(typed, canonical):
         ('IF ^"age" > 3 THEN 1', "backticks"),
         ("IF loan ^amount > 3 THEN 1", "backticks"),
         ("IF NOT ^(age > 3) THEN 1", "opposite test"),
-        ("IF ^age + 1 > 3 THEN 1", "one side"),
         ("IF ok THEN 2 * ^job", "only numbers"),
         ("^IF ok THEN 2 * age", "FILL"),
         ("R1 ^IF ok THEN 1", "colon"),

@@ -65,7 +65,6 @@ def test_sql_that_is_no_bounded_formula_is_refused(sql):
         parse(sql, "sql", "duckdb")
 
 
-@pytest.mark.parametrize("formula", ["MIN(3, 4)", "MIN(MAX(FILL(a, 0), 5), 4)"])
-def test_senseless_bounds_are_refused(formula):
+def test_senseless_bounds_are_refused():
     with pytest.raises(RuleError, match="low"):
-        bounded(formula)
+        bounded("MIN(MAX(FILL(a, 0), 5), 4)")

@@ -1,36 +1,56 @@
 """Conditions and outcomes from the trees of the rule language."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
 from lark import Token
 
-from rulegen.formats.comparisons import Comparisons, Side
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.printer import name_text, quoted
+from rulegen.formats.expressions import ExpressionReader, lone_factor
 from rulegen.formats.parsing import Branch, Source, UnknownInputError
 from rulegen.model import (
+    AnyOf,
     Condition,
+    Formula,
     Input,
     Member,
     Missing,
+    Operand,
+    Place,
     Range,
-    Term,
+    Rule,
+    Substring,
+    Sum,
 )
-from rulegen.model.validation import undeclared
+from rulegen.model.kinds import Declared, described
+from rulegen.model.linear import as_sum
+from rulegen.model.validation import undeclared, unguarded_inputs, used_too_soon
 
-_TWO_RULES = "write one rule for each side"
+_PLACES = {"STARTS": Place.START, "ENDS": Place.END, "CONTAINS": Place.ANYWHERE}
 
 
-class Expressions(Comparisons):
-    """Reads the conditions and outcomes of one text, given its inputs."""
+class Expressions(ExpressionReader):
+    """Reads the logic of one text. `known` grows with each LET, and `named` holds them all."""
 
     _literals: Literals
 
-    def __init__(self, source: Source, inputs: Mapping[str, Input]) -> None:
-        super().__init__(source, Literals(source))
-        self._inputs = inputs
+    def __init__(
+        self, source: Source, known: Declared, named: Container[str] = (), as_written: bool = True
+    ) -> None:
+        super().__init__(source, Literals(source), known, as_written)
+        self._named = named
+
+    def rule(self, test: Branch | None, outcome: Branch) -> Rule:
+        """A rule with no name yet."""
+        rule = Rule("", tuple(self.conditions(test)) if test else (), self.outcome(outcome))
+        if rule.terms and unguarded_inputs(rule):
+            # Unlike format 1's formulas, an expression may be missing.
+            written = self.operand(outcome)
+            if self._as_written or isinstance(written, str):
+                return replace(rule, outcome=Formula(written))
+        return rule
 
     def conditions(self, tree: Branch) -> list[Condition]:
         """The conditions that a test ANDs together."""
@@ -39,64 +59,58 @@ class Expressions(Comparisons):
         return getattr(self, f"_{tree.data}")(*tree.children)
 
     def _either(self, *children: Any) -> list[Condition]:
-        """OR, which joins a test with IS MISSING, or lists of values, on one subject."""
-        branches, first_or = children[::2], children[1]
-        tests: list[Condition] = []
-        absent: list[tuple[Term, ...]] = []
-        for branch in branches:
-            if branch.data == "missing" and branch.children[1] is None:
-                absent.append(self._subject(branch.children[0]).terms)
-            elif len(found := self.conditions(branch)) == 1:
-                tests += found
-            else:
-                problem = "OR cannot join groups of tests; put brackets round a test and its"
-                raise self._error(first_or, f"{problem} OR ... IS MISSING, or {_TWO_RULES}")
-        test = self._union(tests, first_or)
-        if not absent:
-            return [test]
-        if not isinstance(test, Member | Range) or not _names_the_subject(absent, test):
-            raise self._error(first_or, f"OR cannot join tests on different inputs; {_TWO_RULES}")
-        return [replace(test, or_missing=True)]
-
-    def _union(self, tests: list[Condition], where: Token) -> Condition:
-        if len({test.inputs for test in tests}) != 1:
-            raise self._error(where, f"OR cannot join tests on different inputs; {_TWO_RULES}")
-        if len(tests) == 1:
-            return tests[0]
-        sets = [test for test in tests if isinstance(test, Member) and not test.negated]
-        if len(sets) < len(tests):
-            raise self._error(where, f"OR can only add IS MISSING or more values; {_TWO_RULES}")
-        values = tuple(dict.fromkeys(value for each in sets for value in each.values))
-        return Member(sets[0].input, values, or_missing=any(each.or_missing for each in sets))
+        found = AnyOf(tuple(tuple(self.conditions(branch)) for branch in children[::2]))
+        if not all(found.alternatives):
+            raise self._error(children[1], "OR TRUE holds for every row; write IF TRUE alone")
+        if any(len(tests) > 1 for tests in found.alternatives):
+            return [found]
+        tests = [tests[0] for tests in found.alternatives]
+        return [_or_missing(tests) or (not self._as_written and _merged(tests)) or found]
 
     def _between(self, subject: Branch, low: Branch, high: Branch) -> list[Condition]:
-        ends = [Side(end, (self._literals.signed(end),), ()) for end in (low, high)]
-        return [self._compared(self._subject(subject), [(">=", ends[0]), ("<=", ends[1])])]
+        ends = (">=", self._side(low)), ("<=", self._side(high))
+        return self._between_ends(self._side(subject), *ends)
 
     def _membership(self, subject: Branch, no: Token | None, listed: Branch) -> list[Member]:
-        declared = self._one_input(subject)
+        operand = self._subject(subject)
         if not listed.children:
             raise self._error(subject, "IN needs at least one value")
-        values = self._literals.values_for(declared, listed)
-        return [Member(declared.name, values, negated=no is not None)]
+        values = self._literals.values_for(described(operand, self._known), listed)
+        return [Member(operand, values, negated=no is not None)]
+
+    def _substring(self, subject: Branch, no: Token | None, *words: Token) -> list[Condition]:
+        verb, *rest, text = words
+        if rest and rest[0].upper() != "WITH":
+            raise self._error(rest[0], "expected WITH")
+        place, negated = _PLACES[verb.type], no is not None
+        found = Substring(self._subject(subject), place, self._literals.name(text), negated)
+        return [self._valid(found, subject)]
 
     def _missing(self, subject: Branch, no: Token | None, _: Token) -> list[Condition]:
-        return [Missing(self._one_input(subject).name, negated=no is not None)]
+        return [Missing(self._subject(subject), negated=no is not None)]
 
     def _truth(self, subject: Branch, truth: Token) -> list[Condition]:
-        declared = self._one_input(subject)
-        value = self._literals.value_for(declared, self._literals.literal(truth), truth)
-        return [Member(declared.name, (value,))]
+        operand = self._subject(subject)
+        written = self._literals.literal(truth)
+        value = self._literals.value_for(described(operand, self._known), written, truth)
+        return [Member(operand, (value,))]
 
     def _flag(self, no: Token | None, subject: Branch) -> list[Condition]:
-        return self._bare_test(subject, no is None)
+        group = lone_factor(subject)
+        if getattr(group, "data", None) != "group" or subject.children[0]:
+            return self._bare_test(subject, no is None)
+        if no:
+            raise self._error(group, "NOT cannot go before brackets; write the opposite test")
+        return self.conditions(group.children[1])
 
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:
         name = self._literals.name(token)
-        if name in self._inputs:
-            return self._inputs[name]
-        problem = undeclared(name, self._inputs)
-        if "-" in name and all(part in self._inputs for part in name.split("-")):
+        if name in self._known:
+            return self._known[name]
+        if name in self._named:
+            raise self._error(token, used_too_soon(name))
+        problem = undeclared(name, self._known)
+        if "-" in name and all(part in self._known for part in name.split("-")):
             problem = f"{undeclared(name, ())}; to subtract, put spaces round the minus sign"
         elif may_be_text and not problem.endswith("?"):
             problem += f"; if it is text, write {quoted(name)}"
@@ -105,9 +119,35 @@ class Expressions(Comparisons):
         raise UnknownInputError(*self._error(token, problem).args)
 
 
-def _names_the_subject(absent: list[tuple[Term, ...]], test: Member | Range) -> bool:
-    """Whether these IS MISSING tests together say that the test's subject is missing."""
-    terms = test.terms or (Term(1.0, test.input),)
-    return {term.input for each in absent for term in each if term.fill is None} == {
-        term.input for term in terms if term.fill is None
-    }
+def _or_missing(tests: list[Condition]) -> Condition | None:
+    """The one test that is written `test OR its operand IS MISSING`."""
+    match tests:
+        case [Range(or_missing=False) | Member(or_missing=False) as test, Missing(absent, False)]:
+            operand = test.operand
+            if absent == (operand.expanded() if isinstance(operand, Sum) else operand):
+                return replace(test, or_missing=True)
+    return None
+
+
+def _merged(tests: list[Condition]) -> Condition | None:
+    """The one test that format 1 makes of lists of values and IS MISSING, on one subject."""
+    absent = [test.operand for test in tests if isinstance(test, Missing) and not test.negated]
+    others = [test for test in tests if isinstance(test, Range | Member)]
+    if len(absent) + len(others) < len(tests) or len({test.operand for test in others}) != 1:
+        return None
+    found = others[0]
+    if len(others) > 1:
+        sets = [test for test in others if isinstance(test, Member) and not test.negated]
+        if len(sets) < len(others):
+            return None
+        values = tuple(dict.fromkeys(value for each in sets for value in each.values))
+        found = Member(found.operand, values, or_missing=any(each.or_missing for each in sets))
+    if absent and set().union(*map(_needed, absent)) != _needed(found.operand):
+        return None
+    return replace(found, or_missing=True) if absent else found
+
+
+def _needed(operand: Operand) -> set[Operand]:
+    """What is missing just when one of these is."""
+    total = operand if isinstance(operand, Sum) else as_sum(operand, as_written=False)
+    return set(total.unfilled) if total else {operand}

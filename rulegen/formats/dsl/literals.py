@@ -10,8 +10,8 @@ from typing import Any
 
 from lark import Token
 
-from rulegen.formats.comparisons import is_minus
 from rulegen.formats.dsl.printer import ESCAPES
+from rulegen.formats.expressions import is_minus
 from rulegen.formats.parsing import Branch, Node, Source, shortened, too_many_digits
 from rulegen.model import Input, Kind, Value
 from rulegen.model.kinds import value_fault

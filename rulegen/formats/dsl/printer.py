@@ -17,6 +17,7 @@ from rulegen.model import (
     Place,
     Range,
     Rule,
+    Scale,
     Value,
 )
 
@@ -145,6 +146,16 @@ _PRINTER = _DslPrinter(_SPELLINGS, name_text, value_text)
 def operand_text(operand: Operand, space: str = " ") -> str:
     """A name or an expression. `space` goes where a long line may be broken."""
     return _PRINTER.operand(operand).replace(SOFT_SPACE, space)
+
+
+def scale_text(scale: Scale) -> str:
+    """What follows the start of a scorecard's POINTS.
+
+    >>> scale_text(Scale(0.02, 600.0, -20.0))
+    'ODDS 0.02 AT 600 HALVE EVERY 20'
+    """
+    odds, at, every = map(number_text, (scale.odds, scale.at, abs(scale.doubling)))
+    return f"ODDS {odds} AT {at} {'DOUBLE' if scale.doubling > 0 else 'HALVE'} EVERY {every}"
 
 
 def list_text(texts: Iterable[str], space: str = " ") -> str:

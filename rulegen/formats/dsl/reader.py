@@ -3,25 +3,48 @@
 import json
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise, starmap
 from typing import Any
 
 from lark import Token, Tree
 
+from rulegen.errors import suggestion
 from rulegen.formats.assembly import assemble, distinct_labels, infer_task, require_known_format
 from rulegen.formats.comments import CommentQueue
 from rulegen.formats.dsl.expressions import Expressions
 from rulegen.formats.dsl.literals import Literals
+from rulegen.formats.dsl.printer import name_text
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
 from rulegen.formats.parsing import Branch, Node, Source, UnknownInputError, first_token
-from rulegen.model import ELSE, Comments, Evidence, Input, Kind, Label, Origin, Rule, RuleBase, Task
+from rulegen.model import (
+    ELSE,
+    Comments,
+    Evidence,
+    Formula,
+    Input,
+    Kind,
+    Label,
+    Let,
+    Origin,
+    Points,
+    Rule,
+    RuleBase,
+    RuleList,
+    Scale,
+    StoredTest,
+    Task,
+)
+from rulegen.model.kinds import Declared
+from rulegen.model.program import outcome_kind
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
 _MOST_UNKNOWN = 100
 _ONCE = {"target": "PREDICT", "default": "ELSE", "format": "FORMAT", "origin": "ORIGIN"}
+_LETS = ("let", "let_list", "let_points")
 
 Statement = tuple[Branch, Comments]
 
@@ -47,22 +70,33 @@ class _FileReader:
         self._single: dict[str, Statement] = {}
         self._inputs: list[Statement] = []
         self._rules: list[Statement] = []
+        self._logic: list[Branch] = []
+        self._tests: list[Statement] = []
+        pieces = [piece for statement in statements for piece in (statement, *_inner(statement))]
         # Having lark place every node would make the whole reading half as slow again.
-        starts = [*(_opener(each).start_pos for each in statements), len(source.text)]
-        for statement, (start, following) in zip(statements, pairwise(starts), strict=True):
-            self._file(statement, start, ends[bisect_right(ends, following) - 1])
+        starts = [*(_opener(each).start_pos for each in pieces), len(source.text)]
+        self._comments_on = {
+            id(piece): self._comments.take(start, ends[bisect_right(ends, following) - 1])
+            for piece, (start, following) in zip(pieces, pairwise(starts), strict=True)
+            if piece.data not in ("format", "origin")  # Their comments pass to what follows.
+        }
+        for statement in statements:
+            self._file(statement, self._comments_on.get(id(statement), Comments()))
 
-    def _file(self, tree: Branch, start: int, end: int) -> None:
-        """Sort one statement by its kind. Comments on FORMAT and ORIGIN pass to what follows."""
-        comments = Comments()
-        if tree.data not in ("format", "origin"):
-            comments = self._comments.take(start, end)
+    def _file(self, tree: Branch, comments: Comments) -> None:
+        """Sort one statement by its kind."""
+        if tree.data in (*_LETS, "rule", "default"):
+            self._logic.append(tree)
         if tree.data in self._single:
             raise self._source.error(tree, f"there can be only one {_ONCE[tree.data]}")
         if tree.data in _ONCE:
             self._single[tree.data] = (tree, comments)
         elif tree.data == "input":
             self._inputs.append((tree, comments))
+        elif tree.data == "stored_test":
+            self._tests.append((tree, comments))
+        elif tree.data in _LETS:
+            return
         elif "default" in self._single:
             raise self._source.error(tree, "a rule after the ELSE is never tried; move it up")
         else:
@@ -74,14 +108,20 @@ class _FileReader:
         target, head_comments = self._single["target"]
         _, name, stated, positive = target.children
         inputs = tuple(self._input(*statement) for statement in self._inputs)
-        expressions = Expressions(self._source, {each.name: each for each in reversed(inputs)})
-        rules = self._read_rules(expressions)
+        origin = self._origin()
+        has_lets = any(tree.data in _LETS for tree in self._logic)
+        as_written = self._format() > 1 or has_lets or bool(self._tests)
+        lets, rules, known = self._read_logic(inputs, as_written)
         if "default" not in self._single:
-            raise self._source.error_at_end("the rules must end with ELSE and an outcome")
-        rules.append(self._default(*self._single["default"], expressions))
+            problem = "the rules must end with ELSE and an outcome"
+            if self._logic and self._logic[-1].data == "let_list":
+                problem += f"; the last ELSE belongs to LET {name_text(lets[-1].name)}"
+            raise self._source.error_at_end(problem)
+        if not as_written and not _fit_format_1(rules, has_classes=isinstance(stated, Tree)):
+            lets, rules, known = self._read_logic(inputs, as_written=True)
         counted = [tree.children[-1] for tree, _ in (*self._rules, self._single["default"])]
         with self._source.locating(_opener(target).line):
-            task, classes = self._task(stated, rules, counted)
+            task, classes = self._task(stated, rules, counted, known)
             places = {label_key(label): index for index, label in enumerate(classes)}
             frame = RuleBase(
                 self._literals.name(name),
@@ -90,36 +130,105 @@ class _FileReader:
                 (),
                 rules[-1],
                 classes,
-                self._origin(),
+                origin,
                 head_comments,
                 self._comments.rest(),
                 self._source.name,
                 None if positive is None else self._label(positive.children[1]),
+                tuple(lets),
             )
+            results = _results(frame, rules) if self._tests else {}
+            tests = tuple(self._test(*each, frame, results) for each in self._tests)
             rules = [
                 rule if tree is None else replace(rule, evidence=self._evidence(tree, places))
                 for rule, tree in zip(rules, counted, strict=True)
             ]
-            return assemble(frame, rules)
+            return assemble(replace(frame, tests=tests), rules)
 
-    def _read_rules(self, expressions: Expressions) -> list[Rule]:
+    def _read_logic(
+        self, inputs: tuple[Input, ...], as_written: bool
+    ) -> tuple[list[Let], list[Rule], Declared]:
         """Goes on past a rule with an undeclared input, so that `check` can list them."""
+        known = {each.name: each for each in reversed(inputs)}
+        named = {self._literals.name(t.children[1]) for t in self._logic if t.data in _LETS}
+        expressions = Expressions(self._source, known, named, as_written)
+        lets: list[Let] = []
         rules: list[Rule] = []
         unknown: list[UnknownInputError] = []
-        for statement in self._rules:
+        for tree in self._logic:
             try:
-                rules.append(self._rule(*statement, expressions))
+                if tree.data not in _LETS:
+                    rules.append(self._rule(tree, expressions))
+                    continue
+                lets.append(let := self._let(tree, expressions))
+                if let.name in known:
+                    problem = f"{let.name!r} already names an input or a value"
+                    raise self._source.error(tree.children[1], problem)
+                known[let.name] = let.as_input(known)
             except UnknownInputError as error:
                 unknown.append(error)
-                if len(unknown) == _MOST_UNKNOWN:
+                if len(unknown) == _MOST_UNKNOWN or tree.data in _LETS:
                     break
         if unknown:
             unknown[0].later = tuple(unknown[1:])
             raise unknown[0]
-        return rules
+        return lets, rules, known
+
+    def _let(self, tree: Branch, expressions: Expressions) -> Let:
+        keyword, name, sign, *rest = tree.children
+        self._spelt([sign], "=")
+        inner = _inner(tree)
+        closing = self._comments_on[id(inner.pop())] if tree.data == "let_points" else Comments()
+        rules = tuple(self._rule(each, expressions) for each in inner)
+        for counts in filter(None, (each.children[-1] for each in inner)):
+            raise self._source.error(counts, "only the rules of the main list have counts")
+        definition: Formula | RuleList | Points = RuleList(rules)
+        if tree.data == "let":
+            definition = Formula(expressions.operand(rest[0]))
+        elif tree.data == "let_points":
+            scale = rest[2] and self._scale(*rest[2].children)
+            definition = Points(self._literals.signed(rest[1]), rules, scale)
+        comments = self._comments_on[id(tree)]
+        return Let(self._literals.name(name), definition, comments, closing, keyword.line)
+
+    def _scale(self, _: Token, odds: Branch, at: Token, score: Branch, *rest: Any) -> Scale:
+        *words, points = rest
+        self._spelt([at], "at")
+        sign = 1 if self._spelt(words, "double every", "halve every") == "double every" else -1
+        number = self._literals.number
+        return Scale(number(odds), number(score), sign * number(points))
+
+    def _test(
+        self, tree: Branch, comments: Comments, frame: RuleBase, results: Mapping[str, Input | None]
+    ) -> StoredTest:
+        keyword, name, given, _, expected = tree.children
+        return StoredTest(
+            self._literals.name(name),
+            self._bindings(given, frame.inputs_by_name, "an INPUT"),
+            self._bindings(expected, results, "the target or a LET"),
+            comments,
+            keyword.line,
+        )
+
+    def _bindings(
+        self, tree: Branch | None, allowed: Mapping[str, Input | None], noun: str
+    ) -> tuple[tuple[str, Any], ...]:
+        """Names with their values. One that stands for None takes a label of any kind."""
+        found = []
+        for token, sign, value in (each.children for each in (tree.children if tree else ())):
+            if (name := self._literals.name(token)) not in allowed:
+                problem = f"{name!r} is not {noun}{suggestion(name, allowed)}"
+                raise self._source.error(token, problem)
+            if sign.type != "IS":
+                self._spelt([sign], "=")
+            written = None if isinstance(value, Token) else self._literals.signed(value)
+            if written is not None and (declared := allowed[name]):
+                written = self._literals.value_for(declared, written, value)
+            found.append((name, written))
+        return tuple(found)
 
     def _task(
-        self, stated: Any, rules: list[Rule], counted: list[Any]
+        self, stated: Any, rules: list[Rule], counted: list[Any], known: Declared
     ) -> tuple[Task, tuple[Label, ...]]:
         """The task and the classes: those listed, then any that only counts or rules name."""
         if isinstance(stated, Token):
@@ -129,7 +238,7 @@ class _FileReader:
         outcomes = [rule.outcome for rule in rules]
         if stated is None and not tallied:
             has_means = any(_figures(tree, "statistic") for tree in counted)
-            if has_means or infer_task(outcomes) is Task.REGRESSION:
+            if has_means or infer_task(outcomes, known) is Task.REGRESSION:
                 return Task.REGRESSION, ()
         labels = [*starmap(self._as_label, listed), *map(self._label, tallied)]
         return Task.CLASSIFICATION, distinct_labels([*labels, *outcomes])
@@ -169,25 +278,22 @@ class _FileReader:
             for marker, where in self._literals.listed(tree.children[1])
         )
 
-    def _rule(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
-        pinned, label, _, test, outcome, reason, _ = tree.children
-        name = "" if label is None else self._literals.name(label)
-        if name == ELSE:
-            raise self._source.error(label, "only the last rule can be named ELSE")
-        conditions = tuple(expressions.conditions(test))
-        rule = Rule(name, conditions, expressions.outcome(outcome), line=_opener(tree).line)
-        return self._annotated(rule, pinned, reason, comments)
-
-    def _default(self, tree: Branch, comments: Comments, expressions: Expressions) -> Rule:
-        pinned, _, outcome, reason, _ = tree.children
-        rule = Rule(ELSE, (), expressions.outcome(outcome), line=_opener(tree).line)
-        return self._annotated(rule, pinned, reason, comments)
-
-    def _annotated(
-        self, rule: Rule, pinned: Token | None, reason: Token | None, comments: Comments
-    ) -> Rule:
-        because = None if reason is None else self._literals.name(reason)
-        return replace(rule, pinned=pinned is not None, reason=because, comments=comments)
+    def _rule(self, tree: Branch, expressions: Expressions) -> Rule:
+        if tree.data == "default":
+            (pinned, _, outcome, reason, _), name, test = tree.children, ELSE, None
+        else:
+            pinned, label, _, test, outcome, reason, _ = tree.children
+            name = "" if label is None else self._literals.name(label)
+            if name == ELSE:
+                raise self._source.error(label, "only the last rule can be named ELSE")
+        return replace(
+            expressions.rule(test, outcome),
+            name=name,
+            reason=None if reason is None else self._literals.name(reason),
+            pinned=pinned is not None,
+            comments=self._comments_on[id(tree)],
+            line=_opener(tree).line,
+        )
 
     def _evidence(self, tree: Branch, places: dict[tuple[bool, object], int]) -> Evidence:
         rows, noun, *figures = tree.children
@@ -216,17 +322,21 @@ class _FileReader:
         )
 
     def _spelt(self, words: list[Any], *choices: str) -> str:
-        """Words inside counts are not keywords, so that they stay free as names."""
+        """Words inside counts and odds are not keywords, so that they stay free as names."""
         phrase = " ".join(words).lower()
         if phrase not in choices:
             raise self._source.error(words[0], f"expected {' or '.join(map(repr, choices))}")
         return phrase
 
+    def _format(self) -> int:
+        if "format" not in self._single:
+            return 1
+        number = self._single["format"][0].children[1]
+        with self._source.locating(number.line):
+            require_known_format(version := self._literals.count(number))
+        return version
+
     def _origin(self) -> Origin | None:
-        if "format" in self._single:
-            number = self._single["format"][0].children[1]
-            with self._source.locating(number.line):
-                require_known_format(self._literals.count(number))
         if "origin" not in self._single:
             return None
         token = self._single["origin"][0].children[1]
@@ -235,6 +345,26 @@ class _FileReader:
         except KeyError, RecursionError, TypeError, ValueError:
             problem = 'expected JSON on one line, such as {"rulegen": "0.1.0"}'
             raise self._source.error(token, problem) from None
+
+
+def _inner(statement: Branch) -> list[Any]:
+    """The rules of a LET, and any END."""
+    children = statement.children if statement.data in _LETS else ()
+    return [each for each in children if getattr(each, "data", "") in ("rule", "default", "end")]
+
+
+def _results(frame: RuleBase, rules: list[Rule]) -> dict[str, Input | None]:
+    """What a test can expect, each with the input whose kind its value takes."""
+    results: dict[str, Input | None] = {let.name: frame.declared[let.name] for let in frame.lets}
+    kind = next(filter(None, (outcome_kind(r.outcome, frame.declared) for r in rules)), None)
+    is_moment = kind is Kind.DATE or kind is Kind.TIMESTAMP
+    results[frame.target] = Input(frame.target, kind) if kind and is_moment else None
+    return results
+
+
+def _fit_format_1(rules: list[Rule], has_classes: bool) -> bool:
+    computes = any(isinstance(rule.outcome, Formula) for rule in rules)
+    return all(rule.is_plain for rule in rules) and not (has_classes and computes)
 
 
 def _opener(statement: Branch) -> Any:

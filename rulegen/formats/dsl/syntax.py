@@ -8,6 +8,11 @@ from rulegen.limits import MAX_COLUMNS, MAX_RULES
 
 _KINDS = "NUMBER, CATEGORY, BOOLEAN, DATE or TIMESTAMP"
 _WORDS = {
+    "BEFORE_POINTS": "",
+    "CONTAINS": "",
+    "ENDS": "",
+    "FUNCTION": "",
+    "STARTS": "",
     "COMPARISON": "a comparison",
     "ELLIPSIS": "",
     "FINGERPRINT": "a fingerprint",
@@ -18,7 +23,7 @@ _WORDS = {
     "POSITIVE": "",
     "QUOTED_NAME": "a name",
     "SIGN": "",
-    "STAR": "",
+    "TIMES": "",
     "TEXT": "text in quotes",
     "TRUTH": "TRUE/FALSE",
     "WORD": "a name",
@@ -27,7 +32,6 @@ _WORDS = {
     "\u2013": "it is a dash; type a plain minus sign",
     "\u200b": "it is an invisible space; delete it",
     "%": "write a share as a plain number, such as 0.3",
-    "/": "a date reads 2026-01-31, a comment starts with #, and a sum cannot divide",
     ";": "a statement needs nothing at its end",
 }
 
@@ -42,16 +46,29 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
         return "there is no ELSE IF; rules are tried in order, so start a new rule with IF"
     if token.type == "COMPARISON" and before == "COMPARISON":
         return "a comparison is one of <, <=, >, >=, = and !="
-    if token.type == "LPAR" and before == "NOT" and "WORD" in fitting:
-        return "NOT cannot go before brackets; write the opposite test"
+    if token.type == "LPAR" and before == "WORD" and "TIMES" in fitting:
+        return "the functions are ABS, DAYS, FILL, FLOOR, MAX and MIN"
+    if token == "/" and ("PREDICT" in fitting or before == "TIMES"):
+        return "a comment starts with #"
     if token.type == "IN" and before == "WORD" and "THEN" in fitting:
         return "NOT goes after the input's name, as in job NOT IN (...)"
-    if token == "=" and before == "WORD" and "ELSE" in fitting:
+    if token == "=" and before == "WORD" and "BECAUSE" in fitting:
         return "only the outcome follows THEN, without the target's name"
+    if token.type == "COMPARISON" and "TIMES" in fitting:
+        return "a test has no value; name one with LET x = IF test THEN TRUE ELSE FALSE"
     if token == "-" and "PREDICT" in fitting:
         return "a comment starts with #"
     if previous and before == "TEXT" and previous.end_pos == token.start_pos and token.isalnum():
         return "a quote is left open earlier on this line"
+    if before == "TEST" and fitting == {"COLON", "TEXT"}:
+        return 'a test reads TEST "its name": input = value EXPECT target = value'
+    if before == "END" and fitting == {"COLON"}:
+        return "END closes a block such as LET risk = POINTS 0, and none is open"
+    if before == "LET" and fitting == {"COLON"}:
+        return "a list of rules in a LET ends with ELSE, and POINTS with END"
+    if {"IF", "PINNED"} <= fitting and fitting.isdisjoint({"PREDICT", "TEXT"}):
+        closing = "ELSE of this LET" if "ELSE" in fitting else "END of these POINTS"
+        return f"expected the next rule, or the {closing}"
     if "QUOTED_NAME" in fitting:
         return _name_hint(token, fitting)
     if "CATEGORY" in fitting:
@@ -62,7 +79,7 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
     if token.type == before == "WORD" and "COMPARISON" in fitting and "THEN" in fitting:
         return "expected a comparison, IN, IS, AND or THEN; a name with spaces goes in backticks"
     if fitting == {"COLON"}:
-        return "a statement starts with PREDICT, INPUT, IF, ELSE or a rule's name and a colon"
+        return "expected PREDICT, INPUT, LET, IF, ELSE, TEST, or a colon after a rule's name"
     return None
 
 

@@ -1,6 +1,7 @@
 """A rule base as a .rules file."""
 
 import json
+from typing import assert_never
 
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import (
@@ -8,15 +9,29 @@ from rulegen.formats.dsl.printer import (
     list_text,
     name_text,
     number_text,
+    operand_text,
     outcome_text,
     quoted,
     rule_clauses,
+    scale_text,
     value_text,
 )
 from rulegen.formats.metadata import origin_json
 from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
 from rulegen.formats.templates import environment
-from rulegen.model import Evidence, Input, Rule, RuleBase, Task
+from rulegen.model import (
+    Evidence,
+    Formula,
+    Input,
+    Let,
+    Points,
+    Rule,
+    RuleBase,
+    RuleList,
+    StoredTest,
+    Task,
+    Value,
+)
 from rulegen.model.evidence import split_by_rows
 
 _INDENT = " " * 4
@@ -51,19 +66,53 @@ def _declaration(declared: Input) -> str:
     return wrap(SOFT_SPACE.join(parts), _INDENT)
 
 
-def _logic(rule: Rule, task: Task) -> str:
+def _logic(rule: Rule, owner: RuleBase | Let, margin: str) -> str:
     """A rule on one line if it fits, or else one clause to a line."""
-    if task is Task.REGRESSION:
-        outcome = outcome_text(rule.outcome, SOFT_SPACE)
-    else:
+    if isinstance(owner, Let) and isinstance(owner.definition, Points):
+        outcome = f"{rule.outcome:+}"
+    elif (
+        isinstance(owner, RuleBase)
+        and owner.task is Task.CLASSIFICATION
+        and not rule.outcome_inputs
+    ):
         outcome = label_text(rule.outcome)
+    else:
+        outcome = outcome_text(rule.outcome, SOFT_SPACE)
     first, *others = rule_clauses(rule, outcome, SOFT_SPACE)
-    if rule.pinned:
-        first = f"PINNED {first}"
+    first = f"{margin}PINNED {first}" if rule.pinned else margin + first
     if len(whole := " ".join([first, *others])) <= WIDTH:
         return unwrapped(whole)
-    lines = [first, *(_INDENT + clause for clause in others)]
-    return "\n".join(wrap(line, _INDENT * 2) for line in lines)
+    lines = [first, *(margin + _INDENT + clause for clause in others)]
+    return "\n".join(wrap(line, margin + _INDENT * 2) for line in lines)
+
+
+def _opening(let: Let) -> str:
+    """All of a LET but its rules and its END."""
+    text = f"LET {name_text(let.name)} ="
+    match let.definition:
+        case Formula(operand):
+            return wrap(f"{text} {operand_text(operand, SOFT_SPACE)}", _INDENT)
+        case RuleList():
+            return text
+        case Points(start, _, scale):
+            return f"{text} POINTS {start}" + (f" {scale_text(scale)}" if scale else "")
+        case _:
+            assert_never(let.definition)
+
+
+def _stored_test(test: StoredTest) -> str:
+    given, expected = (
+        f",{SOFT_SPACE}".join(
+            f"{name_text(name)} = {_tested_value(value)}" for name, value in pairs
+        )
+        for pairs in (test.given, test.expected)
+    )
+    opening = f"TEST {quoted(test.name)}:" + (SOFT_SPACE + given if given else "")
+    return f"{wrap(opening, _INDENT * 2)}\n{wrap(f'{_INDENT}EXPECT {expected}', _INDENT * 2)}"
+
+
+def _tested_value(value: Value | None) -> str:
+    return str(value) if type(value) is int else value_text(value)
 
 
 def _counts(found: Evidence, labels: list[str]) -> str:
@@ -85,6 +134,9 @@ _ENVIRONMENT = environment(
     counts=_counts,
     declaration=_declaration,
     logic=_logic,
+    is_points=lambda let: isinstance(let.definition, Points),
+    opening=_opening,
+    stored_test=_stored_test,
     origin=lambda origin: json.dumps(origin_json(origin)),
     quoted=quoted,
     target=_target,

@@ -9,8 +9,8 @@ from typing import Any
 from lark import Token
 
 from rulegen.errors import suggestion
-from rulegen.formats.comparisons import Comparisons
 from rulegen.formats.dsl.literals import Literals
+from rulegen.formats.expressions import ExpressionReader, lone_factor
 from rulegen.formats.parsing import Branch, Node, Source
 from rulegen.model import (
     ColumnCondition,
@@ -20,11 +20,15 @@ from rulegen.model import (
     Kind,
     Member,
     Missing,
+    Operand,
     Outcome,
     Range,
     Value,
 )
+from rulegen.model.conditions import is_plain
 from rulegen.model.kinds import value_fault
+
+_NOT_PLAIN = "here rulegen reads only inputs and sums of them, compared with constants"
 
 
 class PythonLiterals(Literals):
@@ -55,27 +59,37 @@ class PythonLiterals(Literals):
             raise self._source.error(where, "there is no such date") from None
 
 
-class Expressions(Comparisons):
+class Expressions(ExpressionReader):
     """Reads the tests and outcomes of one module, given the input that each variable holds."""
 
     _literals: PythonLiterals
 
     def __init__(self, source: Source, variables: Mapping[str, Input]) -> None:
-        super().__init__(source, PythonLiterals(source))
+        known = {declared.name: declared for declared in variables.values()}
+        super().__init__(source, PythonLiterals(source), known, as_written=False)
         self._variables = variables
-        self._kinds = {declared.name: declared.kind for declared in variables.values()}
 
     def outcome(self, tree: Branch) -> Outcome:
         found = super().outcome(tree)
-        if tree.data == "bounded":
-            if (function := tree.children[0]) in self._variables:
-                raise self._error(function, f"a variable hides the function {function}; rename it")
-            return found
+        if isinstance(found, Formula) and found.sum is None:
+            raise self._error(tree, _NOT_PLAIN)
+        while getattr(call := lone_factor(tree), "data", None) == "call":
+            tree = call.children[1]
         # Python adds from the left, and a formula starts with its constant.
-        for product in tree.children[7::3] if isinstance(found, Formula) else ():
+        for product in tree.children[7::3]:
             if len(product.children) == 1 and getattr(product.children[0], "type", "") == "NUMERAL":
                 raise self._error(product, "write the constant first in a formula")
         return found
+
+    def _call(self, name: Any, *trees: Branch) -> Operand:
+        if name in self._variables:
+            raise self._error(name, f"a variable hides the function {name}; rename it")
+        return super()._call(name, *trees)
+
+    def _one_input(self, tree: Branch) -> Input:
+        if not isinstance(operand := self._subject(tree), str):
+            raise self._error(tree, "this test takes one input, not a sum")
+        return self._known[operand]
 
     def conditions(self, tree: Branch) -> tuple[Condition, ...]:
         """The conditions of an `if`. Brackets that only spread it over lines group nothing."""
@@ -92,6 +106,8 @@ class Expressions(Comparisons):
             return [self._either(tree.children[::2], tree.children[1], guarded)]
         found = getattr(self, f"_{tree.data}")(*tree.children)
         for condition in found:
+            if not is_plain(condition):
+                raise self._error(tree, _NOT_PLAIN)
             is_of_dates = isinstance(condition, Range) and isinstance(
                 condition.interval.bounds[0], date
             )
@@ -117,7 +133,7 @@ class Expressions(Comparisons):
             return found
         first, second = found
         if isinstance(second, Range) and first == Missing(second.operand, negated=True):
-            return found if self._kinds[second.input] is Kind.NUMBER else [second]
+            return found if self._known[second.input].kind is Kind.NUMBER else [second]
         if isinstance(first, Member) and second == Missing(first.input, negated=True):
             return [replace(first, or_missing=False)]
         return found
@@ -139,8 +155,8 @@ class Expressions(Comparisons):
         raise self._error(where, problem)
 
     def _comparison(self, *children: Any) -> list[Condition]:
-        (found,) = super()._comparison(*children)
-        return [replace(found, or_missing=found.negated) if isinstance(found, Member) else found]
+        found = super()._comparison(*children)
+        return [replace(t, or_missing=t.negated) if isinstance(t, Member) else t for t in found]
 
     def _membership(self, subject: Branch, no: Token | None, listed: Branch) -> list[Member]:
         declared = self._one_input(subject)
