@@ -112,6 +112,7 @@ class _TargetOptions(TypedDict, total=False):
 class _PredictOptions(TypedDict, total=False):
     keep: str | Iterable[str] | None
     keep_all: bool | None
+    value: str | None
     rule: bool | None
     reason: bool | None
     probabilities: bool | None
