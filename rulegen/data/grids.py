@@ -67,9 +67,7 @@ class Grid(Source):
 
     def blocks(self) -> Iterator[list[pa.Array]]:
         """The same rows as an array of text for each column."""
-        return self.blocks_of(self.records())
-
-    def blocks_of(self, records: Iterator[Record]) -> Iterator[list[pa.Array]]:
+        records = self.records()
         size = min(BATCH_ROWS, max(1000, _BATCH_CELLS // len(self.names)))
         while rows := [cells for _, cells in islice(records, size)]:
             yield [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]

@@ -2,16 +2,16 @@
 
 import codecs
 import gzip
-import io
 import logging
 import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
 
+import pyarrow as pa
 lazy import chardet
 
 from rulegen.data.source import shown
@@ -51,15 +51,42 @@ class TextFile:
                     "name its encoding, as in --encoding cp1252 or --encoding cp1251"
                 ) from None
 
-    @cached_property
-    def last_lines(self) -> list[str]:
-        """The lines of the last megabyte or more, of which the first may be cut."""
-        if not self.is_utf8:
-            return list(deque(self.lines(), _SAMPLE_BYTES // 100))
-        with self._open("rb") as file:
-            file.seek(0 if self.is_gzip else max(0, os.path.getsize(self.path) - _SAMPLE_BYTES))
-            tail = b"".join(deque(iter(lambda: file.read(_SAMPLE_BYTES), b""), 2))
-        return io.StringIO(tail.decode(self.encoding, "replace"), newline="").readlines()
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Where text proves faulty, `lines` has the message."""
+        try:
+            yield
+        except UnicodeError, pa.ArrowInvalid:
+            deque(self.lines(), 0)
+            raise
+
+    def texts(self, size: int, left_out: int = 0) -> Iterator[bytes]:
+        """The file in UTF-8, in whole lines of about this size, but for its last bytes."""
+        rest = b""
+        for at, piece in enumerate(self._pieces(size)):
+            text = rest + piece if at else re.sub(rb"\A(\xef\xbb\xbf)+", b"", piece[:9]) + piece[9:]
+            end = max(0, len(text) - left_out)
+            cut = text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, max(0, end - 1)) + 1
+            rest = text[cut:]
+            if cut:
+                yield text[:cut]
+        if last := rest[: max(0, len(rest) - left_out)]:
+            yield last
+
+    def last_lines(self) -> list[bytes]:
+        """The lines of the last megabyte or more in UTF-8, of which the first may be cut."""
+        can_seek = self.is_utf8 and not self.is_gzip
+        start = max(0, os.path.getsize(self.path) - _SAMPLE_BYTES) if can_seek else 0
+        return b"".join(deque(self._pieces(_SAMPLE_BYTES, start), 2)).splitlines(keepends=True)
+
+    def _pieces(self, size: int, start: int = 0) -> Iterator[bytes]:
+        if self.is_utf8:
+            with self._open("rb") as file:
+                file.seek(start)
+                yield from iter(lambda: file.read(size), b"")
+        else:
+            with self.decoding(), self._open("rt", encoding=self.encoding, newline="") as file:
+                yield from iter(lambda: file.read(size).encode(), b"")
 
     def _open(self, mode: str, **settings: Any) -> IO[Any]:
         opener: Any = gzip.open if self.is_gzip else open

@@ -1,7 +1,10 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import csv
 import gzip
+import io
 from datetime import date, datetime
+from random import Random
 
 import pytest
 
@@ -289,3 +292,22 @@ def test_an_empty_cell_is_a_null_even_where_blanks_are_kept(file):
     from_file = read_inputs(file(with_column(["p", "", '""', " "])), declared)
     assert values(from_file.columns["x"]) == ["p", None, None, None]
     assert values(read_inputs({"x": ["", None]}, declared).columns["x"]) == ["", None]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_cells_survive_any_cut_into_blocks(file, monkeypatch, seed):
+    random = Random(seed)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", random.choice([9, 16, 50, 999]))
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
+    parts = ["a", "é", ",", '"', "\n", "\r\n", "\r", " "]
+    cells = [f"<{''.join(random.choices(parts, k=random.randrange(4)))}>" for _ in range(40)]
+    text = io.StringIO()
+    end, quoting = random.choice(["\n", "\r\n", "\r"]), random.choice([0, csv.QUOTE_ALL])
+    writer = csv.writer(text, lineterminator=end, quoting=quoting)
+    writer.writerows([["A\ntitle"], ["x", "y", "z"], *([cell, 1, 2] for cell in cells)])
+    encoding = random.choice(["utf-8", "utf-16", "cp1252"])
+    path = file((text.getvalue() + f"{end}Source: the ledger{end}").encode(encoding))
+    assert scored(path, Kind.CATEGORY, encoding=encoding) == cells
+    line = len(text.getvalue().splitlines()) + 1
+    with pytest.raises(DataError, match=f"line {line}: 4 fields"):
+        scored(file(text.getvalue() + f"1,2,3,4{end}"), Kind.CATEGORY)
