@@ -178,7 +178,8 @@ def _input_faults(declared: Input) -> Faults:
 def _rule_faults(rule: Rule, known: Declared, later: Container[str]) -> Faults:
     """Those that a rule can have wherever it stands."""
     computed = [rule.outcome.operand] if isinstance(rule.outcome, Formula) else []
-    yield from depth_faults([*rule.conditions, *computed])
+    if not rule.is_plain:
+        yield from depth_faults([*rule.conditions, *computed])
     yield from over([*tests_in(rule.conditions)], limits.MAX_CONDITIONS_PER_RULE, "conditions")
     yield from _name_faults(rule.inputs, known, later)
     for condition in rule.conditions:

@@ -54,6 +54,8 @@ def test_the_language_page_holds_rules_and_code_that_work(tmp_path, monkeypatch)
     text = (ROOT / "docs" / "language.md").read_text("utf-8")
     (_, first), *others = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text)
     assert rulegen.parse(first).size == 5
+    whole_files = [code for _, code in others if code.startswith("PREDICT")]
+    assert [len(rulegen.parse(code).lets) for code in whole_files] == [3, 1]
     exec(next(code for language, code in others if language == "python"), {})
     assert (tmp_path / "y.py").exists()
 
