@@ -40,6 +40,10 @@ def as_sum(operand: Operand, as_written: bool, takes_constant: bool = True) -> S
 def as_formula(operand: Operand, as_written: bool) -> Formula | None:
     """A sum, within any bounds."""
     inside, low, high = without_bounds(operand)
+    if high is None and not as_written:  # MAX(MIN(sum, high), low) is the same formula.
+        inner, second_low, inner_high = without_bounds(inside)
+        if second_low is None:
+            inside, high = inner, inner_high
     total = as_sum(inside, as_written)
     return Formula.linear(total.intercept, total.terms, low, high) if total else None
 
