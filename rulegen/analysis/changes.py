@@ -140,6 +140,7 @@ def _declaration(declared: Input) -> str:
     missing = sorted(map(value_text, declared.missing))
     return (
         f"INPUT {name_text(declared.name)} {declared.kind.name}"
+        + (f" UNIT {value_text(declared.unit)}" if declared.unit else "")
         + (f" MISSING {list_text(missing)}" if missing else "")
         + (" KEEP BLANK" if declared.keeps_blank else "")
     )

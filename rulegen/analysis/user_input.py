@@ -9,6 +9,7 @@ from rulegen.analysis.spelling_checks import lookalikes
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.formats.dsl import value_text
 from rulegen.model import Input, Kind, Label, Member, RuleBase, Task, Value
+from rulegen.model.units import PERCENT
 from rulegen.model.validation import undeclared
 lazy from rulegen.data.frames import text_of
 lazy from rulegen.data.reader import read_inputs
@@ -43,7 +44,14 @@ def typed_value(declared: Input, given: Any) -> Value | None:
     try:
         return read_inputs({declared.name: [given]}, [declared]).columns[declared.name].value(0)
     except DataError:
-        raise DataError(f"{declared.name} takes {FORMS[declared.kind]}, not {given!r}") from None
+        form = FORMS[declared.kind]
+        if declared.unit:
+            form = (
+                "a percentage, such as 0.5%"
+                if declared.unit == PERCENT
+                else f"{form}, in {declared.unit}"
+            )
+        raise DataError(f"{declared.name} takes {form}, not {given!r}") from None
 
 
 def categories_of(rule_base: RuleBase, declared: Input) -> list[str]:

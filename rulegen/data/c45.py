@@ -81,7 +81,9 @@ def read_cases(path: str, options: FileOptions) -> Cases | None:
 
 def _attributes(file: TextFile) -> list[_Attribute] | None:
     entries = list(_entries(file))
-    attributes, derived, left_out = [], [], set()
+    attributes: list[_Attribute] = []
+    derived: list[str] = []
+    left_out: set[str] = set()
     for entry in entries[1:]:
         parts = re.fullmatch(r"((?:[^:\\]|\\.)+):(=?)(.+)", entry)
         if not parts or not (values := tuple(_items(parts[3]))):

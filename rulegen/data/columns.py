@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulegen.data import text_values
+from rulegen.data import amounts, text_values
 from rulegen.data.ambiguity import Flag
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind, Value
+from rulegen.model.units import SECONDS
 from rulegen.model.validation import marker_faults
 
 READERS = {
@@ -107,6 +108,8 @@ def stored_kind(kind: pa.DataType) -> Kind | None:
 
 def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) -> Column:
     """The cells as the declared kind, whatever they look like. `known` texts are never trimmed."""
+    if amounts.is_duration(cells) and declared.unit in SECONDS:
+        return value_column(amounts.stored_seconds(cells) / SECONDS[declared.unit], declared)
     stored = stored_kind(cells.values.type)
     if stored is None:
         raise _wrong_type(cells, declared.kind)
@@ -119,6 +122,10 @@ def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) 
     if _is_moment(stored) != _is_moment(declared.kind) and not np.isnan(values).all():
         raise _wrong_type(cells, declared.kind)
     column = value_column(values, declared)
+    if declared.unit:
+        for row in np.flatnonzero(amounts.may_be_fractions(column.values, cells, declared.unit)):
+            fault = f"{values[row]:g} {amounts.fraction_fault(values[row])}"
+            raise cells.error(int(row), fault)
     if declared.kind is Kind.BOOLEAN:
         odd = (column.values != 0) & (column.values != 1) & ~column.missing()
         if odd.any():
@@ -224,7 +231,8 @@ def _floats(values: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
 
 
 def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
-    if declared.kind is Kind.NUMBER and pa.types.is_string(cells.values.type):
+    is_plain = declared.kind is Kind.NUMBER and not declared.unit
+    if is_plain and pa.types.is_string(cells.values.type):
         is_whole = isinstance(cells.values, pa.Array)
         texts = cells.values if is_whole else cells.values.combine_chunks()
         plain = text_values.plain_numbers(texts, cells.source, codes_too=True)
@@ -233,7 +241,11 @@ def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
     coded = Coded.of(cells.values).trimmed()
     # A dictionary may hold texts that no row does.
     filled = np.flatnonzero(~gaps_among(coded.texts, declared.missing) & (coded.counts() > 0))
-    reading = READERS[declared.kind](coded.texts.take(filled), cells.source, learning=False)
+    texts = coded.texts.take(filled)
+    if declared.unit:
+        reading = amounts.read_amounts(texts, cells.source, declared.unit, learning=False)
+    else:
+        reading = READERS[declared.kind](texts, cells.source, learning=False)
     unread = np.isnan(reading.values)
     if unread.any():
         advice = "; if it means a missing value, name it with --missing"
@@ -241,9 +253,18 @@ def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
             advice += ", or else give --date-format"
         elif declared.kind is Kind.BOOLEAN:
             advice = f" (true, false, 1 or 0){advice}"
+        elif declared.unit:
+            advice = f" in {shown(declared.unit)}{advice}"
+        elif units := amounts.units_among(texts.filter(unread)[:1]):
+            advice = f'; if the rules are in that unit, give the INPUT a UNIT "{min(units)}"'
         raise coded.error(cells, filled[unread][0], f"is not a {declared.kind}{advice}")
     if reading.doubt:
         raise coded.error(cells, filled[reading.doubt[0]], reading.doubt[1])
+    if declared.unit:
+        bare = value_column(reading.values, declared).values
+        doubtful = amounts.may_be_fractions(bare, cells, declared.unit)
+        for at in np.flatnonzero(doubtful & ~text_values.matching(texts, "%")):
+            raise coded.error(cells, filled[at], amounts.fraction_fault(bare[at]))
     by_text = np.full(len(coded.texts), np.nan)
     by_text[filled] = reading.values
     return coded.spread(by_text, np.nan)

@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data import column_checks, text_values
+from rulegen.data import amounts, column_checks, text_values
 from rulegen.data.ambiguity import Ambiguity
 from rulegen.data.bands import band_order
 from rulegen.data.columns import (
     Coded,
     category_column,
-    declared_column,
     recoded,
     stored_kind,
     type_name,
@@ -24,14 +24,16 @@ from rulegen.data.frames import to_arrow
 from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, Source, listed, shown
 from rulegen.data.table import Column, Examples, Table, Target
-from rulegen.data.targets import labelled_rows
+from rulegen.data.targets import labelled_rows, measured
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.limits import MAX_CATEGORIES
-from rulegen.model import Input, Kind
+from rulegen.model import Kind
 from rulegen.model.categories import MOST_LISTED_CATEGORIES, common_rows
 from rulegen.options.reading import ReadOptions
 
 log = logging.getLogger("rulegen")
+
+_FEW_AMOUNTS = 10  # So few, such as "36 months" and "60 months", serve well as categories.
 
 
 def markers_by_position(source: Source) -> list[tuple[str, ...]]:
@@ -69,7 +71,7 @@ def candidate(
 ) -> Column | str:
     """A column to learn from in the given rows, or the reason to set it aside."""
     cells, markers = source.labelled(source.column(position), if_all=True), wishes.markers[position]
-    if stored_kind(cells.values.type) is None:
+    if stored_kind(cells.values.type) is None and not amounts.is_duration(cells):
         return f"holds {type_name(cells.values.type)}, which rules cannot test"
     screened = position not in wishes.included
     order = wishes.ordered.get(position)
@@ -83,6 +85,8 @@ def candidate(
         if screened and _is_near_unique(cells.name, found):
             return _why_unique(cells, found)
         column = _categories(cells, found, markers, order, rows)
+        if screened and len(found.texts) > _FEW_AMOUNTS and _holds_amounts(cells, found):
+            log.warning(f"column {shown(cells.name)} holds numbers as text (see number=)")
         column = column if categorical else with_bands_in_order(column)
     else:
         is_first = position == 0 and len(source.names) > 2
@@ -118,10 +122,22 @@ def _is_near_unique(name: str, coded: Coded) -> bool:
     return column_checks.is_near_unique(name, int(np.count_nonzero(filled)), int(filled.sum()))
 
 
+def _holds_amounts(cells: Cells, coded: Coded) -> bool:
+    """Whether a frame's text is what a file's reader would take for numbers in one unit."""
+    if cells.untyped or cells.source.is_engine:
+        return False
+    units = amounts.units_among(coded.texts[:100])
+    reader = partial(amounts.read_amounts, unit=min(units, default=""))
+    return len(units) == 1 and text_values.mostly(reader, coded.texts, cells.source)
+
+
 def _why_unique(cells: Cells, coded: Coded) -> str:
     """Measures that a frame holds as text would be lost without a word, if taken for IDs."""
     if cells.untyped or column_checks.is_named_as_id(cells.name):
         return column_checks.LOOKS_LIKE_ID
+    if _holds_amounts(cells, coded):
+        log.warning(f"column {shown(cells.name)} holds numbers as text (see number=)")
+        return "holds numbers as text"
     for noun, reader in (
         ("numbers", text_values.read_numbers),
         ("dates", text_values.read_moments),
@@ -215,7 +231,7 @@ def read_weights(source: Source, weights: Any, n_rows: int, rows: Any) -> NDArra
         if np.ndim(weights) != 1 or len(weights) != n_rows:
             raise DataError(f"weights must be a column's name, or {n_rows:,} numbers")
         weights = Cells(source, "weights", *to_arrow(weights))
-    values = declared_column(weights, Input(weights.name, Kind.NUMBER)).values
+    values = measured(weights, ()).values
     kept = values if rows is None else values[rows]
     faulty = ~(np.isfinite(kept) & (kept >= 0))
     if faulty.any():

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulegen.data import text_values
+from rulegen.data import amounts, text_values
 from rulegen.data.ambiguity import Flag, missing_flags
 from rulegen.data.bands import band_order
 from rulegen.data.column_checks import means_total, note_padded
@@ -25,6 +26,7 @@ from rulegen.data.table import EXACT_WHOLE, Column, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from rulegen.model.rules import typed_marker
+from rulegen.model.units import SECONDS, is_currency
 
 log = logging.getLogger("rulegen")
 
@@ -33,9 +35,7 @@ _MANY_VALUES = 10
 _FEW_WORDS = 5
 _MOST_MARKERS = 12
 _WITH_ZONE = r":\d\d.*(Z|UTC|[-+]\d\d(:?\d\d)?)$"
-_WITH_UNIT = (
-    r"^([-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*([ \x{a0}]?[%$€£°]\pL?|[ \x{a0}]\pL[\pL/²³]*))$"
-)
+_MOST_UNITS = 5  # With more, they are words, as in "12 Main" and "7 High".
 
 
 def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False) -> Column | Coded:
@@ -44,6 +44,10 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
     Stray text among such values is an error, unless the user calls the column `categorical`.
     """
     is_number = cells.source.is_called_number(cells.name)
+    if amounts.is_duration(cells):
+        lengths = amounts.stored_seconds(cells)
+        unit = "seconds" if np.nansum(lengths % SECONDS["days"]) else "days"
+        return _column(cells.name, Kind.NUMBER, lengths / SECONDS[unit], markers, False, unit)
     kind = stored_kind(cells.values.type)
     if kind is None:
         held = type_name(cells.values.type)
@@ -61,7 +65,7 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
     elif cells.untyped:
         kinds = [Kind.NUMBER, Kind.BOOLEAN, Kind.TIMESTAMP]
     elif cells.source.lacks_dates:
-        kinds = [Kind.TIMESTAMP]
+        kinds = [Kind.NUMBER, Kind.TIMESTAMP]
     else:
         return coded
     return _spelled(cells, coded.trimmed(), kinds, markers, categorical) or coded
@@ -74,13 +78,18 @@ def declare(name: str, kind: Kind, markers: Sequence[str]) -> Input:
 
 
 def _column(
-    name: str, kind: Kind, values: NDArray[np.float64], markers: Sequence[str], is_zoned: bool
+    name: str,
+    kind: Kind,
+    values: NDArray[np.float64],
+    markers: Sequence[str],
+    is_zoned: bool,
+    unit: str = "",
 ) -> Column:
     # A database takes the date of a zoned timestamp in the session's zone, so it stays a timestamp.
     is_local = kind is Kind.TIMESTAMP and not is_zoned
     if is_local and not (unpack_microseconds(values) % text_values.DAY).any():
         kind = Kind.DATE  # Frames and sheets hold dates as midnights.
-    return value_column(values, declare(name, kind, markers))
+    return value_column(values, replace(declare(name, kind, markers), unit=unit))
 
 
 def _spelled(
@@ -91,10 +100,17 @@ def _spelled(
     is_number = cells.source.is_called_number(cells.name)
     for kind in kinds:
         reading = READERS[kind](texts, cells.source, learning=True)
+        unit = ""
+        if kind is Kind.NUMBER and not categorical and not cells.source.is_engine:
+            unit = _steady_unit(cells, coded, filled, reading.values)
+        if unit:
+            reading = amounts.read_amounts(texts, cells.source, unit, learning=True)
+        elif kind is Kind.NUMBER and not (cells.untyped or is_number):
+            continue  # JSON has a way to hold a bare number.
         read = ~np.isnan(reading.values)
         if not is_number and (not read.any() or 2 * counts[read].sum() < counts.sum()):
             continue
-        if kind is Kind.NUMBER and not is_number:
+        if kind is Kind.NUMBER and not is_number and not unit:
             padded = text_values.matching(texts, text_values.LEADING_ZERO) & read
             if padded.any():
                 if not categorical:
@@ -114,13 +130,38 @@ def _spelled(
         by_text = np.full(len(coded.texts), np.nan)
         by_text[filled] = reading.values
         is_zoned = kind is Kind.TIMESTAMP and bool(text_values.matching(texts, _WITH_ZONE).any())
-        return _column(cells.name, kind, coded.spread(by_text, np.nan), markers, is_zoned)
-    if cells.untyped and not categorical and _have_units(texts, counts):
-        advice = "remove the unit, or pass --categorical or --ignore for this column"
-        raise coded.error(
-            cells, filled[0], f"is a number with a unit; {advice}", [("--ignore", cells.name)]
-        )
+        return _column(cells.name, kind, coded.spread(by_text, np.nan), markers, is_zoned, unit)
     return None
+
+
+def _steady_unit(
+    cells: Cells, coded: Coded, filled: NDArray[np.intp], bare: NDArray[np.float64]
+) -> str:
+    """The one unit of the texts that are no `bare` numbers, or "". Mixed units are refused."""
+    others = filled[np.isnan(bare)]
+    units = amounts.units_among(coded.texts.take(others))
+    if not 0 < len(units) <= _MOST_UNITS:
+        return ""
+    (unit, first), *rest = units.items()
+    has_bare = bool(np.nansum(np.abs(bare)))
+    is_number = cells.source.is_called_number(cells.name)
+    if not rest and (is_number or is_currency(unit) or not has_bare):
+        return unit
+    texts, counts = coded.texts.take(filled), coded.counts()[filled]
+    readings = [amounts.read_amounts(texts, cells.source, each, learning=True) for each in units]
+    read = ~np.isnan([each.values for each in readings]).all(axis=0)
+    if 2 * counts[read].sum() < counts.sum() or band_order(texts.to_pylist()):
+        return ""
+    if len(texts) <= _MANY_VALUES and not is_number:
+        if rest:
+            log.warning(f"column {shown(cells.name)} mixes the units {listed(units)}, so is text")
+        return ""
+    if rest:
+        fault = f"has another unit than {shown(coded.texts[others[first]].as_py())}; convert the "
+        fault += "column to one unit, or pass --categorical or --ignore for it"
+        raise coded.error(cells, others[rest[0][1]], fault, [("--ignore", cells.name)])
+    fault = f"has a unit that other cells lack; if all are in {shown(unit)}, pass --number for it"
+    raise coded.error(cells, others[first], fault, [("--number", cells.name)])
 
 
 def _are_long_codes(numbers: NDArray[np.float64]) -> bool:
@@ -169,11 +210,3 @@ def _stray(
 
 def _noun(kind: Kind) -> str:
     return "date" if kind is Kind.TIMESTAMP else kind
-
-
-def _have_units(texts: pa.Array, counts: NDArray[np.intp]) -> bool:
-    """Amounts such as $1,200 or 12 kg, too varied to be categories such as "36 months"."""
-    varied = len(texts) > _MANY_VALUES or (len(texts) > 3 and len(texts) == counts.sum())
-    return varied and all(
-        text_values.matching(part, _WITH_UNIT).all() for part in (texts[:9], texts)
-    )

@@ -292,7 +292,9 @@ def _open(
     source: Any, expected: Sequence[str], options: FileOptions
 ) -> AbstractContextManager[Source]:
     if isinstance(source, Table | Examples):
-        source = _as_arrow(source)
+        columns = (source if isinstance(source, Table) else source.table).columns
+        in_units = [name for name, column in columns.items() if column.input.unit]
+        source, options = _as_arrow(source), replace(options, number=(*options.number, *in_units))
     return open_source(source, expected, options)
 
 

@@ -64,6 +64,8 @@ class Source(ABC):
     """Whether text is the format's only way to hold a date."""
     lacks_nulls = False
     """Whether an empty cell is the format's only way to hold a NULL."""
+    is_engine = False
+    """Whether the rules may run on it as SQL, which takes numbers as they are and reads no unit."""
     last_row_label = ""
     """The first cell of the last row that was read, in a file that people lay out by hand."""
 

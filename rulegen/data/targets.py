@@ -10,7 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import column_checks
-from rulegen.data.columns import Coded, category_column, declared_column, without_unused
+from rulegen.data.columns import (
+    Coded,
+    category_column,
+    declared_column,
+    stored_kind,
+    without_unused,
+)
 from rulegen.data.frames import text_of
 from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, shown
@@ -47,6 +53,11 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
         return _amounts(cells, markers, found if isinstance(found, Column) and is_number else None)
     cells = cells.source.labelled(cells, if_all=True)
     column = inferred(cells, markers, categorical=task is not None)
+    if isinstance(column, Column) and stored_kind(cells.values.type) is Kind.CATEGORY:
+        # Labels such as "36 months" and "Dec-2015" stay as they are written.
+        is_few = column.input.unit and len(np.unique(column.values)) <= _MOST_UNNAMED_CLASSES
+        if is_few or column.kind in (Kind.DATE, Kind.TIMESTAMP):
+            column = Coded.of(cells.values)
     if isinstance(column, Coded):
         distinct, rows = len(column.texts), len(column.codes)
         small = rows <= _MOST_ONE_ROW_CLASSES and not column_checks.is_named_as_id(cells.name)
@@ -99,9 +110,20 @@ def _new_label(text: str, classes: Sequence[Label]) -> Label | None:
 
 
 def _amounts(cells: Cells, markers: Sequence[str], read: Column | None) -> Target:
-    values = (read or declared_column(cells, declare(cells.name, Kind.NUMBER, markers))).values
+    values = (read or measured(cells, markers)).values
     _refuse_infinite(cells, values)
     return Target(cells.name, Task.REGRESSION, values)
+
+
+def measured(cells: Cells, markers: Sequence[str]) -> Column:
+    """Numbers that no INPUT declares, such as a target or weights, in any one unit."""
+    try:
+        return declared_column(cells, declare(cells.name, Kind.NUMBER, markers))
+    except DataError:
+        found = inferred(cells, markers)
+        if isinstance(found, Column) and found.input.unit:
+            return found
+        raise
 
 
 def _classes(cells: Cells, column: Column) -> Target:

@@ -90,7 +90,9 @@ def text_bytes(texts: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     return (starts - starts[0] if starts[0] else starts), held
 
 
-def read_numbers(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
+def read_numbers(
+    texts: pa.Array, source: Source, *, learning: bool, is_money: bool = False
+) -> Reading:
     """Numbers with a decimal point or comma, their thousands grouped or not."""
     texts = pc.replace_substring(texts, "\u2212", "-")
     if source.options.decimal:
@@ -107,6 +109,10 @@ def read_numbers(texts: pa.Array, source: Source, *, learning: bool) -> Reading:
     likely = "comma" if source.suggests_decimal_comma else "point"
     mark = proven[0] if proven and learning else likely
     two_ways = (point != comma) & ~np.isnan(point) & ~np.isnan(comma)
+    if is_money and not (proven and learning) and mark == "point":
+        # No price is written $1,234 for a dollar and a bit.
+        has_comma = two_ways & flags(pc.match_substring(texts, ","))
+        comma, two_ways = np.where(has_comma, point, comma), two_ways & ~has_comma
     if not (proven and learning):
         # Unproven, a mark is taken as decimal only where it is the file's usual one.
         doubtful = two_ways.copy()

@@ -30,6 +30,8 @@ _CALENDAR = {
 class DatabaseTable(Source):
     """The columns of a relation. `relation` may be replaced with some of its rows."""
 
+    is_engine = True
+
     def __init__(self, relation: Relation, label: str, options: FileOptions) -> None:
         self.relation, self.dialect, self.stored = relation, relation.dialect, relation.columns()
         super().__init__(label, [column.name for column in self.stored], options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from rulegen.formats import emit
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase
 from rulegen.model.scalar import Row
+from rulegen.model.units import PERCENT
 from rulegen.options.reading import FileOptions
 
 EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
@@ -40,7 +42,7 @@ def made_batches(rule_base: RuleBase, rows: Sequence[Row]) -> Batches:
         each.name: pa.array([row[each.name] for row in rows], _ARROW_TYPES[each.kind])
         for each in rule_base.used_inputs
     }
-    cells = open_frame(inputs, FileOptions())
+    cells = open_frame(inputs, FileOptions(number=tuple(inputs)))
     columns = {
         each.name: declared_column(cells.column(at), each)
         for at, each in enumerate(rule_base.used_inputs)
@@ -92,9 +94,13 @@ class _Python:
         names: dict[str, Any] = {"__name__": "emitted"}
         exec(emit(rule_base, "python"), names)  # Only ever what was just emitted, never a file.
         self._names, self._positive = names, rule_base.positive
+        self._percentages = [each.name for each in rule_base.used_inputs if each.unit == PERCENT]
 
     def answers(self, rows: pa.Table) -> Answers:
         listed = rows.to_pylist()
+        for row, name in product(listed, self._percentages):
+            if row[name] and abs(row[name]) <= 1:  # Bare, it could be a fraction.
+                row[name] = f"{row[name]!r}%"
         decided = [*map(self._names["decide"], listed)]
         found: Answers = {"outcome": [p[1] for p in decided], "rule": [p[0] for p in decided]}
         if self._positive is None:

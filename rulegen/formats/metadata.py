@@ -221,6 +221,7 @@ def _input_json(declared: Input) -> Json:
         name=declared.name,
         kind=str(declared.kind),
         missing=list(map(_value_json, declared.missing)),
+        unit=declared.unit or None,
         keeps_blank=declared.keeps_blank,
         categories=list(declared.categories),
         has_unlisted=declared.has_unlisted,
@@ -343,6 +344,7 @@ def _read_input(entry: Json) -> Input:
         _optional(entry, "cost", float),
         _read_comments(entry),
         has_unlisted=bool(_optional(entry, "has_unlisted", bool)),
+        unit=_optional(entry, "unit", str) or "",
     )
 
 

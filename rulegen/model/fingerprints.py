@@ -49,6 +49,7 @@ def logic_so_far(rule_base: RuleBase) -> Iterator[bytes]:
     """For each rule, a digest of its logic, of every rule's above it, and of all that they read."""
     readings: dict[str, object] = {
         each.name: (str(each.kind), sorted(map(_plain, each.missing)), each.keeps_blank)
+        + (each.unit,) * bool(each.unit)
         for each in rule_base.used_inputs
     }
     for let in rule_base.used_lets:

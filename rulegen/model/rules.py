@@ -75,6 +75,7 @@ class Input:
     `keeps_blank` makes the empty string a category like any other, as it is in hand-written SQL.
     `categories` lists the known ones for checks and forms, and never changes an answer.
     `has_unlisted` says that there are more, too rare to be named in a file.
+    `unit` is what a number is written with, such as "%" or "kg", or "" for none.
     """
 
     name: str
@@ -86,6 +87,7 @@ class Input:
     comments: Comments = Comments()
     line: int | None = field(default=None, compare=False)
     has_unlisted: bool = False
+    unit: str = ""
 
     def __post_init__(self) -> None:
         # "-999" and -999 are one marker, so that no back end can apply just one of them.

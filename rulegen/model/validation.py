@@ -43,6 +43,7 @@ from rulegen.model.kinds import (
 )
 from rulegen.model.program import outcome_kind
 from rulegen.model.rules import kind_of
+from rulegen.model.units import is_unit
 
 _NOT_IN_COMMENTS = re.compile("[\0\r\n\ud800-\udfff]")
 
@@ -168,6 +169,10 @@ def _input_faults(declared: Input) -> Faults:
     yield from marker_faults(declared)
     if declared.kind is not Kind.CATEGORY and (declared.categories or declared.keeps_blank):
         yield "only a CATEGORY can list categories or keep blanks"
+    if declared.unit and declared.kind is not Kind.NUMBER:
+        yield "only a NUMBER can have a unit"
+    if not is_unit(declared.unit):
+        yield 'a unit is a sign or one word, such as "%", "$" or "kg"'
     yield from over(declared.categories, limits.MAX_CATEGORIES, "categories")
     yield from value_faults(declared.categories, declared)
     if declared.cost is not None and not (is_number(declared.cost) and declared.cost >= 0):

@@ -30,7 +30,9 @@ class FileOptions(Options):
         (), "How dates are written, such as %d/%m/%Y.", metavar="FORMAT"
     )
     number: tuple[str, ...] = option(
-        (), "A column of numbers, even if they look like codes, as 007 does.", metavar="COLUMN"
+        (),
+        "A column of numbers, though 007 looks like a code, or 0.5 (%) like a fraction.",
+        metavar="COLUMN",
     )
     header: bool = option(True, "Whether a row names the columns. If not, they are column1, ...")
     header_line: int | None = option(

@@ -167,8 +167,10 @@ def _imputed(imputer: Any, features: Sequence[Feature]) -> list[Feature]:
             continue
         if isinstance(feature, Encoded):
             made.append(feature.filled(fill))
+        elif isinstance(feature, Number) and feature.imputed is None:
+            made.append(replace(feature, imputed=fill))
         else:
-            made.append(replace(feature, imputed=fill) if feature.imputed is None else feature)
+            made.append(feature)
     for at in imputer.indicator_.features_ if imputer.add_indicator else ():
         if isinstance(features[at], Encoded):
             raise RuleError("rules cannot express add_indicator after an encoder")

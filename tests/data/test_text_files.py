@@ -151,12 +151,6 @@ def test_an_option_for_another_format_is_named(file, caplog):
             [date(2026, 1, 30), None, date(2026, 3, 30)],
         ),
         (
-            with_column(["$1", "$2", "$3", "$4"]),
-            "with a unit",
-            {"categorical": "x"},
-            ["$1", "$2", "$3", "$4"],
-        ),
-        (
             "z,z,x,y\n1,2,3,a\n1,2,4,b\n",
             "columns 1 and 2 are both named 'z'.*--ignore",
             {"ignore": ["z"]},

@@ -271,6 +271,8 @@ class _FileReader:
     def _property(self, declared: Input, tree: Branch) -> tuple[str, Any]:
         if tree.data == "keep_blank":
             return "keeps_blank", True
+        if tree.data == "unit":
+            return "unit", self._literals.literal(tree.children[1])
         if tree.data == "cost":
             return "cost", self._literals.number(tree.children[1])
         return "missing", tuple(

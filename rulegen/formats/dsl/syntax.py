@@ -13,6 +13,7 @@ _WORDS = {
     "ENDS": "",
     "FUNCTION": "",
     "STARTS": "",
+    "UNIT": "",
     "COMPARISON": "a comparison",
     "ELLIPSIS": "",
     "FINGERPRINT": "a fingerprint",

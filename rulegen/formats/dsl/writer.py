@@ -57,6 +57,8 @@ def _declaration(declared: Input) -> str:
     if declared.categories:
         listed = [*map(value_text, declared.categories), *["..."] * declared.has_unlisted]
         parts[0] += " " + list_text(listed, SOFT_SPACE)
+    if declared.unit:
+        parts.append(f"UNIT {value_text(declared.unit)}")
     if declared.missing:
         parts.append(f"MISSING {list_text(map(value_text, declared.missing), SOFT_SPACE)}")
     if declared.keeps_blank:

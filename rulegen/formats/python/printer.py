@@ -101,6 +101,8 @@ class PythonPrinter(Printer):
         """The statement that takes an input from the row."""
         name, variable = quoted(declared.name), self._variables[declared.name]
         reader, options = f"_{declared.kind}", ""
+        if declared.unit:
+            reader, options = "_amount", f", unit={quoted(declared.unit)}"
         if declared.missing:
             comma = "," if len(declared.missing) == 1 else ""
             options += f", missing=({_listed(declared.missing)}{comma})"

@@ -21,7 +21,7 @@ from rulegen.formats.python.expressions import Expressions, PythonLiterals
 from rulegen.model import ELSE, Input, Kind, Rule, RuleBase
 
 _MAIN_GUARD = statement_checksum(ast.parse('if __name__ == "__main__": main()').body[0])
-_READERS = {f"_{kind}": kind for kind in Kind}
+_READERS = {f"_{kind}": kind for kind in Kind} | {"_amount": Kind.NUMBER}
 _SHAPE = 'a rule here reads `if test and test: return "name", outcome`'
 _GRAMMAR = Grammar(
     "python.lark",
@@ -148,16 +148,20 @@ class _DecideReader:
         declared = Input(self._literals.name(column), _READERS[reader], line=column.line)
         for option in options:
             declared = self._with_option(declared, *option.children)
+        if (reader == "_amount") != bool(declared.unit):
+            raise self._source.error(reader, "_amount, and no other reader, takes a unit")
         notes = stored.get(declared.name, declared)
         categories = notes.categories if declared.kind is Kind.CATEGORY else ()
         listed = replace(declared, categories=categories, has_unlisted=notes.has_unlisted)
         return replace(listed, cost=notes.cost, comments=notes.comments)
 
     def _with_option(self, declared: Input, name: Token, given: Any) -> Input:
+        if name == "unit" and isinstance(given, Token) and given.type == "TEXT":
+            return replace(declared, unit=self._literals.literal(given))
         if name == "keep_blank" and isinstance(given, Token) and declared.kind is Kind.CATEGORY:
             return replace(declared, keeps_blank=given == "True")
         if name != "missing" or isinstance(given, Token):
-            raise self._source.error(name, "expected missing=(...) or keep_blank=True")
+            raise self._source.error(name, 'expected missing=(...), unit="..." or keep_blank=True')
         written = [(self._literals.signed(value), value) for value in given.children]
         markers = tuple(
             value if isinstance(value, str) else self._literals.value_for(declared, value, where)

@@ -12,7 +12,7 @@ from rulegen.formats.python.checksums import is_docstring, source_checksum, stat
 from rulegen.formats.python.printer import PythonPrinter, literal
 from rulegen.formats.spreadsheets import FORMULA
 from rulegen.formats.templates import environment
-from rulegen.model import Comments, Kind, Member, Rule, RuleBase, Task
+from rulegen.model import Comments, Kind, Member, Rule, RuleBase, Task, units
 from rulegen.model.evidence import first_stale
 from rulegen.model.pending import require_plain_list
 
@@ -25,6 +25,8 @@ def emit_python(rule_base: RuleBase) -> str:
     shape = {
         "base": rule_base,
         "kinds": {str(declared.kind) for declared in rule_base.used_inputs},
+        "has_units": any(declared.unit for declared in rule_base.used_inputs),
+        "units": units,
         "has_classes": rule_base.task is Task.CLASSIFICATION,
         "outcome_type": _outcome_type(rule_base),
         "formula": FORMULA,

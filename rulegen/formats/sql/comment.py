@@ -10,13 +10,17 @@ from rulegen.errors import RuleError
 from rulegen.formats.metadata import Metadata, from_json, to_json
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 from rulegen.formats.sql.normal_form import Spellings, spellings_json
-from rulegen.model import RuleBase
+from rulegen.model import Input, RuleBase
 
 OPENING = "/* rulegen "
 PATTERN = re.compile(r"/\* rulegen (\{[^*]*)\*/")
 
 # Besides what ends a comment: what drivers, script runners, Spark and dbt act on even inside one.
 _ACTED_ON = re.compile(r"[*$%?:;'`#{&]|\\\"")
+_UNIT_WORDS = {
+    **{"%": "percent (9.72 for 9.72 percent, never 0.0972)", "$": "dollars", "€": "euros"},
+    **{"£": "pounds", "°C": "degrees Celsius", "°F": "degrees Fahrenheit"},
+}
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 
@@ -44,7 +48,15 @@ def write_comment(
     own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, "spellings": spellings}
     whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
     rules = ",\n".join(map(_json, whole.pop("rules")))
-    return f'{OPENING}{_json(whole)[:-1]},"rules":[\n{rules}]}} */'
+    notes = [_must_hold(each, columns) for each in rule_base.used_inputs if each.unit]
+    must_hold = '\n"must_hold":[\n' + ",\n".join(map(_json, notes)) + "],\n" if notes else ""
+    return f'{OPENING}{_json(whole)[:-1]},{must_hold}"rules":[\n{rules}]}} */'
+
+
+def _must_hold(declared: Input, columns: Mapping[str, str]) -> str:
+    """SQL reads no unit, so whoever fills the column must be told."""
+    unit = _UNIT_WORDS.get(declared.unit, declared.unit)
+    return f"{columns.get(declared.name, declared.name)} must hold a plain number in {unit}"
 
 
 def _json(value: Any) -> str:
