@@ -62,6 +62,8 @@ def command(
     # Without the lists of categories, only `explain` itself warns of a near miss.
     inputs = {name: replace(input_named(rule_base, name), categories=()) for name in texts}
     row = {declared.name: typed_value(declared, texts[name]) for name, declared in inputs.items()}
+    # Read again without its sign, 0.5% would be refused as a fraction.
+    row |= {declared.name: texts[name] for name, declared in inputs.items() if declared.unit}
     absent = [each.name for each in rule_base.used_inputs if each.name not in row]
     if entries and absent:
         raise click.UsageError(

@@ -286,6 +286,7 @@ class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
     time: str | None
     missing: str | float | Iterable[str | float] | None
     missing_in: Mapping[str, str | float | Iterable[str | float]] | None
+    number: str | Iterable[str] | None
     random_state: Any
 
 
@@ -306,4 +307,5 @@ class RegressorKeywords(_TreeOptions, _ReadOptions, total=False):
     time: str | None
     missing: str | float | Iterable[str | float] | None
     missing_in: Mapping[str, str | float | Iterable[str | float]] | None
+    number: str | Iterable[str] | None
     random_state: Any

@@ -35,7 +35,7 @@ log = logging.getLogger("rulegen")
 _said: set[str] = set()
 _MOST_REPEATED_ROWS = 100_000
 _SET_BY_FIT = {"task", "weights", "validation", "seed"}
-_FOR_FILES = set(FileOptions.names()) - {"missing", "missing_in"}
+_FOR_FILES = set(FileOptions.names()) - {"missing", "missing_in", "number"}
 _FOR_CLASSES = {"objective", "positive", "class_weights", "balanced", "cost_matrix"}
 
 
@@ -95,7 +95,8 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
-        return read_inputs(self._columns(X, reset=False), self.rules_)
+        reading = FileOptions.pick({"number": self.get_params()["number"]})
+        return read_inputs(self._columns(X, reset=False), self.rules_, reading)
 
     def _checked_target(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:
