@@ -82,7 +82,8 @@ NEIGHBOUR_WEIGHT = 0.2  # The steps on either side steady a noisy held-out loss.
 CLIFF = 4  # In standard errors. A neighbour that far off says nothing about this step's noise.
 SIZE_OFFSET = 3  # Size is charged by its logarithm; this spares the first few conditions.
 NOISE_IN_BREVITY = 20  # Standard errors added to the charge's base: few rows justify little size.
-# Over many tables the best price is near this multiple of the cube root of the mistakes.
+# Over many tables the best price is near this multiple of the cube root of the mistakes, for
+# two classes. It falls with the root of their number, as a rule is then less often right by luck.
 USUAL_PRICE = 0.42
 USUAL_PRICE_WEIGHT = 2.0  # In standard errors. Less lets the deal of the folds decide the size.
 ROWS_AT_FULL_BREVITY = 10_000  # Beyond, size is cheaper: a small gain is real and helps many rows.

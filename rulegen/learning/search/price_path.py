@@ -78,14 +78,14 @@ class PricePath:
 
     def scores(self, rows: Rows) -> Floats:
         """Each step's held-out loss with its charges. Unless one beats chance, no rule will do."""
-        sizes = np.array([step.found.size for step in self.steps])
+        goal, sizes = self.problem.goal, np.array([step.found.size for step in self.steps])
         scores = Curve(
             prices=np.array([step.price for step in self.steps]),
             sizes=sizes,
             losses=np.array([step.losses[rows].sum() for step in self.steps]),
             rows_ratio=self._rows_ratio,
             noise=self.noise(rows),
-            is_labels=self.problem.goal.kind == LABELS,
+            n_labels=len(goal.costs) if goal.kind == LABELS else 0,
         ).scores(self.effort.brevity, self.effort.row_share * len(self.held_out[rows]))
         return scores if self._beats_chance() else np.where(sizes, np.inf, scores)
 

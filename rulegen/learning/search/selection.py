@@ -15,7 +15,7 @@ class Curve:
     """Arrays of shape (steps,), from the list that is just ELSE down the prices.
 
     `losses` are sums over held-out rows, and `rows_ratio` is the final list's rows for each such.
-    `noise` is the standard error of the least loss.
+    `noise` is the standard error of the least loss. `n_labels` is 0 for risks and numbers.
     """
 
     prices: Floats
@@ -23,7 +23,7 @@ class Curve:
     losses: Floats
     rows_ratio: float
     noise: float
-    is_labels: bool
+    n_labels: int
 
     def scores(self, brevity: float, per_condition: float = 0.0) -> Floats:
         """Each step's loss as it counts, with a charge for size in proportion to `brevity`.
@@ -32,7 +32,7 @@ class Curve:
         Each condition must also save `per_condition`.
 
         >>> losses, sizes = np.array([900, 21, 20, 20, 19.9]), np.array([0, 4, 5, 30, 80])
-        >>> curve = Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, False)
+        >>> curve = Curve(np.geomspace(50, 1, 5), sizes, losses, 1.0, 4.5, 0)
         >>> int(curve.scores(0.01).argmin())
         1
         """
@@ -44,11 +44,12 @@ class Curve:
         per_e_fold = brevity * (losses[0] + constants.NOISE_IN_BREVITY * noise)
         scores += per_e_fold * np.log(self.sizes + constants.SIZE_OFFSET)
         scores += per_condition * self.sizes
-        if not self.is_labels or not least:
+        if not self.n_labels or not least:
             return scores
         # The more mistakes are left, the more validation ranks noise, and the more the choice
         # leans to a price that grows with their number.
         usual = constants.USUAL_PRICE * np.cbrt(least * self.rows_ratio)
+        usual *= math.sqrt(2 / self.n_labels)
         pull = constants.USUAL_PRICE_WEIGHT * noise * least / losses[0]
         return scores + pull * np.abs(np.log(self.prices / usual))
 
