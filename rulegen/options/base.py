@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, FrozenInstanceError, dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from typing import Any, ClassVar, Literal, Self, Union, dataclass_transform, get_args, get_origin
 
 from rulegen.errors import OptionError, suggestion
 
@@ -27,14 +27,37 @@ def option(
     return field(default_factory=lambda: default, metadata=metadata)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 class Options:
-    """A frozen group of options whose values are checked against their annotations."""
+    """A frozen group of options whose values are checked against their annotations.
+
+    Each subclass is a dataclass that shares these methods. Generating its own would take about a
+    millisecond a class, at the start of every command.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, init=False, repr=False, eq=False, kw_only=True)
+
+    def __init__(self, **given: Any) -> None:
+        refuse_unknown(given, self.names())
+        for each in fields(self):
+            value = given.get(each.name, each.metadata["default"])
+            vars(self)[each.name] = _checked(value, each.type, each.name, each)
+        self.__post_init__()
 
     def __post_init__(self) -> None:
-        for declared in fields(self):
-            value = _checked(getattr(self, declared.name), declared.type, declared.name, declared)
-            object.__setattr__(self, declared.name, value)
+        """Raise an `OptionError` for options that do not go together."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(**{self.changed()})"
 
     @classmethod
     def names(cls) -> list[str]:

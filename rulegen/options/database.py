@@ -1,13 +1,11 @@
 """Options for tables that are in a database, and for `verify`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class DatabaseOptions(Options):
     """Which rows of a database to read. Its URL may hold a password, so it is no option."""
 
@@ -26,7 +24,6 @@ class DatabaseOptions(Options):
         return self.table is not None or self.query is not None
 
 
-@dataclass(frozen=True, kw_only=True)
 class SampleOptions(DatabaseOptions):
     """The same, and how much of a large table `learn` fetches."""
 
@@ -38,7 +35,6 @@ class SampleOptions(DatabaseOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class VerifyOptions(DatabaseOptions):
     """What `verify` reads, and how it shows the rows that differ."""
 

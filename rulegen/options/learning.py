@@ -1,14 +1,12 @@
 """Options that say what to learn, from which rows, and within what budget."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrainingOptions(Options):
     """The roles of columns and rows. Whatever learns from a table takes these."""
 
@@ -55,7 +53,6 @@ class TrainingOptions(Options):
         return [name for name in (self.group, self.time) if name]
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearnOptions(TrainingOptions):
     """What the rules are for, how they are pruned, and how long they may be."""
 

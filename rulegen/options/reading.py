@@ -1,13 +1,11 @@
 """Options that say how a table is read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from rulegen.options.base import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class FileOptions(Options):
     """What every command that reads a table takes. Most of these settle an ambiguous file."""
 
@@ -48,7 +46,6 @@ class FileOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadOptions(FileOptions):
     """The same, and what learning needs to know about columns."""
 

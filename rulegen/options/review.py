@@ -1,26 +1,27 @@
 """Options of the commands that review and edit rules."""
 
-from dataclasses import dataclass
-
 from rulegen.options.base import option
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import TargetOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckOptions(FileOptions, TargetOptions):
+    """What `check` asks of the rows."""
+
     min_rows: int | None = option(
         None, "With data, the fewest rows a rule may take: 5, or 1% if less.", metavar="N", least=0
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DiffOptions(FileOptions, TargetOptions):
+    """What `diff` shows."""
+
     examples: int = option(5, "The most example rows to show.", metavar="N", least=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExplainOptions(FileOptions):
+    """Which row `explain` takes, and what its smallest change may be."""
+
     row: int | None = option(
         None, "Explain this row of the table in full; the first is 1.", metavar="N", least=1
     )
@@ -32,8 +33,9 @@ class ExplainOptions(FileOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class RefitOptions(TargetOptions):
+    """What `refit` changes besides the counts."""
+
     prune: bool = option(False, "Drop the unpinned rules and conditions that do not help.")
     extend: bool = option(False, "Keep only the pinned rules, and learn new ones after them.")
     unknown_to: str | None = option(
@@ -44,7 +46,6 @@ class RefitOptions(TargetOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReportOptions(FileOptions, TargetOptions):
     """What the page shows, and how its table is read."""
 

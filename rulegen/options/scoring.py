@@ -1,14 +1,12 @@
 """Options of `predict` on the command line, and of `evaluate`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictOptions(Options):
     """The columns that `rulegen predict` writes."""
 
@@ -32,7 +30,6 @@ class PredictOptions(Options):
             raise OptionError("rule, reason and probabilities go with the outcome, not with value")
 
 
-@dataclass(frozen=True, kw_only=True)
 class TargetOptions(Options):
     """What every command takes that holds rules against labelled rows."""
 
@@ -41,7 +38,6 @@ class TargetOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(TargetOptions):
     """What `evaluate` measures."""
 

@@ -1,7 +1,6 @@
 """Options for reading and writing SQL."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from rulegen.options.base import Options, option
@@ -21,7 +20,6 @@ Form = Literal["expression", "select", "view", "dbt"]
 KindName = Literal["number", "category", "boolean", "date", "timestamp"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class SqlReadOptions(Options):
     """What hand-written SQL leaves unsaid. SQL that rulegen wrote needs none of it."""
 
@@ -39,7 +37,6 @@ class SqlReadOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SqlOptions(SqlReadOptions):
     """The above, and the statement to write around the CASE expression."""
 

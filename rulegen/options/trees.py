@@ -1,12 +1,12 @@
 """Options of the tree learner, and the presets that set them as the classic methods do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from rulegen.errors import OptionError
 from rulegen.limits import MAX_TERMS
-from rulegen.model import Task
 from rulegen.options.base import Options, option
+lazy from rulegen.model import Task
 
 LINEAR_LEAF_ROWS = 20
 REGRESSION_LEAF_ROWS = 5
@@ -40,7 +40,6 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class TreeOptions(Options):
     """How a tree is grown and pruned. An option left as None takes the preset's value."""
 
