@@ -46,6 +46,8 @@ def read_arff(file: TextFile, options: FileOptions) -> Frame:
                     attributes.append(_attribute(_text(name), kind))
                 case [keyword, *_] if keyword.lower() in ("@relation", "@data"):
                     in_data = keyword.lower() == "@data"
+                case ["@inputs" | "@outputs" | "@output", *_]:  # KEEL adds these.
+                    pass
                 case _:
                     raise ValueError("expected @attribute NAME TYPE, or @data")
         except ValueError as error:

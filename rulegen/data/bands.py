@@ -1,7 +1,7 @@
 """Categories that name ranges of a number, such as "680-689", "under 18" and "(19, 35]"."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from math import inf
 
@@ -22,6 +22,7 @@ _ABOVE = (
     rf"(?:[a-z]? ?(?:>=?|≥)|over|above|more than|at least) ?{_END}{_UNIT}"
     rf"|{_END}{_UNIT}(?: ?\+{_UNIT}| (?:or|and|&) (?:more|over|above|older|up){_UNIT})"
 )
+_WHOLE_RANGE = re.compile(r"(\D*)(\d+)(\D+)(\d+)(\D*)")
 
 
 def band_order(categories: Collection[str]) -> list[str] | None:
@@ -44,6 +45,30 @@ def band_order(categories: Collection[str]) -> list[str] | None:
     order = sorted(spans, key=lambda category: (spans[category], category))
     overlap = any(spans[a][1] > spans[b][0] for a, b in pairwise(order))
     return None if overlap else order + unknown
+
+
+def without_gaps(bands: Sequence[str]) -> list[str]:
+    """Ordered bands, with those that an even series skips. A later table may well have them.
+
+    >>> without_gaps(["<10", "10-14", "15-19", "30-34"])
+    ['<10', '10-14', '15-19', '20-24', '25-29', '30-34']
+    """
+    ranges = {band: parts for band in bands if (parts := _WHOLE_RANGE.fullmatch(band))}
+    shapes = {(p[1], p[3], p[5], int(p[4]) - int(p[2])) for p in ranges.values()}
+    starts = [int(parts[2]) for parts in ranges.values()]
+    if len(shapes) != 1 or len(starts) < 3:
+        return list(bands)
+    before, between, after, width = shapes.pop()
+    step = min(b - a for a, b in pairwise(starts))
+    is_even = (
+        step > 0 and step - width in (0, 1) and not any((s - starts[0]) % step for s in starts)
+    )
+    if not is_even or (starts[-1] - starts[0]) // step > _MOST_BANDS:
+        return list(bands)
+    every = range(starts[0], starts[-1] + 1, step)
+    spelled = {start: f"{before}{start}{between}{start + width}{after}" for start in every}
+    spelled |= dict(zip(starts, ranges, strict=True))
+    return band_order({*bands, *spelled.values()}) or list(bands)
 
 
 def _span(text: str) -> tuple[float, float] | None:

@@ -21,7 +21,10 @@ _HEAD_BYTES = 2**19
 _BLOCK_BYTES = 2**22
 _BLOCK_BYTES_PER_COLUMN = 2**16  # Each column of a block has a fixed cost.
 _LONGEST_ROW = 2**24
-_DECIMAL_COMMA = re.compile(r"\s*[+-]?[$€£]?[\d.\s]*\d,\d+\s*([%€$£]|[A-Za-z]{1,3})?\s*")
+# With a unit, three digits show nothing: $2,967 is thousands.
+_DECIMAL_COMMA = re.compile(
+    r"\s*[+-]?([\d.\s]*\d,\d+|[$€£]?[\d.\s]*\d,\d\d?\s*([%€$£]|[A-Za-z]{1,3})?)\s*"
+)
 
 
 class Delimited(Grid):

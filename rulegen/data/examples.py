@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulegen.data import amounts, column_checks, text_values
 from rulegen.data.ambiguity import Ambiguity
-from rulegen.data.bands import band_order
+from rulegen.data.bands import band_order, without_gaps
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -110,7 +110,9 @@ def with_bands_in_order(column: Column) -> Column:
     if column.ordered or not (order := band_order(column.categories)):
         return column
     known = tuple(band for band in order if band in column.input.categories)
-    return replace(in_order(column, order), input=replace(column.input, categories=known))
+    return replace(
+        in_order(column, without_gaps(order)), input=replace(column.input, categories=known)
+    )
 
 
 def _is_near_unique(name: str, coded: Coded) -> bool:

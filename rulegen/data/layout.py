@@ -17,7 +17,7 @@ Record = tuple[int, list[str]]
 
 _NUMBER = re.compile(r"[-+]?[$€£¥]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?|\d{4}-\d\d-\d\d.*")
 # Words with a space or a colon, a footnote's mark, a ruled line, or the end mark of MS-DOS.
-_NOTE = re.compile(r".*[^\W\d].*[ :].*|.* .*[^\W\d].*|[*#†©(].*|[-=_]{3,}|\x1a|(?i:totals?|end)")
+_NOTE = re.compile(r".*[^\W\d].*[ :].*|.* .*[^\W\d].*|[*#†©(].*|[-=_`]{3,}|\x1a|(?i:totals?|end)")
 _FEWEST_ROWS = 3  # Fewer cannot show what a column holds.
 
 

@@ -114,15 +114,22 @@ def read_numbers(
         has_comma = two_ways & flags(pc.match_substring(texts, ","))
         comma, two_ways = np.where(has_comma, point, comma), two_ways & ~has_comma
     if not (proven and learning):
-        # Unproven, a mark is taken as decimal only where it is the file's usual one.
+        # Unproven, a mark is taken as decimal only where it is the file's usual one. Money seldom
+        # has three decimals.
         doubtful = two_ways.copy()
-        if proven in ([], [mark]):
+        if proven in ([], [mark]) and not (is_money and (learning or mark == "comma")):
             doubtful &= flags(pc.match_substring(texts, _MARKS[mark][1]))
         if doubtful.any():
             at = int(doubtful.argmax())
             fault = f"may be {point[at]:g} or {comma[at]:g}; {advice}"
-            return Reading(either, (at, fault, ("--decimal", mark)))
+            return Reading(
+                either, (at, fault, ("--decimal", _likelier(texts[at].as_py(), mark, is_money)))
+            )
     return Reading(np.where(two_ways, point if mark == "point" else comma, either))
+
+
+def _likelier(text: str, mark: str, is_money: bool) -> str:
+    return ("point" if "," in text else "comma") if is_money else mark
 
 
 def _numbers_with(mark: str, texts: pa.Array) -> NDArray[np.float64]:

@@ -61,6 +61,12 @@ def test_a_unit_may_follow_a_decimal_comma(file):
     assert contents(learned(path))["x"] == [1234.5, 7.25, 2000]
 
 
+def test_money_with_three_last_digits(file):
+    assert contents(learned(file(with_column(["$2,967", "$950"], ";"))))["x"] == [2967, 950]
+    with pytest.raises(DataError, match="add: --decimal comma"):
+        learned(file(with_column(["€2.967", "€950"])))
+
+
 @pytest.mark.parametrize(
     "cells", [["1A", "2A"], ["4th", "5th"], ["1:20", "1:40", "1:160"], ["1 week", "2 months"]]
 )

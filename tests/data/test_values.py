@@ -38,7 +38,7 @@ def test_periods_are_dates():
         ["<0", "0<=X<200", ">=200"],
         ["0", "1", "2", "3+"],
         ["5k-10k", "10k-1m", "1m+"],
-        ["[0-10)", "[10-20)", "[100-110)"],
+        ["[0-10)", "[20-100)", "[100-110)"],
         ["2010-11", "2011-12", "2012-13"],
     ],
 )
@@ -53,6 +53,13 @@ def test_bands_are_ordered(file, bands):
 @pytest.mark.parametrize("texts", [["1-5", "3-9"], ["1-5", "red"], ["1a", "2b"], ["2-1", "3-4"]])
 def test_other_text_is_no_band(texts):
     assert band_order(texts) is None
+
+
+def test_a_band_that_no_row_has_goes_with_its_neighbours():
+    starts = [start for start in range(600, 700, 10) if start not in (620, 680)] * 10
+    table = {"x": [f"{n}-{n + 9}" for n in starts], "y": [n < 650 for n in starts]}
+    rules = rulegen.learn(table, "y")
+    assert rulegen.predict(rules, {"x": ["620-629", "680-689"]}).tolist() == [True, False]
 
 
 def test_a_cut_column_is_ordered():
