@@ -7,6 +7,7 @@ content and needs rows of one width, so text that is not plainly regular is firs
 import re
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -14,6 +15,7 @@ import pyarrow.csv
 type Fields = list[bytes]
 """The fields of a row, in UTF-8 and with their quotes."""
 
+_LONG_TEXT = 2**12  # From about here, NumPy counts faster.
 _QUOTED = '"(?:[^"]++|"")*+"'
 
 
@@ -70,6 +72,15 @@ class Syntax:
 
 
 def line_count(text: bytes) -> int:
-    """The line ends in a text, of any kind."""
-    returns = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
-    return text.count(b"\n") + returns
+    """The line ends in a text, of any kind.
+
+    >>> line_count(b"a\\r\\nb\\rc\\n"), line_count(b"a\\r\\nb\\rc\\n" * 1000)
+    (3, 3000)
+    """
+    if len(text) < _LONG_TEXT:
+        return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+    content = np.frombuffer(text, np.uint8)
+    ends = content == ord("\n")
+    if b"\r" in text:
+        ends |= (content == ord("\r")) & ~np.append(ends[1:], False)
+    return int(np.count_nonzero(ends))

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import column_checks
+from rulegen.data.ambiguity import Ambiguity
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -52,7 +53,12 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
         is_number = isinstance(found, Column) and found.kind is Kind.NUMBER
         return _amounts(cells, markers, found if isinstance(found, Column) and is_number else None)
     cells = cells.source.labelled(cells, if_all=True)
-    column = inferred(cells, markers, categorical=task is not None)
+    try:
+        column = inferred(cells, markers, categorical=task is not None)
+    except Ambiguity as ambiguity:
+        if len(Coded.of(cells.values).texts) <= _MOST_UNNAMED_CLASSES:  # As in 1, 2, 3 and U.
+            ambiguity.flags = [("--categorical", cells.name)]
+        raise
     if isinstance(column, Column) and stored_kind(cells.values.type) is Kind.CATEGORY:
         # Labels such as "36 months" and "Dec-2015" stay as they are written.
         is_few = column.input.unit and len(np.unique(column.values)) <= _MOST_UNNAMED_CLASSES

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 import rulegen
 from rulegen.cli.app import app
 from rulegen.data.bands import band_order
+from rulegen.errors import DataError
 from rulegen.model import Kind
 from tests.data.support import contents, learned, scored, with_column
 
@@ -98,6 +99,11 @@ def test_padded_counts_get_a_note_and_a_way_out(file, caplog):
 def test_codes_beside_a_clean_range_get_a_note(caplog, values, codes):
     learned({"x": list(values), "y": ["a"] * len(values)})
     assert f"--missing-in x={codes}\n" in caplog.text if codes else not caplog.text
+
+
+def test_an_odd_class_is_not_advised_away(file):
+    with pytest.raises(DataError, match=r"add: --categorical x$"):
+        learned(file(with_column(["1", "2"] * 20 + ["U"])), "x")
 
 
 def test_one_run_names_every_decision_and_the_options_that_settle_them(file):
