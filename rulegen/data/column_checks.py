@@ -131,7 +131,11 @@ def note_sentinels(column: Column) -> None:
     codes = list(below) if is_apart else []
     widest_gap = np.diff(clean).max()
     is_chance = counts[end:].sum() < 2 and distinct[-1] < 100  # One 99 may be a true outlier.
-    if len(above) and not is_chance and above[0] - clean[-1] > max(3 * widest_gap, (clean[-1] - clean[0]) / 4):
+    if (
+        len(above)
+        and not is_chance
+        and above[0] - clean[-1] > max(3 * widest_gap, (clean[-1] - clean[0]) / 4)
+    ):
         codes += list(above)
     if markers := [f"{code:.15g}" for code in codes]:
         option = spelled(missing_flags(column.name, markers))

@@ -22,6 +22,10 @@ def test_a_month_is_its_first_day(file, form):
     path = file(with_column([month.strftime(form) for month in months]))
     assert contents(learned(path))["x"] == months
     assert scored(path, Kind.DATE) == scored(path, Kind.DATE, date_format="%d/%m/%Y") == months
+    rules = rulegen.parse("PREDICT y INPUT x DATE IF x = 2015-12-01 THEN 1 ELSE 0")
+    names = {"__name__": "emitted"}
+    exec(rulegen.emit(rules, "python"), names)
+    assert [names["predict"]({"x": month.strftime(form)}) for month in months] == [1, 0, 0]
 
 
 def test_periods_are_dates():
