@@ -16,8 +16,9 @@ Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
 _NUMBER = re.compile(r"[-+]?[$€£¥]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?|\d{4}-\d\d-\d\d.*")
-# Words with a space or a colon, a footnote's mark, a ruled line, or the end mark of MS-DOS.
-_NOTE = re.compile(r".*[^\W\d].*[ :].*|.* .*[^\W\d].*|[*#†©(].*|[-=_`]{3,}|\x1a|(?i:totals?|end)")
+# A colon, a footnote's mark, a ruled line, or the end mark of MS-DOS.
+_MARKED = re.compile(r"(?=.*[^\W\d]:).*|[*#†©(].*|[-=_`]{3,}|\x1a")
+_NOTE = re.compile(rf"{_MARKED.pattern}|(?=.* )(?=.*[^\W\d]).*|(?i:totals?|end)")
 _FEWEST_ROWS = 3  # Fewer cannot show what a column holds.
 
 
@@ -116,7 +117,8 @@ def footer_length(tail: Sequence[Sequence[str]], width: int, options: FileOption
                 continue  # Perhaps a later line of a footer.
             break
         above = [row[0].strip() for row in tail[:at] if len(row) == width and len(_filled(row)) > 1]
-        stands_out = not any(map(_NOTE.fullmatch, above))
+        sign = _MARKED if _MARKED.fullmatch(filled[0]) else _NOTE
+        stands_out = not any(map(sign.fullmatch, above))
         if above and ((is_set_off and is_narrow and filled[0] not in above) or stands_out):
             start = at
     return len(tail) - start

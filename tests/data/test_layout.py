@@ -76,6 +76,7 @@ def test_a_sheet_may_have_a_footer(tmp_path):
 
 def test_a_last_row_of_data_is_no_footer(file):
     people = "who,x,y\nAnn Lee,1,a\nBo Chan,2,b\n"
+    assert scored(file(people + "Source: the ledger\n"), Kind.NUMBER) == [1, 2]
     assert scored(file(people + "Cy Dunn,,\n"), Kind.NUMBER) == [1, 2, None]
     assert scored(file(people + 'Cy,3,"two\n\nmore lines"\n'), Kind.NUMBER) == [1, 2, 3]
     assert scored(file(TABLE + "9,,\n"), Kind.NUMBER) == [*EXPECTED["x"], None]
