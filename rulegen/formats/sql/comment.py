@@ -26,7 +26,11 @@ _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 @dataclass(frozen=True)
 class Description:
-    """What the comment says. `alias` names the prediction's column in a SELECT."""
+    """What the comment says. `alias` names the prediction's column in a SELECT.
+
+    `helpers` has the columns of inputs and named values that are not "_" and their name, and
+    `stored` the types that the table was known to have.
+    """
 
     metadata: Metadata
     dialect: Dialect
@@ -34,6 +38,8 @@ class Description:
     alias: str | None
     is_dbt: bool
     spellings: Spellings
+    helpers: Mapping[str, str]
+    stored: Mapping[str, str]
 
 
 def write_comment(
@@ -42,10 +48,12 @@ def write_comment(
     columns: Mapping[str, str],
     alias: str | None = None,
     is_dbt: bool = False,
+    **more: Mapping[str, str],
 ) -> str:
     """The comment, in ASCII, with a line for each rule so that a diff stays small."""
     spellings = spellings_json(rule_base)
     own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, "spellings": spellings}
+    own |= {key: dict(names) for key, names in more.items()}
     whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
     rules = ",\n".join(map(_json, whole.pop("rules")))
     notes = [_must_hold(each, columns) for each in rule_base.used_inputs if each.unit]
@@ -75,10 +83,14 @@ def read_comment(content: str) -> Description:
         metadata = from_json(whole)
         inputs = metadata.frame.inputs_by_name
         spellings = Spellings(whole.get("spellings", ()), inputs)
-        columns = {name: str(column) for name, column in whole.get("columns", {}).items()}
+        columns, helpers, stored = (
+            {name: str(text) for name, text in whole.get(key, {}).items()}
+            for key in ("columns", "helpers", "stored")
+        )
         alias = str(whole["alias"]) if "alias" in whole else None
         dialect = DIALECTS[whole["dialect"]]
-        return Description(metadata, dialect, columns, alias, "dbt" in whole, spellings)
+        is_dbt = "dbt" in whole
+        return Description(metadata, dialect, columns, alias, is_dbt, spellings, helpers, stored)
     except RuleError:
         raise
     except ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError:

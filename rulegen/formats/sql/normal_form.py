@@ -35,7 +35,7 @@ def plain(condition: Condition, inputs: Inputs) -> Condition | bool:
     >>> plain(Member("x", ("",), negated=True), {"x": Input("x", Kind.CATEGORY)})
     Missing(operand='x', negated=True)
     """
-    if not isinstance(condition, Member):
+    if not isinstance(condition, Member) or condition.operand not in inputs:
         return condition
     declared = inputs[condition.input]
     absent = declared.markers
@@ -70,7 +70,7 @@ def _meaning(conditions: Conjunction | None) -> object:
 
 def spellings_json(rule_base: RuleBase) -> list[Any]:
     """The conditions of each rule not in normal form, and of those that SQL would take for it."""
-    written = [rule.conditions for rule in rule_base.rules]
+    written = [rule.conditions for rule in rule_base.rules if rule_base.is_plain_list]
     forms = [normal_form(conditions, rule_base.inputs_by_name) for conditions in written]
     unusual = {_meaning(form) for form, each in zip(forms, written, strict=True) if form != each}
     return [
