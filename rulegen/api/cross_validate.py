@@ -68,7 +68,7 @@ def cross_validate(
             )
             folds.append(found)
             named = {name: getattr(found, name) for name in SCORE_NAMES}
-            scores.append(named | {"rules": len(rules.rules), "size": rules.size})
+            scores.append(named | {"rules": rules.n_rules, "size": rules.size})
             bar.done += 1
     known = {name: [each[name] for each in scores if each[name] is not None] for name in scores[0]}
     return CrossValidation(

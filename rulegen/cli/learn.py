@@ -30,7 +30,7 @@ _EVERYDAY = (
     *("--target", "--output", "--force", "--json", "--config", "--quiet"),
     *("--table", "--ignore", "--categorical", "--missing", "--task", "--group", "--time"),
     *("--max-rules", "--max-conditions", "--min-rows", "--tradeoff", "--size", "--prefer"),
-    *("--balanced", "--cost-matrix", "--objective", "--positive", "--linear"),
+    *("--style", "--balanced", "--cost-matrix", "--objective", "--positive", "--linear"),
 )
 
 
@@ -107,10 +107,12 @@ def _summary(found: Study) -> Iterator[str]:
     rules = found.rules
     rows = sum(rule.evidence.rows for rule in rules.all_rules if rule.evidence)
     size = counted(rules.size, "condition") + (" and terms" * any(r.terms for r in rules.all_rules))
-    yield f"Learned {counted(len(rules.rules), 'rule')} with {size} from {counted(rows, 'row')}."
+    yield f"Learned {counted(rules.n_rules, 'rule')} with {size} from {counted(rows, 'row')}."
     if found.method:
         yield found.method
     yield from found.estimate_lines()
+    if found.hint:
+        yield found.hint
     if found.ignored:
         yield ignored_text(found.ignored)
     if found.unlabelled:
@@ -131,7 +133,7 @@ def _tradeoff_table(tradeoff: Tradeoff) -> str:
 
 def _as_json(found: Study) -> dict[str, Any]:
     return {
-        "rules": len(found.rules.rules),
+        "rules": found.rules.n_rules,
         "size": found.rules.size,
         "method": found.method and with_flags(found.method),
         "estimates": [asdict(each) for each in found.estimates],

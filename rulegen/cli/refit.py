@@ -22,7 +22,7 @@ lazy from rulegen.api.refit import refit
 @click.option("--in-place", is_flag=True, help="Write the result over FILE.")
 @common.json_option
 @common.option_group(RefitOptions)
-@common.option_group(LearnOptions, skip=("task",))
+@common.option_group(LearnOptions, skip=("task", "style"))
 @common.option_group(ReadOptions)
 @common.option_group(SqlReadOptions)
 def command(

@@ -5,6 +5,7 @@ import re
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError
 from rulegen.formats import READABLE, format_of, parse, read_content
+from rulegen.formats.reasons import default_reason
 from rulegen.formats.registry import FORMATS
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
@@ -31,7 +32,9 @@ def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
     return {
         "comments": {*filter(None, lines), *rule_base.closing_comments},
         "pins": {logic_digest(rule) for rule in rules if rule.pinned},
-        "reasons": {rule.reason for rule in rules if rule.reason},
+        "reasons": {
+            r.reason for r in rules if r.reason not in (None, default_reason(r.conditions))
+        },
         "rule names": {rule.name for rule in rule_base.rules if not re.match(r"R\d+$", rule.name)},
         "tests": {test.name for test in rule_base.tests},
         "hand-written rules": {*map(logic_digest, rules)} if has_edited_rules(rule_base) else set(),

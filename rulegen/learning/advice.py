@@ -9,6 +9,7 @@ import numpy as np
 
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import label_text, name_text
+from rulegen.learning.estimates import Estimate
 from rulegen.learning.objective import Aim
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import RuleBase, Task
@@ -17,6 +18,8 @@ from rulegen.trees.binning import bin_table
 
 # A column gives the target away if it leaves less than this share of the baseline's error.
 _TOO_GOOD = 0.03
+_RARE = 0.15  # Of the rows. Below it, few rows are more likely than not to be of the class.
+_BARELY_BETTER = 0.8  # Of the baseline's mistakes, that a list still makes.
 _ROWS_PER_BIN = 5
 _MOST_ROWS = 50_000
 _MOST_NAMED = 5
@@ -37,6 +40,22 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
             f"no rule predicts {first_few(never, _MOST_NAMED)}; if that matters, use "
             'balanced=True, class_weights= or cost_matrix=, or objective="risk" for tiers of risk'
         )
+
+
+def scorecard_hint(found: Estimate, examples: Examples) -> str | None:
+    """Where a list's labels say little, a ranking of the rows by their risk says more."""
+    if len(examples.target.classes) != 2:
+        return None
+    is_accuracy = found.measure == "accuracy"
+    left = (1 - found.score) / (1 - found.baseline or 1.0)
+    shares = np.bincount(examples.target.values, examples.weights, 2)
+    if shares.min() < _RARE * shares.sum() and left > _TOO_GOOD:
+        cause = f"{label_text(examples.target.classes[shares.argmin()])} is rare"
+    elif is_accuracy and left > _BARELY_BETTER:
+        cause = "Accuracy " + ("barely beats" if left < 1 else "does not beat") + " the baseline"
+    else:
+        return None
+    return f'{cause}; style="points" learns a scorecard, which ranks the rows by risk.'
 
 
 def ignored_text(ignored: Mapping[str, str]) -> str:

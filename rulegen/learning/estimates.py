@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
 from rulegen.model import RuleBase, Task
-from rulegen.model.evidence import probability_table
 from rulegen.phrases import counted
-from rulegen.scoring.evaluator import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities
 from rulegen.scoring.metrics import Span, auc, mean_interval, share_interval
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
@@ -81,7 +80,7 @@ def scored(rule_base: RuleBase, examples: Examples, aim: Aim) -> list[Estimate]:
         answers = (outcomes(rule_base, table, fired) - target.values) ** 2
     elif aim.positive is not None:
         place = rule_base.classes.index(target.classes[aim.positive])
-        answers = np.array(probability_table(rule_base))[fired, place]
+        answers = probabilities(rule_base, table)[:, place]
     else:
         places: dict[Any, int] = {label: place for place, label in enumerate(target.classes)}
         answers = np.array([places[rule.outcome] for rule in rule_base.all_rules], float)[fired]

@@ -6,10 +6,12 @@ from typing import Any
 
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
-from rulegen.learning.advice import advice
+from rulegen.learning.advice import advice, scorecard_hint
 from rulegen.learning.duplicates import Duplicates, find_duplicates
 from rulegen.learning.estimates import scored
 from rulegen.learning.objective import Aim
+from rulegen.learning.points.learner import Knowledge, PointsLearner
+from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.postprocess import recounted
 from rulegen.learning.results import Study
 from rulegen.learning.search.learner import ListLearner
@@ -48,8 +50,12 @@ def learn_rules(
     tree_options: TreeOptions,
     validation: Examples | None = None,
     explain: bool = False,
+    scorecard: Scorecard | None = None,
 ) -> Study:
-    """Learn a rule base. With `explain`, also estimate its score and the trade-off."""
+    """Learn a rule base. With `explain`, also estimate its score and the trade-off.
+
+    In the points style, the rules join those of any `scorecard`.
+    """
     refuse_huge_target(examples.target)
     examples = without_outlying_targets(examples)
     validation = validation and without_outlying_targets(validation)
@@ -59,7 +65,14 @@ def learn_rules(
     pruner = options.pruner or usual
     duplicates = find_duplicates(examples)
     cases = examples if pruner == "none" else duplicates.merged(examples)
-    if pruner != "list":
+    if options.style == "points":
+        _refuse_for_points(options, asked)
+        scorecard = scorecard or Scorecard.new(cases, aim)
+        learner = PointsLearner(
+            cases, validation, aim, options, tree_options, Knowledge(), scorecard
+        )
+        found = learner.study(explain)
+    elif pruner != "list":
         with progress("Growing and pruning"):
             found = TreeRules(pruner, aim, options, tree_options).study(cases, validation, explain)
         cause = "pruner" if options.pruner else cause
@@ -78,7 +91,15 @@ def learn_rules(
     is_divided = bool(validation or options.group or options.time)
     found = _with_note_on(duplicates, replace(found, rules=rules), examples.n_rows, is_divided)
     found = _beside_fit(found, cases, aim, may_lower=not (validation or options.time))
+    if options.style == "list" and found.estimates:
+        found = replace(found, hint=scorecard_hint(found.estimates[-1], examples))
     return replace(found, notes=(*found.notes, *advice(rules, examples, aim)))
+
+
+def _refuse_for_points(options: LearnOptions, asked: Mapping[str, Any]) -> None:
+    for_lists = options.changed().keys() & {"pruner", "linear"}
+    if name := min(for_lists | (asked.keys() - {"max_bins", "max_depth"}), default=None):
+        raise OptionError(f"{name} is for lists, and does not apply to the points style")
 
 
 def _with_note_on(duplicates: Duplicates, found: Study, n_rows: int, is_divided: bool) -> Study:

@@ -18,7 +18,7 @@ _FOR_CLASSES = ("class_weights", "balanced", "cost_matrix", "objective", "positi
 class Aim:
     """`costs` is by true class and label, class weights included, and empty in a regression.
 
-    `positive` is the class whose risk is tiered, if that is the objective.
+    `positive` is the class whose risk is tiered or scored, if that is the objective.
     """
 
     costs: Floats
@@ -37,15 +37,16 @@ class Aim:
                 f"linear is for a regression, but {target.name!r} holds classes; "
                 "if it is an amount, set task to regression"
             )
-        if options.positive is not None and options.objective != "risk":
-            raise OptionError("positive needs the risk objective")
+        is_risk = options.objective == "risk" or options.style == "points"
+        if options.positive is not None and not is_risk:
+            raise OptionError("positive needs the risk objective, or the points style")
         totals = np.bincount(target.values, examples.weights, len(target.classes))
         weights = totals.mean() / np.maximum(totals, 1e-300) if options.balanced else 1.0
         weights = np.where(totals > 0, weights, 1.0)
         for name, weight in options.class_weights.items():
             weights[class_index(name, target.classes, "class_weights")] *= weight
         costs = cost_array(options.cost_matrix, target.classes) * weights[:, None]
-        if options.objective != "risk":
+        if not is_risk:
             return cls(costs)
         if options.positive is None:
             return cls(costs, int(np.where(totals > 0, totals, np.inf).argmin()))

@@ -13,10 +13,11 @@ from rulegen.model import RuleBase
 class Study:
     """The rules, and what was found on the way to them.
 
-    If `estimates` is empty, `no_estimate` says why. Only the list pruner has a `tradeoff`, and only
-    the classic ones say what they `dropped`. `ignored` gives the reason for each column set aside,
+    If `estimates` is empty, `no_estimate` says why. Classic pruners have no `tradeoff`, and only
+    they say what they `dropped`. `ignored` gives the reason for each column set aside,
     and `unlabelled` counts the rows that had no target. `method` says how the rules were
-    learned, if an option chose another way than the default search.
+    learned, if an option chose another way than the default search, and `hint` names a style
+    that would suit the table better.
     """
 
     rules: RuleBase
@@ -27,6 +28,7 @@ class Study:
     ignored: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
     method: str | None = None
+    hint: str | None = None
     no_estimate: str = "there are too few rows to hold any out, so the rules fit them all"
 
     def estimate_lines(self) -> list[str]:

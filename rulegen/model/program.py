@@ -251,6 +251,20 @@ class RuleBase:
                 return let.name, let.definition.scale
         return None
 
+    @cached_property
+    def points_name(self) -> str | None:
+        """The points that are the model: they give the odds, or all of a regression's ELSE."""
+        if self.scorecard:
+            return self.scorecard[0]
+        names = set(self.default.outcome_inputs if self.task is Task.REGRESSION else ())
+        let = self.lets_by_name.get(names.pop()) if len(names) == 1 else None
+        return let.name if let and isinstance(let.definition, Points) else None
+
+    @property
+    def n_rules(self) -> int:
+        """The rules that a scorecard adds up, or else those of the list, without the ELSE."""
+        return len(self.lets_by_name[self.points_name].rules if self.points_name else self.rules)
+
     def needed_for(self, names: Iterable[str]) -> set[str]:
         """These names, and all that they are computed from."""
         needed = set(names)

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 
 
 class _LearnOptions(TypedDict, total=False):
+    style: Literal["list", "points"] | None
     pruner: Literal["list", "classic", "pessimistic", "none"] | None
     prefer: Literal["brevity", "accuracy"] | None
     objective: Literal["accuracy", "risk"] | None
@@ -205,9 +206,20 @@ class TreeKeywords(_TreeOptions, _TrainingOptions, _ReadOptions, _FileOptions, t
     pass
 
 
-class RefitKeywords(
-    _RefitOptions, _TargetOptions, _LearnOptions, _ReadOptions, _FileOptions, total=False
-):
+class RefitKeywords(_RefitOptions, _TargetOptions, _ReadOptions, _FileOptions, total=False):
+    pruner: Literal["list", "classic", "pessimistic", "none"] | None
+    prefer: Literal["brevity", "accuracy"] | None
+    objective: Literal["accuracy", "risk"] | None
+    positive: str | float | None
+    linear: bool | None
+    class_weights: Mapping[Any, float] | None
+    balanced: bool | None
+    cost_matrix: Mapping[Any, Mapping[Any, float]] | None
+    max_rules: int | None
+    max_conditions: int | None
+    max_size: int | None
+    min_rows: int | None
+    size: int | None
     ignore: str | Iterable[str] | None
     weights: Any
     input_costs: Mapping[str, float] | None
@@ -266,6 +278,7 @@ class SqlKeywords(_SqlOptions, total=False):
 
 
 class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
+    style: Literal["list", "points"] | None
     pruner: Literal["list", "classic", "pessimistic", "none"] | None
     prefer: Literal["brevity", "accuracy"] | None
     objective: Literal["accuracy", "risk"] | None
@@ -291,6 +304,7 @@ class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
 
 
 class RegressorKeywords(_TreeOptions, _ReadOptions, total=False):
+    style: Literal["list", "points"] | None
     pruner: Literal["list", "classic", "pessimistic", "none"] | None
     prefer: Literal["brevity", "accuracy"] | None
     linear: bool | None

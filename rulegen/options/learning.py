@@ -56,6 +56,9 @@ class TrainingOptions(Options):
 class LearnOptions(TrainingOptions):
     """What the rules are for, how they are pruned, and how long they may be."""
 
+    style: Literal["list", "points"] = option(
+        "list", "With points, learn a scorecard: rules whose points add up."
+    )
     pruner: Literal["list", "classic", "pessimistic", "none"] | None = option(
         None,
         "How rules are pruned: each in its place in the list (the default), each alone by "
@@ -68,7 +71,7 @@ class LearnOptions(TrainingOptions):
         "accuracy", "With risk, learn tiers of probability, highest first."
     )
     positive: str | None = option(
-        None, "The class whose risk is tiered. By default, the rarest.", metavar="CLASS"
+        None, "The class whose risk is tiered or scored. By default, the rarest.", metavar="CLASS"
     )
     linear: bool = option(False, "In a regression, give each rule a sparse linear formula.")
     class_weights: Mapping[str, float] = option(

@@ -19,14 +19,13 @@ from rulegen.data.frames import open_frame
 from rulegen.data.reader import read_examples, read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError
-from rulegen.model import RuleBase, Task
-from rulegen.model.evidence import probability_table
+from rulegen.model import Rule, RuleBase, Task
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.costs import class_index
-from rulegen.scoring.evaluator import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities
 from rulegen.sklearn.features import input_names
 lazy from rulegen.options.keywords import ClassifierKeywords, RegressorKeywords
 
@@ -65,22 +64,17 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the target's variance that the rules explain.
+        """Each column's share of the target's variance that the rules explain, or of the points.
 
         A rule's part is divided evenly among the columns that it reads.
         """
         check_is_fitted(self)
         position = {name: at for at, name in enumerate(input_names(self))}
         shares = np.zeros(len(position))
-        reached = [(r, r.evidence) for r in self.rules_.all_rules if r.evidence and r.evidence.rows]
-        rows = np.array([found.rows for _, found in reached])
-        means = np.array(
-            [np.divide(f.counts, f.rows) if f.counts else [f.mean] for _, f in reached]
-        )
-        gains = rows * ((means - np.average(means, 0, rows)) ** 2).sum(axis=1)
-        for (rule, _), gain in zip(reached, gains, strict=True):
-            for name in rule.inputs:
-                shares[position[name]] += (gain or 1e-300) / len(rule.inputs)
+        for rule, gain in _gains(self.rules_):
+            read = [name for name in self.rules_.needed_for(rule.inputs) if name in position]
+            for name in read:
+                shares[position[name]] += (gain or 1e-300) / len(read)
         return shares / (shares.sum() or 1)
 
     def _columns(self, X: Any, *, reset: bool) -> dict[str, Any]:
@@ -129,6 +123,17 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         found = quiet_study(_as_frequencies(examples), target, options, explain=False)
         self.rules_, self.notes_, self.ignored_ = found.rules, found.notes, dict(found.ignored)
         warn_of_ignored(found.ignored)
+
+
+def _gains(rule_base: RuleBase) -> list[tuple[Rule, Any]]:
+    if name := rule_base.points_name:
+        rules = rule_base.lets_by_name[name].rules
+        return [(rule, abs(rule.outcome)) for rule in rules if isinstance(rule.outcome, int)]
+    reached = [(r, r.evidence) for r in rule_base.all_rules if r.evidence and r.evidence.rows]
+    rows = np.array([found.rows for _, found in reached])
+    means = np.array([np.divide(f.counts, f.rows) if f.counts else [f.mean] for _, f in reached])
+    gains = rows * ((means - np.average(means, 0, rows)) ** 2).sum(axis=1)
+    return [(rule, gain) for (rule, _), gain in zip(reached, gains, strict=True)]
 
 
 @contextmanager
@@ -192,11 +197,11 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         return self.classes_[by_rule][fired_rules(self.rules_, table)]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probabilities printed on that rule, in the order of `classes_`."""
+        """The probabilities on that rule, or by a scorecard's scale, in the order of `classes_`."""
         table = self._table(X)
-        by_rule = np.zeros((len(self.rules_.all_rules), len(self.classes_)))
-        by_rule[:, self._positions(self.rules_.classes)] = probability_table(self.rules_)
-        return by_rule[fired_rules(self.rules_, table)]
+        found = np.zeros((table.n_rows, len(self.classes_)))
+        found[:, self._positions(self.rules_.classes)] = probabilities(self.rules_, table)
+        return found
 
     def _positions(self, labels: Any) -> list[int]:
         classes = self.classes_.tolist()

@@ -132,6 +132,14 @@ class Binned:
     def ordered(self) -> NDArray[np.bool_]:
         return np.array([each.ordered for each in self.bins], np.bool_)
 
+    @cached_property
+    def prices(self) -> Floats:
+        """What a test on each column costs, by its input's cost. On the cheapest it is 1."""
+        costs = np.array([each.column.input.cost or 0.0 for each in self.bins])
+        # The root keeps a dear test within reach when nothing cheap will do.
+        usual = costs[costs > 0].min() if costs.any() else 1.0
+        return np.sqrt((costs + usual) / (costs.min(initial=np.inf) + usual))
+
     def encode(self, table: Table) -> Codes:
         """The codes of other rows under the same bins, shape (columns, rows)."""
         codes = np.empty((len(self.bins), table.n_rows), np.uint16)

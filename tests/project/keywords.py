@@ -49,7 +49,7 @@ TAKEN = {
     "Learn": ((*LEARNING, SampleOptions), ()),
     "CrossValidate": (LEARNING, ()),
     "Tree": ((TreeOptions, TrainingOptions, ReadOptions), ()),
-    "Refit": ((RefitOptions, LearnOptions, ReadOptions), {"task"}),
+    "Refit": ((RefitOptions, LearnOptions, ReadOptions), {"task", "style"}),
     "Predict": ((FileOptions, DatabaseOptions, PredictOptions), ()),
     "PredictProba": ((FileOptions, DatabaseOptions), ()),
     "Evaluate": ((EvaluateOptions, FileOptions, DatabaseOptions), ()),

@@ -73,7 +73,7 @@ def make_problem(
     return Problem(
         binned,
         goal,
-        _columns(binned),
+        Columns(*index_bins(binned), binned.prices),
         examples.n_rows,
         copies,
         real_share,
@@ -123,11 +123,3 @@ def _with_design(goal: Goal, examples: Examples) -> tuple[Goal, tuple[str, ...]]
     kept = np.sort(np.argsort(-closeness, kind="stable")[: constants.MOST_FORMULA_INPUTS])
     names = tuple(found.names[index] for index in kept)
     return goal._replace(design=np.ascontiguousarray(standard[kept].T)), names
-
-
-def _columns(binned: Binned) -> Columns:
-    costs = np.array([each.column.input.cost or 0.0 for each in binned.bins])
-    # The root keeps a dear test within reach when nothing cheap will do.
-    usual = costs[costs > 0].min() if costs.any() else 1.0
-    prices = np.sqrt((costs + usual) / (costs.min(initial=np.inf) + usual))
-    return Columns(*index_bins(binned), prices)

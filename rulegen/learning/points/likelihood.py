@@ -1,0 +1,181 @@
+"""The loss of a scorecard, and the weights that make it least.
+
+Scores are log odds, or in a regression standard deviations of the target. Losses are in nats, so
+that a condition has one price in both. The first rule of every array here matches all rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.learning.points.kernels import overlaps, scores, totals
+from rulegen.trees.bitsets import Bits
+from rulegen.trees.layout import Floats
+
+_LONGEST_STEP = 2.0  # In log odds. Newton's method overshoots on a rare class.
+_SETTLED = 0.02  # Nats that another step would gain.
+_MOST_STEPS = 25
+_RIDGE = 2.5  # As if the usual rule about doubled or halved the odds.
+# Past these log odds the ridge slackens, as under Student's prior. A plain one would pay two
+# rules that say the same to share one large weight.
+_LARGE_WEIGHT = 2.5
+_LEAST_NOISE = 1e-6  # Of the target's variance. It keeps an exact fit's equations solvable.
+
+
+def chances(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """`targets` are 0 and 1 if `is_logistic`. `ridge` pulls the weight of each rule towards 0.
+
+    `offsets` is what rules that may not change add to each row's score.
+    """
+
+    targets: Floats
+    weights: Floats
+    is_logistic: bool
+    offsets: Floats
+    ridge: float = _RIDGE
+
+    @classmethod
+    def of(cls, targets: Floats, weights: Floats, is_logistic: bool, offsets: Floats) -> Likelihood:
+        """With weights scaled so that luck moves the loss as much as it does on unweighted rows."""
+        weights = weights / (weights.max() or 1.0)
+        squares = weights * (targets - (weights * targets).sum() / (weights.sum() or 1.0)) ** 2
+        if spread := (weights * squares).sum():
+            weights *= squares.sum() / spread
+        return cls(targets, weights, is_logistic, offsets)
+
+    def take(self, rows: NDArray[Any]) -> Likelihood:
+        return replace(
+            self, targets=self.targets[rows], weights=self.weights[rows], offsets=self.offsets[rows]
+        )
+
+    def followed_by(self, other: Likelihood) -> Likelihood:
+        names = ("targets", "weights", "offsets")
+        return replace(self, **{n: np.r_[getattr(self, n), getattr(other, n)] for n in names})
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether every row's curvature is 1, so that counting rows sums it."""
+        return not self.is_logistic and bool((self.weights == 1).all())
+
+    @cached_property
+    def mean(self) -> float:
+        return float((self.weights * self.targets).sum() / (self.weights.sum() or 1.0))
+
+    @cached_property
+    def excess(self) -> Floats:
+        return self.weights * (self.targets - self.mean)
+
+    @cached_property
+    def intercept(self) -> float:
+        """The best score for every row, when there are no rules."""
+        return self.intercept_for(np.zeros(len(self.targets)))
+
+    @cached_property
+    def baseline(self) -> float:
+        return self.loss(self.offsets + self.intercept)
+
+    def intercept_for(self, score: Floats) -> float:
+        """What to add to these scores and the offsets, for the mean answer to be the true one."""
+        total = self.weights.sum() or 1.0
+        score, usual = score + self.offsets, self.mean
+        if self.is_logistic:
+            usual = float(np.log((usual + 1e-12) / (1 - usual + 1e-12)))
+        shift = usual - float((self.weights * score).sum() / total)
+        for _ in range(_MOST_STEPS * self.is_logistic):
+            residuals, curvatures = self.slopes(score + shift)
+            step = float(residuals.sum() / (curvatures.sum() + 1e-9))
+            shift += max(-1.0, min(step, 1.0))
+            if abs(step) < 1e-3:
+                break
+        return shift
+
+    def slope_for(self, score: Floats) -> float:
+        """The factor that turns scores into true log odds, by Platt's method."""
+        # Targets drawn in by one row keep the slope finite where the classes never overlap.
+        positives = (self.weights * self.targets).sum()
+        low, high = 1 / (self.weights.sum() - positives + 2), 1 - 1 / (positives + 2)
+        smoothed = replace(self, targets=low + (high - low) * self.targets)
+        design = np.array([np.ones(len(score)), score])
+        line = np.array([self.intercept, 0.0])
+        for _ in range(2 * _MOST_STEPS):
+            residuals, curvatures = smoothed.slopes(line[0] + line[1] * score + self.offsets)
+            hessian = np.einsum("ir,jr", design * curvatures, design) + 1e-9 * np.eye(2)
+            step = np.linalg.solve(hessian, np.einsum("ir,r", design, residuals))
+            moved = np.abs(step[0] + step[1] * score).max()
+            line += step / max(1, moved / _LONGEST_STEP)
+            if moved < 1e-4:
+                break
+        return float(line[1])
+
+    def noise(self, score: Floats) -> float:
+        """The loss that stands for one nat: in a regression, the variance that is left."""
+        if self.is_logistic:
+            return 1.0
+        return max(2 * self.loss(score) / (self.weights.sum() or 1.0), _LEAST_NOISE)
+
+    def scores(self, rules: Bits, weights: Floats) -> Floats:
+        return scores(rules[1:], weights[1:], len(self.targets)) + (weights[0] + self.offsets)
+
+    def slopes(self, score: Floats) -> tuple[Floats, Floats]:
+        """Each row's weighted residual and curvature."""
+        if not self.is_logistic:
+            return self.weights * (self.targets - score), self.weights
+        chance = chances(score)
+        return self.weights * (self.targets - chance), self.weights * chance * (1 - chance)
+
+    def losses(self, score: Floats) -> Floats:
+        if self.is_logistic:
+            softplus = np.maximum(score, 0) + np.log1p(np.exp(-np.abs(score)))
+            return self.weights * (softplus - self.targets * score)
+        return self.weights * (self.targets - score) ** 2 / 2
+
+    def loss(self, score: Floats) -> float:
+        return float(self.losses(score).sum())
+
+    def signs(self, rules: Bits) -> Floats:
+        """Whether each rule's own rows lie above or below the mean: the sign its points need."""
+        return np.sign(totals(rules, self.excess).round(6))
+
+    def ridges(self, weights: Floats) -> Floats:
+        """Each weight's ridge. The intercept has next to none."""
+        loosening = 1 + self.is_logistic * np.square(weights[1:] / _LARGE_WEIGHT)
+        return np.r_[1e-9, self.ridge / loosening]
+
+    def penalised(self, score: Floats, weights: Floats) -> float:
+        """The logistic loss, with the penalty that `ridges` stands for."""
+        penalty = np.log1p(np.square(weights[1:] / _LARGE_WEIGHT)).sum() * _LARGE_WEIGHT**2 / 2
+        return self.loss(score) + self.ridge * float(penalty)
+
+    def fit(self, rules: Bits, start: Floats) -> Floats:
+        """The best weights, by Newton's method from `start`."""
+        weights = start
+        for _ in range(_MOST_STEPS):
+            ridge = self.ridges(weights)
+            residuals, curvatures = self.slopes(self.scores(rules, weights))
+            gradient = totals(rules, residuals) - ridge * weights
+            hessian = overlaps(rules, rules, None if self.is_even else curvatures) + np.diag(ridge)
+            step = np.linalg.solve(hessian, gradient)
+            if not self.is_logistic:
+                return weights + step
+            weights = weights + step / max(1, np.abs(step).max() / _LONGEST_STEP)
+            if step @ gradient / 2 < _SETTLED or np.abs(step).max() < 0.1:
+                break
+        return weights
+
+    def fit_signed(self, rules: Bits, start: Floats, signs: Floats) -> Floats:
+        """As `fit`, but a rule whose weight would not have its sign gets none. 0 allows either."""
+        weights, kept = start.copy(), np.ones(len(rules), np.bool_)
+        while True:
+            weights[kept] = self.fit(rules[kept], weights[kept])
+            worst = (weights * signs).argmin()
+            if weights[worst] * signs[worst] >= 0:
+                return weights
+            weights[worst], kept[worst] = 0.0, False

@@ -1,0 +1,155 @@
+"""Scorecards at falling prices of a condition, and the choice among them on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulegen.learning.points.likelihood import Likelihood
+from rulegen.learning.points.search import Limits, Search
+from rulegen.learning.points.space import Conjunction, Matcher, Space
+from rulegen.learning.validation import Split
+from rulegen.progress import progress
+from rulegen.scoring.metrics import auc
+from rulegen.trees.binning import Binned
+from rulegen.trees.layout import Floats
+
+# Prices are shares of the loss with no rules. The first admits only the few strongest rules.
+_FIRST_PRICE, _LAST_PRICE, _PRICE_RATIO = 0.04, 2e-5, 1.5
+_LEAST_NATS = 0.3  # Below this price, little but noise is left to buy.
+_PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
+# Standard errors by which held-out scores must follow the target. Folds share their training
+# rows and several steps are tried, so noise passes the usual 2 too often.
+_LEAST_EVIDENCE = 3.0
+_EVERY_ROW = slice(None)
+
+
+class Taste(NamedTuple):
+    """What doubling the size, and each condition too, must add to the AUC or R squared."""
+
+    doubling_gain: float
+    condition_gain: float
+    most_size: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """`scores` is what the rules of each split add to the scores of its held-out rows."""
+
+    price: float
+    rules: list[Conjunction]
+    weights: Floats
+    scores: Floats
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.rules))
+
+
+class Path:
+    """A search on the rows of `final`, and one in step with it on each split's training rows."""
+
+    def __init__(
+        self,
+        space: Space,
+        binned: Binned,
+        likelihood: Likelihood,
+        final: Split,
+        splits: Sequence[Split],
+        limits: Limits,
+        taste: Taste,
+    ) -> None:
+        def part(mask: NDArray[np.bool_]) -> Binned:
+            return Binned(binned.bins, binned.codes.compress(mask, axis=1))
+
+        def search(split: Split) -> Search:
+            return Search(space, part(split.training), likelihood.take(split.training), limits)
+
+        self.taste, self.final = taste, search(final)
+        self._searches = [self.final if split is final else search(split) for split in splits]
+        self._matchers = [Matcher(part(split.held_out)) for split in splits]
+        held = [np.flatnonzero(split.held_out) for split in splits]
+        self.held_out = np.concatenate([np.empty(0, np.intp), *held])
+        self.folds = np.arange(len(held)).repeat([len(rows) for rows in held])
+        self._judges = [likelihood.take(rows) for rows in held]
+        self.judge = likelihood.take(self.held_out)
+        self.steps = [self._step(_FIRST_PRICE * _PRICE_RATIO)]
+        self._qualities = [self._quality(self.steps[0], _EVERY_ROW)]
+
+    def run(self, size: int | None) -> None:
+        """Lower the price while that helps, and at least until there are over `size` conditions."""
+        with progress("Searching", "steps") as bar:
+            while not self._is_done(size):
+                price = self.steps[-1].price / _PRICE_RATIO
+                for search in dict.fromkeys([self.final, *self._searches]):
+                    search.improve(price)
+                self.steps.append(self._step(price))
+                self._qualities.append(self._quality(self.steps[-1], _EVERY_ROW))
+                bar.done += 1
+
+    def best(self, rows: NDArray[np.bool_] | None = None) -> int:
+        """The step that these held-out rows favour. It has no rules if all of them show none."""
+        if not self._searches:
+            return len(self.steps) - 1
+        usual = self._favourite(self._qualities)
+        if not self._is_real(self.steps[usual]):
+            return 0
+        if rows is None:
+            return usual
+        return self._favourite([self._quality(step, rows) for step in self.steps])
+
+    def answers(self, step: int) -> Floats:
+        """The whole score of each held-out row."""
+        usual = 0.0
+        if not self.judge.is_logistic:  # A ranking needs no intercept, and would feel its changes.
+            usual = np.array([each.likelihood.intercept for each in self._searches])[self.folds]
+        return self.steps[step].scores + self.judge.offsets + usual
+
+    def _step(self, price: float) -> Step:
+        scores = [
+            judge.scores(matcher(search.rules), search.weights)
+            - (judge.offsets + search.likelihood.intercept)
+            for search, matcher, judge in zip(
+                self._searches, self._matchers, self._judges, strict=True
+            )
+        ]
+        joined = np.concatenate([np.empty(0), *scores]).round(9)
+        return Step(price, self.final.rules, self.final.weights, joined)
+
+    def _is_done(self, size: int | None) -> bool:
+        last, likelihood = self.steps[-1], self.final.likelihood
+        noise = likelihood.noise(likelihood.scores(self.final.matcher(last.rules), last.weights))
+        nats = last.price / _PRICE_RATIO * likelihood.baseline / noise
+        if last.price < _LAST_PRICE or (nats < _LEAST_NATS and len(self.steps) > 1):
+            return True
+        if size is not None and last.size <= size:
+            return False
+        if last.size > self.taste.most_size or not self._searches:
+            return last.size > self.taste.most_size
+        best = self._favourite(self._qualities)
+        return len({step.size for step in self.steps[best:]}) > _PATIENCE + (not best)
+
+    def _favourite(self, qualities: Sequence[float]) -> int:
+        sizes = np.array([step.size for step in self.steps])
+        merits = np.array(qualities) - self.taste.doubling_gain * np.log2(1 + sizes)
+        merits -= self.taste.condition_gain * sizes
+        if len(merits) > 2:  # Close steps differ by chance, so each shares its neighbours' luck.
+            merits[1:] = np.convolve(np.pad(merits[1:], 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        return int(merits.argmax())
+
+    def _quality(self, step: Step, rows: Any) -> float:
+        """The AUC or R squared on some of the held-out rows."""
+        judge = self.judge.take(rows)
+        score, weights = step.scores[rows] + judge.offsets, judge.weights
+        if judge.is_logistic:
+            return auc(score, weights * judge.targets, weights * (1 - judge.targets)) or 0.5
+        return 1 - judge.noise(score + self.final.likelihood.intercept)
+
+    def _is_real(self, step: Step) -> bool:
+        judge = self.judge
+        residuals, _ = judge.slopes(judge.offsets + judge.intercept)
+        centre = (judge.weights * step.scores).sum() / (judge.weights.sum() or 1.0)
+        parts = residuals * (step.scores - centre)
+        return bool(parts.sum() > _LEAST_EVIDENCE * np.sqrt(np.square(parts).sum()))

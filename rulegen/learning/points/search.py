@@ -1,0 +1,101 @@
+"""One scorecard on one set of rows, improved at whatever price a condition is given."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.learning.points.candidates import Candidates, Residuals
+from rulegen.learning.points.kernels import totals
+from rulegen.learning.points.likelihood import Likelihood
+from rulegen.learning.points.selection import Budget, Pool, select
+from rulegen.learning.points.space import Conjunction, Matcher, Space, Test, as_flags
+from rulegen.trees.binning import Binned
+from rulegen.trees.grower import Growth
+from rulegen.trees.layout import Floats
+
+_ROUNDS = 2  # At each price. The next price goes on from where they end.
+# "Large loan and long employment: safer" reads as if large loans were. Such a test pays more, in
+# conditions and in nats, so it stays only where the interaction is strong.
+_DOUBT_PRICE, _DOUBT_CHARGE = 1.0, 2.0
+# So does a rule whose own rows lie within so many standard errors of the mean.
+_CLEAR_ALONE = 1.5
+
+
+class Limits(NamedTuple):
+    """`min_share` is the least share of the rows that a rule may match."""
+
+    budget: Budget
+    max_tests: int
+    min_share: float
+    growth: Growth
+    seed: int
+
+
+class Search:
+    """`rules` begins with the empty one, whose weight is the intercept."""
+
+    def __init__(
+        self, space: Space, binned: Binned, likelihood: Likelihood, limits: Limits
+    ) -> None:
+        self.space, self.likelihood, self.limits = space, likelihood, limits
+        self.matcher = Matcher(binned)
+        self.candidates = Candidates(
+            space, self.matcher, limits.growth, likelihood.ridge, limits.seed
+        )
+        self._excess_by_bin = [
+            np.bincount(codes, likelihood.excess, count)
+            for codes, count in zip(binned.codes, space.counts, strict=True)
+        ]
+        self._contrary = cache(self._count_contrary)
+        self.rules: list[Conjunction] = [()]
+        self.weights = np.array([likelihood.intercept])
+
+    def improve(self, price: float) -> None:
+        """`price` is a share of the loss that there is with no rules."""
+        for _ in range(_ROUNDS):
+            before = self.rules
+            self._round(price * self.likelihood.baseline)
+            if self.rules == before:
+                break
+
+    def _round(self, price: float) -> None:
+        likelihood, limits = self.likelihood, self.limits
+        score = likelihood.scores(self.matcher(self.rules), self.weights)
+        noise = likelihood.noise(score)
+        residuals = Residuals(*likelihood.slopes(score), noise)
+        proposed = self.candidates(self.rules, self.weights, residuals, limits.max_tests)
+        rules = [
+            rule
+            for rule in dict.fromkeys([*self.rules, *proposed])
+            if len(rule) <= limits.max_tests and self.space.terms(rule).sign is not None
+        ]
+        rows = self.matcher(rules)
+        prices, charges, demanded = np.array([self.space.terms(rule) for rule in rules]).T
+        excess, shares = totals(rows, likelihood.excess), totals(rows, None) / len(score)
+        signs = np.sign(excess.round(6))
+        signs[(signs * demanded < 0) | (np.minimum(shares, 1 - shares) < limits.min_share)] = 0
+        sizes = np.array([len(rule) for rule in rules])
+        doubts = self._doubts(rules, signs, shares, excess)
+        prices, charges = prices + _DOUBT_PRICE * doubts, charges + _DOUBT_CHARGE * doubts
+        pool = Pool(rows, signs, price * prices + noise * charges, sizes)
+        chosen, self.weights = select(pool, self.weights, likelihood, limits.budget)
+        self.rules = [rules[place] for place in chosen]
+
+    def _doubts(
+        self, rules: list[Conjunction], signs: Floats, shares: Floats, excess: Floats
+    ) -> Floats:
+        """How many things about each rule would surprise someone who read it alone."""
+        luck = np.sqrt(shares * (1 - shares) * np.square(self.likelihood.excess).sum())
+        pairs = zip(rules, signs.tolist(), strict=True)
+        contrary = [sum(self._contrary(test, sign) for test in rule) for rule, sign in pairs]
+        return np.array(contrary) + (np.abs(excess) < _CLEAR_ALONE * luck)
+
+    def _count_contrary(self, test: Test, sign: float) -> int:
+        """1 if the test alone points the other way; for a set, each listed value that does."""
+        excess = self._excess_by_bin[test.column] * sign
+        flags = as_flags(test.bins, len(excess))
+        if test.side or self.space.counts[test.column] <= 3:
+            return int(excess[flags].sum() < 0)
+        is_negated = 2 * flags[1:].sum() > len(flags) - 1
+        return int((excess[1:][~flags[1:]] > 0 if is_negated else excess[1:][flags[1:]] < 0).sum())
