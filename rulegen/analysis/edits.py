@@ -26,7 +26,7 @@ def with_rules(rule_base: RuleBase, rules: Sequence[Rule]) -> RuleBase:
     for old in rule_base.all_rules:
         kept = by_name.get(old.name)
         if kept is None:
-            orphans += _parting_comments(old)
+            orphans += parting_comments(old)
         elif orphans and not kept.pinned:
             comments = replace(kept.comments, above=(*orphans, *kept.comments.above))
             by_name[old.name], orphans = replace(kept, comments=comments), []
@@ -35,7 +35,18 @@ def with_rules(rule_base: RuleBase, rules: Sequence[Rule]) -> RuleBase:
     return replace(rule_base, rules=tuple(new_rules), default=default, closing_comments=closing)
 
 
-def _parting_comments(rule: Rule) -> list[str]:
+def name_pruned(before: Sequence[Rule], after: Sequence[Rule], is_edited: bool) -> None:
+    """Rules that a person may have written are named even under --quiet."""
+    level = logging.WARNING if is_edited else logging.INFO
+    kept = {rule.name: rule for rule in after}
+    for rule in before:
+        if rule.name not in kept:
+            log.log(level, f"dropped {rule_text(rule)}; mark a rule PINNED to keep it")
+        elif kept[rule.name].conditions != rule.conditions:
+            log.log(level, f"shortened {rule_text(rule)} to {rule_text(kept[rule.name])}")
+
+
+def parting_comments(rule: Rule) -> list[str]:
     lines = [*rule.comments.above, *filter(None, [rule.comments.beside])]
     return [f"On a removed rule, {rule_text(rule)}", *lines] if lines else []
 

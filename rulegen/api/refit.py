@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from rulegen.analysis.edits import with_guards, with_rules
+from rulegen.analysis.edits import name_pruned, with_guards, with_rules
 from rulegen.analysis.text import rule_name
 from rulegen.analysis.user_input import categories_of, input_named, typed_outcome
 from rulegen.api.origin import origin, recorded
@@ -29,6 +29,7 @@ from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount
 lazy from rulegen.api.learn import read_by_roles, warn_of_ignored, with_validation
+lazy from rulegen.api.refit_points import refit_points
 lazy from rulegen.learning.refit import relearn
 lazy from rulegen.options.keywords import RefitKeywords
 
@@ -37,7 +38,7 @@ log = logging.getLogger("rulegen")
 _FOR_COUNTING = {"weights"}
 _AIMS = {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
 _FOR_PRUNING = _FOR_COUNTING | _AIMS | {"validation"}
-_FOR_EXTENDING = set(LearnOptions.names()) - {"task"}
+_FOR_EXTENDING = set(LearnOptions.names()) - {"task", "style"}
 _VALIDATION = {"validation_share", "folds"}
 _FOR_ONE_RUN = {"size", "validation"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
@@ -59,10 +60,11 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
-    require_plain_list(rule_base, "refit")
+    if not (is_scorecard := bool(rule_base.points_name)):
+        require_plain_list(rule_base, "refit")
     _refuse_idle(wanted, options)
     before, given = rule_base, {name: value for name, value in options.items() if value is not None}
-    if wanted.extend:
+    if wanted.extend and not is_scorecard:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
     target = wanted.target or rule_base.target
@@ -84,7 +86,11 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     validation = None
     if learning.validation is not None:
         examples, validation = with_validation(examples, reading, learning, before.origin, target)
-    if wanted.prune or wanted.extend:
+    if is_scorecard:
+        rule_base = refit_points(rule_base, examples, validation, wanted, learning)
+        if wanted.extend:
+            rule_base = _with_new_categories(rule_base, rule_base.every_rule)
+    elif wanted.prune or wanted.extend:
         rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
     if wanted.unknown_to is not None:
         outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
@@ -98,7 +104,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
         rule_base = replace(rule_base, origin=now)
     validate(rule_base)
     if wanted.prune:
-        _name_pruned(before, rule_base)
+        name_pruned(before.rules, rule_base.rules, has_edited_rules(before))
     _summarise(rule_base, examples)
     return rule_base
 
@@ -131,6 +137,8 @@ def _with_inherited(
         names -= {"positive"}
     elif rule_base.positive is not None:
         earlier |= {"objective": "risk", "positive": str(rule_base.positive)}
+    if rule_base.points_name:
+        names -= {"objective"}
     stored = {name: earlier[name] for name in names if earlier.get(name)}
     if "weights" not in stored and "ignore" not in stored:
         return stored | given
@@ -181,17 +189,6 @@ def _origin(before: RuleBase, examples: Examples, given: dict[str, Any]) -> Orig
 def _except(names: Iterable[str], others: Iterable[str]) -> list[str]:
     barred = set(map(name_key, others))
     return [name for name in names if name_key(name) not in barred]
-
-
-def _name_pruned(before: RuleBase, after: RuleBase) -> None:
-    """Rules that a person may have written are named even under --quiet."""
-    level = logging.WARNING if has_edited_rules(before) else logging.INFO
-    kept = {rule.name: rule for rule in after.rules}
-    for rule in before.rules:
-        if rule.name not in kept:
-            log.log(level, f"dropped {rule_text(rule)}; mark a rule PINNED to keep it")
-        elif kept[rule.name].conditions != rule.conditions:
-            log.log(level, f"shortened {rule_text(rule)} to {rule_text(kept[rule.name])}")
 
 
 def _candidates(
@@ -247,7 +244,7 @@ def _only_pinned(rule_base: RuleBase) -> RuleBase:
 
 def _with_new_categories(rule_base: RuleBase, learned: tuple[Rule, ...]) -> RuleBase:
     """An input's list must hold what the learned rules name, or `check` would call it misspelt."""
-    only_learned = replace(rule_base, rules=learned)
+    only_learned = replace(rule_base, rules=learned, lets=())
     inputs = tuple(
         replace(each, categories=tuple(categories_of(only_learned, each)))
         if each.categories
@@ -258,7 +255,7 @@ def _with_new_categories(rule_base: RuleBase, learned: tuple[Rule, ...]) -> Rule
 
 
 def _summarise(rule_base: RuleBase, examples: Examples) -> None:
-    sizes = f"{counted(len(rule_base.rules), 'rule')} with {counted(rule_base.size, 'condition')}"
+    sizes = f"{counted(rule_base.n_rules, 'rule')} with {counted(rule_base.size, 'condition')}"
     log.info(f"counted {sizes} on {counted(examples.n_rows, 'row')}")
     idle = [r for r in rule_base.rules if not r.pinned and r.evidence and not r.evidence.rows]
     if idle:

@@ -13,6 +13,7 @@ from rulegen.formats.dsl import outcome_text
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.objective import Aim
+from rulegen.learning.points.scorecard import Scorecard
 from rulegen.model import Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.validation import unguarded_inputs
@@ -47,6 +48,21 @@ def relearn(
     return _extended(rule_base, examples, validation, options)
 
 
+def learn_aloud(
+    examples: Examples,
+    validation: Examples | None,
+    options: LearnOptions,
+    scorecard: Scorecard | None = None,
+) -> RuleBase:
+    """Learn, and log the notes and the estimate."""
+    found = learn_rules(examples, options, TreeOptions(), validation, True, scorecard)
+    for note in found.notes:
+        log.warning(note)
+    for line in found.estimate_lines():
+        log.info(line)
+    return found.rules
+
+
 def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> Examples:
     """The rows that no pinned rule takes, in the columns that new rules may read."""
     left = np.flatnonzero(fired_rules(pinned, examples.table) == len(pinned.rules))
@@ -65,14 +81,9 @@ def _extended(
     validation = validation and _left_over(pinned, validation, options)
     if validation and not validation.n_rows:
         raise DataError("the pinned rules leave no row of the validation table to validate on")
-    found = learn_rules(examples, options, TreeOptions(), validation, explain=True)
-    for note in found.notes:
-        log.warning(note)
     if pinned.rules:
         log.info(f"The pinned rules leave {counted(examples.n_rows, 'row')}. For those:")
-    for line in found.estimate_lines():
-        log.info(line)
-    learned = found.rules
+    learned = learn_aloud(examples, validation, options)
     # A name that an old rule had would lend the new one its comments.
     taken = {rule.name for rule in rule_base.rules}
     names = (name for number in count(1) if (name := f"R{number}") not in taken)
