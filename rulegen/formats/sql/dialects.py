@@ -30,6 +30,15 @@ class Shortcut:
     literal: str = "{}"
 
 
+def _functions(days: str, starts: str, ends: str, contains: str, **others: str) -> dict[str, str]:
+    """Format strings. Tests on text take the operand, the text, and the text's length.
+
+    DAYS takes two dates, and DATE makes one of a timestamp.
+    """
+    own = {"DAYS": days, "STARTS WITH": starts, "ENDS WITH": ends, "CONTAINS": contains}
+    return {"FLOOR": "FLOOR({0})", "DATE": "CAST({0} AS DATE)", **own, **others}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
     """One engine's facts. The defaults are standard SQL."""
@@ -71,9 +80,23 @@ class Dialect:
     other_reads: Mapping[Kind, str] = field(default_factory=dict)
     other_truth_tests: Mapping[bool, str] = field(default_factory=dict)
 
-    # Bounding a formula
+    # Expressions
+    functions: Mapping[str, str] = field(default_factory=dict)
+    instant: str | None = None  # Reads a timestamp in UTC, whether or not its column has a zone.
+    typed: Mapping[Kind, str] = field(
+        default_factory=lambda: {Kind.DATE: "DATE {}", Kind.TIMESTAMP: "TIMESTAMP {}"}
+    )
     extremes: tuple[str, str] = ("LEAST", "GREATEST")
     extremes_skip_null: bool = False
+    parser_stack: int | None = None  # The symbols that its parser can hold.
+    most_nested_cases: int | None = None
+
+    # Statements. Some engines copy a subquery's expressions to each use, unless it has a `fence`.
+    fence: str = "{}"  # Spells all that follows SELECT.
+    lateral: str | None = None  # Joins a subquery that reads the row.
+    exclusion: str | None = None  # Leaves columns out of *.
+    has_json_each: bool = False  # Which serves as a lateral join of one value.
+    most_steps: int = 200  # Planners recurse once for each, and run out of stack.
 
     # Literals
     truths: tuple[str, str] = ("FALSE", "TRUE")
@@ -165,7 +188,18 @@ _SQLITE = Dialect(
     fraction="microseconds",
     rounds_literals_twice=True,
     mixes_types=True,
+    functions=_functions(
+        "(julianday({1}) - julianday({0}))",
+        "instr({0}, {1}) = 1",
+        "substr({0}, -{2}) = {1}",
+        "instr({0}, {1}) > 0",
+        DATE="substr({0}, 1, 10)",  # date() would round the last millisecond of a day up.
+    ),
+    typed={Kind.DATE: "{}", Kind.TIMESTAMP: "{}"},
     extremes=("MIN", "MAX"),
+    parser_stack=100,  # Before 3.46.
+    fence="{} LIMIT -1 OFFSET 0",
+    has_json_each=True,
     name_quotes='"`[',
     exact_collations=frozenset({"binary"}),
     ascii_nocase="nocase",
@@ -197,6 +231,13 @@ _DUCKDB = replace(
     ),
     name="duckdb",
     title="DuckDB",
+    functions=_functions(
+        "({1} - {0})::DOUBLE", "starts_with({0}, {1})", "ends_with({0}, {1})", "contains({0}, {1})"
+    ),
+    # An infinity has no epoch.
+    instant="CASE WHEN isfinite({}) THEN make_timestamp(epoch_us({}))"
+    " ELSE CAST({} AS TIMESTAMP) END",
+    exclusion="EXCLUDE",
     extremes_skip_null=True,
     double_result="{}::DOUBLE",
     nested_comments=True,
@@ -212,6 +253,16 @@ _POSTGRESQL = replace(
     ),
     name="postgresql",
     title="PostgreSQL",
+    functions=_functions(
+        "({1} - {0})::float8",
+        "starts_with({0}, {1})",
+        "right({0}, {2}) = {1}",
+        "strpos({0}, {1}) > 0",
+    ),
+    instant="CASE WHEN pg_typeof({}) = 'timestamptz'::regtype"
+    " THEN timezone('UTC', {}::timestamptz) ELSE {}::timestamp END",
+    fence="{} OFFSET 0",
+    lateral="CROSS JOIN LATERAL",
     extremes_skip_null=True,
     name_bytes=63,
     names_keep_case=True,
@@ -232,6 +283,19 @@ _SPARK = replace(
     ),
     name="spark",
     title="Spark",
+    functions=_functions(
+        "CAST(DATEDIFF({1}, {0}) AS DOUBLE)",
+        "startswith({0}, {1})",
+        "endswith({0}, {1})",
+        "contains({0}, {1})",
+        # Its FLOOR gives a 64-bit integer. Any larger double is whole already.
+        FLOOR="CASE WHEN ABS({0}) < 1e18 THEN CAST(FLOOR({0}) AS DOUBLE) ELSE {0} END",
+    ),
+    instant="CASE WHEN typeof({}) = 'timestamp' THEN timestampadd(MICROSECOND,"
+    " unix_micros(CAST({} AS TIMESTAMP)), TIMESTAMP_NTZ '1970-01-01 00:00:00')"
+    " ELSE CAST({} AS TIMESTAMP_NTZ) END",
+    typed={Kind.DATE: "DATE {}", Kind.TIMESTAMP: "TIMESTAMP_NTZ {}"},
+    exclusion="EXCEPT",
     extremes_skip_null=True,
     quotes="``",
     barred_in_names=r"\$\{",  # Variables are substituted before the SQL is parsed.
@@ -263,6 +327,15 @@ _MARIADB = Dialect(
     },
     double="CAST({} AS DOUBLE)",
     lent_read="CONCAT({})",  # It makes text of an integer, and is faster than CONVERT.
+    functions=_functions(
+        "CAST(DATEDIFF({1}, {0}) AS DOUBLE)",
+        "LEFT({0}, {2}) = {1}",
+        "RIGHT({0}, {2}) = {1}",
+        "INSTR({0}, {1}) > 0",
+        FLOOR="CAST(FLOOR({0}) AS DOUBLE)",  # Else a quotient of it would keep four decimals.
+    ),
+    fence="{} LIMIT 18446744073709551615",
+    most_steps=55,  # Subqueries nest 63 deep, and the query around these takes a few.
     timestamp="TIMESTAMP {}",
     zone="",
     name_quotes="`",
@@ -302,6 +375,17 @@ _SQLSERVER = Dialect(
         Kind.TIMESTAMP: "CAST({} AS DATETIMEOFFSET)",
     },
     double="CAST({} AS FLOAT)",
+    functions=_functions(
+        "CAST(DATEDIFF(day, {0}, {1}) AS FLOAT)",
+        "CHARINDEX({1}, {0}) = 1",
+        "CHARINDEX(REVERSE({1}), REVERSE({0})) = 1",
+        "CHARINDEX({1}, {0}) > 0",
+    ),
+    instant="SWITCHOFFSET(CAST({} AS DATETIMEOFFSET), 0)",
+    typed={Kind.DATE: "CAST({} AS DATE)", Kind.TIMESTAMP: "CAST({} AS DATETIMEOFFSET)"},
+    most_nested_cases=10,
+    fence="TOP 1 {}",
+    lateral="CROSS APPLY",
     text_suffix="|",
     smallest_number=2.23e-308,
     assigns_aliases=True,
@@ -326,6 +410,13 @@ _BIGQUERY = replace(
     ),
     name="bigquery",
     title="BigQuery",
+    functions=_functions(
+        "CAST(DATE_DIFF({1}, {0}, DAY) AS FLOAT64)",
+        "STARTS_WITH({0}, {1})",
+        "ENDS_WITH({0}, {1})",
+        "STRPOS({0}, {1}) > 0",
+    ),
+    exclusion="EXCEPT",
     quotes="``",
     name_length=300,
     table_hides_column=True,
@@ -348,6 +439,14 @@ _SNOWFLAKE = replace(
     ),
     name="snowflake",
     title="Snowflake",
+    functions=_functions(
+        "DATEDIFF(day, {0}, {1})::DOUBLE",
+        "STARTSWITH({0}, {1})",
+        "ENDSWITH({0}, {1})",
+        "CONTAINS({0}, {1})",
+    ),
+    typed={Kind.DATE: "DATE {}", Kind.TIMESTAMP: "{}::TIMESTAMP_NTZ"},
+    exclusion="EXCLUDE",
     name_length=255,
     names_keep_case=True,
     bare_names="upper",
