@@ -81,7 +81,8 @@ def with_guards(
         elif label_key(existing.outcome) != label_key(outcome):
             raise OptionError(f"the rule {guard.name} gives another outcome; edit or remove it")
     classes = rule_base.classes
-    if rule_base.task is Task.CLASSIFICATION and outcome is not None and outcome not in classes:
+    takes_classes = rule_base.task is Task.CLASSIFICATION and rule_base.positive is None
+    if takes_classes and outcome is not None and outcome not in classes:
         classes += (outcome,)
     return replace(rule_base, rules=(*guards, *rule_base.rules), classes=classes)
 

@@ -71,12 +71,12 @@ def refuse_unknown_category(rule_base: RuleBase, declared: Input, text: str) -> 
 
 def typed_outcome(rule_base: RuleBase, text: str, option: str) -> Label | None:
     """The outcome that an option spells: a class, NULL, or a new one of the classes' type."""
-    for label in rule_base.classes:
+    for label in rule_base.labels:
         if text in (text_of(label), str(label)):
             return label
     if text.upper() == "NULL":
         return None
-    if len(alike := _in_any_case(text, rule_base.classes)) == 1:
+    if len(alike := _in_any_case(text, rule_base.labels)) == 1:
         return alike[0]
     types = {type(label) for label in rule_base.classes} or {float}
     if types == {bool} and text.lower() in ("true", "false"):

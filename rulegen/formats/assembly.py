@@ -9,7 +9,7 @@ from rulegen.limits import MAX_CLASSES
 from rulegen.model import Formula, Kind, Label, Let, Outcome, Rule, RuleBase, RuleList, Task
 from rulegen.model.kinds import Declared
 from rulegen.model.program import constant_outcomes, outcome_kind
-from rulegen.model.risk import with_positive_from_origin
+from rulegen.model.risk import are_risk_tiers, with_positive_from_origin
 from rulegen.model.validation import label_key, validate
 from rulegen.version import FORMAT_VERSION
 
@@ -51,7 +51,8 @@ def distinct_labels(labels: Iterable[Outcome]) -> tuple[Label, ...]:
 def assemble(frame: RuleBase, rules: Sequence[Rule]) -> RuleBase:
     """`frame` with `rules` in it, the ELSE last, and validated.
 
-    A rule named "" gets a name from its place, and a label that is new becomes a class.
+    A rule named "" gets a name from its place, and a label that is new becomes a class,
+    unless it is an action.
     """
     rules, frame = _named(rules), replace(frame, lets=tuple(map(_with_floats, frame.lets)))
     classes = frame.classes
@@ -59,12 +60,19 @@ def assemble(frame: RuleBase, rules: Sequence[Rule]) -> RuleBase:
         rules = [_as_estimate(rule) for rule in rules]
     else:
         given = constant_outcomes((rule.outcome for rule in rules), frame.lets)
-        classes = distinct_labels([*classes, *given])
-        spellings = {label_key(label): label for label in classes}
+        labels = distinct_labels([*classes, *given])
+        classes = classes if _allows_actions(frame) else labels
+        spellings = {label_key(label): label for label in labels}
         rules = [_as_class(rule, spellings, len(classes) - len(frame.classes)) for rule in rules]
     rule_base = replace(frame, rules=tuple(rules[:-1]), default=rules[-1], classes=classes)
     validate(rule_base)
     return with_positive_from_origin(rule_base)
+
+
+def _allows_actions(frame: RuleBase) -> bool:
+    """Whether the rules give the risk of one of several listed classes."""
+    has_risk = frame.positive in frame.classes or are_risk_tiers(frame.origin)
+    return has_risk and len(frame.classes) > 1
 
 
 def _named(rules: Sequence[Rule]) -> list[Rule]:

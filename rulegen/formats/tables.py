@@ -45,7 +45,8 @@ def markdown_table(rule_base: RuleBase) -> str:
 def _render(template: str, rule_base: RuleBase, most: int) -> str:
     stale = first_stale(rule_base)
     counted = len(rule_base.all_rules) if stale is None else stale
-    titles = ["Rows", "RMSE" if rule_base.task is Task.REGRESSION else "Right"] if counted else []
+    quality = "Right" if rule_base.positive is None else "Risk"
+    titles = ["Rows", "RMSE" if rule_base.task is Task.REGRESSION else quality] if counted else []
     shown = [*enumerate(rule_base.rules[:most]), (len(rule_base.rules), rule_base.default)]
     lines = [
         _line(rule, rule_base, _figures(rule, rule_base) if place < counted else [""] * len(titles))
@@ -87,8 +88,9 @@ def _figures(rule: Rule, rule_base: RuleBase) -> list[str]:
     found = rule.evidence
     assert found is not None
     quality = "" if found.rmse is None else f"{found.rmse:.4g}"
-    if found.rows and rule.outcome in rule_base.classes:
-        quality = f"{found.counts[rule_base.classes.index(rule.outcome)] / found.rows:.1%}"
+    label = rule.outcome if rule_base.positive is None else rule_base.positive
+    if found.rows and label in rule_base.classes:
+        quality = f"{found.counts[rule_base.classes.index(label)] / found.rows:.1%}"
     return [f"{found.rows:,}", quality]
 
 

@@ -238,6 +238,19 @@ class RuleBase:
         return any(isinstance(rule.outcome, Formula) for rule in self.all_rules)
 
     @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        """The classes, then the actions."""
+        return (*self.classes, *self.actions)
+
+    @cached_property
+    def actions(self) -> tuple[Label, ...]:
+        """The outcomes, such as "refer", that are no classes. Only POSITIVE allows them."""
+        if self.positive is None:
+            return ()
+        given = constant_outcomes((rule.outcome for rule in self.all_rules), self.lets)
+        return tuple(label for label in dict.fromkeys(given) if label not in self.classes)
+
+    @cached_property
     def outcome_kinds(self) -> tuple[Kind, ...]:
         """The kinds that the main list gives. Only constant labels can be of several."""
         kinds = (outcome_kind(rule.outcome, self.declared) for rule in self.all_rules)

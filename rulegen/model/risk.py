@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rulegen.model import Rule, RuleBase
+from rulegen.model import Origin, Rule, RuleBase
 from rulegen.model.evidence import first_stale
 
 
@@ -27,11 +27,15 @@ def risk_fault(rule_base: RuleBase) -> str | None:
     return f"{rule.name} {fault}; run `rulegen refit` to recount"
 
 
+def are_risk_tiers(origin: Origin | None) -> bool:
+    return origin is not None and origin.options.get("objective") == "risk"
+
+
 def with_positive_from_origin(rule_base: RuleBase) -> RuleBase:
     """Format 1 has no POSITIVE: only its ORIGIN says that the rules are tiers of risk."""
     options = rule_base.origin.options if rule_base.origin else {}
     classes = rule_base.classes
-    if rule_base.positive is not None or options.get("objective") != "risk" or not classes:
+    if rule_base.positive is not None or not are_risk_tiers(rule_base.origin) or not classes:
         return rule_base
     given = options.get("positive")
     for label in classes if given is not None else ():

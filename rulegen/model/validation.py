@@ -75,7 +75,7 @@ def validate(rule_base: RuleBase) -> None:
     for let in rule_base.lets:
         _validate_let(let, known, rule_base)
         known[let.name] = rule_base.declared[let.name]
-    labels = {label_key(label) for label in rule_base.classes}
+    labels = {label_key(label) for label in rule_base.labels}
     for rule in rule_base.all_rules:
         for fault in chain(_rule_faults(rule, known, ()), _answer_faults(rule, rule_base, labels)):
             raise StatementError(f"{rule.name}: {fault}", rule.line)
@@ -215,7 +215,7 @@ def _answer_faults(rule: Rule, rule_base: RuleBase, labels: set[tuple[bool, obje
         yield from _mixed_faults(kind, rule_base.outcome_kinds)
     elif outcome is not None and label_key(outcome) not in labels:
         yield f"{outcome!r} is not one of the classes"
-    yield from _evidence_faults(rule, len(labels))
+    yield from _evidence_faults(rule, len(rule_base.classes))
 
 
 def _mixed_faults(kind: Kind | None, others: Iterable[Kind]) -> Faults:

@@ -40,8 +40,10 @@ def _regression_figures(
     rows = np.bincount(fired, minlength=size)
     with np.errstate(all="ignore"):
         errors = outcomes(rule_base, examples.table, fired) - actual
+        answered = ~np.isnan(errors)
         means = np.bincount(fired, actual, size) / rows
-        rmses = np.sqrt(np.bincount(fired, errors * errors, size) / rows)
+        squares = np.bincount(fired, np.where(answered, errors * errors, 0.0), size)
+        rmses = np.sqrt(squares / np.bincount(fired, answered, size))
     return list(map(regression_evidence, rows.tolist(), means, rmses, strict=True))
 
 

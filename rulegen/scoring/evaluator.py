@@ -144,7 +144,7 @@ def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[
     column = _outcome_column(given, rule_base.outcome_kinds[0], table, fired)
     _, first_rows, places = np.unique(column.values, return_index=True, return_inverse=True)
     labels: list[Any] = [column.value(row) for row in first_rows]
-    spelt = {label: label for label in rule_base.classes}  # The class 2 is not given as 2.0.
+    spelt = {label: label for label in rule_base.labels}  # The class 2 is not given as 2.0.
     return label_array([spelt.get(label, label) for label in labels]).take(places)
 
 

@@ -39,6 +39,7 @@ from rulegen.model import (
 )
 from rulegen.model.kinds import Declared
 from rulegen.model.program import outcome_kind
+from rulegen.model.risk import are_risk_tiers
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
@@ -121,7 +122,8 @@ class _FileReader:
             lets, rules, known = self._read_logic(inputs, as_written=True)
         counted = [tree.children[-1] for tree, _ in (*self._rules, self._single["default"])]
         with self._source.locating(_opener(target).line):
-            task, classes = self._task(stated, rules, counted, known)
+            has_risk = positive is not None or are_risk_tiers(origin)
+            task, classes = self._task(stated, rules, counted, known, has_risk)
             places = {label_key(label): index for index, label in enumerate(classes)}
             frame = RuleBase(
                 self._literals.name(name),
@@ -228,7 +230,7 @@ class _FileReader:
         return tuple(found)
 
     def _task(
-        self, stated: Any, rules: list[Rule], counted: list[Any], known: Declared
+        self, stated: Any, rules: list[Rule], counted: list[Any], known: Declared, has_risk: bool
     ) -> tuple[Task, tuple[Label, ...]]:
         """The task and the classes: those listed, then any that only counts or rules name."""
         if isinstance(stated, Token):
@@ -241,7 +243,9 @@ class _FileReader:
             if has_means or infer_task(outcomes, known) is Task.REGRESSION:
                 return Task.REGRESSION, ()
         labels = [*starmap(self._as_label, listed), *map(self._label, tallied)]
-        return Task.CLASSIFICATION, distinct_labels([*labels, *outcomes])
+        return Task.CLASSIFICATION, distinct_labels(
+            labels if listed and has_risk else [*labels, *outcomes]
+        )
 
     def _label(self, value: Branch) -> Label:
         return self._as_label(self._literals.signed(value), value)
