@@ -1,29 +1,32 @@
-"""How inputs, values, conditions and outcomes are spelt in emitted Python.
-
-A missing number is NaN, which fails every comparison but !=. Anything else missing is None.
-"""
+"""How inputs, values, conditions and outcomes are spelt in emitted Python."""
 
 import keyword
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
-from itertools import count
 from typing import Any
 
+from rulegen.formats.code_printer import CodePrinter
 from rulegen.formats.dsl.printer import label_text, quoted
-from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer
+from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE
 from rulegen.model import (
+    AnyOf,
+    Call,
+    Condition,
+    Constant,
+    Function,
     Input,
     Kind,
     Member,
     Missing,
     Range,
+    RuleBase,
 )
 
-TAKEN_NAMES = frozenset(
-    {"date", "datetime", "decide", "float", "isnan", "max", "min", "row", "str", "type", "v"}
-)
+_RESERVED = {
+    *keyword.kwlist,
+    *("abs", "all_inputs", "date", "datetime", "decide", "float", "isnan", "max", "min", "nan"),
+    *("row", "str", "type", "v", "values"),
+}
 """What the code of the rules needs for itself, besides names that start with an underscore."""
 
 
@@ -54,53 +57,54 @@ def _listed(values: Iterable[Any]) -> str:
     return f",{SOFT_SPACE}".join(map(literal, values))
 
 
-def variable_names(names: Iterable[str]) -> dict[str, str]:
-    """A distinct local variable for each input.
-
-    >>> variable_names(["a b", "a_b", "class", "1st"])
-    {'a b': 'a_b', 'a_b': 'a_b_2', 'class': 'class_', '1st': 'x_1st'}
-    """
-    variables, taken = {}, set()
-    suffixes = count(2)
-    for name in names:
-        # Python reads names in this normal form, so two that differ only by it would be one.
-        letters = re.findall(r"\w+", unicodedata.normalize("NFKC", name))
-        word = "_".join(part for part in letters if f"x{part}".isidentifier()).strip("_")[:60]
-        if not word.isidentifier():
-            word = f"x_{word}".rstrip("_")
-        if keyword.iskeyword(word) or word in TAKEN_NAMES:
-            word += "_"
-        variable = word
-        while variable in taken:
-            variable = f"{word.rstrip('_')}_{next(suffixes)}"
-        taken.add(variable)
-        variables[name] = variable
-    return variables
-
-
 _SPELLINGS = {
     **COMMON_SPELLINGS,
     "OR": f"{{}}{SOFT_SPACE}or {{}}",
     "AND": f"{{}}{SOFT_SPACE}and {{}}",
     "BETWEEN": "{} {} {} {} {}",
+    "/": "{} / {}",
+    "DIVISOR": "({} or nan)",
+    "NAN": "nan",
+    "OR NULL": "_or_none({})",
+    "=": "{} == {}",
+    "!=": "{} != {}",
+    "IS": "{} is {}",
+    "IS NOT": "{} is not {}",
+    "IN": "{} in {{{}}}",
+    "NOT IN": "{} not in {{{}}}",
+    "IS MISSING": "{} is None",
+    "IS NOT MISSING": "{} is not None",
+    "IS NAN": "isnan({})",
+    "IS NOT NAN": "not isnan({})",
+    "STARTS WITH": "{}.startswith({})",
+    "NOT STARTS WITH": "not {}.startswith({})",
+    "ENDS WITH": "{}.endswith({})",
+    "NOT ENDS WITH": "not {}.endswith({})",
+    "CONTAINS": "{1} in {0}",
+    "NOT CONTAINS": "{1} not in {0}",
+    "ABS": "abs({})",
+    "FLOOR": "_floor({})",
     "FILL": "_fill({}, {})",
-    "MIN": "min({})",  # Both keep a NaN that comes first, as a bounded sum's does.
+    "DAYS": "_days({}, {})",
+    "MIN": "min({})",
     "MAX": "max({})",
 }
 
 
-class PythonPrinter(Printer):
-    """Spells the logic of rules over these inputs."""
+def needs_own_extreme(call: Call) -> bool:
+    """Python's min and max hand on a NaN only if it comes first."""
+    may_be_nan = not all(isinstance(each, Constant) for each in call.arguments[1:])
+    return call.function in (Function.MIN, Function.MAX) and may_be_nan
 
-    def __init__(self, inputs: Iterable[Input]) -> None:
-        self._kinds = {declared.name: declared.kind for declared in inputs}
-        self._variables = variable_names(self._kinds)
-        super().__init__(_SPELLINGS, self._variables.__getitem__, literal)
+
+class PythonPrinter(CodePrinter):
+    def __init__(self, rule_base: RuleBase) -> None:
+        super().__init__(rule_base, _SPELLINGS, literal, _RESERVED)
 
     def reading(self, declared: Input) -> str:
         """The statement that takes an input from the row."""
-        name, variable = quoted(declared.name), self._variables[declared.name]
-        reader, options = f"_{declared.kind}", ""
+        name, variable = quoted(declared.name), self.name(declared.name)
+        reader, cell, options = f"_{declared.kind}", f"row[{name}]", ""
         if declared.unit:
             reader, options = "_amount", f", unit={quoted(declared.unit)}"
         if declared.missing:
@@ -108,43 +112,32 @@ class PythonPrinter(Printer):
             options += f", missing=({_listed(declared.missing)}{comma})"
         if declared.keeps_blank:
             options += ", keep_blank=True"
+        if declared.name in self.spare_inputs:
+            return f"{variable} = {reader}({cell} if all_inputs else None, {name}{options})"
         if options or declared.kind not in (Kind.NUMBER, Kind.CATEGORY):
-            return f"{variable} = {reader}(row[{name}], {name}{options})"
+            return f"{variable} = {reader}({cell}, {name}{options})"
         # Most values are ready as they are, and a call costs more than a rule does.
         is_ready = "is float" if declared.kind is Kind.NUMBER else "is str and v"
-        return f"{variable} = v if type(v := row[{name}]) {is_ready} else {reader}(v, {name})"
+        return f"{variable} = v if type(v := {cell}) {is_ready} else {reader}(v, {name})"
 
-    def missing(self, test: Missing) -> str:
-        return self._missing(test.input, test.negated)
+    def call(self, call: Call) -> str:
+        return "_" * needs_own_extreme(call) + super().call(call)
 
-    def _missing(self, name: str, negated: bool = False) -> str:
-        no = "not " if negated else ""
-        variable = self._variables[name]
-        is_number = self._kinds[name] is Kind.NUMBER
-        return f"{no}isnan({variable})" if is_number else f"{variable} is {no}None"
+    def any_of(self, test: AnyOf) -> str:
+        alternatives = test.alternatives
+        if all(len(tests) == 1 for tests in alternatives):
+            return self.joined("OR", self._kept_apart([tests[0] for tests in alternatives]))
+        texts = [self.joined("AND", self._kept_apart(tests)) for tests in alternatives]
+        pairs = zip(texts, alternatives, strict=True)
+        return self.joined("OR", (f"({text})" if len(tests) > 1 else text for text, tests in pairs))
 
-    def member(self, member: Member) -> str:
-        variable, kind = self._variables[member.input], self._kinds[member.input]
-        # Left alone, a missing value fails `in` and passes `not in`.
-        names_missing = member.negated != member.or_missing
-        values: list[Any] = list(member.values)
-        if names_missing and kind is not Kind.NUMBER:
-            values.append(None)
-        if len(values) > 1:
-            test = f"{variable} {'not in' if member.negated else 'in'} {{{_listed(values)}}}"
-        else:
-            operators = ("is", "is not") if kind is Kind.BOOLEAN else ("==", "!=")
-            test = f"{variable} {operators[member.negated]} {literal(values[0])}"
-        if names_missing and kind is Kind.NUMBER:
-            joint = "and" if member.negated else "or"
-            return f"({test} {joint} {self._missing(member.input, member.negated)})"
-        return test
-
-    def range(self, span: Range) -> str:
-        if span.terms:
-            return super().range(span)
-        test = self.within(self._variables[span.input], span.interval)
-        if self._kinds[span.input] is Kind.NUMBER:
-            return f"({test} or {self._missing(span.input)})" if span.or_missing else test
-        guard = self._missing(span.input, negated=not span.or_missing)
-        return f"({guard} {'or' if span.or_missing else 'and'}{SOFT_SPACE}{test})"
+    def _kept_apart(self, tests: Sequence[Condition]) -> list[str]:
+        """Brackets keep an IS MISSING that the author wrote from being read back as a guard."""
+        first, *others = tests
+        texts = [*map(self.condition, tests)]
+        are_like_guards = all(
+            isinstance(each, Missing) and set(each.inputs) <= set(first.inputs) for each in others
+        )
+        if others and are_like_guards and isinstance(first, Range | Member):
+            texts[0] = f"({texts[0]})"
+        return texts

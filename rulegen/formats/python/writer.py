@@ -1,56 +1,107 @@
 """A rule base as a Python module."""
 
 import ast
-from dataclasses import replace
+import re
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+from rulegen.formats.code_printer import needed_helpers, statement
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
 from rulegen.formats.metadata import to_json
-from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
+from rulegen.formats.printer import WIDTH, unwrapped, wrap
 from rulegen.formats.python.checksums import is_docstring, source_checksum, statement_checksum
 from rulegen.formats.python.printer import PythonPrinter, literal
 from rulegen.formats.spreadsheets import FORMULA
 from rulegen.formats.templates import environment
-from rulegen.model import Comments, Kind, Member, Rule, RuleBase, Task, units
+from rulegen.model import Kind, Rule, RuleBase, Task, units
+from rulegen.model.categories import named_categories
 from rulegen.model.evidence import first_stale
-from rulegen.model.pending import require_plain_list
+from rulegen.model.program import MOST_DOUBLINGS
 
 _INDENT = " " * 4
+_LONGEST_CHAIN = 200  # Python compiles each `elif` inside the last, and runs out of stack.
+_TYPES = {
+    Kind.NUMBER: "float",
+    Kind.CATEGORY: "str",
+    Kind.BOOLEAN: "bool",
+    Kind.DATE: "date",
+    Kind.TIMESTAMP: "datetime",
+}
+_MODULES = ("argparse", "csv", "re", "sys", "zlib")
+_IMPORTS = {
+    "collections": ("defaultdict",),
+    "collections.abc": ("Iterator", "Mapping"),
+    "datetime": ("date", "datetime", "timezone"),
+    "functools": ("cache",),
+    "math": ("isinf", "isnan", "nan"),
+    "numbers": ("Integral", "Number"),
+    "typing": ("Any", "TextIO"),
+}
 
 
 def emit_python(rule_base: RuleBase) -> str:
     """The text of a module that defines `predict(row)`, and parses back to the same rules."""
-    require_plain_list(rule_base, "the Python export")
+    printer, padded = PythonPrinter(rule_base), _padded_categories(rule_base)
+    has_classes = rule_base.task is Task.CLASSIFICATION
+    is_counted = has_classes and not rule_base.scorecard and first_stale(rule_base) is None
+    published = (f"{quoted(let.name)}: {printer.name(let.name)}" for let in rule_base.lets)
     shape = {
         "base": rule_base,
-        "kinds": {str(declared.kind) for declared in rule_base.used_inputs},
-        "has_units": any(declared.unit for declared in rule_base.used_inputs),
-        "units": units,
-        "has_classes": rule_base.task is Task.CLASSIFICATION,
+        "printer": printer,
+        "padded": padded,
+        "has_classes": has_classes,
+        "is_counted": is_counted,
+        "published": f"{{{printer.joined(',', published)}}}",
         "outcome_type": _outcome_type(rule_base),
+        "types": _TYPES,
+        "longest_chain": _LONGEST_CHAIN,
+        "most": MOST_DOUBLINGS,
         "formula": FORMULA,
-        "printer": PythonPrinter(rule_base.used_inputs),
     }
-    head, rules, support = (
-        _ENVIRONMENT.get_template(f"python.{part}.j2").render(shape)
-        for part in ("head", "rules", "support")
-    )
+    rules, functions, script = (_render(part, **shape) for part in ("rules", "support", "script"))
+    helpers = needed_helpers(rules + functions, _helpers(), _names_in)
+    support = "\n\n".join([functions, *helpers, script])
+    head = _render("head", base=rule_base, imports=_imports(_names_in(rules + support)))
     statements = [each for each in ast.parse(head + support).body if not is_docstring(each)]
-    about = _description(rule_base)
-    if padded := _padded_categories(rule_base):
-        about["padded"] = padded
-    has_probabilities = shape["has_classes"] and first_stale(rule_base) is None
-    about["counted_on" if has_probabilities else "written_as"] = source_checksum(rules)
-    about["support"] = [statement_checksum(statement) for statement in statements]
-    template = _ENVIRONMENT.get_template("python.module.j2")
-    return template.render(head=head, rules=rules, support=support, about=about)
+    about = _description(rule_base) | ({"padded": padded} if padded else {})
+    about["counted_on" if is_counted else "written_as"] = source_checksum(rules)
+    about["support"] = [statement_checksum(each) for each in statements]
+    return _render("module", head=head, rules=rules, support=support, about=about)
+
+
+def _render(part: str, **context: Any) -> str:
+    return _ENVIRONMENT.get_template(f"python.{part}.j2").render(context)
+
+
+@cache
+def _helpers() -> dict[str, str]:
+    texts = _render("helpers", units=units).strip().split("\n\n\n")
+    return {re.findall(r"def (\w+)", text)[0]: f"{text}\n" for text in texts}
+
+
+def _names_in(code: str) -> set[str]:
+    """The words outside strings and comments, but for attributes."""
+    return set(re.findall(r'(?s)""".*?"""|"(?:[^"\\]|\\.)*+"|#[^\n]*|\.\w+|(\w+)', code))
+
+
+def _imports(names: set[str]) -> Iterator[str]:
+    if "nan" in names:
+        names.add("isnan")  # An edit may well need it.
+    yield from (f"import {module}" for module in _MODULES if module in names)
+    for module, offered in _IMPORTS.items():
+        if wanted := [name for name in offered if name in names]:
+            yield f"from {module} import {', '.join(wanted)}"
 
 
 def _description(rule_base: RuleBase) -> dict[str, Any]:
-    """The metadata, less the rules' comments and hashes: the code has comments and names."""
-    *rules, default = (replace(rule, comments=Comments()) for rule in rule_base.all_rules)
-    about = to_json(replace(rule_base, rules=tuple(rules), default=default))
+    """The metadata, less what the code has: comments, and names that tell the main rules apart."""
+    about = to_json(rule_base)
+    lets = about.get("lets", [])
+    for entry in [*about["rules"], *lets, *(rule for let in lets for rule in let.get("rules", ()))]:
+        entry.pop("comments", None)
+        entry.pop("remark", None)
     for entry in about["rules"]:
         del entry["logic"]
     return about
@@ -58,47 +109,34 @@ def _description(rule_base: RuleBase) -> dict[str, Any]:
 
 def _padded_categories(rule_base: RuleBase) -> dict[str, list[str]]:
     """By input, the named texts whose outer spaces must survive the reading of a CSV cell."""
-    named: dict[str, list[Any]] = {
-        declared.name: [*declared.categories, *declared.missing]
-        for declared in rule_base.used_inputs
-        if declared.kind is Kind.CATEGORY
-    }
-    for rule in rule_base.rules:
-        for condition in rule.conditions:
-            if isinstance(condition, Member) and condition.input in named:
-                named[condition.input] += condition.values
     padded = {
         name: sorted({text for text in texts if text != text.strip()})
-        for name, texts in named.items()
+        for name, texts in named_categories(rule_base).items()
     }
     return {name: texts for name, texts in padded.items() if texts}
 
 
 def _outcome_type(rule_base: RuleBase) -> str:
-    names = sorted({type(label).__name__ for label in rule_base.classes})
+    names = {type(label).__name__ for label in rule_base.classes}
+    if rule_base.computes_outcomes:
+        names |= {_TYPES[kind] for kind in rule_base.outcome_kinds}
     if rule_base.task is Task.REGRESSION:
-        names = ["float"]
-    if any(rule.outcome is None for rule in rule_base.all_rules):
-        names.append("None")
-    return " | ".join(names)
+        names = {"float"}
+    is_optional = rule_base.computes_outcomes or any(r.outcome is None for r in rule_base.all_rules)
+    return " | ".join([*sorted(names), *["None"] * is_optional])
 
 
-def _if_line(rule: Rule, printer: PythonPrinter) -> str:
-    tests = [printer.condition(condition) for condition in rule.conditions] or ["True"]
-    if len(line := f"{_INDENT}if {' and '.join(tests)}:") <= WIDTH:
+def _if_line(rule: Rule, printer: PythonPrinter, keyword: str = "if") -> str:
+    first, *others = tests = printer.tests(rule.conditions)
+    if len(line := f"{_INDENT}{keyword} {' and '.join(tests)}:") <= WIDTH:
         return unwrapped(line)
-    clauses = [tests[0], *(f"and {test}" for test in tests[1:])]
+    clauses = [first, *(f"and {test}" for test in others)]
     lines = [wrap(_INDENT * 2 + clause, _INDENT * 3) for clause in clauses]
-    return "\n".join([f"{_INDENT}if (", *lines, f"{_INDENT}):"])
+    return "\n".join([f"{_INDENT}{keyword} (", *lines, f"{_INDENT}):"])
 
 
-def _return_line(rule: Rule, printer: PythonPrinter, depth: int) -> str:
-    margin, outcome = _INDENT * depth, printer.outcome(rule.outcome)
-    opening = f"{margin}return {quoted(rule.name)}, "
-    if len(opening + outcome) <= WIDTH or SOFT_SPACE not in outcome:
-        return unwrapped(opening + outcome)
-    inner = margin + _INDENT
-    return f"{opening}(\n{wrap(inner + outcome, inner)}\n{margin})"
+def _statement(expression: str, opening: str, depth: int = 1) -> str:
+    return statement(_INDENT * depth, opening, expression, _INDENT)
 
 
 def _in_docstring(text: str) -> str:
@@ -110,6 +148,6 @@ _ENVIRONMENT = environment(
     if_line=_if_line,
     in_docstring=_in_docstring,
     literal=literal,
-    return_line=_return_line,
+    statement=_statement,
     wrap=wrap,
 )
