@@ -9,6 +9,8 @@ The rules are in `decide`. You can edit them there, and rulegen reads the edits 
 
 from __future__ import annotations
 
+import argparse
+import csv
 import re
 import sys
 import zlib
@@ -57,8 +59,8 @@ def reason(row: Mapping[str, Any]) -> str | None:
 
 def predict_proba(row: Mapping[str, Any]) -> dict[Any, float]:
     """The probability of each class. Refused unless the rules are those that were counted."""
-    if "counted_on" not in ABOUT or _CHECKSUM not in (ABOUT["counted_on"], None):
-        raise ValueError("no probabilities: the counts are absent or stale; run `rulegen refit`")
+    if _CHECKSUM not in (ABOUT["counted_on"], None):
+        raise ValueError("no probabilities: an edit has made the counts stale; run `rulegen refit`")
     classes, notes = ABOUT["classes"], _notes()[fired_rule(row)]
     listed = dict(zip(notes.get("classes", range(len(classes))), notes.get("p", ())))
     return {label: listed.get(i, notes.get("others", 0.0)) for i, label in enumerate(classes)}
@@ -111,10 +113,6 @@ def _number(value: Any, column: str, missing: tuple[Any, ...] = ()) -> float:
     return nan if number in missing else number
 
 
-def _fill(number: float, stand_in: float) -> float:
-    return stand_in if isnan(number) else number
-
-
 def _category(
     value: Any, column: str, missing: tuple[str, ...] = (), keep_blank: bool = False
 ) -> str | None:
@@ -135,11 +133,8 @@ def _category(
 
 def _csv_rows(file: TextIO, delimiter: str) -> Iterator[dict[str, str | None]]:
     """The rows of a CSV file, without the spaces around their cells. An empty cell is None."""
-    import csv
-
-    padded = ABOUT.get("padded", {})  # Categories whose outer spaces are meant.
     declared = {each["name"].casefold() for each in ABOUT.get("inputs", ())}
-    lines = csv.reader(file, delimiter=delimiter, skipinitialspace=not padded, strict=True)
+    lines = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         header = [title.strip() for title in next(filter(any, lines), [])]
         places = _places(header)
@@ -155,11 +150,7 @@ def _csv_rows(file: TextIO, delimiter: str) -> Iterator[dict[str, str | None]]:
                 raise csv.Error(f"{len(cells)} fields, but the header has {len(header)}")
             yield from (dict.fromkeys(places) for _ in range(blanks))
             blanks = 0
-            named = ((name, cells[at]) for name, at in places.items())
-            yield {
-                name: cell if cell in padded.get(name, ()) else cell.strip() or None
-                for name, cell in named
-            }
+            yield {name: cells[at].strip() or None for name, at in places.items()}
     except csv.Error as error:
         raise ValueError(f"line {lines.line_num}: {error}") from None
 
@@ -192,9 +183,6 @@ def _refuse_formula(text: str) -> None:
 
 def main() -> None:
     """Print the prediction for each row of a CSV file, as CSV."""
-    import argparse
-    import csv
-
     parser = argparse.ArgumentParser(description=main.__doc__)
     parser.add_argument("file", nargs="?", default="-", help="the rows; standard input if left out")
     parser.add_argument("--delimiter", default=",", help="the character between fields")
@@ -251,10 +239,10 @@ ABOUT: dict[str, Any] = {
          "fingerprint": "3397b5"},
     ],
     "counted_on": "a6e060c4",
-    "support": ["faabd6", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7", "9031c4", "b32788",
-        "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "0eb8a7", "f3a712", "66a94b", "0af0ca",
-        "0a5768", "0d1034", "f0abf0", "ad298a", "261f33", "c1e591", "f3dc88", "126aa6", "bf830c",
-        "33a186"],
+    "support": ["faabd6", "33e71d", "cef8bd", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7",
+        "9031c4", "b32788", "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "a049c4", "f3a712",
+        "66a94b", "0af0ca", "0a5768", "0d1034", "f0abf0", "ad298a", "c1e591", "8595a7", "126aa6",
+        "bf830c", "7597e9"],
 }
 
 if __name__ == "__main__":

@@ -71,7 +71,8 @@ def guarded_operands(test: Condition, known: Declared) -> list[Operand]:
     is_of_numbers = operand_kind(test.operands[0], known) is Kind.NUMBER
     if is_of_numbers and not (isinstance(test, Comparison) and test.operator == "!="):
         return []
-    return [operand for operand in test.operands if not _is_filled(operand)]
+    # A range always has its guard, which tells it from one that passes a missing value.
+    return [each for each in test.operands if isinstance(test, Range) or not _is_filled(each)]
 
 
 def _is_filled(operand: Operand) -> bool:
@@ -113,7 +114,9 @@ class CodePrinter(Printer):
     def result(self, outcome: Outcome) -> str:
         """An outcome as the caller gets it, with null for any that is missing."""
         is_computed = isinstance(outcome, Formula) and self.is_number(outcome.operand)
-        return self.spell("OR NULL", self.outcome(outcome)) if is_computed else self.outcome(outcome)
+        return (
+            self.spell("OR NULL", self.outcome(outcome)) if is_computed else self.outcome(outcome)
+        )
 
     def value(self, outcome: Outcome, let: Let) -> str:
         """An outcome as a named value's variable holds it."""

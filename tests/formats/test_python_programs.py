@@ -107,7 +107,11 @@ def test_a_named_list_of_5000_rules_runs_and_reads_back():
         ("dti > 0.3:", "dti > 0.2:", 'PINNED middle: IF dti > 0.2 THEN "medium"'),
         ('strain = "low"', "strain = housing", "ELSE housing"),
         ("risk += 45", "risk -= 5", 'THEN -5\n        BECAUSE "Three'),
-        ("    if income > 8", "    if debt > 1:\n        risk += 20\n    if income > 8", "THEN +20"),
+        (
+            "    if income > 8",
+            "    if debt > 1:\n        risk += 20\n    if income > 8",
+            "THEN +20",
+        ),
         ("risk >= 120.0", 'housing is not None and "n" in housing', 'housing CONTAINS "n"'),
         ("risk >= 120.0", "late > 1 or dti < debt", "IF late > 1 OR dti < debt"),
         ("    dti =", "    half = debt / 2\n    dti =", "LET half = debt / 2"),

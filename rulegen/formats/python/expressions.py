@@ -4,7 +4,7 @@ import ast
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any
+from typing import Any, cast
 
 from lark import Token, Tree
 
@@ -109,10 +109,10 @@ class Expressions(ExpressionReader):
     def result(self, tree: Branch) -> Branch:
         """A returned sum, without its brackets and what turns its NaN to None."""
         while isinstance(found := lone_factor(tree), Tree) and not tree.children[0]:
-            first, *others = inside = list[Any](found.children)
+            first, *others = cast("Branch", found).children
             if found.data == "group" and first.data == "flag" and not first.children[0]:
                 tree = first.children[1]
-            elif first == "_or_none" and len(inside) == 2:
+            elif first == "_or_none" and len(others) == 1:
                 self._require(first, first)
                 tree = others[0]
                 if not self._is_number(self.operand(tree)):

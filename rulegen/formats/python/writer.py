@@ -15,8 +15,7 @@ from rulegen.formats.python.checksums import is_docstring, source_checksum, stat
 from rulegen.formats.python.printer import PythonPrinter, literal
 from rulegen.formats.spreadsheets import FORMULA
 from rulegen.formats.templates import environment
-from rulegen.model import Kind, Rule, RuleBase, Task, units
-from rulegen.model.categories import named_categories
+from rulegen.model import Kind, Member, Rule, RuleBase, Task, tests_in, units
 from rulegen.model.evidence import first_stale
 from rulegen.model.program import MOST_DOUBLINGS
 
@@ -109,15 +108,23 @@ def _description(rule_base: RuleBase) -> dict[str, Any]:
 
 def _padded_categories(rule_base: RuleBase) -> dict[str, list[str]]:
     """By input, the named texts whose outer spaces must survive the reading of a CSV cell."""
+    named: dict[str, list[Any]] = {
+        declared.name: [*declared.categories, *declared.missing]
+        for declared in rule_base.used_inputs
+        if declared.kind is Kind.CATEGORY
+    }
+    for test in tests_in(test for rule in rule_base.every_rule for test in rule.conditions):
+        if isinstance(test, Member) and test.operand in named:
+            named[test.input] += test.values
     padded = {
         name: sorted({text for text in texts if text != text.strip()})
-        for name, texts in named_categories(rule_base).items()
+        for name, texts in named.items()
     }
     return {name: texts for name, texts in padded.items() if texts}
 
 
 def _outcome_type(rule_base: RuleBase) -> str:
-    names = {type(label).__name__ for label in rule_base.classes}
+    names = {type(label).__name__ for label in rule_base.labels}
     if rule_base.computes_outcomes:
         names |= {_TYPES[kind] for kind in rule_base.outcome_kinds}
     if rule_base.task is Task.REGRESSION:
