@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulegen.data.table import Table, to_number
 from rulegen.learning.coverage import passing
 from rulegen.learning.points.cuts import Cuts
-from rulegen.learning.points.kernels import scores, totals
+from rulegen.learning.points.kernels import row_counts, scores
 from rulegen.learning.points.likelihood import Likelihood
 from rulegen.learning.points.selection import Budget, Pool, select
 from rulegen.model import Condition, Range, Rule
@@ -109,7 +109,7 @@ class Card:
 
     def _are_true(self, rows: Bits, signs: Floats, min_rows: int) -> NDArray[np.bool_]:
         """Whether each rule has enough rows on either side, and its own rows' risk has its sign."""
-        matched = totals(rows, None)
+        matched = row_counts(rows)
         is_enough = np.minimum(matched, self.table.n_rows - matched) >= min_rows
         return is_enough & (self.likelihood.signs(rows) == signs)
 

@@ -3,26 +3,55 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.trees.bitsets import ONE, Bits, count_bits, lowest_bit
+from rulegen.trees.bitsets import ONE, Bits, count_bits, lowest_bit, pack
 from rulegen.trees.jit import lean_kernel
 from rulegen.trees.layout import Floats
 
+_DIGITS = 10
 
-def overlaps(first: Bits, second: Bits, amounts: Floats | None) -> Floats:
-    """The amount in the rows that each pair of rules shares, or with None their number.
 
-    >>> rules = np.array([[0b011], [0b110]], np.uint64)
-    >>> overlaps(rules, rules, np.array([1.0, 2.0, 4.0])).tolist()
-    [[3.0, 2.0], [2.0, 6.0]]
+class Amounts:
+    """An amount for each row, rounded up to ten binary digits and held as a bitset for each.
+
+    Counting bits is several times as fast as visiting rows. Curvatures need be no more exact,
+    and one that is too large only shortens a step.
     """
-    sums = np.zeros((len(first), len(second)))
-    _overlaps(first, second, np.empty(0) if amounts is None else amounts, first is second, sums)
-    return sums + np.tril(sums, -1).T if first is second else sums
+
+    def __init__(self, values: Floats) -> None:
+        top = float(values.max(initial=0.0))
+        digits = 1 if values.min(initial=top) == top else _DIGITS
+        unit = top / (2**digits - 1) or 1.0
+        whole = np.ceil(values / unit - 1e-9).astype(np.uint16)
+        self.values, self._units = whole * unit, unit * 2.0 ** np.arange(digits)
+        self._planes = np.array([pack(whole & (1 << digit) > 0) for digit in range(digits)])
+
+    def overlaps(self, first: Bits, second: Bits) -> Floats:
+        """The amount in the rows that each pair of rules shares.
+
+        >>> rules = np.array([[0b011], [0b110]], np.uint64)
+        >>> Amounts(np.array([1.0, 2.0, 3.0])).overlaps(rules, rules).round(6).tolist()
+        [[3.0, 2.0], [2.0, 5.0]]
+        """
+        return np.array([self._totals(self._planes & rule, second) for rule in first])
+
+    def totals(self, rules: Bits) -> Floats:
+        return self._totals(self._planes, rules)
+
+    def _totals(self, planes: Bits, rules: Bits) -> Floats:
+        sums = np.zeros(len(rules))
+        _count_shared(planes, self._units, rules, sums)
+        return sums
 
 
-def totals(rules: Bits, amounts: Floats | None) -> Floats:
-    """The amount in each rule's rows, or with None their number."""
-    return overlaps(np.full((1, rules.shape[1]), ~np.uint64(0)), rules, amounts)[0]
+def row_counts(rules: Bits) -> NDArray[np.int64]:
+    return np.bitwise_count(rules).sum(axis=1, dtype=np.int64)
+
+
+def totals(rules: Bits, amounts: Floats) -> Floats:
+    """The exact amount in each rule's rows."""
+    sums = np.zeros(len(rules))
+    _add_up(rules, amounts, sums)
+    return sums
 
 
 def scores(rules: Bits, points: Floats, n_rows: int) -> Floats:
@@ -43,20 +72,24 @@ def histograms(rules: Bits, cells: NDArray[np.uint32], amounts: Floats, n_cells:
 
 
 @lean_kernel
-def _overlaps(first: Bits, second: Bits, amounts: Floats, is_half: bool, sums: Floats) -> None:
-    for one in range(len(first)):
-        for other in range(one + 1 if is_half else len(second)):
-            ours, theirs, total, count = first[one], second[other], 0.0, 0
-            if len(amounts):
-                for word in range(len(ours)):
-                    both = ours[word] & theirs[word]
-                    while both:
-                        total += amounts[np.uint64(64 * word + lowest_bit(both))]
-                        both &= both - ONE
-            else:
-                for word in range(len(ours)):
-                    count += count_bits(ours[word] & theirs[word])
-            sums[one, other] = total + count
+def _count_shared(planes: Bits, units: Floats, rules: Bits, sums: Floats) -> None:
+    for rule in range(len(rules)):
+        for digit in range(len(planes)):
+            count = 0
+            for word in range(rules.shape[1]):
+                count += count_bits(rules[rule, word] & planes[digit, word])
+            sums[rule] += count * units[digit]
+
+
+@lean_kernel
+def _add_up(rules: Bits, amounts: Floats, sums: Floats) -> None:
+    for rule in range(len(rules)):
+        for word in range(rules.shape[1]):
+            rows, total = rules[rule, word], 0.0
+            while rows:
+                total += amounts[np.uint64(64 * word + lowest_bit(rows))]
+                rows &= rows - ONE
+            sums[rule] += total
 
 
 @lean_kernel

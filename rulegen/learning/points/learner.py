@@ -44,8 +44,8 @@ class _Effort:
 
 
 _EFFORTS = {
-    "brevity": _Effort(40_000, 6_000, Taste(0.002, 1e-4, 80), Taste(0.007, 5e-5, 130)),
-    "accuracy": _Effort(200_000, 20_000, Taste(0.0003, 0.0, 250), Taste(0.001, 0.0, 400)),
+    "brevity": _Effort(40_000, 6_000, Taste(0.001, 1e-4, 5e-4, 80), Taste(0.006, 5e-5, 5e-4, 130)),
+    "accuracy": _Effort(200_000, 20_000, Taste(2e-4, 0.0, 1e-4, 250), Taste(0.001, 0.0, 1e-4, 400)),
 }
 _MOST_CELLS, _FEWEST_SAMPLED = 4_000_000, 10_000  # Of a sample of a wide table.
 _HELD_OUT_SHARE = 0.2
@@ -128,13 +128,13 @@ class PointsLearner:
         sizes = [self.scorecard.size_with(step.size) for step in path.steps]
         if size is not None:
             fitting = [step for step in range(len(sizes)) if sizes[step] <= size]
-            chosen = max(fitting, key=lambda step: (sizes[step], step == usual), default=0)
+            chosen = max(fitting, key=lambda step: (sizes[step], step == usual, step), default=0)
         rules = self._finished(chosen)
         if not explain or not len(path.held_out):
             return Study(rules)
         estimates = self._estimates(self._nested() if size is None else path.answers(chosen))
         points: dict[int, Point] = {}
-        for step in [*reversed(range(len(sizes))), chosen] if estimates else ():
+        for step in [*range(len(sizes)), chosen] if estimates else ():
             shape = sizes[step], len(path.steps[step].rules) - 1
             if step == chosen:
                 shape = rules.size, rules.n_rules

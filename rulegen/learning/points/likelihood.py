@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.points.kernels import overlaps, scores, totals
+from rulegen.learning.points.kernels import Amounts, scores, totals
 from rulegen.trees.bitsets import Bits
 from rulegen.trees.layout import Floats
 
 _LONGEST_STEP = 2.0  # In log odds. Newton's method overshoots on a rare class.
-_SETTLED = 0.02  # Nats that another step would gain.
+_SETTLED = {True: 0.1, False: 0.005}  # After a step this short, the next would change no point.
 _MOST_STEPS = 25
 _RIDGE = 2.5  # As if the usual rule about doubled or halved the odds.
 # Past these log odds the ridge slackens, as under Student's prior. A plain one would pay two
@@ -59,11 +59,6 @@ class Likelihood:
     def followed_by(self, other: Likelihood) -> Likelihood:
         names = ("targets", "weights", "offsets")
         return replace(self, **{n: np.r_[getattr(self, n), getattr(other, n)] for n in names})
-
-    @cached_property
-    def is_even(self) -> bool:
-        """Whether every row's curvature is 1, so that counting rows sums it."""
-        return not self.is_logistic and bool((self.weights == 1).all())
 
     @cached_property
     def mean(self) -> float:
@@ -161,12 +156,11 @@ class Likelihood:
             ridge = self.ridges(weights)
             residuals, curvatures = self.slopes(self.scores(rules, weights))
             gradient = totals(rules, residuals) - ridge * weights
-            hessian = overlaps(rules, rules, None if self.is_even else curvatures) + np.diag(ridge)
+            hessian = Amounts(curvatures).overlaps(rules, rules) + np.diag(ridge)
             step = np.linalg.solve(hessian, gradient)
-            if not self.is_logistic:
-                return weights + step
-            weights = weights + step / max(1, np.abs(step).max() / _LONGEST_STEP)
-            if step @ gradient / 2 < _SETTLED or np.abs(step).max() < 0.1:
+            longest = np.abs(step).max()
+            weights = weights + step / max(1, self.is_logistic * longest / _LONGEST_STEP)
+            if longest < _SETTLED[self.is_logistic]:
                 break
         return weights
 

@@ -27,10 +27,11 @@ _EVERY_ROW = slice(None)
 
 
 class Taste(NamedTuple):
-    """What doubling the size, and each condition too, must add to the AUC or R squared."""
+    """What doubling the size, each condition and each step must add to the AUC or R squared."""
 
     doubling_gain: float
     condition_gain: float
+    step_gain: float
     most_size: int
 
 
@@ -135,9 +136,13 @@ class Path:
         sizes = np.array([step.size for step in self.steps])
         merits = np.array(qualities) - self.taste.doubling_gain * np.log2(1 + sizes)
         merits -= self.taste.condition_gain * sizes
+        smooth = merits.copy()
         if len(merits) > 2:  # Close steps differ by chance, so each shares its neighbours' luck.
-            merits[1:] = np.convolve(np.pad(merits[1:], 1, "edge"), [0.25, 0.5, 0.25], "valid")
-        return int(merits.argmax())
+            smooth[1:] = np.convolve(np.pad(merits[1:], 1, "edge"), [0.25, 0.5, 0.25], "valid")
+        best = int(smooth.argmax())
+        while best > 1 and merits[best - 1] > merits[best] - self.taste.step_gain:
+            best -= 1  # On a plateau the first step has all that is real.
+        return best
 
     def _quality(self, step: Step, rows: Any) -> float:
         """The AUC or R squared on some of the held-out rows."""

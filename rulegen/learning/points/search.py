@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learning.points.candidates import Candidates, Residuals
-from rulegen.learning.points.kernels import totals
+from rulegen.learning.points.kernels import row_counts, totals
 from rulegen.learning.points.likelihood import Likelihood
 from rulegen.learning.points.selection import Budget, Pool, select
 from rulegen.learning.points.space import Conjunction, Matcher, Space, Test, as_flags
@@ -72,7 +72,7 @@ class Search:
         ]
         rows = self.matcher(rules)
         prices, charges, demanded = np.array([self.space.terms(rule) for rule in rules]).T
-        excess, shares = totals(rows, likelihood.excess), totals(rows, None) / len(score)
+        excess, shares = totals(rows, likelihood.excess), row_counts(rows) / len(score)
         signs = np.sign(excess.round(6))
         signs[(signs * demanded < 0) | (np.minimum(shares, 1 - shares) < limits.min_share)] = 0
         sizes = np.array([len(rule) for rule in rules])

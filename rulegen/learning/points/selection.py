@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.points.kernels import overlaps, totals
+from rulegen.learning.points.kernels import Amounts, totals
 from rulegen.learning.points.likelihood import Likelihood
 from rulegen.trees.bitsets import Bits
 from rulegen.trees.layout import Floats
@@ -73,9 +73,9 @@ class _Expansion:
         self.ridges = likelihood.ridges(np.pad(weights, (0, len(pool.rows) - len(weights))))
         self.score = score = likelihood.scores(pool.rows[: len(weights)], weights)
         residuals, curvatures = likelihood.slopes(score)
-        self.amounts = None if likelihood.is_even else curvatures
-        self.pulls = totals(pool.rows, residuals + curvatures * (score - likelihood.offsets))
-        self.curvatures = totals(pool.rows, self.amounts)
+        self.amounts = amounts = Amounts(curvatures)
+        self.pulls = totals(pool.rows, residuals + amounts.values * (score - likelihood.offsets))
+        self.curvatures = amounts.totals(pool.rows)
 
     def search(
         self, start: list[int], budget: Budget, locked: list[int]
@@ -110,7 +110,7 @@ class _Expansion:
                 lines, is_open[joining] = np.vstack([lines, self._overlaps([joining])]), False
 
     def _overlaps(self, some: list[int]) -> Floats:
-        return overlaps(self.pool.rows[some], self.pool.rows, self.amounts)
+        return self.amounts.overlaps(self.pool.rows[some], self.pool.rows)
 
     def _gains(
         self,

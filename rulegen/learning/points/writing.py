@@ -10,7 +10,7 @@ import numpy as np
 from rulegen.data.table import Table, to_number
 from rulegen.formats.reasons import default_reason
 from rulegen.learning.points.card import Card
-from rulegen.learning.points.kernels import totals
+from rulegen.learning.points.kernels import row_counts
 from rulegen.model import Condition, Kind, Member, Range, Rule
 from rulegen.model.algebra import complement, conjoin
 
@@ -21,7 +21,7 @@ _MOST_BLAMED = 0.75
 
 def whole_rules(card: Card, points_per_unit: float, directed: Collection[str]) -> list[Rule]:
     """A learned card's rules as they are written. Their sum is its score, but for a constant."""
-    shares = totals(card.rows(card.rules)[1:], None) / card.table.n_rows
+    shares = row_counts(card.rows(card.rules)[1:]) / card.table.n_rows
     merged: Counter[tuple[Condition, ...]] = Counter()
     importance: Counter[str] = Counter()
     for rule, weight, share in zip(card.rules, card.weights[1:], shares, strict=True):
