@@ -63,8 +63,12 @@ SETTINGS = {
     "risk": Setting(
         "`--objective risk`, AUC", "classification", auc, "CART", {"objective": "risk"}
     ),
+    "points": Setting("`--style points`, AUC", "classification", auc, "CART", {"style": "points"}),
     "regression": Setting("Regression, R²", "regression", r_squared, "CART"),
     "linear": Setting("`--linear`, R²", "regression", r_squared, "Cubist", {"linear": True}),
+    "points-regression": Setting(
+        "`--style points`, R²", "regression", r_squared, "CART", {"style": "points"}
+    ),
     "loans": Setting("Loans, 100,000 rows", "classification", accuracy, None),
 }
 
@@ -146,7 +150,7 @@ def tables_for(name, arguments):
         key: table
         for key, table in tables.suite(arguments.data / SETTINGS[name].task)
         if len(table) <= arguments.max_rows
-        and (name != "risk" or len(pc.unique(table["target"])) == 2)
+        and (SETTINGS[name].score is not auc or len(pc.unique(table["target"])) == 2)
     }
 
 
@@ -195,7 +199,7 @@ def print_setting(name, arguments):
         figures, set_sizes = [], []
         for fold in folds_of(table, setting, arguments):
             figures.append((setting.score(fold.rules, fold.rows[1]), fold.rules.size))
-            tests = (each for rule in fold.rules.rules for each in rule.conditions)
+            tests = (each for rule in fold.rules.every_rule for each in rule.conditions)
             set_sizes += [len(each.values) for each in tests if isinstance(each, Member)]
         found[key] = np.mean(figures, axis=0)
         all_sets += set_sizes

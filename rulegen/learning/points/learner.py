@@ -44,7 +44,7 @@ class _Effort:
 
 
 _EFFORTS = {
-    "brevity": _Effort(40_000, 6_000, Taste(0.001, 1e-4, 5e-4, 80), Taste(0.006, 5e-5, 5e-4, 130)),
+    "brevity": _Effort(32_000, 6_000, Taste(0.001, 1e-4, 5e-4, 80), Taste(0.006, 5e-5, 5e-4, 130)),
     "accuracy": _Effort(200_000, 20_000, Taste(2e-4, 0.0, 1e-4, 250), Taste(0.001, 0.0, 1e-4, 400)),
 }
 _MOST_CELLS, _FEWEST_SAMPLED = 4_000_000, 10_000  # Of a sample of a wide table.

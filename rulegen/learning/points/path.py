@@ -18,6 +18,7 @@ from rulegen.trees.layout import Floats
 
 # Prices are shares of the loss with no rules. The first admits only the few strongest rules.
 _FIRST_PRICE, _LAST_PRICE, _PRICE_RATIO = 0.04, 2e-5, 1.5
+_IDLE_RATIO = 2.0  # After a price that bought nothing.
 _LEAST_NATS = 0.3  # Below this price, little but noise is left to buy.
 _PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
 # Standard errors by which held-out scores must follow the target. Folds share their training
@@ -81,11 +82,13 @@ class Path:
 
     def run(self, size: int | None) -> None:
         """Lower the price while that helps, and at least until there are over `size` conditions."""
+        ratio = _PRICE_RATIO
         with progress("Searching", "steps") as bar:
             while not self._is_done(size):
-                price = self.steps[-1].price / _PRICE_RATIO
-                for search in dict.fromkeys([self.final, *self._searches]):
-                    search.improve(price)
+                price = self.steps[-1].price / ratio
+                searches = dict.fromkeys([self.final, *self._searches])
+                changes = [search.improve(price) for search in searches]
+                ratio = _PRICE_RATIO if any(changes) else _IDLE_RATIO
                 self.steps.append(self._step(price))
                 self._qualities.append(self._quality(self.steps[-1], _EVERY_ROW))
                 bar.done += 1

@@ -51,13 +51,15 @@ class Search:
         self.rules: list[Conjunction] = [()]
         self.weights = np.array([likelihood.intercept])
 
-    def improve(self, price: float) -> None:
-        """`price` is a share of the loss that there is with no rules."""
+    def improve(self, price: float) -> bool:
+        """Say whether the rules changed. `price` is a share of the loss with no rules."""
+        first = self.rules
         for _ in range(_ROUNDS):
             before = self.rules
             self._round(price * self.likelihood.baseline)
             if self.rules == before:
                 break
+        return self.rules != first
 
     def _round(self, price: float) -> None:
         likelihood, limits = self.likelihood, self.limits
