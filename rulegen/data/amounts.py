@@ -27,7 +27,7 @@ def units_among(texts: pa.Array) -> dict[str, int]:
     sample = texts[:_SAMPLE].to_pylist()
     if not any(re.match(AMOUNT, text) or seconds(text) is not None for text in sample):
         return {}
-    parts = pc.extract_regex(texts, AMOUNT)
+    parts = pc.extract_regex(texts.cast(pa.string()), AMOUNT)
     is_amount = flags(parts.is_valid())
     written = pc.binary_join_element_wise(*map(parts.field, ("before", "space", "after")), "")
     units: dict[str, tuple[str, int]] = {}
@@ -54,7 +54,7 @@ def _duration_units(texts: pa.Array) -> dict[str, int]:
 
 def read_amounts(texts: pa.Array, source: Source, unit: str, *, learning: bool) -> Reading:
     """Bare numbers, and those in this unit."""
-    parts = pc.extract_regex(pc.replace_substring(texts, "\u2212", "-"), AMOUNT)
+    parts = pc.extract_regex(pc.replace_substring(texts.cast(pa.string()), "\u2212", "-"), AMOUNT)
     written = pc.binary_join_element_wise(parts.field("before"), parts.field("after"), "")
     alike = [each for each in written.unique().to_pylist() if unit_key(each) == unit_key(unit)]
     is_open = flags(pc.equal(parts.field("open"), "("))

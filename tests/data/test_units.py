@@ -56,6 +56,11 @@ def test_one_steady_unit_makes_a_number(file, cells, unit, numbers):
     assert [[*both_readings(cell, unit)] for cell in cells] == [[n, n] for n in numbers]
 
 
+def test_a_frames_text_with_a_unit_is_read_without_a_fault():
+    frame = pd.DataFrame({"x": [f"{i % 50}%" for i in range(200)], "y": ["a", "b"] * 100})
+    assert rulegen.learn(frame, "y").target == "y"
+
+
 def test_a_unit_may_follow_a_decimal_comma(file):
     path = file(with_column(["1.234,50 €", "7,25 €", "2.000 €"], ";"))
     assert contents(learned(path))["x"] == [1234.5, 7.25, 2000]

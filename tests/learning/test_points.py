@@ -103,12 +103,13 @@ def test_a_suppressor_gets_no_points_that_are_false_alone():
         assert (matched.mean() - rows.y.mean()) * rule.outcome > 0
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("is_number", [False, True])
-def test_noise_gives_no_rules(seed, is_number):
-    random = np.random.default_rng(seed)
-    rows = pd.DataFrame(random.normal(size=(400, 9)), columns=[*"abcdefgh", "y"])
-    assert learn(rows if is_number else rows.assign(y=rows.y > 0.5)).size == 0
+def test_noise_gives_no_rules_but_for_a_rare_fluke():
+    sizes = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        rows = pd.DataFrame(random.normal(size=(400, 9)), columns=[*"abcdefgh", "y"])
+        sizes += [learn(rows).size, learn(rows.assign(y=rows.y > 0.5)).size]
+    assert sum(sizes) <= 2
 
 
 def test_tests_that_pay_only_together_are_found():
@@ -236,6 +237,23 @@ def test_what_a_scorecard_cannot_do_is_refused(table):
         learn(table.assign(y="good"))
     with pytest.raises(OptionError, match="pruner is for lists"):
         learn(table, pruner="classic")
+
+
+def test_long_sets_are_shared_among_rules():
+    codes = np.arange(4_000) % 200
+    rows = {"code": [f"k{code}" for code in codes], "y": codes % 5 < 2}
+    assert (rulegen.predict(learn(rows), rows) == rows["y"]).all()
+
+
+def test_a_value_seen_once_is_never_named():
+    random = np.random.default_rng(0)
+    shops = random.choice([f"shop{at}" for at in range(12)], 3_000).astype(object)
+    is_fraud = random.random(3_000) < np.where(shops == "shop3", 0.6, 0.003)
+    for row in np.flatnonzero(is_fraud & (shops != "shop3")):
+        shops[row] = f"person{row}@example.com"
+    text = str(learn({"shop": shops.tolist(), "y": is_fraud}))
+    assert 'shop = "shop3"' in text
+    assert "person" not in text
 
 
 def test_a_tiny_table_is_fitted_as_it_is():

@@ -59,10 +59,10 @@ def test_pruning_keeps_pins_words_and_the_scale(table):
 
 def test_extending_learns_what_the_pinned_rules_leave(table):
     before = rulegen.parse(BY_HAND)
-    after = rulegen.refit(before, table, extend=True, ignore="income")
+    after = rulegen.refit(before, table, extend=True, ignore=["income", "shoe"])
     policy, *learned = after.lets[1].rules
     assert policy == before.lets[1].rules[2]
-    assert {name for rule in learned for name in rule.inputs} - {"shoe"} == {"late", "housing"}
+    assert {name for rule in learned for name in rule.inputs} == {"late", "housing"}
     assert all(rule.outcome < 0 for rule in learned)
     assert after.rules[0].conditions == before.rules[0].conditions
     new, chance = applicants(3_000, seed=1)

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learning.points.kernels import histograms
-from rulegen.learning.points.space import Conjunction, Matcher, Space, Test, as_number, without_each
+from rulegen.learning.points.space import (
+    Conjunction,
+    Matcher,
+    Space,
+    Test,
+    as_flags,
+    as_number,
+    without_each,
+)
 from rulegen.trees.grower import Grower, Growth
 from rulegen.trees.layout import Floats
 
@@ -50,11 +58,14 @@ class Candidates:
         self.random = np.random.default_rng(seed)
         counts = matcher.binned.n_bins
         self.starts = counts.cumsum() - counts
-        self.cells = np.ascontiguousarray(matcher.binned.codes.T + self.starts.astype(np.uint32))
+        self.cells = np.ascontiguousarray(matcher.binned.codes.T, np.uint32)
+        self.cells += self.starts.astype(np.uint32)
         self.columns = np.arange(len(counts)).repeat(counts)
         self.codes = np.arange(counts.sum()) - self.starts[self.columns]
         needs_sorting = (~space.is_ordered & (counts > 3))[self.columns]
         self.set_cells = np.flatnonzero(needs_sorting & (self.codes > 0))
+        is_rare = np.concatenate([*map(as_flags, space.rare, space.counts, strict=True)])
+        self.may_be_listed = ~is_rare[self.set_cells]
         self.charges = np.concatenate(space.charges)
         directions = np.array([each or (0, 0) for each in space.directions])[self.columns]
         is_cut = (self.codes > 0) & (self.codes < counts[self.columns] - 1)
@@ -151,6 +162,7 @@ class Candidates:
         if len(sets := self.set_cells):
             # The best set is a run of the categories in order of their mean residual.
             means = np.arctan(pulls[:, sets] / (curvatures[:, sets] + self.ridge))
+            means *= self.may_be_listed
             order[:, sets] = sets[np.argsort(means + 4 * self.columns[sets], kind="stable")]
             for each in (pulls, curvatures):
                 each[:, sets] = np.take_along_axis(each, order[:, sets], axis=1)

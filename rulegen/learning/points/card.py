@@ -21,7 +21,8 @@ from rulegen.trees.thresholds import threshold
 
 # Nats by which another cut must beat the one that the search chose, for it to be more than luck.
 _CLEARLY_BETTER = 3.0
-_ALIKE = 0.1  # Of a condition's price: the loss that a rounder cut may add.
+_ALIKE = 1.5  # Nats that a rounder cut may lose: the rows cannot tell the two apart.
+_MOST_LOST = 0.01  # But of the loss with no rules, which in a tiny table is only a few nats.
 _NEARBY_CUTS = 2
 _HUGE = np.finfo(np.float64).max
 
@@ -86,7 +87,7 @@ class Card:
                 return self.rules is not before
             self.rules, self.weights = [rules[place - 1] for place in chosen[1:]], weights
 
-    def place_cuts(self, cuts: Mapping[str, Cuts], price: float, min_rows: int) -> None:
+    def place_cuts(self, cuts: Mapping[str, Cuts], min_rows: int) -> None:
         """Move each cut to the roundest place nearby that is about as good as any."""
         score = self.scores
         noise = self.likelihood.noise(score)
@@ -97,7 +98,7 @@ class Card:
                 rule = self.rules[index]
                 before, after = rule.conditions[:place], rule.conditions[place + 1 :]
                 others, own = [*before, *after], cuts[test.input]
-                found = self._placed(test, others, weight, score, own, price, noise)
+                found = self._placed(test, others, weight, score, own, noise)
                 if found == test:
                     continue
                 moved = replace(rule, conditions=(*before, found, *after))
@@ -120,7 +121,6 @@ class Card:
         weight: float,
         score: Floats,
         cuts: Cuts,
-        price: float,
         noise: float,
     ) -> Range:
         column, grid = self.table.columns[test.input].values, cuts.grid
@@ -142,7 +142,8 @@ class Card:
         start = int(ends.searchsorted(below - 1))
         if losses[start] > losses.min() + _CLEARLY_BETTER * noise:
             start = int(losses.argmin())
-        worse = np.flatnonzero(losses > losses[start] + _ALIKE * price)
+        slack = min(_ALIKE * noise, _MOST_LOST * self.likelihood.baseline)
+        worse = np.flatnonzero(losses > losses[start] + slack)
         first = worse[worse < start].max(initial=-1) + 1
         last = worse[worse > start].min(initial=len(ends)) - 1
         cut = grid.roundest(float(values[ends[first]]), float(values[ends[last] + 1]))

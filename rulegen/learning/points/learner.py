@@ -181,7 +181,7 @@ class PointsLearner:
         card.likelihood = replace(likelihood, ridge=likelihood.ridge * noise)
         price = step.price * likelihood.baseline
         for _ in range(2):
-            card.place_cuts(self.cuts, price, self.options.min_rows)
+            card.place_cuts(self.cuts, self.options.min_rows)
             card.drop_untrue(self.options.min_rows)
             card.fit()
             if not card.prune(price / 2):  # A rule may only have made up for a misplaced cut.

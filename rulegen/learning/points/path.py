@@ -19,11 +19,13 @@ from rulegen.trees.layout import Floats
 # Prices are shares of the loss with no rules. The first admits only the few strongest rules.
 _FIRST_PRICE, _LAST_PRICE, _PRICE_RATIO = 0.04, 2e-5, 1.5
 _IDLE_RATIO = 2.0  # After a price that bought nothing.
-_LEAST_NATS = 0.3  # Below this price, little but noise is left to buy.
+# The path ends at this share of the loss that is left, within these nats. A small table has real
+# effects as faint as noise; in a large one, what is so faint is not worth a line even if real.
+_LEAST_SHARE, _LEAST_NATS = 0.0015, (0.3, 3.0)
 _PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
 # Standard errors by which held-out scores must follow the target. Folds share their training
-# rows and several steps are tried, so noise passes the usual 2 too often.
-_LEAST_EVIDENCE = 3.0
+# rows and several steps are tried, so one table of noise in fifty passes even this.
+_LEAST_EVIDENCE = 3.3
 _EVERY_ROW = slice(None)
 
 
@@ -38,12 +40,18 @@ class Taste(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """`scores` is what the rules of each split add to the scores of its held-out rows."""
+    """`scores` is what the rules of each split add to the scores of its held-out rows.
+
+    `loss`, `noise` and `fit` are of the final search on its own rows.
+    """
 
     price: float
     rules: list[Conjunction]
     weights: Floats
     scores: Floats
+    loss: float
+    noise: float
+    fit: float
 
     @property
     def size(self) -> int:
@@ -106,7 +114,7 @@ class Path:
 
     def answers(self, step: int) -> Floats:
         """The whole score of each held-out row."""
-        usual = 0.0
+        usual = np.zeros(1)
         if not self.judge.is_logistic:  # A ranking needs no intercept, and would feel its changes.
             usual = np.array([each.likelihood.intercept for each in self._searches])[self.folds]
         return self.steps[step].scores + self.judge.offsets + usual
@@ -120,15 +128,20 @@ class Path:
             )
         ]
         joined = np.concatenate([np.empty(0), *scores]).round(9)
-        return Step(price, self.final.rules, self.final.weights, joined)
+        final, own = self.final, self.final.likelihood
+        score = own.scores(final.matcher(final.rules), final.weights)
+        fit = 1.0 if final in self._searches else _quality(own, score)
+        return Step(
+            price, final.rules, final.weights, joined, own.loss(score), own.noise(score), fit
+        )
 
     def _is_done(self, size: int | None) -> bool:
-        last, likelihood = self.steps[-1], self.final.likelihood
-        noise = likelihood.noise(likelihood.scores(self.final.matcher(last.rules), last.weights))
-        nats = last.price / _PRICE_RATIO * likelihood.baseline / noise
-        if last.price < _LAST_PRICE or (nats < _LEAST_NATS and len(self.steps) > 1):
+        last, is_short = self.steps[-1], size is not None and self.steps[-1].size <= size
+        nats = last.price / _PRICE_RATIO * self.final.likelihood.baseline / last.noise
+        least = np.clip(0 if is_short else _LEAST_SHARE * last.loss / last.noise, *_LEAST_NATS)
+        if last.price < _LAST_PRICE or (nats < least and len(self.steps) > 1):
             return True
-        if size is not None and last.size <= size:
+        if is_short:
             return False
         if last.size > self.taste.most_size or not self._searches:
             return last.size > self.taste.most_size
@@ -148,16 +161,25 @@ class Path:
         return best
 
     def _quality(self, step: Step, rows: Any) -> float:
-        """The AUC or R squared on some of the held-out rows."""
+        """On some held-out rows; but the final search may lag, and no rules beat their own fit."""
         judge = self.judge.take(rows)
-        score, weights = step.scores[rows] + judge.offsets, judge.weights
-        if judge.is_logistic:
-            return auc(score, weights * judge.targets, weights * (1 - judge.targets)) or 0.5
-        return 1 - judge.noise(score + self.final.likelihood.intercept)
+        score = step.scores[rows] + judge.offsets + self.final.likelihood.intercept
+        return min(_quality(judge, score), step.fit)
 
     def _is_real(self, step: Step) -> bool:
         judge = self.judge
         residuals, _ = judge.slopes(judge.offsets + judge.intercept)
         centre = (judge.weights * step.scores).sum() / (judge.weights.sum() or 1.0)
-        parts = residuals * (step.scores - centre)
-        return bool(parts.sum() > _LEAST_EVIDENCE * np.sqrt(np.square(parts).sum()))
+        scores = step.scores - centre
+        parts = residuals * scores
+        # A few rows that happen to agree show too little variance of their own.
+        pooled = np.square(residuals).mean() * np.square(scores).sum()
+        return bool(parts.sum() > _LEAST_EVIDENCE * np.sqrt(max(np.square(parts).sum(), pooled)))
+
+
+def _quality(likelihood: Likelihood, score: Floats) -> float:
+    """The AUC, or the R squared."""
+    if not likelihood.is_logistic:
+        return 1 - likelihood.noise(score)
+    positives = likelihood.weights * likelihood.targets
+    return auc(score, positives, likelihood.weights - positives) or 0.5

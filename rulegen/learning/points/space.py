@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learning.points.cuts import Cuts
-from rulegen.model import ColumnCondition, Missing, Range
+from rulegen.model import ColumnCondition, Kind, Missing, Range
+from rulegen.model.categories import common_rows
 from rulegen.trees.binning import MISSING_BIN, Binned
 from rulegen.trees.bitsets import Bits, pack
 from rulegen.trees.layout import Floats
@@ -84,6 +85,7 @@ class Space:
         self.directions = [directions.get(each.column.name) for each in self.bins]
         self.is_ordered = binned.ordered | [each is not None for each in self.directions]
         self.charges = [self._charges(column) for column in range(len(self.bins))]
+        self.rare = [self._rare(binned, column) for column in range(len(self.bins))]
         self._prices = binned.prices.tolist()
         self.terms = cache(self._terms)
 
@@ -122,11 +124,18 @@ class Space:
         if cuts:
             span = cuts.grid.interval(cuts.values[self.cut(test) - 1], test.side == ABOVE)
             return Range(bins.column.name, span, or_missing)
-        negated = 2 * flags[1:].sum() > bins.count - 1
+        negated = bool(2 * flags[1:].sum() > bins.count - 1)
         if (direction := self.directions[test.column]) and direction.missing:
             negated = or_missing  # A category that training never showed goes with the gaps.
         listed = np.flatnonzero(flags[1:] != negated) + 1
-        return bins.member(listed.tolist(), bool(negated), or_missing)
+        return bins.member(listed.tolist(), negated, or_missing)
+
+    def _rare(self, binned: Binned, column: int) -> int:
+        """The bins of categories that no rule may name, since a rare one may name a person."""
+        if self.is_ordered[column] or self.bins[column].column.kind is not Kind.CATEGORY:
+            return 0
+        rows = np.bincount(binned.codes[column], minlength=self.counts[column])
+        return as_number(rows < common_rows(binned.n_rows)) & ~1
 
     def _charges(self, column: int) -> Floats:
         """For parting the first so many of a column's bins from the rest."""
@@ -147,6 +156,8 @@ class Space:
             more_values = 0 if test.side else max(min(inside, outside) - 1, 0)
             price += self._prices[column] + _VALUE_PRICE * more_values
             charge += self.charges[column][outside if test.side == ABOVE else inside]
+            if self.rare[column] & (test.bins if inside <= outside else ~test.bins):
+                charge = np.inf
             if direction := self.directions[column]:
                 of_gaps = direction.missing * (1 if test.bins >> MISSING_BIN & 1 else -1)
                 signs.add(test.side * direction.rising or of_gaps)

@@ -57,7 +57,8 @@ def _one_side(
     if side.input not in directed and not column.missing().any():
         side = replace(side, or_missing=bool((share > 0.5) != is_turned))
     if isinstance(side, Member) and side.negated and side.input not in directed:
-        known = (False, True) if column.kind is Kind.BOOLEAN else column.categories
+        listed = column.input.categories if column.input.lists_all else ()
+        known = (False, True) if column.kind is Kind.BOOLEAN else listed
         others = tuple(value for value in known if value not in side.values)
         if others and len(others) <= len(side.values):
             return replace(side, values=others, negated=False)
