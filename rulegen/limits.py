@@ -13,4 +13,5 @@ MAX_NAMED_VALUES = 1_000
 MAX_TESTS = 100_000
 MAX_EXPRESSION_DEPTH = 50  # Python parses 200 brackets deep, and an export adds its own.
 MAX_ARGUMENTS = 100  # Older SQLite takes 127 in a call.
+MAX_REPEATED_SQL = 1_000_000  # Characters. BigQuery takes no longer a query.
 MAX_POINTS = 1_000_000  # Any sum of them is exact as a float.

@@ -13,8 +13,8 @@ from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
 from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import string_sql
-from rulegen.formats.sql.printer import exact_read
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import Input, Kind, Member, Range, RuleBase
 

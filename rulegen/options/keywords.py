@@ -179,6 +179,9 @@ class _SqlOptions(TypedDict, total=False):
     view: str | None
     columns: Mapping[str, str] | None
     keep: str | Iterable[str] | None
+    stored: (
+        Mapping[str, Literal["integer", "decimal", "double", "text", "date", "timestamp"]] | None
+    )
     prefix: str | None
     template: str | PathLike[str] | None
 

@@ -18,6 +18,7 @@ DialectName = Literal[
 ]
 Form = Literal["expression", "select", "view", "dbt"]
 KindName = Literal["number", "category", "boolean", "date", "timestamp"]
+StoredType = Literal["integer", "decimal", "double", "text", "date", "timestamp"]
 
 
 class SqlReadOptions(Options):
@@ -52,6 +53,9 @@ class SqlOptions(SqlReadOptions):
     )
     keep: tuple[str, ...] = option(
         (), "A column to select beside the results (all unless given).", metavar="COLUMN"
+    )
+    stored: Mapping[str, StoredType] = option(
+        {}, "A column's real type, which makes some guards needless.", metavar="COLUMN=TYPE"
     )
     prefix: str = option("", "Put this before the names of the result columns.", metavar="TEXT")
     template: str | None = option(None, "Render this Jinja template of yours.", metavar="FILE")

@@ -10,8 +10,8 @@ import sqlglot
 from rulegen import emit, parse
 from rulegen.errors import RuleError
 from rulegen.formats.sql.dialects import DIALECTS
+from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import number_sql, result_sql
-from rulegen.formats.sql.printer import exact_read
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import (
     ELSE,

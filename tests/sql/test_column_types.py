@@ -10,7 +10,7 @@ import pytest
 
 from rulegen import emit, parse
 from rulegen.data.reader import read_examples
-from rulegen.formats.sql.printer import exact_read
+from rulegen.formats.sql.guards import exact_read
 from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Sum, Term
 from rulegen.options.reading import ReadOptions
 from tests.engines import engine_named

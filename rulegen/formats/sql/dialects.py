@@ -70,6 +70,7 @@ class Dialect:
     shortcuts: tuple[Shortcut, ...] = ()
     # Where the column spells an infinity as text, which the shortcuts take for no number.
     infinity_tests: Mapping[float, str] = field(default_factory=dict)
+    nan_in_decimals: bool = False
     number_test: str | None = None  # Keeps out what the first shortcut would wrongly pass.
     lax_kinds: frozenset[Kind] = frozenset()  # A column of these can hold what is no such value.
     word_read: str | None = None  # Reads a category to compare it with text unlike any number.
@@ -198,7 +199,7 @@ _SQLITE = Dialect(
     typed={Kind.DATE: "{}", Kind.TIMESTAMP: "{}"},
     extremes=("MIN", "MAX"),
     parser_stack=100,  # Before 3.46.
-    fence="{} LIMIT -1 OFFSET 0",
+    fence="{}\n  LIMIT -1 OFFSET 0",
     has_json_each=True,
     name_quotes='"`[',
     exact_collations=frozenset({"binary"}),
@@ -261,7 +262,7 @@ _POSTGRESQL = replace(
     ),
     instant="CASE WHEN pg_typeof({}) = 'timestamptz'::regtype"
     " THEN timezone('UTC', {}::timestamptz) ELSE {}::timestamp END",
-    fence="{} OFFSET 0",
+    fence="{}\n  OFFSET 0",
     lateral="CROSS JOIN LATERAL",
     extremes_skip_null=True,
     name_bytes=63,
@@ -270,6 +271,7 @@ _POSTGRESQL = replace(
     strings="e-string",  # A setting decides what a backslash means in a plain string.
     double_result="{}::float8",
     exact_numeric=True,
+    nan_in_decimals=True,
     nested_comments=True,
     exact_collations=frozenset({"c", "posix", "ucs_basic", "default"}),
 )
@@ -334,7 +336,7 @@ _MARIADB = Dialect(
         "INSTR({0}, {1}) > 0",
         FLOOR="CAST(FLOOR({0}) AS DOUBLE)",  # Else a quotient of it would keep four decimals.
     ),
-    fence="{} LIMIT 18446744073709551615",
+    fence="{}\n  LIMIT 18446744073709551615",
     most_steps=55,  # Subqueries nest 63 deep, and the query around these takes a few.
     timestamp="TIMESTAMP {}",
     zone="",
@@ -384,7 +386,7 @@ _SQLSERVER = Dialect(
     instant="SWITCHOFFSET(CAST({} AS DATETIMEOFFSET), 0)",
     typed={Kind.DATE: "CAST({} AS DATE)", Kind.TIMESTAMP: "CAST({} AS DATETIMEOFFSET)"},
     most_nested_cases=10,
-    fence="TOP 1 {}",
+    fence=" TOP 1{}",
     lateral="CROSS APPLY",
     text_suffix="|",
     smallest_number=2.23e-308,

@@ -12,7 +12,6 @@ from lark import Token
 from rulegen.errors import RulegenError
 from rulegen.formats import read_text
 from rulegen.formats.parsing import Source
-from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.comment import PATTERN, Description
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import Dialect
@@ -70,8 +69,8 @@ def sql_edits(text: str, rule_base: RuleBase, new_text: str) -> tuple[bool, bool
         return True, True
     written = [new_text]  # A template gives its own surroundings again.
     with suppress(RulegenError):
-        cases = Cases(rule_base, found.description.dialect, found.options["columns"])
-        written.append(in_form(cases, SqlOptions.of(found.options)))
+        options = SqlOptions.of(found.options)
+        written.append(in_form(rule_base, found.description.dialect, options))
     is_plain = any(
         # The probability goes when the counts are stale.
         found.words == each.words and all(n in each.results or "prob" in n for n in found.results)

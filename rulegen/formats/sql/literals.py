@@ -29,7 +29,7 @@ def quote_name(name: str, dialect: Dialect) -> str:
     >>> quote_name("order", DIALECTS["sqlite"]), quote_name('5" nail', DIALECTS["duckdb"])
     ('`order`', '"5"" nail"')
     """
-    if fault := _fault_in_name(name, dialect):
+    if fault := fault_in_name(name, dialect):
         raise RuleError(
             f"{dialect.title} cannot have a column or table named {name!r}: {fault};"
             " give an input's column another name with --columns INPUT=COLUMN"
@@ -38,7 +38,7 @@ def quote_name(name: str, dialect: Dialect) -> str:
     return opening + name.replace(closing, closing * 2) + closing
 
 
-def _fault_in_name(name: str, dialect: Dialect) -> str | None:
+def fault_in_name(name: str, dialect: Dialect) -> str | None:
     barred = _UNWRITABLE.search(name) or re.search(dialect.barred_in_names or "(?!)", name)
     if barred:
         return f"{barred[0]!r} is not allowed there"

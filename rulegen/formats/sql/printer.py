@@ -1,194 +1,78 @@
-"""Conditions and formulas as SQL: the plainest spelling that is exact for the engine."""
+"""Conditions, expressions and named values as SQL, each exact for the engine.
 
-import re
+A name stands for a value that is NULL where it is missing, and never NaN. A number is a double.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, assert_never
 
 from rulegen.errors import OptionError, RuleError, suggestion
-from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer, unwrapped
-from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
-from rulegen.formats.sql.literals import (
-    may_be_misread,
-    number_sql,
-    quote_name,
-    result_sql,
-    value_sql,
+from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer
+from rulegen.formats.sql.dialects import Dialect, spell
+from rulegen.formats.sql.guards import (
+    AND,
+    OR,
+    Column,
+    among,
+    either,
+    for_stored,
+    text_suffix,
+    within,
 )
+from rulegen.formats.sql.literals import number_sql, quote_name, result_sql, string_sql, value_sql
 from rulegen.formats.sql.normal_form import plain
 from rulegen.model import (
+    AnyOf,
+    Arithmetic,
+    Call,
+    Comparison,
     Condition,
+    Constant,
     Formula,
-    Input,
-    Interval,
+    Function,
     Kind,
     Member,
     Missing,
+    Negation,
+    Operand,
     Outcome,
     Range,
+    Rule,
     RuleBase,
+    Scale,
+    Substring,
     Sum,
     Term,
     Value,
+    tests_in,
 )
-from rulegen.model.operands import without_bounds
-from rulegen.model.pending import require_plain_list
+from rulegen.model.operands import names_in, without_bounds
+from rulegen.model.program import MOST_DOUBLINGS, operand_kind
+from rulegen.model.rules import kind_of
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
-_COMMA, _AND, _OR = f",{SOFT_SPACE}", f"{SOFT_SPACE}AND ", f"{SOFT_SPACE}OR "
-_LIKE_A_NUMBER = re.compile(r"\s*[-+]?(\.?\d|inf)", re.IGNORECASE)
-
-
-def exact_read(declared: Input, dialect: Dialect, column: str | None = None) -> str:
-    """An expression for an input as the rules see it: NULL wherever it is missing.
-
-    Numbers are doubles. SQLite gives booleans as 0 and 1, and dates and timestamps as ISO text.
-
-    >>> from rulegen.formats.sql.dialects import DIALECTS
-    >>> print(exact_read(Input("age", Kind.NUMBER, missing=(-1.0,)), DIALECTS["duckdb"]))
-    NULLIF(NULLIF("age"::DOUBLE, 'NaN'), -1)
-    """
-    reader = _Column(declared, dialect, declared.name if column is None else column)
-    return unwrapped(reader.without_markers(reader.read))
-
-
-class _Column:
-    """The tests on one input."""
-
-    def __init__(self, declared: Input, dialect: Dialect, column: str) -> None:
-        self.declared, self.dialect = declared, dialect
-        self.name = quote_name(column, dialect)
-        self.markers = declared.markers
-        self.read = spell(dialect.reads[declared.kind], self.name)
-        self.is_lax = declared.kind in dialect.lax_kinds
-        # SQLite casts a marker such as "99+" to the number that it starts with.
-        self.casts_safely = not dialect.mixes_types or not any(
-            isinstance(marker, str) and _LIKE_A_NUMBER.match(marker) for marker in declared.missing
-        )
-
-    def without_markers(self, read: str) -> str:
-        if len(self.markers) > 1:
-            return f"CASE WHEN {self._among(read, self.markers, True)} THEN {read} END"
-        if self.markers:
-            return f"NULLIF({read}, {value_sql(self.markers[0], self.dialect)})"
-        return read
-
-    def is_present(self) -> str:
-        if self.markers:
-            return self._listed(self.markers, True)
-        return f"{self.read if self.is_lax else self.name} IS NOT NULL"
-
-    def is_missing(self) -> list[str]:
-        """Tests of which one holds just where the input is missing."""
-        tests = [f"{self.read if self.is_lax else self.name} IS NULL"]
-        if self.markers:
-            tests.append(self._listed(self.markers, False))
-        return tests
-
-    def passes(self, test: Range | Member) -> str:
-        way, strays_agree = self._way_to_compare(test)
-        read = spell(way.column, self.name)
-        wrong = [marker for marker in self.markers if test.accepts(marker) != test.or_missing]
-        if isinstance(test, Member):
-            tests = [self._member(test, way, wrong)]
-        else:
-            tests = [within(read, test.interval, self.dialect, way.literal)]
-            if wrong and test.or_missing:
-                tests.append(self._among(read, wrong, False, way.literal))
-            elif wrong:
-                tests[0] += _AND + self._among(read, wrong, True, way.literal)
-        if way in self.dialect.shortcuts:
-            if self.dialect.number_test and not (strays_agree or test.or_missing):
-                tests[0] += _AND + spell(self.dialect.number_test, self.name)
-            strays_pass = strays_agree and test.or_missing
-            for infinity, spelling in self.dialect.infinity_tests.items():
-                if strays_pass and not test.accepts(infinity):
-                    tests = [f"{either(tests)}{_AND}NOT ({spell(spelling, self.name)})"]
-                elif test.accepts(infinity) and not strays_pass:
-                    tests.append(spell(spelling, self.name))
-        if test.or_missing:
-            tests.append(f"{self.name if strays_agree else self.read} IS NULL")
-        return either(tests)
-
-    def _member(self, test: Member, way: Shortcut, wrong: list[Value]) -> str:
-        values = [*test.values, *wrong]
-        if self.declared.kind is Kind.BOOLEAN and self.dialect.truth_tests:
-            return " OR ".join(spell(self.dialect.truth_tests[bool(v)], self.name) for v in values)
-        if self.declared.kind is Kind.CATEGORY:
-            return self._listed(values, test.negated)
-        return self._among(spell(way.column, self.name), values, test.negated, way.literal)
-
-    def _way_to_compare(self, test: Range | Member) -> tuple[Shortcut, bool]:
-        """How to spell the comparison, and whether it gives NaN or stray text the right answer."""
-        exact = Shortcut(self.dialect.reads[self.declared.kind], 0.0)
-        if self.declared.kind is not Kind.NUMBER or not self.casts_safely:
-            return exact, not self.is_lax
-        values: list[Any] = [*(test.interval.bounds if isinstance(test, Range) else test.values)]
-        values += self.markers
-        if misread := [value for value in values if may_be_misread(value, self.dialect)]:
-            return replace(exact, column=self._correcting(misread)), False
-        # A cast on the literal's side does not reach into a list, nor round a huge integer.
-        longest_list = len(self.markers if isinstance(test, Range) else values)
-        fits_literal = longest_list <= 1 and max(map(abs, values)) < 2**53
-        usable = [way for way in self.dialect.shortcuts if way.literal == "{}" or fits_literal]
-        for way in usable:
-            if way.acts_as in self.markers or test.accepts(way.acts_as) == test.or_missing:
-                return way, True
-        can_be_mended = test.or_missing or self.dialect.number_test
-        return usable[0] if usable and can_be_mended else exact, not self.is_lax
-
-    def _correcting(self, numbers: Sequence[float]) -> str:
-        """A read that gives these numbers exactly, even from text that SQLite would misread."""
-        whens = [f"WHEN '''{each!r}''' THEN {number_sql(each, self.dialect)}" for each in numbers]
-        return f"CASE quote({{}}) {' '.join(whens)} ELSE {self.dialect.reads[Kind.NUMBER]} END"
-
-    def _listed(self, values: Sequence[Value], negated: bool) -> str:
-        """A test against a list, with the cheapest read that is exact for these values."""
-        dialect, is_text = self.dialect, self.declared.kind is Kind.CATEGORY
-        if is_text and dialect.lent_read:
-            exact = dialect.reads[Kind.CATEGORY]
-            return self._among(spell(dialect.lent_read, self.name), values, negated, exact)
-        if is_text and dialect.word_read and not any(_LIKE_A_NUMBER.match(str(v)) for v in values):
-            return self._among(spell(dialect.word_read, self.name), values, negated)
-        return self._among(self.read, values, negated)
-
-    def _among(self, read: str, values: Sequence[Value], negated: bool, first: str = "{}") -> str:
-        listed = [value_sql(value, self.dialect) for value in values]
-        listed[0] = spell(first, listed[0])
-        if len(listed) == 1:
-            return f"{read} {'<>' if negated else '='} {listed[0]}"
-        if isinstance(values[0], datetime) and not self.dialect.lists_timestamps:
-            tests = [self._among(read, [value], negated) for value in values]
-            return " AND ".join(tests) if negated else either(tests)
-        return f"{read} {'NOT IN' if negated else 'IN'} ({_COMMA.join(listed)})"
-
-
-def either(tests: Sequence[str]) -> str:
-    return tests[0] if len(tests) == 1 else f"({_OR.join(tests)})"
-
-
-def within(read: str, span: Interval, dialect: Dialect, literal: str = "{}") -> str:
-    """A test that `read` lies in an interval."""
-    bounds = [spell(literal, value_sql(bound, dialect)) for bound in span.bounds]
-    if len(bounds) == 2 and span.low_closed and span.high_closed:
-        return f"{read} BETWEEN {bounds[0]} AND {bounds[1]}"
-    tests = []
-    if span.low is not None:
-        tests.append(f"{read} {'>=' if span.low_closed else '>'} {bounds[0]}")
-    if span.high is not None:
-        tests.append(f"{read} {'<=' if span.high_closed else '<'} {bounds[-1]}")
-    return _AND.join(tests)
+_LONGEST_CHAIN = 100  # Of ANDs, ORs or sums; SQLite refuses an expression that is 1,000 deep.
+_SPELLINGS = COMMON_SPELLINGS | {"/": "{} / {}", "=": "{} = {}", "!=": "{} <> {}"}
 
 
 class SqlPrinter(Printer):
-    """Spells a rule base's conditions and outcomes, with soft spaces where lines may break."""
+    """Spells a rule base's conditions and outcomes, with soft spaces where lines may break.
 
-    def __init__(self, rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> None:
-        require_plain_list(rule_base, "SQL")
-        super().__init__(COMMON_SPELLINGS, self._exact, partial(value_sql, dialect=dialect))
-        self.dialect, self.inputs = dialect, rule_base.inputs_by_name
+    A subclass says what a name stands for, and what becomes of text that must be repeated.
+    `columns` maps inputs to other column names, and `stored` gives the columns' types.
+    """
+
+    def __init__(
+        self,
+        rule_base: RuleBase,
+        dialect: Dialect,
+        columns: Mapping[str, str],
+        stored: Mapping[str, str],
+    ) -> None:
+        spellings = _SPELLINGS | dict(dialect.functions)
+        super().__init__(spellings, self.value, partial(value_sql, dialect=dialect))
+        self.rule_base, self.dialect, self.inputs = rule_base, dialect, rule_base.inputs_by_name
         for name in columns:
             if name not in self.inputs:
                 raise OptionError(
@@ -198,12 +82,36 @@ class SqlPrinter(Printer):
             each.name: columns.get(each.name, each.name) for each in rule_base.used_inputs
         }
         refuse_same_names(self.names.values(), dialect, "map one with --columns INPUT=COLUMN")
-        self._columns = {
-            name: _Column(self.inputs[name], dialect, column) for name, column in self.names.items()
-        }
+        self.stored = {name: stored[own] for name, own in self.names.items() if own in stored}
+        self.computed, self.constants = _uses(rule_base)
+        self.columns = {name: self._column(name) for name in self.names}
 
-    def _exact(self, name: str) -> str:
-        return self._columns[name].without_markers(self._columns[name].read)
+    def _column(self, name: str) -> Column:
+        declared = self.inputs[name]
+        numbers = [*self.constants.get(name, ()), *declared.markers]
+        needs_double = name in self.computed or any(
+            isinstance(each, float | int) and abs(each) >= 2**53 for each in numbers
+        )
+        dialect = for_stored(self.dialect, declared.kind, self.stored.get(name), needs_double)
+        return Column(declared, dialect, self.column_sql(self.names[name]))
+
+    def column_sql(self, column: str) -> str:
+        return quote_name(column, self.dialect)
+
+    def value(self, name: str) -> str:
+        raise NotImplementedError
+
+    def repeatable(self, sql: str, times: int) -> str:
+        """What to write for an expression that will stand so many times."""
+        raise NotImplementedError
+
+    def raw_column(self, operand: Operand) -> Column | None:
+        """The column, if the operand is an input that each test must guard for itself."""
+        return None
+
+    def tests(self, rule: Rule) -> list[str]:
+        """The tests to join with AND."""
+        return grouped([self.condition(each) for each in rule.conditions]) or [ALWAYS]
 
     def condition(self, condition: Condition) -> str:
         test = plain(condition, self.inputs)
@@ -211,53 +119,188 @@ class SqlPrinter(Printer):
             return ALWAYS if test else NEVER
         return super().condition(test)
 
+    def any_of(self, test: AnyOf) -> str:
+        texts = []
+        for tests in test.alternatives:
+            text = AND.join(grouped([*map(self.condition, tests)]))
+            texts.append(f"({text})" if len(tests) > 1 else text)
+        return OR.join(grouped(texts))
+
     def range(self, test: Range) -> str:
-        return self._weighted_sum(test) if test.terms else self._columns[test.input].passes(test)
+        if test.terms:
+            return self._weighted_sum(test)
+        if column := self.raw_column(test.operand):
+            return column.passes(test)
+        times = len(test.interval.bounds) + test.or_missing
+        subject = self.repeatable(self.operand(test.operand), times)
+        tests = [within(subject, test.interval, self.dialect)]
+        return either(tests + [f"{subject} IS NULL"] * test.or_missing)
 
     def member(self, test: Member) -> str:
-        return self._columns[test.input].passes(test)
+        if column := self.raw_column(test.operand):
+            return column.passes(test)
+        subject = self.repeatable(self.operand(test.operand), 1 + test.or_missing)
+        compared = subject + self._suffix(test.operand)
+        tests = [among(compared, test.values, test.negated, self.dialect)]
+        return either(tests + [f"{subject} IS NULL"] * test.or_missing)
 
     def missing(self, test: Missing) -> str:
-        column = self._columns[test.input]
-        return column.is_present() if test.negated else either(column.is_missing())
+        if column := self.raw_column(test.operand):
+            return column.is_present() if test.negated else either(column.is_missing())
+        return f"{self.operand(test.operand)} IS {'NOT ' * test.negated}NULL"
+
+    def substring(self, test: Substring) -> str:
+        text, length = string_sql(test.text, self.dialect), str(len(test.text))
+        sql = self.spell(test.place, self.operand(test.operand), text, length)
+        return f"NOT ({sql})" if test.negated else sql
+
+    def comparison(self, test: Comparison) -> str:
+        sides = (self.operand(side) + self._suffix(side) for side in test.operands)
+        return self.spell(test.operator, *sides)
+
+    def _kind(self, operand: Operand) -> Kind | None:
+        return operand_kind(operand, self.rule_base.declared)
+
+    def _suffix(self, operand: Operand) -> str:
+        return text_suffix(self.dialect) if self._kind(operand) is Kind.CATEGORY else ""
 
     def outcome(self, outcome: Outcome) -> str:
         if not isinstance(outcome, Formula):
             return result_sql(outcome, self.dialect)
-        total, low, high = without_bounds(outcome.operand)
-        if not isinstance(total, Sum):
-            return super().outcome(outcome)
+        if self.rule_base.is_plain_list:
+            return self._linear(outcome)
+        return self.operand(outcome.operand)
+
+    def operand(self, operand: Operand) -> str:
+        """A value, which is NULL where arithmetic gives NaN."""
+        sql, guard = self._number_or_nan(operand), self.dialect.nan_guard
+        if _may_be_nan(operand):
+            return spell(guard, self.repeatable(sql, guard.count("{}")))
+        return sql
+
+    def _number_or_nan(self, operand: Operand) -> str:
+        """NaN passes through every operation but MIN, MAX and FILL, so it needs only one guard."""
+        match operand:
+            case Constant(value):
+                return self.constant(value)
+            case Call(Function.ABS, (inner,)):
+                return f"ABS({self._number_or_nan(inner)})"
+            case Call(Function.FLOOR, (inner,)):
+                times = self.spellings["FLOOR"].count("{0}")
+                return self.spell("FLOOR", self.repeatable(self._number_or_nan(inner), times))
+            case Negation(inner):
+                sql = self._number_or_nan(inner)
+                return f"-{sql}" if isinstance(inner, str) else f"-({sql})"
+            case Sum():
+                return self._number_or_nan(operand.expanded())
+        return super().operand(operand)
+
+    def constant(self, value: Value) -> str:
+        """A constant with the type of its kind."""
+        if isinstance(value, str | bool):
+            return result_sql(value, self.dialect)
+        if isinstance(value, int | float):
+            return result_sql(float(value), self.dialect)
+        text = value_sql(value, self.dialect)
+        text = text[text.index("'") : text.rindex("'")].removesuffix(self.dialect.zone) + "'"
+        return spell(self.dialect.typed[kind_of(value) or Kind.DATE], text)
+
+    def _short(self, operand: Operand, beside: Sequence[Operand]) -> str | None:
+        """A number with no type of its own, if it takes that of a double beside it."""
+        if all(isinstance(each, Constant) for each in beside):
+            return None
+        match operand:
+            case Constant(float() | int() as number) if not isinstance(number, bool):
+                return self._real(number)
+        return None
+
+    def arithmetic(self, chain: Arithmetic) -> str:
+        sql = ""
+        for at, part in enumerate(chain.operands):
+            sign = chain.operators[at - 1] if at else ""
+            text = self._short(part, [""] if at else chain.operands[:2])
+            text = text or self._number_or_nan(part)
+            inner = part.expanded() if isinstance(part, Sum) else part
+            if sign == "/" and not (isinstance(part, Constant) and part.value):
+                text = f"NULLIF({self.repeatable(text, 1)}, 0)"
+            elif isinstance(inner, Arithmetic) and (chain.is_product or not inner.is_product):
+                text = f"({text})"
+            sql = self.spell(sign, sql, text) if at else text
+        return sql
+
+    def call(self, call: Call) -> str:
+        given = call.arguments
+        texts = [self._short(each, given) or self.operand(each) for each in given]
+        match call.function:
+            case Function.FILL:
+                return f"COALESCE({', '.join(texts)})"
+            case Function.DAYS:
+                days = (
+                    self.spell("DATE", text) if self._kind(each) is Kind.TIMESTAMP else text
+                    for each, text in zip(given, texts, strict=True)
+                )
+                return self.spell("DAYS", *days)
+            case Function.MIN | Function.MAX:
+                return self._extreme(call, texts)
+            case Function.ABS | Function.FLOOR:
+                return self._number_or_nan(call)
+            case _:
+                assert_never(call.function)
+
+    def _extreme(self, call: Call, texts: list[str]) -> str:
+        present = []
+        for at, argument in enumerate(call.arguments):
+            if self.dialect.extremes_skip_null and not isinstance(argument, Constant):
+                texts[at] = self.repeatable(texts[at], 2)
+                present.append(f"{texts[at]} IS NOT NULL")
+        sql = f"{self.dialect.extremes[call.function == Function.MAX]}({', '.join(texts)})"
+        return f"CASE WHEN {AND.join(present)}{SOFT_SPACE}THEN {sql} END" if present else sql
+
+    def chance(self, name: str, scale: Scale) -> str:
+        """The positive class's probability by a scorecard's points."""
+        least, greatest = self.dialect.extremes
+        odds, at, doubling, most = map(
+            self._real, (scale.odds, scale.at, scale.doubling, MOST_DOUBLINGS)
+        )
+        exponent = f"{greatest}({least}(({at} - {self.value(name)}) / {doubling}, {most}), -{most})"
+        return f"{odds} / ({odds} + POWER({self.constant(2.0)},{SOFT_SPACE}{exponent}))"
+
+    def _real(self, number: float) -> str:
+        # SQLite would hand back an integer for a bound or a fill written as one, and divide by it.
+        return (result_sql if self.dialect.mixes_types else number_sql)(number + 0.0, self.dialect)
+
+    def _linear(self, formula: Formula) -> str:
+        """A learned formula, whose rule has made sure of each input that it does not fill."""
+        total, low, high = without_bounds(formula.operand)
+        assert isinstance(total, Sum)
         text = self._sum(total.terms, self._real(total.intercept))
         least, greatest = self.dialect.extremes
         if low is not None:
             text = f"{greatest}({text}, {self._real(low)})"
         if high is None:
             return text
-        may_be_nan = len(outcome.terms) > 1 or not outcome.terms[0].coefficient
+        may_be_nan = len(total.terms) > 1 or not total.terms[0].coefficient
         if may_be_nan and self.dialect.nan_is_greatest:
             # LEAST would turn the NaN of infinities that cancel into the bound.
             negated = f"-({text})" if low is None else f"-{text}"
             return f"-{greatest}({negated}, {self._real(-high)})"
         return f"{least}({text}, {self._real(high)})"
 
-    def _real(self, number: float) -> str:
-        # SQLite would hand back an integer for a bound, or a sum of fills, written as one.
-        return (result_sql if self.dialect.mixes_types else number_sql)(number + 0.0, self.dialect)
-
     def _weighted_sum(self, test: Range) -> str:
-        total = self._sum(test.terms)
-        if test.interval.high is None and any(way.acts_as > 0 for way in self.dialect.shortcuts):
+        total = self.repeatable(self._sum(test.terms), len(test.interval.bounds))
+        if test.interval.high is None and self.dialect.nan_is_greatest:
             total = spell(self.dialect.nan_guard, total)
         tests = [within(total, test.interval, self.dialect)]
-        if test.or_missing:
-            unfilled = dict.fromkeys(term.input for term in test.terms if term.fill is None)
-            tests += [each for name in unfilled for each in self._columns[name].is_missing()]
+        unfilled = dict.fromkeys(term.input for term in test.terms if term.fill is None)
+        for name in unfilled if test.or_missing else ():
+            column = self.raw_column(name)
+            tests += column.is_missing() if column else [self.missing(Missing(name))]
         return either(tests)
 
     def _sum(self, terms: Sequence[Term], intercept: str = "") -> str:
         text = intercept
         for term in terms:
-            operand = self._operand(term, is_present=bool(intercept))
+            operand = self._term(term, is_present=bool(intercept))
             size = abs(term.coefficient) if text else term.coefficient
             is_bare = size == 1 and (intercept or len(terms) > 1)  # Else it would be no sum.
             product = operand if is_bare else f"{number_sql(size, self.dialect)} * {operand}"
@@ -265,16 +308,53 @@ class SqlPrinter(Printer):
             text = f"{text}{SOFT_SPACE}{sign} {product}" if text else product
         return text
 
-    def _operand(self, term: Term, is_present: bool) -> str:
-        column = self._columns[term.input]
+    def _term(self, term: Term, is_present: bool) -> str:
         if term.fill is not None:
-            fill = number_sql(term.fill, self.dialect)
-            return f"COALESCE({self.name(term.input)}, {fill})"
-        double = spell(self.dialect.double, column.name)
+            return f"COALESCE({self.value(term.input)}, {number_sql(term.fill, self.dialect)})"
+        if (column := self.raw_column(term.input)) is None:
+            return self.value(term.input)
+        double = spell(column.dialect.double, column.name)
         if is_present:
             return double
         # A NaN needs no guard here, as it makes the whole sum NaN.
         return column.without_markers(column.read if self.dialect.nan_guard == "{}" else double)
+
+
+def grouped(parts: list[str]) -> list[str]:
+    """The parts of a chain whose order is free, with brackets round each run if it is long."""
+    for start in range(0, len(parts), _LONGEST_CHAIN) if len(parts) > _LONGEST_CHAIN else ():
+        parts[start] = "(" + parts[start]
+        parts[min(start + _LONGEST_CHAIN, len(parts)) - 1] += ")"
+    return parts
+
+
+def _may_be_nan(operand: Operand) -> bool:
+    match operand:
+        case Sum():
+            return _may_be_nan(operand.expanded())
+        case Negation(inner) | Call(Function.ABS | Function.FLOOR, (inner,)):
+            return _may_be_nan(inner)
+        case Arithmetic(parts):
+            # Constants other than zero leave an infinity an infinity, one at a time.
+            others = [each for each in parts if not (isinstance(each, Constant) and each.value)]
+            return len(others) != 1 or others[0] not in parts[:2] or _may_be_nan(others[0])
+    return False
+
+
+def _uses(rule_base: RuleBase) -> tuple[set[str], dict[str, list[Any]]]:
+    """The names that are more than tested, and the constants that each name is tested against."""
+    lets = rule_base.used_lets
+    rules = [*(rule for let in lets for rule in let.rules), *rule_base.all_rules]
+    computed = {name for rule in rules for name in rule.outcome_inputs}
+    computed.update(name for let in lets if not let.rules for name in let.inputs)
+    constants: dict[str, list[Any]] = {}
+    for test in tests_in(test for rule in rules for test in rule.conditions):
+        if isinstance(test, Comparison) or not isinstance(test.operand, str):
+            computed.update(names_in(*test.operands))
+        elif isinstance(test, Range | Member):
+            named = test.interval.bounds if isinstance(test, Range) else test.values
+            constants.setdefault(test.operand, []).extend(named)
+    return computed, constants
 
 
 def refuse_same_names(names: Iterable[str], dialect: Dialect, remedy: str) -> None:

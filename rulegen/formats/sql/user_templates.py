@@ -14,8 +14,8 @@ from rulegen.formats.metadata import to_json
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.dbt import escape_for_dbt
+from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import quote_name, quote_table, result_sql
-from rulegen.formats.sql.printer import exact_read
 from rulegen.limits import MAX_RULE_FILE_BYTES
 from rulegen.options.sql import SqlOptions
 
@@ -69,17 +69,16 @@ def _line_of(error: Exception) -> str:
 
 def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
     """What docs/sql.md lists. All but `plain` is ready to stand in SQL."""
-    rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.printer.names
-    has_probabilities = cases.has_probabilities
-    has_risks = has_probabilities and rule_base.positive is not None
+    rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.names
+    has_probabilities, has_risks = cases.gives("probability"), cases.gives("risk")
     nulls = ["NULL"] * len(rule_base.all_rules)
     fields = {
-        "when": [*(unwrapped(" AND ".join(tests)) for tests in cases.tests), None],
+        "when": [*(unwrapped(" AND ".join(tests)) for tests in cases.whens), None],
         "outcome": [*map(unwrapped, cases.results("outcome"))],
         "name": cases.results("rule"),
         "reason": cases.results("reason"),
         "probability": cases.results("probability") if has_probabilities else nulls,
-        "risk": cases.results("risk") if has_risks else nulls,
+        "risk": [*map(unwrapped, cases.results("risk"))] if has_risks else nulls,
     }
     *rules, default = (
         dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)

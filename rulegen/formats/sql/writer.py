@@ -2,20 +2,26 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from rulegen.errors import OptionError
+from rulegen.formats.printer import SOFT_SPACE, wrap
 from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
-from rulegen.formats.sql.dialects import Dialect, dialect_named
+from rulegen.formats.sql.dialects import Dialect, dialect_named, spell
 from rulegen.formats.sql.literals import quote_name, quote_table, result_name, table_parts
 from rulegen.formats.sql.printer import refuse_same_names
+from rulegen.formats.sql.steps import Steps, chained, selected
 from rulegen.model import Label, RuleBase
+from rulegen.model.evidence import first_stale
 from rulegen.options.sql import SqlOptions
 lazy from rulegen.formats.sql.user_templates import render_template
 
 log = logging.getLogger("rulegen")
+
+_Shape = Literal["flat", "with", "lateral", "json_each"]
+_LISTS_IN_STEPS = False
+_TABLE = "\0"  # Holds the place of dbt's own Jinja. No SQL can have this character.
 
 
 def case_expression(
@@ -45,69 +51,147 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     options = SqlOptions.of(sql_options)
     if options.form == "dbt" and options.dialect is None:
         raise OptionError("a dbt model is SQL for one engine; name it with --dialect")
-    cases = Cases(rule_base, dialect_named(options.dialect or "sqlite"), options.columns)
+    dialect = dialect_named(options.dialect or "sqlite")
     if options.template is not None:
         if options.form or options.view or options.keep or options.prefix:
             raise OptionError("a template takes the place of form, view, keep and prefix")
+        cases = Cases(rule_base, dialect, options.columns, options.stored)
         return render_template(options.template, cases, options)
-    text = in_form(cases, options)
+    text = in_form(rule_base, dialect, options)
     is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
-    if options.table and is_counted and not cases.has_probabilities:
+    is_stale = is_counted and not rule_base.scorecard and first_stale(rule_base) is not None
+    if options.table and is_stale:
         log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if not options.table and rule_base.positive is not None:
-        column = risk_column(rule_base.positive, cases.dialect)
+        column = risk_column(rule_base.positive, dialect)
         log.warning(f"a CASE alone gives only the label; --table adds the risk, as {column}")
     return text
 
 
-def in_form(cases: Cases, options: SqlOptions) -> str:
-    """The expression, or the statement that the options ask for."""
+def in_form(rule_base: RuleBase, dialect: Dialect, options: SqlOptions, flat: bool = False) -> str:
+    """The expression, or the statement that the options ask for. A `flat` one has no steps."""
     form = options.form or ("view" if options.view else "select" if options.table else "expression")
     if form != "expression":
-        return _statement(cases, form, options)
+        return _Statement(rule_base, dialect, form, options, flat).text()
     if options.table or options.view or options.keep or options.prefix:
         raise OptionError("table, view, keep and prefix need the form select, view or dbt")
+    cases = Cases(rule_base, dialect, options.columns, options.stored)
     return f"{cases.yielding('outcome')}\n{cases.comment()}\n"
 
 
-@dataclass(frozen=True)
-class _Column:
-    name: str
-    expression: str
+def _shape(rule_base: RuleBase, dialect: Dialect, names_columns: bool) -> _Shape:
+    """The way to compute in steps and yet select no helper column, if the engine has one."""
+    if rule_base.is_plain_list and not (rule_base.rules and _LISTS_IN_STEPS):
+        return "flat"
+    if dialect.lateral:
+        return "lateral"
+    if dialect.has_json_each and not (rule_base.computes_outcomes or rule_base.scorecard):
+        return "json_each"  # A double would not pass through JSON unchanged.
+    # A program shows its helpers rather than repeat its values.
+    return "with" if names_columns or dialect.exclusion or not rule_base.is_plain_list else "flat"
 
 
-def _statement(cases: Cases, form: str, options: SqlOptions) -> str:
-    dialect = cases.dialect
-    if options.table is None:
-        raise OptionError(f"the form {form} needs the name of a table; give --table")
-    if options.view and form != "view":
-        raise OptionError(f"view names the view to create, and does not go with the form {form}")
-    prefix, positive = options.prefix, cases.rule_base.positive
-    wanted: dict[str, Yields] = {f"{prefix}prediction": "outcome", f"{prefix}rule": "rule"}
-    if cases.has_probabilities and positive is not None:
-        # The label's own probability is left out: it is highest for the safest rows.
-        wanted[risk_column(positive, dialect, prefix)] = "risk"
-    elif cases.has_probabilities:
-        wanted[f"{prefix}probability"] = "probability"
-    if any(rule.reason is not None for rule in cases.rule_base.all_rules):
-        wanted[f"{prefix}reason"] = "reason"
-    names = [result_name(name, dialect) for name in wanted]
-    beside = options.keep or cases.printer.names.values()
-    refuse_same_names([*beside, *names], dialect, "rename the results with --prefix")
-    escape = escape_for_dbt if form == "dbt" else str
-    table = relation(options.table) if form == "dbt" else quote_table(options.table, dialect)
-    alias = _alias(options.table, [*options.keep, *cases.printer.names.values()], dialect)
-    return TEMPLATES.get_template("sql_statement.sql.j2").render(
-        form=form,
-        view=_view_name(options.table, options.view, dialect) if form == "view" else None,
-        kept=[escape(quote_name(name, dialect)) for name in options.keep],
-        results=[
-            _Column(escape(quote_name(name, dialect)), escape(cases.yielding(yields, "  ")))
-            for name, yields in zip(names, wanted.values(), strict=True)
-        ],
-        table=f"{table} AS {quote_name(alias, dialect)}" if alias else table,
-        comment=cases.comment(names[0], form == "dbt"),
-    )
+class _Statement:
+    def __init__(
+        self, rule_base: RuleBase, dialect: Dialect, form: str, options: SqlOptions, flat: bool
+    ) -> None:
+        if options.table is None:
+            raise OptionError(f"the form {form} needs the name of a table; give --table")
+        if options.view and form != "view":
+            raise OptionError(
+                f"view names the view to create, and does not go with the form {form}"
+            )
+        self.dialect, self.form, self.options, self.table = dialect, form, options, options.table
+        self.shape = "flat" if flat else _shape(rule_base, dialect, bool(options.keep))
+        read = [options.columns.get(each.name, each.name) for each in rule_base.used_inputs]
+        self.alias = _alias(self.table, [*options.keep, *read], dialect)
+        self.own = quote_name(self.alias, dialect)
+        given = (rule_base, dialect, options.columns, options.stored)
+        if self.shape == "flat":
+            self.cases = Cases(*given)
+            return
+        taken = [*options.keep, *options.stored, f"{options.prefix}rule"]
+        self.cases = steps = Steps(*given, taken, self.own if self.shape == "json_each" else None)
+        if self.shape == "json_each":
+            steps.rule = f"{self._step_name('decided')}.value"
+
+    def _results(self) -> dict[str, str]:
+        cases, prefix, margin = self.cases, self.options.prefix, "  "
+        rule_base = cases.rule_base
+        results = {
+            f"{prefix}prediction": cases.yielding("outcome", margin),
+            f"{prefix}rule": cases.yielding("rule", margin),
+        }
+        if rule_base.positive is not None and cases.gives("risk"):
+            # The label's own probability is left out: it is highest for the safest rows.
+            name = risk_column(rule_base.positive, self.dialect, prefix)
+            results[name] = cases.yielding("risk", margin)
+        elif cases.gives("probability"):
+            results[f"{prefix}probability"] = cases.yielding("probability", margin)
+        if rule_base.scorecard:
+            results[f"{prefix}points"] = cases.value(rule_base.scorecard[0])
+        if any(rule.reason is not None for rule in rule_base.all_rules):
+            results[f"{prefix}reason"] = cases.yielding("reason", margin)
+        return {result_name(name, self.dialect): sql for name, sql in results.items()}
+
+    def text(self) -> str:
+        dialect, options, results = self.dialect, self.options, self._results()
+        beside = options.keep or self.cases.names.values()
+        refuse_same_names([*beside, *results], dialect, "rename the results with --prefix")
+        source = _TABLE if self.form == "dbt" else quote_table(self.table, dialect)
+        is_named = self.form != "dbt" and self.alias == table_parts(self.table)[-1]
+        if not is_named and (self.form != "dbt" or self.shape != "flat" or self._is_hidden):
+            source += f" AS {self.own}"
+        opening, kept, source = self._around(source)
+        items = [*kept, *(f"{sql} AS {quote_name(name, dialect)}" for name, sql in results.items())]
+        view = _view_name(self.table, options.view, dialect) if self.form == "view" else None
+        text = TEMPLATES.get_template("sql_statement.sql.j2").render(
+            view=view, opening=opening, items=items, source=source
+        )
+        comment = self.cases.comment(next(iter(results)), self.form == "dbt")
+        if self.form == "dbt":
+            return f"{escape_for_dbt(text).replace(_TABLE, relation(self.table))}{comment}\n"
+        return f"{text}{comment};\n"
+
+    @property
+    def _is_hidden(self) -> bool:
+        return self.alias != table_parts(self.table)[-1]
+
+    def _around(self, source: str) -> tuple[str, list[str], str]:
+        """What comes before SELECT, the table's columns to select, and what follows FROM."""
+        dialect, cases = self.dialect, self.cases
+        kept = [quote_name(name, dialect) for name in self.options.keep]
+        if not isinstance(cases, Steps):
+            return "", kept or ["*"], source
+        names = self._step_names(cases)
+        owned = [f"{self.own}.{name}" for name in kept or ["*"]]
+        if self.shape == "lateral":
+            for name, step in zip(names, cases.steps, strict=True):
+                body = spell(dialect.fence, selected(step))
+                source += f"\n{dialect.lateral} (\n  SELECT{body}\n) AS {name}"
+            return "", owned, source
+        if self.shape == "json_each":
+            # A column that needs no guard is in sight of every step, as the row is.
+            chain = chained(cases.steps, names, "", [], dialect, True)
+            query = f"{chain}\nSELECT json_quote({cases.deciding}) FROM {names[-1]}"
+            return "", owned, f"{source}, json_each((\n{query}\n)) AS {names[-1]}"
+        # A fence also keeps a view's WHERE from the table's indexes, and a list needs none.
+        is_fenced = not cases.rule_base.is_plain_list
+        chain = chained(cases.steps, names, source, [f"{self.own}.*"], dialect, is_fenced)
+        helpers = f",{SOFT_SPACE}".join(helper for step in cases.steps for helper in step)
+        rest = wrap(f"* {dialect.exclusion} ({helpers})", "    ") if dialect.exclusion else "*"
+        return chain, kept or [rest], names[-1]
+
+    def _step_names(self, steps: Steps) -> list[str]:
+        first = int(steps.cleans_inputs)
+        names = [
+            "inputs" if at < first else f"step_{at + 1 - first}" for at in range(len(steps.steps))
+        ]
+        return [*map(self._step_name, [*names[:-1], "decided"])]
+
+    def _step_name(self, name: str) -> str:
+        """A step must not hide the table."""
+        return name + "_" * (name in (self.alias.lower(), table_parts(self.table)[-1].lower()))
 
 
 def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
@@ -123,9 +207,9 @@ def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
     return ".".join(quote_name(part, dialect) for part in allowed)
 
 
-def _alias(table: str, columns: Sequence[str], dialect: Dialect) -> str | None:
-    """Another name for the table, if its own would hide one of these columns."""
-    name = alias = table_parts(table)[-1]
+def _alias(table: str, columns: Sequence[str], dialect: Dialect) -> str:
+    """The table's name, or another if its own would hide one of these columns."""
+    alias = table_parts(table)[-1]
     while dialect.table_hides_column and alias.lower() in map(str.lower, columns):
         alias += "_"
-    return None if alias == name else alias
+    return alias
