@@ -64,7 +64,7 @@ def cross_validate(
             ).rules
             held = examples.take(np.flatnonzero(split.held_out))
             found = summarise(
-                rules, tally_rows(rules, held.table, held.target), training.cost_matrix
+                rules, tally_rows(rules, held.every_column, held.target), training.cost_matrix
             )
             folds.append(found)
             named = {name: getattr(found, name) for name in SCORE_NAMES}

@@ -13,6 +13,7 @@ from rulegen.database.addresses import in_database
 from rulegen.errors import OptionError, suggestion
 from rulegen.learning.advice import ignored_text
 from rulegen.learning.learner import learn_rules
+from rulegen.learning.named_values import with_columns, with_definitions, with_lets
 from rulegen.learning.results import Study
 from rulegen.model import ELSE, Origin, Rule, RuleBase
 from rulegen.options.base import refuse_unknown
@@ -88,9 +89,22 @@ def _learned(
     reading: ReadOptions,
     explain: bool,
 ) -> Study:
-    found = learn_rules(examples, options, growing, validation, explain)
+    if options.let:
+        program = with_definitions(_frame(examples), options.let)
+        offered = with_columns(examples, program), validation and with_columns(validation, program)
+        found = learn_rules(offered[0], options, growing, offered[1], explain)
+        found = replace(found, rules=with_lets(found.rules, program))
+    else:
+        found = learn_rules(examples, options, growing, validation, explain)
     rules = replace(found.rules, origin=origin(examples, recorded(options), growing, reading))
     return replace(found, rules=rules, ignored=examples.ignored, unlabelled=examples.unlabelled)
+
+
+def _frame(examples: Examples) -> RuleBase:
+    """A rule base with no rules that declares the examples' target and columns."""
+    labels = examples.target
+    inputs = tuple(each.input for each in examples.every_column.columns.values())
+    return RuleBase(labels.name, labels.task, inputs, (), Rule(ELSE, (), None), labels.classes)
 
 
 def read_training(
@@ -115,6 +129,7 @@ def read_by_roles(
         weights=options.weights,
         ignore=options.ignore,
         extras=options.extra_columns,
+        mentioned_in=" ".join(options.let.values()) if isinstance(options, LearnOptions) else "",
     )
 
 
@@ -131,14 +146,10 @@ def with_validation(
     """
     if options.validation is None:
         return examples, None
-    labels, inputs = examples.target, [each.input for each in examples.table.columns.values()]
-    frame = RuleBase(
-        labels.name, labels.task, tuple(inputs), (), Rule(ELSE, (), None), labels.classes
-    )
-    frame = replace(frame, origin=earlier)
+    labels, frame = examples.target, replace(_frame(examples), origin=earlier)
     weights = options.weights if isinstance(options.weights, str) else None
     validation = read_labelled(
-        options.validation, frame, reading, inputs=inputs, weights=weights, target=target
+        options.validation, frame, reading, inputs=frame.inputs, weights=weights, target=target
     )
     return replace(examples, target=replace(labels, classes=validation.target.classes)), validation
 

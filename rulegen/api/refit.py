@@ -19,7 +19,6 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import rule_text, value_text
 from rulegen.formats.hand_edits import EDITED, has_edited_rules
 from rulegen.model import Input, Origin, Rule, RuleBase
-from rulegen.model.pending import require_plain_list
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
@@ -30,6 +29,12 @@ from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount
 lazy from rulegen.api.learn import read_by_roles, warn_of_ignored, with_validation
 lazy from rulegen.api.refit_points import refit_points
+lazy from rulegen.learning.named_values import (
+    on_offer,
+    with_columns,
+    with_definitions,
+    without_unused,
+)
 lazy from rulegen.learning.refit import relearn
 lazy from rulegen.options.keywords import RefitKeywords
 
@@ -60,10 +65,11 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     refuse_unknown(options, [*RefitOptions.names(), *ReadOptions.names(), *_FOR_EXTENDING])
     wanted, rule_base = RefitOptions.pick(options), as_rule_base(rules)
     validate(rule_base)
-    if not (is_scorecard := bool(rule_base.points_name)):
-        require_plain_list(rule_base, "refit")
+    is_scorecard = bool(rule_base.points_name)
     _refuse_idle(wanted, options)
     before, given = rule_base, {name: value for name, value in options.items() if value is not None}
+    if wanted.extend and given.get("ignore"):
+        given["ignore"] = _with_derived(LearnOptions.pick(given), rule_base)
     if wanted.extend and not is_scorecard:
         rule_base = _only_pinned(rule_base)
     guarded = [input_named(rule_base, name) for name in dict.fromkeys(wanted.unknown_in)]
@@ -73,7 +79,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
         learning, reading = LearnOptions.pick(settled), ReadOptions.pick(settled)
         inputs = list(dict.fromkeys([*rule_base.used_inputs, *guarded]))
         if wanted.extend:
-            inputs = _candidates(rule_base, source, target, reading, learning, inputs)
+            rule_base, inputs = _offer(rule_base, source, target, reading, learning, inputs)
         examples = read_labelled(
             source,
             rule_base,
@@ -86,12 +92,18 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     validation = None
     if learning.validation is not None:
         examples, validation = with_validation(examples, reading, learning, before.origin, target)
+    if wanted.extend:
+        offered = on_offer(rule_base, learning.ignore, learning.let)
+        examples = with_columns(examples, offered)
+        validation = validation and with_columns(validation, offered)
     if is_scorecard:
         rule_base = refit_points(rule_base, examples, validation, wanted, learning)
         if wanted.extend:
             rule_base = _with_new_categories(rule_base, rule_base.every_rule)
     elif wanted.prune or wanted.extend:
         rule_base = _relearned(rule_base, examples, validation, wanted.extend, learning)
+    if wanted.extend:
+        rule_base = without_unused(rule_base, before)
     if wanted.unknown_to is not None:
         outcome = typed_outcome(rule_base, wanted.unknown_to, "unknown_to")
         rule_base = with_guards(
@@ -140,6 +152,9 @@ def _with_inherited(
     if rule_base.points_name:
         names -= {"objective"}
     stored = {name: earlier[name] for name in names if earlier.get(name)}
+    if "let" in stored:
+        stored["let"] |= given.get("let", {})
+        given = given | {"let": stored["let"]}
     if "weights" not in stored and "ignore" not in stored:
         return stored | given
     reading = ReadOptions.pick(given)
@@ -147,9 +162,17 @@ def _with_inherited(
     if "weights" in stored.keys() - given and name_key(str(stored["weights"])) not in present:
         del stored["weights"]
         log.warning("the rules were learned with row weights that this table lacks")
+    present |= set(map(name_key, [*rule_base.lets_by_name, *stored.get("let", ())]))
     barred = present - set(map(name_key, reading.include))
     ignored = [name for name in LearnOptions.pick(stored).ignore if name_key(name) in barred]
     return stored | given | {"ignore": [*ignored, *LearnOptions.pick(given).ignore]}
+
+
+def _with_derived(given: LearnOptions, rule_base: RuleBase) -> list[str]:
+    """The ignored columns and the named values that read them, which later runs ignore too."""
+    allowed = on_offer(rule_base, given.ignore, given.let).lets_by_name
+    every = on_offer(rule_base, (), ()).lets_by_name
+    return list(dict.fromkeys([*given.ignore, *(name for name in every if name not in allowed)]))
 
 
 def _overruled(given: dict[str, Any]) -> set[str]:
@@ -181,6 +204,7 @@ def _origin(before: RuleBase, examples: Examples, given: dict[str, Any]) -> Orig
     }
     options |= {name: [*dict.fromkeys(values)] for name, values in lists.items()}
     options["missing_in"] = {k: [*v] for k, v in {**was.missing_in, **reading.missing_in}.items()}
+    options["let"] = {**earlier.get("let", {}), **learning.let}
     if has_edited_rules(before) and not wanted.extend:
         options[EDITED] = True
     return replace(now, options={k: v for k, v in options.items() if v not in ([], {})})
@@ -191,26 +215,48 @@ def _except(names: Iterable[str], others: Iterable[str]) -> list[str]:
     return [name for name in names if name_key(name) not in barred]
 
 
-def _candidates(
+def _offer(
     rule_base: RuleBase,
     data: Any,
     target: str,
     reading: ReadOptions,
     learning: LearnOptions,
     needed: list[Input],
-) -> list[Input]:
-    """The inputs `needed`, then each column that `learn` would use, as declared if it is."""
-    found = read_by_roles(data, target, reading, replace(learning, task=rule_base.task.value))
+) -> tuple[RuleBase, list[Input]]:
+    """The rules with any new named values, and the inputs to read.
+
+    Those inputs are the ones `needed`, those of the named values, and each column that `learn`
+    would use, as declared if it is.
+    """
+    named = set(map(name_key, [*rule_base.lets_by_name, *learning.let]))
+    roles = replace(
+        learning, task=rule_base.task.value, ignore=tuple(_except(learning.ignore, named))
+    )
+    found = read_by_roles(data, target, reading, roles)
+    declared = {name_key(each.name): each for each in rule_base.inputs}
+    usable, at_hand = (
+        [
+            declared.get(name_key(column.name), column.input)
+            for column in table.columns.values()
+            if name_key(column.name) not in {name_key(rule_base.target), *named}
+        ]
+        for table in (found.table, found.every_column)
+    )
+    new = {name: text for name, text in learning.let.items() if name not in rule_base.lets_by_name}
+    if new:
+        inputs = tuple(dict.fromkeys([*rule_base.inputs, *at_hand]))
+        rule_base = with_definitions(replace(rule_base, inputs=inputs), new)
+    present = column_keys(data, [rule_base], reading)
+    sources = rule_base.needed_for(rule_base.lets_by_name)
+    needed = [
+        *needed,
+        *(e for e in rule_base.inputs if e.name in sources and name_key(e.name) in present),
+    ]
     read = {name_key(each.name) for each in needed}
     warn_of_ignored(
         {name: why for name, why in found.ignored.items() if name_key(name) not in read}
     )
-    declared = {name_key(each.name): each for each in rule_base.inputs}
-    columns = [
-        c for c in found.table.columns.values() if name_key(c.name) != name_key(rule_base.target)
-    ]
-    usable = [declared.get(name_key(column.name), column.input) for column in columns]
-    return list(dict.fromkeys([*needed, *usable]))
+    return rule_base, list(dict.fromkeys([*needed, *usable]))
 
 
 def _relearned(

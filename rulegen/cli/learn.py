@@ -30,7 +30,7 @@ _EVERYDAY = (
     *("--target", "--output", "--force", "--json", "--config", "--quiet"),
     *("--table", "--ignore", "--categorical", "--missing", "--task", "--group", "--time"),
     *("--max-rules", "--max-conditions", "--min-rows", "--tradeoff", "--size", "--prefer"),
-    *("--style", "--balanced", "--cost-matrix", "--objective", "--positive", "--linear"),
+    *("--style", "--balanced", "--cost-matrix", "--objective", "--positive", "--linear", "--let"),
 )
 
 

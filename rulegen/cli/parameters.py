@@ -106,7 +106,7 @@ class _Entries(click.ParamType):  # type: ignore[type-arg]
             return {outer: {inner: value}}
         if get_origin(self.value_type) is tuple:
             return {key: [item.strip() for item in value.split(",")]}
-        return {key: value}
+        return {key.strip(): value.strip()} if self.value_type is str else {key: value}
 
     def _typed(self, value: Any, annotation: Any, param: Any) -> Any:
         """Text turned into numbers where they are due; the `Options` class checks the rest."""

@@ -5,6 +5,7 @@ columns, or a Table or Examples that was read before.
 """
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -43,8 +44,11 @@ def read_examples(
     weights: Any = None,
     ignore: Sequence[str] = (),
     extras: Sequence[str] = (),
+    mentioned_in: str = "",
 ) -> Examples:
     """Rows to learn from. `weights` is a column's name or an array; `extras` are no inputs.
+
+    A column that `mentioned_in` names is among the extras too, even if it is ignored or set aside.
 
     >>> table = {"id": [1, 2, 3], "age": [23, 61, 40], "risk": ["high", "low", None]}
     >>> examples = read_examples(table, "risk")
@@ -62,6 +66,8 @@ def read_examples(
         if beside.target in unwanted:
             raise OptionError(f"the target {shown(target)} cannot be ignored")
         taken = {opened.names[at] for at in (*unwanted, *beside.positions)} | {""}
+        if mentioned_in:
+            beside = beside.with_mentioned(opened, mentioned_in)
         others = [name for name in dict.fromkeys(opened.names) if name not in taken]
         located = [attempt(partial(opened.find, name)) for name in others]
         positions = [at for at in located if isinstance(at, int)]
@@ -262,6 +268,14 @@ class _Beside:
             source.find(weights, "the weights") if isinstance(weights, str) else None,
             {name: source.find(name) for name in extras},
         )
+
+    def with_mentioned(self, source: Source, text: str) -> _Beside:
+        mentioned = {
+            name: at
+            for at, name in enumerate(source.names)
+            if name and at != self.target and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
+        }
+        return replace(self, extras=mentioned | self.extras)
 
     @property
     def positions(self) -> list[int]:

@@ -138,6 +138,12 @@ class Examples:
     def n_rows(self) -> int:
         return self.table.n_rows
 
+    @property
+    def every_column(self) -> Table:
+        """The inputs, then the extras."""
+        columns = self.table.columns
+        return Table({**columns, **self.extras, **columns}, self.n_rows)
+
     def take(self, rows: NDArray[np.integer[Any]]) -> Examples:
         return replace(
             self,

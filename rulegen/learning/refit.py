@@ -20,7 +20,7 @@ from rulegen.model.validation import unguarded_inputs
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
-from rulegen.scoring.evaluator import fired_rules, rule_mask
+from rulegen.scoring.evaluator import fired_rules, rule_mask, with_named_values
 
 log = logging.getLogger("rulegen")
 
@@ -96,7 +96,7 @@ def _extended(
             f"the rules learned need ELSE {outcome_text(learned.default.outcome)}, but ELSE is "
             "pinned to another outcome; unpin it"
         )
-    new_inputs = [each for each in learned.inputs if each.name not in rule_base.inputs_by_name]
+    new_inputs = [each for each in learned.inputs if each.name not in rule_base.declared]
     return replace(
         pinned,
         inputs=(*rule_base.inputs, *new_inputs),
@@ -109,6 +109,7 @@ def _extended(
 def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
     """Go up the list, cutting whatever saves no more than half of one mistake, until none does."""
     everyone = np.arange(examples.n_rows)
+    examples = replace(examples, table=with_named_values(rule_base, examples.table))
     coverage = Coverage(rule_base, examples, aim)
     weight = 1.0 if examples.weights is None else examples.weights.mean()
     is_regression = rule_base.task is Task.REGRESSION

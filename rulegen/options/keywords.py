@@ -15,6 +15,7 @@ class _LearnOptions(TypedDict, total=False):
     prefer: Literal["brevity", "accuracy"] | None
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
+    let: Mapping[str, str] | None
     linear: bool | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
@@ -214,6 +215,7 @@ class RefitKeywords(_RefitOptions, _TargetOptions, _ReadOptions, _FileOptions, t
     prefer: Literal["brevity", "accuracy"] | None
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
+    let: Mapping[str, str] | None
     linear: bool | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
@@ -286,6 +288,7 @@ class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
     prefer: Literal["brevity", "accuracy"] | None
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
+    let: Mapping[str, str] | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
     cost_matrix: Mapping[Any, Mapping[Any, float]] | None
@@ -310,6 +313,7 @@ class RegressorKeywords(_TreeOptions, _ReadOptions, total=False):
     style: Literal["list", "points"] | None
     pruner: Literal["list", "classic", "pessimistic", "none"] | None
     prefer: Literal["brevity", "accuracy"] | None
+    let: Mapping[str, str] | None
     linear: bool | None
     max_rules: int | None
     max_conditions: int | None

@@ -73,6 +73,11 @@ class LearnOptions(TrainingOptions):
     positive: str | None = option(
         None, "The class whose risk is tiered or scored. By default, the rarest.", metavar="CLASS"
     )
+    let: Mapping[str, str] = option(
+        {},
+        'A named value to offer to the learner, as in "dti = debt / income".',
+        metavar="NAME=EXPRESSION",
+    )
     linear: bool = option(False, "In a regression, give each rule a sparse linear formula.")
     class_weights: Mapping[str, float] = option(
         {}, "How much a row of a class counts.", metavar="CLASS=WEIGHT", least=0
