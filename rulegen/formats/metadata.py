@@ -12,6 +12,7 @@ from rulegen.formats.assembly import assemble, require_known_format
 from rulegen.model import (
     ELSE,
     Comments,
+    Direction,
     Evidence,
     Input,
     Kind,
@@ -28,6 +29,7 @@ from rulegen.model import (
 )
 from rulegen.model.evidence import split_by_rows
 from rulegen.model.fingerprints import logic_digest
+from rulegen.model.rules import MISSING_RANKS, RISING
 from rulegen.model.validation import validate
 
 Json = dict[str, Any]
@@ -217,6 +219,7 @@ def _test_json(test: StoredTest) -> Json:
 
 
 def _input_json(declared: Input) -> Json:
+    way, rank = declared.monotone.words if declared.monotone else (None, None)
     return _without_empties(
         name=declared.name,
         kind=str(declared.kind),
@@ -226,6 +229,10 @@ def _input_json(declared: Input) -> Json:
         categories=list(declared.categories),
         has_unlisted=declared.has_unlisted,
         cost=declared.cost,
+        monotone=way,
+        missing_rank=rank,
+        reason=declared.reason,
+        fixed=declared.is_fixed,
         **_comments_json(declared.comments),
     )
 
@@ -335,6 +342,7 @@ def _read_comments(entry: Json) -> Comments:
 
 
 def _read_input(entry: Json) -> Input:
+    way, rank = _optional(entry, "monotone", str), _optional(entry, "missing_rank", str)
     return Input(
         _typed(entry["name"], str),
         Kind(entry["kind"]),
@@ -345,6 +353,9 @@ def _read_input(entry: Json) -> Input:
         _read_comments(entry),
         has_unlisted=bool(_optional(entry, "has_unlisted", bool)),
         unit=_optional(entry, "unit", str) or "",
+        monotone=Direction(RISING[way], MISSING_RANKS[rank] if rank else 0) if way else None,
+        reason=_optional(entry, "reason", str),
+        is_fixed=bool(_optional(entry, "fixed", bool)),
     )
 
 

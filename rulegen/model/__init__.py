@@ -26,7 +26,18 @@ from rulegen.model.operands import (
     Value,
 )
 from rulegen.model.program import Let, Origin, Points, RuleBase, RuleList, Scale, StoredTest
-from rulegen.model.rules import ELSE, Comments, Evidence, Input, Kind, Label, Outcome, Rule, Task
+from rulegen.model.rules import (
+    ELSE,
+    Comments,
+    Direction,
+    Evidence,
+    Input,
+    Kind,
+    Label,
+    Outcome,
+    Rule,
+    Task,
+)
 
 __all__ = [
     "ELSE",
@@ -38,6 +49,7 @@ __all__ = [
     "Comparison",
     "Condition",
     "Constant",
+    "Direction",
     "Evidence",
     "Formula",
     "Function",

@@ -201,7 +201,7 @@ class RuleBase:
             not self.is_plain_list,
             bool(self.tests),
             self.positive is not None,
-            any(declared.has_unlisted or declared.unit for declared in self.inputs),
+            any(each.has_unlisted or each.unit or each.knowledge for each in self.inputs),
             any(isinstance(r.outcome, Formula) and r.outcome.bounds for r in self.all_rules),
         )
         return 2 if any(needs_2) else 1

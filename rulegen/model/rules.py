@@ -6,6 +6,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from math import isfinite
 from sys import float_info
+from typing import Any, NamedTuple
 
 from rulegen.model.conditions import Condition, is_plain
 from rulegen.model.operands import Formula, Term, Value, names_in
@@ -67,6 +68,32 @@ def typed_marker(marker: Value, kind: Kind) -> Value:
     return marker
 
 
+class Direction(NamedTuple):
+    """How the positive class's chance, or a numeric target, must move as an input rises.
+
+    With `rising` 1 it never falls, and with -1 it never rises. With `missing` 1 it is at least as
+    high for a missing value as for any known one, and with -1 as low; 0 promises nothing.
+    Categories rise in their listed order, and one that is not listed counts as missing.
+    """
+
+    rising: int
+    missing: int = 1
+
+    @property
+    def words(self) -> tuple[str, str | None]:
+        """The keys of `RISING` and `MISSING_RANKS` that stand for it."""
+        ranks = {rank: word for word, rank in MISSING_RANKS.items()}
+        return "up" if self.rising > 0 else "down", ranks.get(self.missing)
+
+    def __str__(self) -> str:
+        way, rank = self.words
+        return (f"MONOTONE {way}" + (f" MISSING {rank}" if rank else "")).upper()
+
+
+RISING = {"up": 1, "down": -1}
+MISSING_RANKS = {"highest": 1, "lowest": -1}
+
+
 @dataclass(frozen=True, slots=True)
 class Input:
     """A column that rules may test.
@@ -76,6 +103,8 @@ class Input:
     `categories` lists the known ones for checks and forms, and never changes an answer.
     `has_unlisted` says that there are more, too rare to be named in a file.
     `unit` is what a number is written with, such as "%" or "kg", or "" for none.
+    `monotone` is a promise for `check` to prove. `reason` holds the words for when this input
+    counts against someone, and `is_fixed` says that they cannot change it. None changes an answer.
     """
 
     name: str
@@ -88,6 +117,9 @@ class Input:
     line: int | None = field(default=None, compare=False)
     has_unlisted: bool = False
     unit: str = ""
+    monotone: Direction | None = None
+    reason: str | None = None
+    is_fixed: bool = False
 
     def __post_init__(self) -> None:
         # "-999" and -999 are one marker, so that no back end can apply just one of them.
@@ -100,6 +132,12 @@ class Input:
     def lists_all(self) -> bool:
         """Whether text that `categories` lacks is known to be no category of this input."""
         return bool(self.categories) and not self.has_unlisted
+
+    @property
+    def knowledge(self) -> dict[str, Any]:
+        """The fields that hold what an expert knows, where they are set."""
+        fields = {"monotone": self.monotone, "reason": self.reason, "is_fixed": self.is_fixed}
+        return {name: value for name, value in fields.items() if value}
 
     @property
     def markers(self) -> tuple[Value, ...]:

@@ -177,6 +177,10 @@ def _input_faults(declared: Input) -> Faults:
     yield from value_faults(declared.categories, declared)
     if declared.cost is not None and not (is_number(declared.cost) and declared.cost >= 0):
         yield "a cost is a number, zero or more"
+    if declared.monotone and declared.kind is Kind.CATEGORY and len(declared.categories) < 2:
+        yield "a MONOTONE category must list its values, from the lowest to the highest"
+    if declared.reason is not None and not declared.reason.strip():
+        yield "an input's BECAUSE needs some words"
     yield from _comment_faults(declared.comments)
 
 

@@ -22,6 +22,7 @@ from rulegen.formats.parsing import Branch, Node, Source, UnknownInputError, fir
 from rulegen.model import (
     ELSE,
     Comments,
+    Direction,
     Evidence,
     Formula,
     Input,
@@ -40,6 +41,7 @@ from rulegen.model import (
 from rulegen.model.kinds import Declared
 from rulegen.model.program import outcome_kind
 from rulegen.model.risk import are_risk_tiers
+from rulegen.model.rules import MISSING_RANKS, RISING
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
@@ -270,6 +272,11 @@ class _FileReader:
             if key in changes:
                 raise self._source.error(given, f"{given.children[0].upper()} is given twice")
             changes[key] = value
+        rank = changes.pop("missing_rank", 0)
+        if "monotone" in changes:
+            changes["monotone"] = Direction(changes["monotone"], rank)
+        elif rank:
+            raise self._source.error(tree, "MISSING HIGHEST or LOWEST goes with MONOTONE")
         return replace(declared, comments=comments, **changes)
 
     def _property(self, declared: Input, tree: Branch) -> tuple[str, Any]:
@@ -277,6 +284,17 @@ class _FileReader:
             return "keeps_blank", True
         if tree.data == "unit":
             return "unit", self._literals.literal(tree.children[1])
+        if tree.data == "fixed":
+            return "is_fixed", True
+        if tree.data == "reason":
+            return "reason", self._literals.name(tree.children[1])
+        if tree.data == "monotone":
+            return "monotone", RISING[self._spelt(tree.children[1:], *RISING)]
+        if tree.data == "missing_rank":
+            if (word := str(tree.children[1]).lower()) not in MISSING_RANKS:
+                problem = "expected markers in brackets, or HIGHEST or LOWEST"
+                raise self._source.error(tree.children[1], problem)
+            return "missing_rank", MISSING_RANKS[word]
         if tree.data == "cost":
             return "cost", self._literals.number(tree.children[1])
         return "missing", tuple(

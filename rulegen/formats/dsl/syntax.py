@@ -11,7 +11,9 @@ _WORDS = {
     "BEFORE_POINTS": "",
     "CONTAINS": "",
     "ENDS": "",
+    "FIXED": "",
     "FUNCTION": "",
+    "MONOTONE": "",
     "STARTS": "",
     "UNIT": "",
     "COMPARISON": "a comparison",
@@ -61,6 +63,8 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
         return "a comment starts with #"
     if previous and before == "TEXT" and previous.end_pos == token.start_pos and token.isalnum():
         return "a quote is left open earlier on this line"
+    if before == "MONOTONE" and fitting == {"WORD"}:
+        return "expected UP or DOWN"
     if before == "TEST" and fitting == {"COLON", "TEXT"}:
         return 'a test reads TEST "its name": input = value EXPECT target = value'
     if before == "END" and fitting == {"COLON"}:

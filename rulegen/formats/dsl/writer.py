@@ -65,6 +65,12 @@ def _declaration(declared: Input) -> str:
         parts.append("KEEP BLANK")
     if declared.cost is not None:
         parts.append(f"COST {number_text(declared.cost)}")
+    if declared.monotone:
+        parts.append(str(declared.monotone))
+    if declared.is_fixed:
+        parts.append("FIXED")
+    if declared.reason:
+        parts.append(f"BECAUSE {quoted(declared.reason)}")
     return wrap(SOFT_SPACE.join(parts), _INDENT)
 
 

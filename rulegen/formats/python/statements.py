@@ -226,7 +226,7 @@ class _Reader:
         notes = stored.get(declared.name, declared)
         categories = notes.categories if declared.kind is Kind.CATEGORY else ()
         listed = replace(declared, categories=categories, has_unlisted=notes.has_unlisted)
-        return replace(listed, cost=notes.cost, comments=notes.comments)
+        return replace(listed, cost=notes.cost, comments=notes.comments, **notes.knowledge)
 
     def _with_option(self, declared: Input, name: Token, given: Any) -> Input:
         if name == "unit" and isinstance(given, Token) and given.type == "TEXT":
