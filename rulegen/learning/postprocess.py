@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from rulegen.learning.coverage import without_idle_rules
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.readability import plainly_written, readable, with_shorter_end
-from rulegen.model import Evidence, Rule, RuleBase, Task
+from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
+from rulegen.model import Condition, Evidence, Kind, Member, Missing, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
 from rulegen.model.evidence import with_evidence
 from rulegen.scoring.counts import recount
@@ -34,6 +36,8 @@ def finished(
 
     With a `price`, a rule goes unless it saves more than that.
     """
+    if (general := _without_lone_values(rule_base, examples)) != rule_base:
+        rule_base = with_enough_rows(general, examples, min_rows)
     if aim.positive is not None:
         rule_base = _in_order_of_risk(rule_base, examples, aim.positive, min_rows)
     rule_base = with_best_outcomes(rule_base, examples, aim)
@@ -49,6 +53,39 @@ def finished(
         if (max_size is None or kept.size <= max_size) and (kept is edited or min_rows == 1):
             rule_base = kept
     return presented(plainly_written(rule_base, examples.table), examples, aim)
+
+
+def _without_lone_values(rule_base: RuleBase, examples: Examples) -> RuleBase:
+    """Sets less the categories that one row alone has.
+
+    Such a value can help on no held-out row, and may be somebody's name or address.
+    """
+    if examples.n_rows < FEWEST_ROWS_TO_VALIDATE:
+        return rule_base
+    counted = None if examples.weights is None else np.maximum(examples.weights, 1)
+
+    @cache
+    def lone_values(name: str) -> set[str]:
+        column = examples.table.columns[name]
+        if column.kind is not Kind.CATEGORY or column.ordered:
+            return set()
+        rows = np.bincount(column.values + 1, counted, len(column.categories) + 1)[1:]
+        return {column.categories[code] for code in np.flatnonzero(rows < 2)}
+
+    def general(rule: Rule) -> Rule | None:
+        conditions: list[Condition] = []
+        for test in rule.conditions:
+            if not isinstance(test, Member):
+                conditions.append(test)
+            elif values := tuple(v for v in test.values if v not in lone_values(test.input)):
+                conditions.append(replace(test, values=values))
+            elif test.negated != test.or_missing:
+                conditions.append(Missing(test.input, test.negated))
+            elif not test.negated:
+                return None
+        return replace(rule, conditions=tuple(conditions)) if conditions else rule
+
+    return replace(rule_base, rules=tuple(filter(None, map(general, rule_base.rules))))
 
 
 def with_enough_rows(rule_base: RuleBase, examples: Examples, min_rows: int) -> RuleBase:
