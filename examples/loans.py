@@ -215,7 +215,7 @@ def main() -> None:
 # What the rules carry beside their logic. rulegen reads it back, so leave it as it is.
 ABOUT: dict[str, Any] = {
     "format": 1,
-    "origin": {"rulegen": "0.1.0", "data": "af7eb738bdf9ba67"},
+    "origin": {"rulegen": "0.1.0", "data": "af7eb738bdf9ba67", "inputs": "af8cff"},
     "target": "decision",
     "task": "classification",
     "classes": ["approve", "decline"],

@@ -9,7 +9,7 @@ CASE
   THEN 'decline'
   ELSE 'approve'
 END
-/* rulegen {"dialect":"duckdb","format":1,"origin":{"rulegen":"0.1.0","data":"af7eb738bdf9ba67"},"target":"decision","task":"classification","classes":["approve","decline"],"inputs":[{"name":"income","kind":"number"},{"name":"debt_ratio","kind":"number"},{"name":"score","kind":"number"},{"name":"late_payments","kind":"number"},{"name":"housing","kind":"category","categories":["mortgage","own","rent"]},{"name":"purpose","kind":"category","categories":["business","car","education","holiday","home"]}],"rules":[
+/* rulegen {"dialect":"duckdb","format":1,"origin":{"rulegen":"0.1.0","data":"af7eb738bdf9ba67","inputs":"af8cff"},"target":"decision","task":"classification","classes":["approve","decline"],"inputs":[{"name":"income","kind":"number"},{"name":"debt_ratio","kind":"number"},{"name":"score","kind":"number"},{"name":"late_payments","kind":"number"},{"name":"housing","kind":"category","categories":["mortgage","own","rent"]},{"name":"purpose","kind":"category","categories":["business","car","education","holiday","home"]}],"rules":[
 {"name":"R1","logic":"70eead","rows":278,"counts":[7,271],"p":[0.03,0.97],"fingerprint":"c4c0b3"},
 {"name":"R2","logic":"5e36cc","rows":275,"counts":[9,266],"p":[0.038,0.962],"fingerprint":"c60003"},
 {"name":"R3","logic":"13e96a","rows":176,"counts":[3,173],"p":[0.025,0.975],"fingerprint":"5c5521"},

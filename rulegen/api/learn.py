@@ -96,7 +96,9 @@ def _learned(
         found = replace(found, rules=with_lets(found.rules, program))
     else:
         found = learn_rules(examples, options, growing, validation, explain)
-    rules = replace(found.rules, origin=origin(examples, recorded(options), growing, reading))
+    rules = replace(
+        found.rules, origin=origin(found.rules, examples, recorded(options), growing, reading)
+    )
     return replace(found, rules=rules, ignored=examples.ignored, unlabelled=examples.unlabelled)
 
 

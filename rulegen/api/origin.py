@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from rulegen.data.parallel import map_threads
 from rulegen.data.table import Examples
+from rulegen.formats.hand_edits import declarations_hash
 from rulegen.json_values import json_values
-from rulegen.model import Origin
+from rulegen.model import Origin, RuleBase
 from rulegen.options.base import Options
 from rulegen.options.learning import LearnOptions
 from rulegen.version import VERSION
@@ -31,10 +32,10 @@ def recorded(options: LearnOptions) -> LearnOptions:
     return replace(options, weights=named, validation=validation)
 
 
-def origin(examples: Examples, *groups: Options) -> Origin:
+def origin(rules: RuleBase, examples: Examples, *groups: Options) -> Origin:
     """What a file records of the run. A table or an array given as an option is only noted."""
     changed = {name: value for group in groups for name, value in group.changed().items()}
-    return Origin(VERSION, json_values(changed), data_hash(examples))
+    return Origin(VERSION, json_values(changed), data_hash(examples), declarations_hash(rules))
 
 
 def data_hash(examples: Examples) -> str:

@@ -17,7 +17,7 @@ from rulegen.data.table import Examples
 from rulegen.errors import OptionError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import rule_text, value_text
-from rulegen.formats.hand_edits import EDITED, has_edited_rules
+from rulegen.formats.hand_edits import EDITED, has_edited_declarations, has_edited_rules
 from rulegen.model import Input, Origin, Rule, RuleBase
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
@@ -110,7 +110,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
             rule_base, guarded or rule_base.used_inputs, outcome, examples.table
         )
     rule_base = recount(rule_base, examples)
-    now, was = _origin(before, examples, given), before.origin
+    now, was = _origin(before, rule_base, examples, given), before.origin
     # A run that changes nothing leaves the file as it is.
     if rule_base != before or not was or (given and now.options != was.options):
         rule_base = replace(rule_base, origin=now)
@@ -182,11 +182,13 @@ def _overruled(given: dict[str, Any]) -> set[str]:
     return set() if _VALIDATION.isdisjoint(given) else _VALIDATION
 
 
-def _origin(before: RuleBase, examples: Examples, given: dict[str, Any]) -> Origin:
+def _origin(before: RuleBase, after: RuleBase, examples: Examples, given: dict[str, Any]) -> Origin:
     """This run's data and options, over the earlier options that the next run should inherit."""
     wanted, reading = RefitOptions.pick(given), ReadOptions.pick(given)
     learning = recorded(LearnOptions.pick(given))
-    now = origin(examples, wanted, learning, reading)
+    now = origin(after, examples, wanted, learning, reading)
+    if not before.origin or has_edited_declarations(before):  # They are a person's still.
+        now = replace(now, declarations_hash=EDITED)
     earlier = before.origin.options if before.origin else {}
     outdated = {*given, *_overruled(given), *RefitOptions.names(), EDITED}
     if given.get("objective", "risk") != "risk":

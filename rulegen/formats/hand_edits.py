@@ -1,6 +1,8 @@
 """What a person wrote in a rule file, which no output replaces unasked."""
 
 import re
+from dataclasses import fields
+from hashlib import blake2s
 
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError
@@ -22,6 +24,22 @@ def has_edited_rules(rule_base: RuleBase) -> bool:
     return not origin or EDITED in origin.options or first_stale(rule_base) is not None
 
 
+def declarations_hash(rule_base: RuleBase) -> str:
+    """Shows edits that leave the counts fresh: to costs, known values, or an unused name."""
+    stated = [
+        (field.name, getattr(declared, field.name))
+        for declared in rule_base.inputs
+        for field in fields(declared)
+        if field.compare and field.name != "comments" and getattr(declared, field.name)
+    ]
+    return blake2s(ascii([*stated, *rule_base.lets_by_name]).encode(), digest_size=3).hexdigest()
+
+
+def has_edited_declarations(rule_base: RuleBase) -> bool:
+    learned = rule_base.origin and rule_base.origin.declarations_hash
+    return bool(learned) and learned != declarations_hash(rule_base)
+
+
 def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
     """By kind, what the learner does not write."""
     rules = rule_base.every_rule
@@ -36,6 +54,9 @@ def hand_edits(rule_base: RuleBase) -> dict[str, set[object]]:
             r.reason for r in rules if r.reason not in (None, default_reason(r.conditions))
         },
         "rule names": {rule.name for rule in rule_base.rules if not re.match(r"R\d+$", rule.name)},
+        "declarations": {declarations_hash(rule_base)}
+        if has_edited_declarations(rule_base)
+        else set(),
         "tests": {test.name for test in rule_base.tests},
         "hand-written rules": {*map(logic_digest, rules)} if has_edited_rules(rule_base) else set(),
     }

@@ -59,8 +59,12 @@ def to_json(rule_base: RuleBase) -> Json:
 
 
 def origin_json(origin: Origin) -> Json:
-    options = dict(origin.options)
-    return _without_empties(rulegen=origin.version, data=origin.data_hash, options=options)
+    return _without_empties(
+        rulegen=origin.version,
+        data=origin.data_hash,
+        inputs=origin.declarations_hash,
+        options=dict(origin.options),
+    )
 
 
 @dataclass(frozen=True)
@@ -334,7 +338,11 @@ def read_origin(entry: Json | None) -> Origin | None:
         return None
     options: Mapping[str, Any] = _optional(entry, "options", dict) or {}
     options = json.loads(json.dumps(options, allow_nan=False))  # Python has literals beyond JSON's.
-    return Origin(_typed(entry["rulegen"], str), options, _optional(entry, "data", str))
+    return Origin(
+        _typed(entry["rulegen"], str),
+        options,
+        *(_optional(entry, key, str) for key in ("data", "inputs")),
+    )
 
 
 def _read_comments(entry: Json) -> Comments:

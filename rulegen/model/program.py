@@ -159,11 +159,15 @@ class StoredTest:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """What made a rule base: rulegen's version, its options as JSON values, the data's hash."""
+    """What made a rule base: rulegen's version, its options as JSON values, the data's hash.
+
+    `declarations_hash` is that of the inputs and named values as they were learned.
+    """
 
     version: str
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     data_hash: str | None = None
+    declarations_hash: str | None = None
 
 
 @dataclass(frozen=True)

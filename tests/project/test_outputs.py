@@ -8,6 +8,7 @@ import pytest
 
 import rulegen
 from rulegen.errors import OptionError
+from rulegen.formats.hand_edits import has_edited_declarations
 from rulegen.formats.sql.dialects import DIALECTS
 
 TABLE = "id,x,y\n" + "".join(f"{n},{n % 10},{'ab'[n % 10 > 4]}\n" for n in range(12))
@@ -55,6 +56,8 @@ def refused(cli, command, name):
         ("R1:", "small:"),
         ("4.5", "3.5"),
         ('THEN "a"', 'THEN "a" BECAUSE "small"'),
+        ("INPUT x NUMBER", "INPUT x NUMBER COST 5"),
+        ("INPUT x NUMBER", "INPUT x NUMBER LET twice = 2 * x"),
     ],
 )
 @pytest.mark.parametrize("is_recounted", [False, True])
@@ -72,6 +75,13 @@ def test_learning_again_replaces_an_untouched_file(cli, name):
     Path("t.csv").write_text(TABLE + "12,9,b\n")
     cli(f"{LEARN} -o {name}")
     assert Path(name).read_text() != before
+
+
+def test_learned_declarations_are_no_edits():
+    rules = rulegen.learn(
+        {"x": [1, 2, 8, 9], "y": [*"aabb"]}, "y", input_costs={"x": 1}, missing="-1"
+    )
+    assert not has_edited_declarations(rulegen.parse(str(rules)))
 
 
 @pytest.mark.parametrize("name", ["o.py", "o.sql"])

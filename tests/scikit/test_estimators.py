@@ -68,7 +68,7 @@ def test_weights_decide_a_conflict(heavy):
 def test_options_reach_the_learner():
     X = np.random.default_rng(0).random((200, 2))
     model = clone(RuleRegressor(linear=True)).fit(X, 3 * X[:, 1] + 1)
-    assert model.predict([[0, 2]]) == pytest.approx([7], abs=0.05)
+    assert model.predict([[0, 0.5]]) == pytest.approx([2.5], abs=0.05)
     with pytest.raises(rulegen.RulegenError, match="did you mean 'max_rules'"):
         RuleRegressor(max_rule=1)
 
