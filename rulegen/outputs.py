@@ -18,7 +18,6 @@ SUFFIXES = {
     "html": (".html", ".htm"),
     "svg": (".svg",),
     "dot": (".dot", ".gv"),
-    "javascript": (".js", ".mjs"),
     "dmn": (".dmn",),
     "xlsx": (".xlsx",),
     "another spreadsheet": (".xls", ".xlsm", ".xlsb", ".ods"),

@@ -166,6 +166,12 @@ class CodePrinter(Printer):
         return f"({self.joined('AND', [*guards, text])})" if guards else text
 
 
+def outcome_kinds(rule_base: RuleBase) -> set[Kind | None]:
+    """The kinds of what `predict` can give, with None if that may be missing."""
+    may_be_null = rule_base.computes_outcomes or any(r.outcome is None for r in rule_base.all_rules)
+    return {*rule_base.outcome_kinds, *[None] * may_be_null}
+
+
 def statement(margin: str, opening: str, expression: str, step: str, end: str = "") -> str:
     """One line or, if that is too long, the expression in brackets and indented by `step`."""
     if len(line := margin + opening + expression + end) <= WIDTH or SOFT_SPACE not in expression:

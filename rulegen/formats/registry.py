@@ -7,6 +7,7 @@ from typing import Any
 from rulegen.model import RuleBase
 lazy from rulegen.formats.dsl.reader import parse_dsl
 lazy from rulegen.formats.dsl.writer import emit_dsl
+lazy from rulegen.formats.javascript.writer import emit_javascript
 lazy from rulegen.formats.python.checksums import python_edits
 lazy from rulegen.formats.python.reader import parse_python
 lazy from rulegen.formats.python.writer import emit_python
@@ -56,6 +57,12 @@ FORMATS: dict[str, Format] = {
             write=lambda rules: emit_python(rules),
             read=lambda text, source: parse_python(text, source),
             edits=lambda old, rules, new: python_edits(old),
+        ),
+        Format(
+            name="javascript",
+            suffixes=(".js", ".mjs"),
+            write=lambda rules: emit_javascript(rules),
+            signature=rb"// Written by rulegen: ",
         ),
         Format(
             name="sql",

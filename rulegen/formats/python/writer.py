@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from rulegen.formats.code_printer import needed_helpers, statement
+from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
 from rulegen.formats.metadata import to_json
@@ -129,8 +129,7 @@ def _outcome_type(rule_base: RuleBase) -> str:
         names |= {_TYPES[kind] for kind in rule_base.outcome_kinds}
     if rule_base.task is Task.REGRESSION:
         names = {"float"}
-    is_optional = rule_base.computes_outcomes or any(r.outcome is None for r in rule_base.all_rules)
-    return " | ".join([*sorted(names), *["None"] * is_optional])
+    return " | ".join([*sorted(names), *["None"] * (None in outcome_kinds(rule_base))])
 
 
 def _if_line(rule: Rule, printer: PythonPrinter, keyword: str = "if") -> str:

@@ -17,7 +17,7 @@ from rulegen.model import Input, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 from rulegen.render.report.charts import flow_steps
 from rulegen.render.report.figures import Measured, Sample, sample_columns
-from rulegen.render.report.form import form_fields, form_rules
+from rulegen.render.report.form import form_model, form_script
 from rulegen.scoring.figures import Evaluation, RuleFigures
 from rulegen.version import VERSION
 
@@ -83,7 +83,8 @@ def render_page(
         mistakes=found.commonest_mistakes() if found and len(labels) > _WIDEST_MATRIX else None,
         inputs=_input_views(rule_base, found),
         exports=_exports(rule_base, dialect),
-        form={"fields": form_fields(rule_base), "rules": form_rules(rule_base)},
+        form=form_model(rule_base),
+        script=form_script(rule_base),
     )
 
 

@@ -1,0 +1,1 @@
+"""A rule base as an ES module with no dependency."""
