@@ -25,7 +25,7 @@ PIPE_CLOSED = 141
 COMMANDS = {
     "learn": "Learn rules from a table.",
     "predict": "Score the rows of a table.",
-    "emit": "Write rules as DSL, Python, SQL or Markdown.",
+    "emit": "Write rules as DSL, code, SQL or Markdown.",
     "evaluate": "Measure rules on labelled rows.",
     "explain": "Say why a row gets its outcome.",
     "consult": "Reach an outcome by answering questions.",

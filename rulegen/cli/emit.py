@@ -19,7 +19,7 @@ from rulegen.options.sql import SqlOptions, SqlReadOptions
 @common.output_option
 @common.option_group(SqlOptions)
 def command(file: str, to: str | None, output: str | None, force: bool, **options: Any) -> None:
-    """Write rules in the rule language, or as Python, SQL or a Markdown table.
+    """Write rules in the rule language, or as Python, JavaScript, SQL or a Markdown table.
 
     \b
     Examples:

@@ -53,8 +53,9 @@ def emit(
     dialect: str | None = None,
     **sql_options: Unpack[SqlKeywords],
 ) -> str:
-    """Write a rule base as "dsl", "python", "sql" or "markdown". SQL is SQLite's by default.
+    """Write a rule base as "dsl", "python", "javascript", "sql" or "markdown".
 
+    SQL is SQLite's by default.
     From the path of a .sql file that rulegen wrote, SQL keeps its dialect, form and mapping.
 
     >>> print(emit(parse('predict y input x number if x > 1.0 then "a" else "b"')))

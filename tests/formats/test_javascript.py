@@ -114,6 +114,11 @@ def test_a_unit_is_read_as_in_python(unit, cells):
     assert "not a number" in evaluated(rules, 'predict({x: "3 kg"})')[0]
 
 
+def test_decide_can_be_mapped_over_rows():
+    rules = rulegen.parse("PREDICT y INPUT x NUMBER INPUT z NUMBER LET aside = z ELSE x")
+    assert evaluated(rules, "[{x: 1}, {x: 2}].map(decide)") == [[["ELSE", 1], ["ELSE", 2]]]
+
+
 def test_a_bare_fraction_is_no_percentage():
     rules = rulegen.parse('PREDICT y INPUT x NUMBER UNIT "%" ELSE x')
     assert "% sign" in evaluated(rules, "predict({x: 0.25})")[0]
@@ -126,7 +131,9 @@ def test_any_name_is_a_column_and_an_absent_one_an_error():
     rules = rulegen.parse(f"PREDICT y {' '.join(lines)} ELSE -1")
     rows = [{name: float(name == lit) for name in names} for lit in names]
     assert called(rules, rows, "predict") == [list(range(len(names)))]
-    rules = rulegen.parse("PREDICT y INPUT toString CATEGORY LET __proto__ = toString ELSE __proto__")
+    rules = rulegen.parse(
+        "PREDICT y INPUT toString CATEGORY LET __proto__ = toString ELSE __proto__"
+    )
     calls = ["predict({})", 'predict(new Map([["toString", "a"]]))', 'namedValues({toString: "b"})']
     assert evaluated(rules, *calls) == ['the row has no column "toString"', "a", {"__proto__": "b"}]
 
