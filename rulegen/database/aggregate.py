@@ -18,6 +18,7 @@ from rulegen.database.connect import open_table
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
+from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.literals import number_sql
 from rulegen.model import Evidence, Input, Kind, Label, RuleBase, Task
@@ -28,6 +29,7 @@ from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.scoring.counts import regression_evidence
 from rulegen.scoring.evaluation import summarise
+from rulegen.scoring.evaluator import spelt_as_labels
 from rulegen.scoring.figures import Evaluation
 from rulegen.scoring.tally import Cell, Tally, refuse_many_groups
 
@@ -154,7 +156,12 @@ class _Aggregate:
             sums["weight"] = "SUM(weight)"
             sums["weighed"] = "COUNT(CASE WHEN weight >= 0 THEN 1 END)"
         if not self.is_regression:
-            rows = self.scorer.scored({"fired": "index"}, self.beside)
+            yields = dict[str, Yields](fired="index")
+            if self.rule_base.computes_outcomes:
+                yields["outcome"] = "outcome"
+            if self.rule_base.scorecard:
+                yields["score"] = "points"
+            keys[:1], rows = yields, self.scorer.scored(yields, self.beside)
             return rows.grouped(keys, [*sums.values()]), [*keys, *sums]
         rows = self.scorer.scored({"fired": "index", "outcome": "outcome"}, self.beside)
         dialect = self.table.dialect
@@ -192,6 +199,11 @@ class _Aggregate:
             at = self.at["actual"]
             cells = self.table.joined(at, parts["actual"])
             found["label"] = labels_of(cells, self.markers[at], self.rule_base.classes)
+        if "outcome" in parts:
+            given = (
+                each for part in parts["outcome"] for each in self.scorer.typed(part).to_pylist()
+            )
+            found["outcome"] = spelt_as_labels(self.rule_base, given)
         if len(found["rows"]) > MAX_CELLS:
             raise DataError(f"rules, groups and classes make over {MAX_CELLS:,} combinations")
         return self._counted(
@@ -222,6 +234,7 @@ class _Aggregate:
                 row["rows"],
                 row.get("label"),
                 row.get("group"),
+                **{name: row[name] for name in ("outcome", "score") if name in row},
                 **{name: float(row.get(name) or 0.0) for name in sums},
             )
             for row in kept

@@ -3,20 +3,26 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import time
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from rulegen.data.examples import markers_by_position
 from rulegen.data.source import shown
 from rulegen.data.text_values import MISSING_WORDS
-from rulegen.database.relations import Holds, Relation, StoredColumn
+from rulegen.database.relations import Fetched, Holds, Relation, StoredColumn
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
-from rulegen.formats.sql.cases import Yields
+from rulegen.formats.sql.cases import Cases, Yields
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import string_sql
-from rulegen.formats.sql.writer import case_expression
-from rulegen.model import Input, Kind, Member, Range, RuleBase
+from rulegen.formats.sql.printer import uses_of_names
+from rulegen.formats.sql.steps import Steps
+from rulegen.model import Input, Kind, RuleBase
+from rulegen.scoring.predictions import ARROW_TYPES
 
 _FRACTIONS = (Holds.FLOATS, Holds.DECIMALS)
 # As text, engines spell the float 7 in different ways; and they cut a timestamp to fit a date.
@@ -43,19 +49,21 @@ def bind(rule_base: RuleBase, table: DatabaseTable, columns: Mapping[str, str]) 
 
 def type_faults(rule_base: RuleBase, bound: Bound, table: DatabaseTable) -> list[str]:
     """A sentence for each column that SQL would not read as the library does."""
-    bound = [(each, at) for each, at in bound if not _suits(each, table.stored[at], rule_base)]
+    computed, constants = uses_of_names(rule_base)
+    bound = [
+        (each, at)
+        for each, at in bound
+        if each.name in computed
+        or not _suits(each, table.stored[at], [*each.markers, *constants.get(each.name, ())])
+    ]
     return [*_wrong_types(bound, table), *_wrong_values(bound, table)]
 
 
-def _suits(declared: Input, column: StoredColumn, rule_base: RuleBase) -> bool:
+def _suits(declared: Input, column: StoredColumn, constants: Sequence[Any]) -> bool:
     """Whether the rules test an input so little that a column of another type serves as well.
 
     Hand-written SQL does not tell the type in `closed IS NULL`, or in `opened <= '2026-01-31'`.
     """
-    constants: list[Any] = [*declared.markers]
-    for test in (test for rule in rule_base.rules for test in rule.conditions):
-        if isinstance(test, Range | Member) and test.operand == declared.name:
-            constants += test.interval.bounds if isinstance(test, Range) else test.values
     if declared.kind is Kind.TIMESTAMP and column.holds is Holds.DATES:
         return all(moment.time() == time() for moment in constants)
     return declared.kind is Kind.CATEGORY and not constants
@@ -109,8 +117,8 @@ def _stray_test(declared: Input, at: int, table: DatabaseTable) -> str | None:
 class Scorer:
     """A rule base's SQL over a table, with the library's answers whatever the session's zone.
 
-    `reads` are expressions over the table, and `case` is one over them. `also` holds further
-    columns whose types must be right.
+    `reads` are expressions over the table, and `cases` work on them. `also` holds further columns
+    whose types must be right.
     """
 
     def __init__(self, rule_base: RuleBase, table: DatabaseTable, also: Bound = ()) -> None:
@@ -132,14 +140,38 @@ class Scorer:
             return read
         return f"CASE WHEN {exact_value(declared, at, self.table)} IS NOT NULL THEN {read} END"
 
-    def case(self, yields: Yields) -> str:
-        return case_expression(self.rule_base, self.table.dialect, yields, self._names)
+    @cached_property
+    def cases(self) -> Cases:
+        """A plain list needs no steps, which would keep PostgreSQL to one process."""
+        if self.rule_base.is_plain_list:
+            return Cases(self.rule_base, self.table.dialect, self._names)
+        return self._steps
+
+    @cached_property
+    def _steps(self) -> Steps:
+        return Steps(self.rule_base, self.table.dialect, self._names, taken=self.table.names)
 
     def scored(self, yields: Mapping[str, Yields], beside: Mapping[str, str]) -> Relation:
         """What the rules yield, then expressions over the table, each under its name."""
+        cases = {name: self.cases.yielding(each) for name, each in yields.items()}
+        return self._over(self.cases, cases, beside)
+
+    def values(self, beside: Mapping[str, str]) -> tuple[Relation, dict[str, str]]:
+        """Each used input and named value, NULL where it is missing, and the column of each."""
+        columns = {name: f"rulegen_value{at}" for at, name in enumerate(self._steps.values)}
+        values = {columns[name]: sql for name, sql in self._steps.values.items()}
+        return self._over(self._steps, values, beside), columns
+
+    def _over(self, cases: Cases, own: dict[str, str], beside: Mapping[str, str]) -> Relation:
         rows = self.table.relation.select({**self.reads, **beside} or {"nothing_read": "1"})
-        cases = {name: self.case(each) for name, each in yields.items()}
-        return rows.select(cases | {name: name for name in beside})
+        wanted = own | {name: name for name in beside}
+        return rows.with_steps(cases.steps).select(wanted or {"nothing_read": "1"})
+
+    def typed(self, outcomes: Fetched) -> pa.Array:
+        """Computed outcomes with their kind's type, which an engine may lack. NaN is NULL."""
+        kind = (*self.rule_base.outcome_kinds, Kind.NUMBER)[0]
+        values = outcomes.values.cast(ARROW_TYPES[kind])
+        return pa.array(np.asarray(values), from_pandas=True) if kind is Kind.NUMBER else values
 
 
 def exact_value(declared: Input, at: int, table: DatabaseTable) -> str:

@@ -1,38 +1,61 @@
 """The SQL that `verify` runs: what rulegen emits, or the very text of a .sql file."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
 from lark import Token
 
+from rulegen.database.verification import STATEMENT_OUTCOME, VALUE_OF
+from rulegen.errors import RuleError
 from rulegen.formats.parsing import Source
-from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.layout import helper_items
+from rulegen.formats.sql.literals import quote_name
 from rulegen.formats.sql.reader import companions, description_of, find_expression
 from rulegen.formats.sql.statements import Item
+from rulegen.formats.sql.steps import Steps, chained
+from rulegen.formats.sql.tokens import name_of
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import RuleBase
+
+_CHANCE_CALLS = ("POWER", "LEAST", "GREATEST", "MIN", "MAX")
 
 
 @dataclass(frozen=True)
 class Export:
-    """Expressions by what they yield. `columns` names the inputs that they read by other names."""
+    """Expressions by what they yield, over the helper columns of any `steps`.
+
+    `columns` names the inputs that they read by other names.
+    """
 
     title: str
     dialect: Dialect
-    expressions: Mapping[Yields, str]
+    expressions: Mapping[str, str]
     columns: Mapping[str, str]
     is_hand_written: bool = False
+    steps: Sequence[Mapping[str, str]] = ()
+
+    def query(self, table: str) -> str:
+        names = [f"rulegen_step{at}" for at in range(len(self.steps))]
+        chain = names and chained(self.steps, names, table, [f"{table}.*"], self.dialect, True)
+        selected = ", ".join(self.expressions.values())
+        return f"{chain or ''} SELECT {selected} FROM {[table, *names][-1]}"
 
 
 def emitted(rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> Export:
-    yields: tuple[Yields, ...] = ("outcome", "rule")
+    """The steps of a statement, and the bare expression if it is within its limits."""
+    steps = Steps(rule_base, dialect, columns)
+    expressions = {VALUE_OF + let.name: steps.value(let.name) for let in rule_base.used_lets}
+    with suppress(RuleError):
+        expressions["outcome"] = case_expression(rule_base, dialect, "outcome", columns)
+    expressions[STATEMENT_OUTCOME] = steps.yielding("outcome")
+    expressions["rule"] = steps.yielding("rule")
     if rule_base.positive is not None:
-        yields += ("risk",)
-    expressions = {each: case_expression(rule_base, dialect, each, columns) for each in yields}
-    return Export(dialect.title, dialect, expressions, columns)
+        expressions["risk"] = steps.yielding("risk")
+    return Export(dialect.title, dialect, expressions, columns, steps=steps.steps)
 
 
 def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str | None) -> Export:
@@ -43,18 +66,46 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
         file = Source(unescape_from_dbt(file.text), file.name, same_newlines=False)
     item, is_described = find_expression(file, facts, description, alias)
     title = f"{file.name} on {facts.title}"
-    expressions: dict[Yields, str] = {"outcome": _text(item.tokens, file.text)}
     if description is None or not is_described:
-        return Export(title, facts, expressions, {}, is_hand_written=True)
-    for yields, companion in companions(file, description, rule_base).items():
-        _refuse_other_calls(companion, item, file)
-        expressions[yields] = _text(companion.tokens, file.text)
-    return Export(title, facts, expressions, description.columns)
+        return Export(title, facts, {"outcome": _text(item.tokens, file.text)}, {}, True)
+    beside = companions(file, description, rule_base)
+    helpers = helper_items(file.text, facts, [item, *beside.values()])
+    rule = quote_name([*helpers][-1], facts) if helpers else ""
+    named = {
+        let.name: description.helpers.get(let.name, f"_{let.name}") for let in rule_base.used_lets
+    }
+    named = {name: helper for name, helper in named.items() if helper in helpers}
+    helpers = _needed(helpers, {*_names(item, facts), *named.values(), *[*helpers][-1:]}, facts)
+    expressions = {VALUE_OF + name: quote_name(own, facts) for name, own in named.items()}
+    expressions["outcome"] = _text(item.tokens, file.text, rule)
+    for yields, companion in beside.items():
+        _refuse_other_calls(companion, [item, *helpers.values()], file)
+        expressions[yields] = _text(companion.tokens, file.text, rule)
+    steps: list[dict[str, str]] = []
+    for name, helper in helpers.items():
+        if not steps or any(
+            quote_name(n, facts) in steps[-1] for n in _names(helper, facts) & {*helpers}
+        ):
+            steps.append({})
+        steps[-1][quote_name(name, facts)] = _text(helper.tokens, file.text)
+    return Export(title, facts, expressions, description.columns, steps=steps)
 
 
-def _refuse_other_calls(companion: Item, prediction: Item, file: Source) -> None:
+def _names(item: Item, dialect: Dialect) -> set[str]:
+    return {name_of(each, dialect) for each in item.tokens if each.type in ("NAME", "QUOTED")}
+
+
+def _needed(helpers: Mapping[str, Item], wanted: set[str], dialect: Dialect) -> dict[str, Item]:
+    """The helpers that these names are computed from. Any other was not parsed."""
+    for name in reversed([*helpers]):
+        if name in wanted:
+            wanted |= _names(helpers[name], dialect)
+    return {name: item for name, item in helpers.items() if name in wanted}
+
+
+def _refuse_other_calls(companion: Item, parsed: Sequence[Item], file: Source) -> None:
     """Only the prediction was parsed, so what runs beside it may do no more than it does."""
-    known = {"CHR", "CHAR", *(token.upper() for token in _calls(prediction))}
+    known = {"CHR", "CHAR", *_CHANCE_CALLS, *(t.upper() for item in parsed for t in _calls(item))}
     for token in _calls(companion):
         if token.upper() not in known:
             problem = f"{companion.alias} uses {token}, and the prediction does not; emit it anew"
@@ -68,12 +119,16 @@ def _calls(item: Item) -> Iterator[Token]:
             yield token
 
 
-def _text(tokens: Sequence[Token], whole: str) -> str:
-    """The tokens as they stand in the file, less the names of tables before columns."""
-    pieces, end = [], tokens[0].start_pos or 0
+def _text(tokens: Sequence[Token], whole: str, rule: str = "") -> str:
+    """The tokens as they stand in the file, less the names of tables before columns.
+
+    `rule` is the column that takes the place of json_each's value.
+    """
+    pieces, end = list[str](), tokens[0].start_pos or 0
     for token, following in zip(tokens, [*tokens[1:], None], strict=True):
         start = token.start_pos or 0
         is_qualifier = "DOT" in (token.type, following and following.type)
-        pieces.append(whole[end:start] + ("" if is_qualifier else token))
+        is_rule = rule and token == "value" and whole[start - 1] == "."
+        pieces.append(whole[end:start] + ("" if is_qualifier else rule if is_rule else token))
         end = start + len(token)
     return "".join(pieces)

@@ -11,7 +11,7 @@ from rulegen.data.frames import is_spark_frame
 from rulegen.data.source import name_key, shown
 from rulegen.database.columns import Scorer
 from rulegen.database.connect import open_table
-from rulegen.database.relations import Batch, Fetched, named
+from rulegen.database.relations import Batch, Fetched
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import OptionError
 from rulegen.formats.sql.cases import Yields
@@ -21,8 +21,15 @@ from rulegen.options.base import Options, refuse_outside
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
-from rulegen.scoring.evaluator import label_array
-from rulegen.scoring.predictions import PREDICTION, Scored, columns_by_rule, write_scored
+from rulegen.scoring.evaluator import label_array, scaled_probabilities, spelt_as_labels
+from rulegen.scoring.predictions import (
+    PREDICTION,
+    Scored,
+    columns_by_rule,
+    probability_column,
+    write_scored,
+)
+lazy from rulegen.database.spark import SparkRelation
 
 
 def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Any:
@@ -32,15 +39,21 @@ def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]
     batches = _whole(rule_base, data, given)
     if rule_base.task is Task.REGRESSION:
         return np.concatenate([np.asarray(computed[PREDICTION]) for _, _, computed in batches])
+    if rule_base.computes_outcomes:
+        given = [each for _, _, computed in batches for each in computed[PREDICTION].to_pylist()]
+        return label_array(spelt_as_labels(rule_base, given))
     labels = label_array([rule.outcome for rule in rule_base.all_rules])
     return labels[np.concatenate([fired for _, fired, _ in batches])]
 
 
 def probabilities_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> Any:
     """`rulegen.predict_proba`, likewise."""
-    by_rule = np.array(probability_table(rule_base))
     if is_spark_frame(data):
         return _scored_frame(rule_base, data, {**given, "probabilities": True})
+    if rule_base.scorecard:
+        points = predict_in_database(rule_base.giving(rule_base.scorecard[0]), data, given)
+        return scaled_probabilities(rule_base, points)
+    by_rule = np.array(probability_table(rule_base))
     return by_rule[np.concatenate([fired for _, fired, _ in _whole(rule_base, data, given)])]
 
 
@@ -69,25 +82,33 @@ def _kept(table: DatabaseTable, options: PredictOptions) -> list[int]:
 
 
 def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) -> Iterator[Scored]:
-    kept, is_regression = _kept(table, options), rule_base.task is Task.REGRESSION
-    yields: dict[str, Yields] = (
-        {"fired": "index", "outcome": "outcome"} if is_regression else {"fired": "index"}
-    )
+    kept, yields = _kept(table, options), dict[str, Yields](fired="index")
+    if _is_computed(rule_base):
+        yields["outcome"] = "outcome"
+    if card := options.probabilities and rule_base.scorecard:
+        yields["points"] = "points"
     beside = {f"kept{at}": sql for at, sql in zip(kept, table.passed(kept), strict=True)}
-    scored = Scorer(rule_base, table).scored(yields, beside)
+    scorer = Scorer(rule_base, table)
 
     def unpacked(batch: Batch) -> Scored:
         passed = [table.cells(*pair) for pair in zip(kept, batch[len(yields) :], strict=True)]
         fired = batch[0].values.cast(pa.int64()).to_numpy()
-        computed = {}
-        if is_regression:  # An engine may give NaN, which is NULL here.
-            numbers = np.asarray(batch[1].values.cast(pa.float64()))
-            computed[PREDICTION] = pa.array(numbers, from_pandas=True)
+        computed = {PREDICTION: scorer.typed(batch[1])} if "outcome" in yields else {}
+        if card:
+            points = batch[len(yields) - 1].values.cast(pa.float64()).to_numpy()
+            by_class = zip(
+                rule_base.classes, scaled_probabilities(rule_base, points).T, strict=True
+            )
+            computed |= {probability_column(label): pa.array(each) for label, each in by_class}
         return [(cells.name, cells.values) for cells in passed], fired, computed
 
-    batches = scored.batches()
+    batches = scorer.scored(yields, beside).batches()
     yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (len(yields) + len(kept))))
     yield from map(unpacked, batches)
+
+
+def _is_computed(rule_base: RuleBase) -> bool:
+    return rule_base.task is Task.REGRESSION or rule_base.computes_outcomes
 
 
 def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> Any:
@@ -96,11 +117,14 @@ def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> 
     options = PredictOptions.pick(given)
     with open_table(frame, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
         scorer = Scorer(rule_base, table)
-    kept = _kept(table, options) or range(len(table.names))
-    added = {PREDICTION: functions.expr(scorer.case("outcome"))}
+    kept, cases = _kept(table, options) or range(len(table.names)), scorer.cases
+    added = {PREDICTION: functions.expr(cases.yielding("outcome"))}
     for name, values in columns_by_rule(rule_base, options, {}).items():
         by_rule = functions.array(*map(functions.lit, values))
         added.setdefault(name, by_rule[functions.col("rulegen_fired")])
+    for label in rule_base.classes if options.probabilities and rule_base.scorecard else ():
+        risk = functions.expr(cases.yielding("risk"))
+        added[probability_column(label)] = risk if label == rule_base.positive else 1 - risk
     present = {name_key(table.names[at]) for at in kept}
     for name in added:
         if name_key(options.prefix + name) in present:
@@ -108,9 +132,10 @@ def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> 
                 f"the DataFrame has a column {shown(options.prefix + name)} already; "
                 "prefix renames the new one"
             )
-    read = frame.selectExpr("*", *named(scorer.reads))
-    fired = read.withColumn("rulegen_fired", functions.expr(scorer.case("index")))
+    last = {"rulegen_fired": cases.yielding("index")}
+    steps = [scorer.reads, *cases.steps, last]
     # After a join, two columns may share a name, by which neither could be selected.
     selected = [table.quoted(at) for at in kept] if options.keep else ["*"]
     results = (column.alias(options.prefix + name) for name, column in added.items())
-    return fired.select(*selected, *results).drop(*scorer.reads, "rulegen_fired")
+    scored = SparkRelation(frame).with_steps(steps).frame.select(*selected, *results)
+    return scored.drop(*(name.strip("`") for step in steps for name in step))

@@ -12,6 +12,7 @@ import pyarrow as pa
 from rulegen.data.frames import to_arrow
 from rulegen.data.source import BATCH_ROWS
 from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.steps import chained
 
 _BATCH_CELLS = 250_000
 
@@ -92,6 +93,10 @@ class Relation(ABC):
         """Expressions by their names, which must need no quotes."""
 
     @abstractmethod
+    def with_steps(self, steps: Sequence[Mapping[str, str]]) -> Relation:
+        """The rows with more columns, by their quoted names, each computed once."""
+
+    @abstractmethod
     def grouped(self, keys: Sequence[str], aggregates: Sequence[str]) -> Relation:
         """The key columns, then the aggregates."""
 
@@ -150,6 +155,14 @@ class SqlRelation(Relation):
     def select(self, expressions: Mapping[str, str], where: str | None = None) -> Relation:
         query = f"SELECT {', '.join(named(expressions))} FROM {self._source}"
         return self.sibling(f"{query} WHERE {where}" if where else query)
+
+    def with_steps(self, steps: Sequence[Mapping[str, str]]) -> Relation:
+        if not steps:
+            return self
+        names = [f"rulegen_step{at}" for at in range(len(steps))]
+        source = f"({self._query}) AS rulegen_rows"
+        chain = chained(steps, names, source, ["rulegen_rows.*"], self.dialect, is_fenced=True)
+        return self.sibling(f"{chain} SELECT * FROM {names[-1]}")
 
     def grouped(self, keys: Sequence[str], aggregates: Sequence[str]) -> Relation:
         query = f"SELECT {', '.join([*keys, *aggregates])} FROM {self._source}"

@@ -63,6 +63,13 @@ class SparkRelation(Relation):
         return SparkRelation(frame.selectExpr(*named(expressions)))
 
     @reporting()
+    def with_steps(self, steps: Sequence[Mapping[str, str]]) -> SparkRelation:
+        frame = self.frame
+        for step in steps:
+            frame = frame.selectExpr("*", *named(step))
+        return SparkRelation(frame)
+
+    @reporting()
     def grouped(self, keys: Sequence[str], aggregates: Sequence[str]) -> Relation:
         return SparkRelation(self.frame.groupBy(*keys).agg(*map(functions.expr, aggregates)))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -13,14 +14,19 @@ from numpy.typing import NDArray
 from rulegen.data.table import Table
 from rulegen.database.relations import Fetched
 from rulegen.formats.dsl import name_text, value_text
-from rulegen.formats.sql.cases import Yields, yielded_values
+from rulegen.formats.sql.cases import yielded_values
 from rulegen.json_values import json_values
 from rulegen.model import RuleBase
 from rulegen.phrases import counted
-from rulegen.scoring.evaluator import fired_rules, outcomes
+from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
 
 MADE = "the rules"
-Answers = Mapping[Yields, list[Any]]
+VALUE_OF, STATEMENT_OUTCOME = "value of ", "statement's outcome"
+Answers = Mapping[str, list[Any]]
+"""By what an export yields: that of a CASE, STATEMENT_OUTCOME, or VALUE_OF and a name."""
+
+# Engines round a power differently.
+_SCORECARD_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -115,13 +121,33 @@ class Expected:
         self, rule_base: RuleBase, table: Table, shown: Mapping[str, pa.Array | Fetched]
     ) -> None:
         self.rule_base, self.shown, self.n_rows = rule_base, shown, table.n_rows
+        self._table = table = with_named_values(rule_base, table)
         self.fired = fired_rules(rule_base, table)
         self._outcomes = _objects(outcomes(rule_base, table, self.fired).tolist())
 
-    def yielded(self, yields: Yields) -> NDArray[np.object_]:
-        if yields == "outcome":
+    def yielded(self, yields: str) -> NDArray[np.object_]:
+        rule_base = self.rule_base
+        if yields in ("outcome", STATEMENT_OUTCOME):
             return self._outcomes
-        return _objects([*yielded_values(self.rule_base, yields)])[self.fired]
+        if rule_base.scorecard and yields == "risk":
+            by_class = probabilities(rule_base, self._table)
+            return _objects(by_class[:, rule_base.classes.index(rule_base.positive)].tolist())
+        if rule_base.scorecard and yields == "points":
+            yields = VALUE_OF + rule_base.scorecard[0]
+        if yields.startswith(VALUE_OF):
+            column = self._table.columns[yields.removeprefix(VALUE_OF)]
+            _, firsts, places = np.unique(column.values, return_index=True, return_inverse=True)
+            return _objects([*map(column.value, firsts)])[places]
+        return _objects([*yielded_values(rule_base, yields)])[self.fired]
+
+    def unequal(self, yields: str, due: NDArray[Any], found: NDArray[Any]) -> NDArray[np.bool_]:
+        if self.rule_base.scorecard and yields == "risk":
+            return ~np.isclose(found.astype(float), due.astype(float), _SCORECARD_TOLERANCE, 0)
+        differs: NDArray[np.bool_] = due != found
+        for row in np.flatnonzero(differs).tolist():  # SQLite gives dates and times as text.
+            if isinstance(due[row], date) and isinstance(found[row], str):
+                differs[row] = str(due[row]) != found[row].removesuffix(".000000")
+        return differs
 
 
 class Judge:
@@ -135,7 +161,7 @@ class Judge:
 
     def compare(self, expected: Expected, answers: Answers) -> None:
         pairs = {name: (expected.yielded(name), _objects(each)) for name, each in answers.items()}
-        unequal = {name: due != found for name, (due, found) in pairs.items()}
+        unequal = {name: expected.unequal(name, *pair) for name, pair in pairs.items()}
         differing = np.flatnonzero(np.any([*unequal.values()], axis=0))
         for row in differing[: self._most_shown - len(self._differences)].tolist():
             yields = next(name for name in unequal if unequal[name][row])

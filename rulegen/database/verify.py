@@ -24,7 +24,6 @@ from rulegen.formats import as_rule_base, format_of, load, read_text
 from rulegen.formats.parsing import Source
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model import RuleBase
-from rulegen.model.pending import require_plain_list
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_outside
@@ -78,7 +77,6 @@ def _read(
     if not isinstance(rules, str | os.PathLike) or format_of(rules) != "sql":
         rule_base = as_rule_base(rules)
         validate(rule_base)
-        require_plain_list(rule_base, "verify")
         return rule_base, None
     if columns:
         raise OptionError("a .sql file names its own columns, so it does not go with --columns")

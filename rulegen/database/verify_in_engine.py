@@ -65,9 +65,8 @@ def _compare(
     """The library scores the values as the engine holds them, so a misread constant shows."""
     expressions = [*reads.values(), *export.expressions.values()]
     start = 0
-    for batch in relation.select(
-        {f"rulegen{n}": sql for n, sql in enumerate(expressions)}
-    ).batches():
+    named = {f"rulegen{n}": sql for n, sql in enumerate(expressions)}
+    for batch in relation.with_steps(export.steps).select(named).batches():
         fetched, n_rows = dict(zip(reads, batch, strict=False)), len(batch[0])
         columns = {
             each.name: declared_column(

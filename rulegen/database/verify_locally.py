@@ -124,7 +124,7 @@ class _Sql:
     def answers(self, rows: pa.Table) -> Answers:
         self._engine.fill("scratch", self._declarations, rows)
         expressions = self._export.expressions
-        query = f"SELECT {', '.join(expressions.values())} FROM scratch ORDER BY {_ROW}"
+        query = f"{self._export.query('scratch')} ORDER BY {_ROW}"
         answers: Answers = {yields: [] for yields in expressions}
         for batch in self._engine.fetch(query, is_small=True):
             for found, fetched in zip(answers.values(), batch, strict=True):

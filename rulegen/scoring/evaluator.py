@@ -152,12 +152,24 @@ def probabilities(rule_base: RuleBase, table: Table) -> NDArray[np.float64]:
     """Shape (rows, classes): by a scorecard's scale, or else as printed on each row's rule."""
     if rule_base.scorecard is None:
         return np.array(probability_table(rule_base))[fired_rules(rule_base, table)]
-    name, scale = rule_base.scorecard
-    points = with_named_values(rule_base, table).columns[name].values
+    points = with_named_values(rule_base, table).columns[rule_base.scorecard[0]].values
+    return scaled_probabilities(rule_base, points)
+
+
+def scaled_probabilities(rule_base: RuleBase, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Those of a scorecard at these points."""
+    assert rule_base.scorecard is not None
+    scale = rule_base.scorecard[1]
     scores, places = np.unique(points, return_inverse=True)
     risks = np.array([scale.chance(score) for score in scores.tolist()]).take(places)
     by_class = [risks if label == rule_base.positive else 1 - risks for label in rule_base.classes]
     return np.column_stack(by_class)
+
+
+def spelt_as_labels(rule_base: RuleBase, values: Iterable[Any]) -> list[Any]:
+    """Computed outcomes as the file spells them: the class 2 is not given as 2.0."""
+    spelt = {label: label for label in rule_base.labels}
+    return [spelt.get(value, value) for value in values]
 
 
 def numbers(given: Sequence[Outcome], table: Table, fired: NDArray[Any]) -> NDArray[np.float64]:

@@ -24,7 +24,7 @@ from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with
 
 PREDICTION = "prediction"
 
-_ARROW_TYPES = {
+ARROW_TYPES = {
     Kind.NUMBER: pa.float64(),
     Kind.CATEGORY: pa.string(),
     Kind.BOOLEAN: pa.bool_(),
@@ -115,7 +115,7 @@ def columns_by_rule(
     if options.probabilities and not rule_base.scorecard:
         by_class = zip(*probability_table(rule_base), strict=True)
         for label, shares in zip(rule_base.classes, by_class, strict=True):
-            columns[_probability_column(label)] = list(shares)
+            columns[probability_column(label)] = list(shares)
     return columns
 
 
@@ -123,17 +123,17 @@ def _score(rule_base: RuleBase, batch: Batch, options: PredictOptions) -> Scored
     table = with_named_values(rule_base, batch.table)
     fired, computed = fired_rules(rule_base, table), {}
     if rule_base.task is Task.REGRESSION or rule_base.computes_outcomes:
-        held_as = _ARROW_TYPES[(*rule_base.outcome_kinds, Kind.NUMBER)[0]]
+        held_as = ARROW_TYPES[(*rule_base.outcome_kinds, Kind.NUMBER)[0]]
         computed[PREDICTION] = pa.array(
             outcomes(rule_base, table, fired), held_as, from_pandas=True
         )
     if options.probabilities and rule_base.scorecard:
         for label, shares in zip(rule_base.classes, probabilities(rule_base, table).T, strict=True):
-            computed[_probability_column(label)] = pa.array(shares)
+            computed[probability_column(label)] = pa.array(shares)
     return batch.kept, fired, computed
 
 
-def _probability_column(label: Label) -> str:
+def probability_column(label: Label) -> str:
     return f"probability_{text_of(label)}"
 
 

@@ -31,7 +31,7 @@ from rulegen.model import (
 from rulegen.model.evidence import first_stale, probability_table
 from rulegen.model.validation import label_key
 
-Yields = Literal["outcome", "index", "rule", "reason", "probability", "risk"]
+Yields = Literal["outcome", "index", "rule", "reason", "probability", "risk", "points"]
 
 TEMPLATES = environment(wrap=wrap, unwrapped=unwrapped)
 
@@ -116,7 +116,7 @@ class Cases(SqlPrinter):
             return False
         if yields == "risk":
             return rule_base.positive is not None
-        return all(rule.outcome in (None, *rule_base.classes) for rule in rule_base.all_rules)
+        return not rule_base.computes_outcomes
 
     def results(self, yields: Yields | Sequence[Label | None]) -> list[str]:
         """What each rule yields, the ELSE last."""
@@ -136,11 +136,13 @@ class Cases(SqlPrinter):
 
     def yielding(self, yields: Yields | Sequence[Label | None], margin: str = "") -> str:
         """One expression; `margin` starts each line after the first."""
-        results = self.results(yields)
-        if yields == "risk" and self.rule_base.scorecard:
-            sql = wrap(results[-1], margin + "  ")
+        card = self.rule_base.scorecard
+        if card and yields in ("risk", "points"):
+            sql = wrap(
+                self.chance(*card) if yields == "risk" else self.value(card[0]), margin + "  "
+            )
         else:
-            sql = self._by_rule(results, margin)
+            sql = self._by_rule(self.results(yields), margin)
         if not self.rule_base.is_plain_list:
             refuse_deep(sql, self.dialect, self._remedy)
         return sql
@@ -196,14 +198,14 @@ def yielded_values(rule_base: RuleBase, yields: str) -> Sequence[Outcome]:
     if yields == "probability":
         place = {label_key(label): index for index, label in enumerate(rule_base.classes)}
         return [
-            None if rule.outcome is None else float(shares[place[label_key(rule.outcome)]])
+            None if (at := place.get(label_key(rule.outcome))) is None else float(shares[at])
             for rule, shares in zip(rules, probability_table(rule_base), strict=True)
         ]
     if yields == "risk":
         if rule_base.positive is None:
             raise RuleError("these rules have no POSITIVE class, and so no risk")
-        at = rule_base.classes.index(rule_base.positive)
-        return [float(shares[at]) for shares in probability_table(rule_base)]
+        positive = rule_base.classes.index(rule_base.positive)
+        return [float(shares[positive]) for shares in probability_table(rule_base)]
     if yields == "index":
         return range(len(rules))
     if yields == "outcome" and rule_base.task is Task.REGRESSION:

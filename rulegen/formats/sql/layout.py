@@ -2,6 +2,7 @@
 
 import re
 from ast import literal_eval
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from rulegen.model import RuleBase
 from rulegen.model.fingerprints import logic_digest
 from rulegen.options.sql import SqlOptions
 
+_MARK = re.compile(r"/\* \w+ \*/")  # Of a named value in a bare expression.
 _NAMES = ("NAME", "QUOTED")
 _DBT_RELATION = re.compile(r"\{\{\s*(?:ref|source)\((.*)\)\s*\}\}")
 
@@ -50,6 +52,11 @@ def kept_options(
                 break
     columns = {k: v for k, v in kept.get("columns", {}).items() if k in rule_base.inputs_by_name}
     outdated: tuple[str, ...] = ()
+    if wanted.dialect not in (None, kept.get("dialect")) or wanted.table not in (
+        None,
+        kept.get("table"),
+    ):
+        kept.pop("stored", None)  # Those were the types of another table.
     if wanted.template:
         outdated = ("form", "view", "keep", "prefix")
     elif wanted.form == "expression":
@@ -68,9 +75,10 @@ def sql_edits(text: str, rule_base: RuleBase, new_text: str) -> tuple[bool, bool
     if found is None:
         return True, True
     written = [new_text]  # A template gives its own surroundings again.
-    with suppress(RulegenError):
-        options = SqlOptions.of(found.options)
-        written.append(in_form(rule_base, found.description.dialect, options))
+    for flat in (False, True):  # Release 0.1.0 wrote every statement flat.
+        with suppress(RulegenError):
+            options = SqlOptions.of(found.options)
+            written.append(in_form(rule_base, found.description.dialect, options, flat))
     is_plain = any(
         # The probability goes when the counts are stale.
         found.words == each.words and all(n in each.results or "prob" in n for n in found.results)
@@ -88,30 +96,82 @@ def _layout(text: str) -> _Layout | None:
     return None
 
 
+def helper_items(text: str, dialect: Dialect, results: Iterable[Item]) -> dict[str, Item]:
+    """The columns that the steps of an emitted statement compute, in their order."""
+    tokens = [token for token in tokenise(text, dialect) if token.type != "COMMENT"]
+    ends = {item.end for item in results}
+    items = (item for item in find_items(tokens, dialect) if item.end not in ends)
+    return {item.alias: item for item in items if item.alias and item.alias.startswith("_")}
+
+
 def _read(text: str, description: Description) -> _Layout:
     dialect = description.dialect
     everything = [*tokenise(text, dialect)]
     tokens = [token for token in everything if token.type != "COMMENT"]
-    items = find_items(tokens, dialect)
     prediction, _ = find_expression(
         Source(text, None, same_newlines=False), dialect, description, None
     )
-    first = next(at for at, item in enumerate(items) if item.end == prediction.end)
-    results = items[first:] if description.alias else [prediction]
-    start, end = prediction.tokens[0].start_pos or 0, results[-1].end
-    before = [token for token in tokens if (token.start_pos or 0) < start]
-    after = [token for token in tokens if (token.start_pos or 0) >= end]
     options: dict[str, Any] = {"dialect": dialect.name, "columns": dict(description.columns)}
+    options["stored"] = {
+        description.columns.get(name, name): kind for name, kind in description.stored.items()
+    }
+    kept, results, helpers = list[Item](), [prediction], list[Item]()
     if description.alias:
-        table = _dbt_relation(text[end:]) if description.is_dbt else _dotted(after[1:], dialect)
-        options |= _statement_options(description, before, items[:first], table) if table else {}
+        kept, results = _outer_select(tokens, find_items(tokens, dialect), prediction)
+        helpers = [*helper_items(text, dialect, [*kept, *results]).values()]
+        if table := _table(text, tokens, description):
+            options |= _statement_options(description, tokens, kept, table)
+    computed = {
+        at for item in (*results, *helpers) for at in _places(tokens, item.tokens[0], item.end)
+    }
     words = [
         (name_of(token, dialect) if token.type == "QUOTED" else token).lower()
-        for token in (*before, *after)
-        if token != ";"
+        for at, token in enumerate(tokens)
+        if at not in computed and token not in (";", ",")
     ]
+    comments = [each for each in _comments(text, everything) if not _MARK.fullmatch(each)]
     names = {(item.alias or "").lower() for item in results}
-    return _Layout(description, options, words + _comments(text, everything), names)
+    return _Layout(description, options, words + comments, names)
+
+
+def _places(tokens: Sequence[Token], first: Token, end: int) -> range:
+    """The indices of the tokens from one up to a position in the text."""
+    start, stop = (
+        bisect_left(tokens, at, key=lambda token: token.start_pos or 0)
+        for at in (first.start_pos or 0, end)
+    )
+    return range(start, stop)
+
+
+def _outer_select(
+    tokens: Sequence[Token], items: Sequence[Item], prediction: Item
+) -> tuple[list[Item], list[Item]]:
+    """The columns of the prediction's SELECT that come before it, and those from it on."""
+
+    def is_joined(at: int) -> bool:
+        """Whether only a comma stands between this item and the one before."""
+        before = _places(tokens, items[at - 1].tokens[0], items[at - 1].end)
+        return tokens[before.stop] == "," and tokens[before.stop + 1] is items[at].tokens[0]
+
+    start = first = next(at for at, item in enumerate(items) if item.end == prediction.end)
+    stop = first + 1
+    while start and is_joined(start):
+        start -= 1
+    while stop < len(items) and is_joined(stop):
+        stop += 1
+    return [*items[start:first]], [*items[first:stop]]
+
+
+def _table(text: str, tokens: Sequence[Token], description: Description) -> list[str]:
+    """The parts of the name after the first FROM that reads no step."""
+    if description.is_dbt:
+        return _dbt_relation(text[max(text.rfind("FROM {{"), 0) :])
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    steps = {name.lower() for name, word, then in triples if word.type == "AS" and then == "("}
+    for at, token in enumerate(tokens[:-1]):
+        if token.type == "FROM" and tokens[at + 1].lower() not in steps:
+            return _dotted(tokens[at + 1 :], description.dialect)
+    return []
 
 
 def _statement_options(

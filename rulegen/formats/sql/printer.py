@@ -83,7 +83,7 @@ class SqlPrinter(Printer):
         }
         refuse_same_names(self.names.values(), dialect, "map one with --columns INPUT=COLUMN")
         self.stored = {name: stored[own] for name, own in self.names.items() if own in stored}
-        self.computed, self.constants = _uses(rule_base)
+        self.computed, self.constants = uses_of_names(rule_base)
         self.columns = {name: self._column(name) for name in self.names}
 
     def _column(self, name: str) -> Column:
@@ -341,7 +341,7 @@ def _may_be_nan(operand: Operand) -> bool:
     return False
 
 
-def _uses(rule_base: RuleBase) -> tuple[set[str], dict[str, list[Any]]]:
+def uses_of_names(rule_base: RuleBase) -> tuple[set[str], dict[str, list[Any]]]:
     """The names that are more than tested, and the constants that each name is tested against."""
     lets = rule_base.used_lets
     rules = [*(rule for let in lets for rule in let.rules), *rule_base.all_rules]
@@ -354,6 +354,8 @@ def _uses(rule_base: RuleBase) -> tuple[set[str], dict[str, list[Any]]]:
         elif isinstance(test, Range | Member):
             named = test.interval.bounds if isinstance(test, Range) else test.values
             constants.setdefault(test.operand, []).extend(named)
+        elif isinstance(test, Substring):
+            constants.setdefault(test.operand, []).append(test.text)
     return computed, constants
 
 

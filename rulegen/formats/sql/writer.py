@@ -129,7 +129,7 @@ class _Statement:
         elif cases.gives("probability"):
             results[f"{prefix}probability"] = cases.yielding("probability", margin)
         if rule_base.scorecard:
-            results[f"{prefix}points"] = cases.value(rule_base.scorecard[0])
+            results[f"{prefix}points"] = cases.yielding("points", margin)
         if any(rule.reason is not None for rule in rule_base.all_rules):
             results[f"{prefix}reason"] = cases.yielding("reason", margin)
         return {result_name(name, self.dialect): sql for name, sql in results.items()}
