@@ -4,6 +4,7 @@ They lie on and beside each boundary, and have missing values and unseen ones.
 """
 
 import math
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -16,6 +17,7 @@ from rulegen.analysis.prover.space import Space
 from rulegen.database.relations import Relation
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import quote_name, string_sql, value_sql
+from rulegen.formats.sql.printer import uses_of_names
 from rulegen.model import (
     ColumnCondition,
     Condition,
@@ -42,6 +44,14 @@ _ODD: dict[Kind, tuple[Any, ...]] = {
     Kind.DATE: (date(2000, 1, 1),),
     Kind.TIMESTAMP: (datetime(2000, 1, 1),),
 }
+# Numbers that must be rounded, and the end of a day.
+_AWKWARD: dict[Kind, tuple[Any, ...]] = {
+    Kind.NUMBER: (1.0, 3.0, 1 / 3, -1e6 / 7),
+    Kind.DATE: (date(2024, 2, 29),),
+    Kind.TIMESTAMP: (datetime(2024, 2, 28, 23, 59, 59, 999_999),),
+}
+_MIXED_ROWS = 300  # Enough to pair the odd values of a few inputs.
+_MODEST = 1e30  # Ten such factors stay within a double.
 _CELLS_PER_QUERY = 10_000
 _USUAL = {
     Kind.NUMBER: "DOUBLE",
@@ -70,6 +80,8 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
     """
     rules = rule_base.all_rules
     most_rows = min(MAX_MADE_ROWS, MAX_MADE_CELLS // max(len(rule_base.used_inputs), 1))
+    if not rule_base.is_plain_list:
+        return _program_rows(rule_base, most_rows)
     share = max(most_rows // len(rules), 2)
     summed = {term.input for rule in rules for term in _terms(rule)}
     rows: dict[str, Row] = {}
@@ -82,6 +94,38 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
             rows.setdefault(repr([*row.values()]), row)
     nothing = {each.name: None for each in rule_base.used_inputs}
     return [*{**rows, repr([*nothing.values()]): nothing}.values()]
+
+
+def _program_rows(rule_base: RuleBase, most_rows: int) -> list[Row]:
+    """Values meet inside expressions, so several inputs are changed at a time as well."""
+    computed, constants = uses_of_names(rule_base)
+    choices = {}
+    for each in rule_base.used_inputs:
+        named = constants.get(each.name, [])
+        values = [near for value in named for near in _beside(value, each.kind)] + _odd(each)
+        if each.name in computed:
+            values += _AWKWARD.get(each.kind, ())
+        choices[each.name] = values
+    starts = [{name: values[0] for name, values in choices.items()}]
+    chance = random.Random(0)
+    rows = [dict.fromkeys(choices), *starts]
+    for name, values in choices.items():
+        rows += (chance.choice(starts) | {name: value} for value in values)
+    for _ in range(_MIXED_ROWS):
+        changed = chance.sample([*choices], chance.randint(0, len(choices)))
+        rows.append(
+            chance.choice(starts) | {name: chance.choice(choices[name]) for name in changed}
+        )
+    modest = ({n: _modest(v) if n in computed else v for n, v in row.items()} for row in rows)
+    unique: list[Row] = [*{repr([*row.values()]): row for row in modest}.values()]
+    return unique[:: math.ceil(len(unique) / most_rows)]
+
+
+def _modest(value: Any) -> Any:
+    """Products and quotients of the extremes are errors in some engines."""
+    if not (isinstance(value, float) and math.isfinite(value) and value):
+        return value
+    return math.copysign(min(max(abs(value), 1 / _MODEST), _MODEST), value)
 
 
 def without_nan(rows: Sequence[Row]) -> list[Row]:
