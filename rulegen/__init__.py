@@ -16,6 +16,7 @@ lazy from rulegen.api.predict import predict, predict_proba
 lazy from rulegen.api.refit import refit
 lazy from rulegen.api.report import report
 lazy from rulegen.api.tree import tree
+lazy from rulegen.database.stored_types import stored_types
 lazy from rulegen.database.verify import verify
 lazy from rulegen.errors import RulegenError
 lazy from rulegen.formats import emit, load, parse, save
@@ -44,6 +45,7 @@ __all__ = [
     "report",
     "save",
     "simplify",
+    "stored_types",
     "study",
     "tree",
     "verify",

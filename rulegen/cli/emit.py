@@ -6,7 +6,15 @@ import click
 
 from rulegen import formats
 from rulegen.cli import common
+from rulegen.errors import OptionError
+from rulegen.model import RuleBase
+from rulegen.options.database import DatabaseOptions
+from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlOptions, SqlReadOptions
+lazy from rulegen.database.columns import bind
+lazy from rulegen.database.connect import open_table
+lazy from rulegen.database.stored_types import types_of
+lazy from rulegen.formats.sql.writer import needs_column_names
 
 
 @common.command()
@@ -17,8 +25,13 @@ from rulegen.options.sql import SqlOptions, SqlReadOptions
     help="The format to write. By default that of the suffix of -o, sql with SQL options, or dsl.",
 )
 @common.output_option
+@click.option(
+    "--db", metavar="URL", help="Read the dialect and the column types of --table from here."
+)
 @common.option_group(SqlOptions)
-def command(file: str, to: str | None, output: str | None, force: bool, **options: Any) -> None:
+def command(
+    file: str, to: str | None, output: str | None, db: str | None, force: bool, **options: Any
+) -> None:
     """Write rules in the rule language, or as Python, JavaScript, SQL or a Markdown table.
 
     \b
@@ -27,6 +40,8 @@ def command(file: str, to: str | None, output: str | None, force: bool, **option
       rulegen emit risk.rules --to sql --dialect postgresql --table loans
       rulegen emit legacy.sql --dialect mysql -o legacy.rules
     """
+    if db is not None and "table" not in options:
+        raise OptionError("--db needs the name of a table; give --table")
     asked, to = to, to or _usual_format(file, output, options)
     reading = common.sql_options(options, file, also_used=["dialect"] if to == "sql" else [])
     if to != "sql":
@@ -35,12 +50,29 @@ def command(file: str, to: str | None, output: str | None, force: bool, **option
         common.refuse_overwriting(output, file)
     rule_base = formats.load(file, **reading)
     options["dialect"] = reading.get("dialect")
+    if db is not None:
+        options |= _from_database(rule_base, db, options)
     if output not in (None, "-"):
         formats.save(rule_base, str(output), to=asked, force=force, **options)
         return
     if to == "sql":
         options = formats.with_sql_layout(rule_base, options, file)
     common.deliver(formats.emit(rule_base, to, **options))
+
+
+def _from_database(rule_base: RuleBase, db: str, options: dict[str, Any]) -> dict[str, Any]:
+    with open_table(db, DatabaseOptions(table=options["table"]), FileOptions()) as table:
+        dialect, wanted = table.dialect, SqlOptions.of({**options, "dialect": table.dialect.name})
+        if options["dialect"] not in (None, dialect.name):
+            raise OptionError(f"the database is {dialect.title}, not {options['dialect']}")
+        bind(rule_base, table, wanted.columns)  # An absent column is told now.
+        found: dict[str, Any] = {"dialect": dialect.name}
+        found["stored"] = types_of(table) | dict(wanted.stored)
+    if wanted.form == "expression":
+        return found | {"table": None}
+    if not (wanted.keep or wanted.template) and needs_column_names(rule_base, dialect):
+        found["keep"] = table.names
+    return found
 
 
 def _usual_format(file: str, output: str | None, options: dict[str, Any]) -> str:

@@ -32,10 +32,7 @@ _DUCKDB_TYPES = {
     Holds.DATES: ("DATE",),
     Holds.TIMESTAMPS: ("TIMESTAMP",),
 }
-# An infinity has no epoch.
-_DUCKDB_INSTANT = (
-    "CASE WHEN isfinite({}) THEN make_timestamp(epoch_us({})) ELSE CAST({} AS TIMESTAMP) END"
-)
+_DUCKDB_INSTANT = str(DIALECTS["duckdb"].instant)
 
 
 class Embedded(Connection):
@@ -71,10 +68,12 @@ class SQLite(Embedded):
     def columns(self, source: str) -> list[StoredColumn]:
         with self._reporting():
             described = self._connection.execute(f"SELECT * FROM {source} LIMIT 0").description
-        declared = {}
+        declared, is_strict = {}, False
         with suppress(sqlite3.Error):  # Only a table or a view declares types.
             about = self._connection.execute(f"PRAGMA table_xinfo({source})")
             declared = {name: kind.upper() for _, name, kind, *_ in about}
+            listed = self._connection.execute(f"PRAGMA table_list({source})")
+            is_strict = any(strict for *_, strict in listed)
         return [
             StoredColumn(
                 name,
@@ -82,6 +81,7 @@ class SQLite(Embedded):
                 Holds.ANYTHING,
                 may_be_boolean=declared.get(name, "").startswith("BOOL"),
                 lends_collation=True,
+                is_strict=is_strict,
             )
             for name, *_ in described
         ]

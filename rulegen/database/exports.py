@@ -1,8 +1,9 @@
 """The SQL that `verify` runs: what rulegen emits, or the very text of a .sql file."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from lark import Token
@@ -20,6 +21,7 @@ from rulegen.formats.sql.steps import Steps, chained
 from rulegen.formats.sql.tokens import name_of
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import RuleBase
+from rulegen.model.scalar import Row
 
 _CHANCE_CALLS = ("POWER", "LEAST", "GREATEST", "MIN", "MAX")
 
@@ -28,7 +30,8 @@ _CHANCE_CALLS = ("POWER", "LEAST", "GREATEST", "MIN", "MAX")
 class Export:
     """Expressions by what they yield, over the helper columns of any `steps`.
 
-    `columns` names the inputs that they read by other names.
+    `columns` names the inputs that they read by other names. `stored` has the column types that
+    they rely on.
     """
 
     title: str
@@ -37,6 +40,14 @@ class Export:
     columns: Mapping[str, str]
     is_hand_written: bool = False
     steps: Sequence[Mapping[str, str]] = ()
+    stored: Mapping[str, str] = field(default_factory=dict)
+
+    def takes(self, row: Row) -> bool:
+        """Whether columns of the types that it was written for could hold a row."""
+        exact = (
+            row.get(name) for name, kind in self.stored.items() if kind in ("integer", "decimal")
+        )
+        return all(math.isfinite(value) for value in exact if isinstance(value, float))
 
     def query(self, table: str) -> str:
         names = [f"rulegen_step{at}" for at in range(len(self.steps))]
@@ -88,7 +99,7 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
         ):
             steps.append({})
         steps[-1][quote_name(name, facts)] = _text(helper.tokens, file.text)
-    return Export(title, facts, expressions, description.columns, steps=steps)
+    return Export(title, facts, expressions, description.columns, False, steps, description.stored)
 
 
 def _names(item: Item, dialect: Dialect) -> set[str]:

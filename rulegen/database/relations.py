@@ -78,6 +78,7 @@ class StoredColumn:
     endless: bool = False
     needs_conversion: bool = False
     is_single: bool = False  # A 4-byte float.
+    is_strict: bool = False  # SQLite holds a column to its type only in a STRICT table.
 
 
 class Relation(ABC):

@@ -177,7 +177,7 @@ _MYSQL_INSTANT = (
 # By the protocol's number for a type: its name, what it holds, and how to read it. Adding 0 drops
 # the padding of ZEROFILL, as the driver does.
 _MYSQL_TYPES = {
-    **dict.fromkeys((1, 2, 3, 8, 9, 13), ("an integer", Holds.INTEGERS, "({} + 0)")),
+    **dict.fromkeys((1, 2, 3, 8, 9), ("an integer", Holds.INTEGERS, "({} + 0)")),
     **dict.fromkeys((0, 246), ("DECIMAL", Holds.DECIMALS, "{}")),
     **dict.fromkeys((15, 247, 248, 249, 250, 251, 252, 253, 254), ("text", Holds.TEXT, "{}")),
     4: ("FLOAT", Holds.FLOATS, "CAST({} AS DOUBLE)"),
@@ -186,6 +186,7 @@ _MYSQL_TYPES = {
     10: ("DATE", Holds.DATES, "{}"),
     11: ("TIME", Holds.OTHER, "CAST({} AS CHAR)"),
     12: ("DATETIME", Holds.TIMESTAMPS, "{}"),
+    13: ("YEAR", Holds.INTEGERS, "({} + 0)"),
     16: ("BIT", Holds.INTEGERS, "({} + 0)"),
     245: ("JSON", Holds.OTHER, "{}"),
 }

@@ -102,7 +102,8 @@ def _in_engine(
             raise OptionError(
                 f"the SQL is for {export.dialect.title}, but the database is {dialect.title}"
             )
-        return engine_runs(rule_base, export, table, made_rows(rule_base), wanted)
+        made = [*filter(export.takes, made_rows(rule_base))]
+        return engine_runs(rule_base, export, table, made, wanted)
 
 
 def _locally(
@@ -116,7 +117,7 @@ def _locally(
     if stale := risk_fault(rule_base):
         return Verification(stale=stale)
     exports, notes = _embedded_exports(rule_base, own, wanted.columns, sql.dialect)
-    made = made_rows(rule_base)
+    made = [row for row in made_rows(rule_base) if not own or own.takes(row)]
     if own and own.is_hand_written:
         made = without_nan(made)
     sources: dict[str, Batches] = {}

@@ -13,6 +13,7 @@ from rulegen.database.columns import Bound, bind, type_faults
 from rulegen.database.exports import Export
 from rulegen.database.relations import Holds, Relation
 from rulegen.database.source import DatabaseTable
+from rulegen.database.stored_types import types_of
 from rulegen.database.verification import MADE, Expected, Judge, Verification
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Input, Kind, RuleBase
@@ -31,6 +32,7 @@ def engine_runs(
     bound = bind(rule_base, table, export.columns)
     kept = [table.find(name, "--keep") for name in options.keep]
     faults = [*_misnamed(bound, table, export), *type_faults(rule_base, bound, table)]
+    faults += _retyped(bound, table, export)
     if faults := faults or [*_unconverted(bound, table, export)]:
         return Verification(faults=tuple(f"{table.label}: {fault}" for fault in faults))
     on_table, on_made = (Judge(export.title, rows, options.show) for rows in (table.label, MADE))
@@ -97,6 +99,17 @@ def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[st
             yield (
                 f"the SQL reads {shown(wanted)}, but the column is {shown(found)}; "
                 f"emit and verify with --columns {declared.name}={found}"
+            )
+
+
+def _retyped(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str]:
+    actual = types_of(table) if export.stored else {}
+    for declared, at in bound:
+        relied_on = export.stored.get(declared.name)
+        if relied_on and relied_on != actual.get(table.names[at]):
+            yield (
+                f"the SQL has no guards for column {shown(table.names[at])}, which it takes for"
+                f" plain {relied_on}; the table does not promise that, so emit it anew with --db"
             )
 
 

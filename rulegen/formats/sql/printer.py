@@ -82,7 +82,11 @@ class SqlPrinter(Printer):
             each.name: columns.get(each.name, each.name) for each in rule_base.used_inputs
         }
         refuse_same_names(self.names.values(), dialect, "map one with --columns INPUT=COLUMN")
-        self.stored = {name: stored[own] for name, own in self.names.items() if own in stored}
+        key = str if dialect.names_keep_case else str.lower
+        types = {key(column): kind for column, kind in stored.items()}
+        self.stored = {
+            name: types[key(own)] for name, own in self.names.items() if key(own) in types
+        }
         self.computed, self.constants = uses_of_names(rule_base)
         self.columns = {name: self._column(name) for name in self.names}
 

@@ -91,6 +91,11 @@ def _shape(rule_base: RuleBase, dialect: Dialect, names_columns: bool) -> _Shape
     return "with" if names_columns or dialect.exclusion or not rule_base.is_plain_list else "flat"
 
 
+def needs_column_names(rule_base: RuleBase, dialect: Dialect) -> bool:
+    """Whether a statement is better for naming the table's columns, in place of `*`."""
+    return not dialect.exclusion and _shape(rule_base, dialect, True) == "with"
+
+
 class _Statement:
     def __init__(
         self, rule_base: RuleBase, dialect: Dialect, form: str, options: SqlOptions, flat: bool
