@@ -21,7 +21,7 @@ from rulegen.trees.thresholds import threshold
 
 # Nats by which another cut must beat the one that the search chose, for it to be more than luck.
 _CLEARLY_BETTER = 3.0
-_ALIKE = 1.5  # Nats that a rounder cut may lose: the rows cannot tell the two apart.
+_ALIKE = 1.0  # Nats that a rounder cut may lose: the rows cannot tell the two apart.
 _MOST_LOST = 0.01  # But of the loss with no rules, which in a tiny table is only a few nats.
 _NEARBY_CUTS = 2
 _HUGE = np.finfo(np.float64).max

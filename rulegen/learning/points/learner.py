@@ -44,8 +44,10 @@ class _Effort:
 
 
 _EFFORTS = {
-    "brevity": _Effort(32_000, 6_000, Taste(0.001, 1e-4, 5e-4, 80), Taste(0.006, 5e-5, 5e-4, 130)),
-    "accuracy": _Effort(200_000, 20_000, Taste(2e-4, 0.0, 1e-4, 250), Taste(0.001, 0.0, 1e-4, 400)),
+    "brevity": _Effort(
+        32_000, 6_000, Taste(0.0005, 1e-4, 6e-4, 80), Taste(0.0045, 3e-5, 2e-4, 140)
+    ),
+    "accuracy": _Effort(200_000, 20_000, Taste(2e-4, 0.0, 2e-4, 250), Taste(0.001, 0.0, 1e-4, 400)),
 }
 _MOST_CELLS, _FEWEST_SAMPLED = 4_000_000, 10_000  # Of a sample of a wide table.
 _HELD_OUT_SHARE = 0.2
@@ -154,8 +156,8 @@ class PointsLearner:
         is_small = n_rows <= self.effort.rows_to_cross_validate
         folds = options.folds if asked or not is_small else PRUNING_FOLDS
         splits = splits_for(self.sample, options, folds, _HELD_OUT_SHARE)
-        # On a large table a second search would find the same rules, unless times have changed.
-        is_enough = len(splits) == 1 and not is_small and not asked
+        # Where the search sees only a sample anyway, one on a few more rows is not worth its time.
+        is_enough = len(splits) == 1 and self.sample is not self.examples and not asked
         return splits[0] if is_enough else everything, splits
 
     def _limits(self, growing: TreeOptions, likelihood: Likelihood) -> Limits:

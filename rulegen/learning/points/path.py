@@ -19,9 +19,9 @@ from rulegen.trees.layout import Floats
 # Prices are shares of the loss with no rules. The first admits only the few strongest rules.
 _FIRST_PRICE, _LAST_PRICE, _PRICE_RATIO = 0.04, 2e-5, 1.5
 _IDLE_RATIO = 2.0  # After a price that bought nothing.
-# The path ends at this share of the loss that is left, within these nats. A small table has real
-# effects as faint as noise; in a large one, what is so faint is not worth a line even if real.
-_LEAST_SHARE, _LEAST_NATS = 0.0015, (0.3, 3.0)
+# The last price lies within these nats. A small table has real effects as faint as noise; in a
+# large one, what is so faint is not worth a line even if it is real.
+_LEAST_NATS = (0.2, 2.0)
 _PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
 # Standard errors by which held-out scores must follow the target. Folds share their training
 # rows and several steps are tried, so one table of noise in fifty passes even this.
@@ -30,11 +30,14 @@ _EVERY_ROW = slice(None)
 
 
 class Taste(NamedTuple):
-    """What doubling the size, each condition and each step must add to the AUC or R squared."""
+    """What doubling the size, and each condition too, must add to the AUC or R squared.
+
+    The path ends at a price of `least_share` of the loss that is left, or past `most_size`.
+    """
 
     doubling_gain: float
     condition_gain: float
-    step_gain: float
+    least_share: float
     most_size: int
 
 
@@ -138,7 +141,8 @@ class Path:
     def _is_done(self, size: int | None) -> bool:
         last, is_short = self.steps[-1], size is not None and self.steps[-1].size <= size
         nats = last.price / _PRICE_RATIO * self.final.likelihood.baseline / last.noise
-        least = np.clip(0 if is_short else _LEAST_SHARE * last.loss / last.noise, *_LEAST_NATS)
+        share = 0.0 if is_short else self.taste.least_share
+        least = np.clip(share * last.loss / last.noise, *_LEAST_NATS)
         if last.price < _LAST_PRICE or (nats < least and len(self.steps) > 1):
             return True
         if is_short:
@@ -156,7 +160,7 @@ class Path:
         if len(merits) > 2:  # Close steps differ by chance, so each shares its neighbours' luck.
             smooth[1:] = np.convolve(np.pad(merits[1:], 1, "edge"), [0.25, 0.5, 0.25], "valid")
         best = int(smooth.argmax())
-        while best > 1 and merits[best - 1] > merits[best] - self.taste.step_gain:
+        while best > 1 and merits[best - 1] >= merits[best]:
             best -= 1  # On a plateau the first step has all that is real.
         return best
 

@@ -20,6 +20,7 @@ _ROUNDS = 2  # At each price. The next price goes on from where they end.
 _DOUBT_PRICE, _DOUBT_CHARGE = 1.0, 2.0
 # So does a rule whose own rows lie within so many standard errors of the mean.
 _CLEAR_ALONE = 1.5
+_CHARGES_FOR_NUMBERS = 0.5  # A number follows smooth slopes, along which most small steps are real.
 
 
 class Limits(NamedTuple):
@@ -64,7 +65,7 @@ class Search:
     def _round(self, price: float) -> None:
         likelihood, limits = self.likelihood, self.limits
         score = likelihood.scores(self.matcher(self.rules), self.weights)
-        noise = likelihood.noise(score)
+        noise = likelihood.noise(score) * (1 if likelihood.is_logistic else _CHARGES_FOR_NUMBERS)
         residuals = Residuals(*likelihood.slopes(score), noise)
         proposed = self.candidates(self.rules, self.weights, residuals, limits.max_tests)
         rules = [

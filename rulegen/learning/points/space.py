@@ -20,7 +20,7 @@ MOST_LISTED = 24  # Values in a set. Nobody reads more.
 # Of a condition's price, for each value of a set after the first.
 _VALUE_PRICE = 0.3
 # And for each test that narrows a rule: a reader would sooner have two plain rules than one of two.
-_NARROWING_PRICE = 0.75
+_NARROWING_PRICE = 0.5
 # The best of many tests gains something by luck alone. These charges, in nats, take that back:
 # for a cut that is not among a column's few round ones, for each test that narrows a rule, and,
 # times the log of the number of categories, for each value of a set after the first.
