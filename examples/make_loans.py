@@ -1,7 +1,7 @@
-"""Write a made-up table of loan decisions: python examples/make_loans.py OUT.csv [ROWS]
+"""Write a made-up table of loan decisions: python examples/make_loans.py OUT.csv [ROWS [debt]]
 
 A four-rule policy decides each loan, and then one decision in twenty-five is reversed, so no
-model can expect an accuracy above 0.96.
+model can expect an accuracy above 0.96. With `debt`, the amount stands in for the ratio.
 """
 
 import csv
@@ -35,12 +35,14 @@ def policy_declines(loan: dict) -> bool:
     return loan["score"] < 580
 
 
-def main(path: str, rows: str = "3000") -> None:
+def main(path: str, rows: str = "3000", owed: str = "debt_ratio") -> None:
     dice = random.Random(1)
     loans = [application(number + 1, dice) for number in range(int(rows))]
     for loan in loans:
         reversed_by_hand = dice.random() < 0.04
         loan["decision"] = "decline" if policy_declines(loan) != reversed_by_hand else "approve"
+        if owed == "debt":
+            loan["debt"] = round(loan.pop("debt_ratio") * loan["income"])
     with open(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(loans[0]), lineterminator="\n")
         writer.writeheader()

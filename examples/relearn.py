@@ -28,6 +28,8 @@ def current_files() -> dict[str, str]:
         for name, table, target, options in EXAMPLES
     }
     loans = learned["loans.rules"]
+    policy = FOLDER / "loan-policy.rules", FOLDER / "applications.csv"
+    learned["loan-policy.rules"] = rulegen.refit(*policy, extend=True)
     return {name: rulegen.emit(rules, "dsl") for name, rules in learned.items()} | {
         "loans.sql": rulegen.emit(loans, "sql", dialect="duckdb"),
         "loans.py": rulegen.emit(loans, "python"),

@@ -13,7 +13,7 @@ from rulegen.learning.coverage import Coverage, Rows, passing
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
-from rulegen.model import Condition, Interval, Kind, Member, Range, Rule, RuleBase
+from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, Rule, RuleBase
 from rulegen.model.algebra import complement, conjoin, preconditions
 from rulegen.scoring.evaluator import rule_mask
 from rulegen.trees.layout import Floats
@@ -32,12 +32,31 @@ def readable(rule_base: RuleBase, examples: Examples, aim: Aim, max_tests: int) 
         rule_base = edit(Coverage(rule_base, examples, aim))
     rule_base = with_best_outcomes(rule_base, examples, aim)
     rule_base = _with_last_rule_turned(rule_base, examples, aim)
-    coverage = Coverage(rule_base, examples, aim)
+    coverage = _with_missing_alone(Coverage(rule_base, examples, aim))
+    rule_base = coverage.rule_base
     rules = tuple(_true_alone(coverage, at, max_tests) for at in range(len(rule_base.rules)))
     if rules == rule_base.rules:
         return rule_base
     guarded = Coverage(replace(rule_base, rules=rules), examples, aim)
     return with_best_outcomes(_without_flukes(guarded), examples, aim)
+
+
+def _with_missing_alone(coverage: Coverage) -> Coverage:
+    """`x IS MISSING` for `(x < 5 OR x IS MISSING)`, where later rules answer the rest alike."""
+    examples = coverage.examples
+    for index, rule in enumerate(coverage.rule_base.rules):
+        for place, test in enumerate(rule.conditions):
+            if isinstance(test, Range | Member) and test.or_missing:
+                is_known = ~examples.table.columns[test.input].missing()
+                rows = np.flatnonzero((coverage.first == index) & is_known)
+                if not coverage.gains(index, rows).any():
+                    rules = list(coverage.rule_base.rules)
+                    tests = list(rules[index].conditions)
+                    tests[place] = Missing(test.operand)
+                    rules[index] = replace(rule, conditions=tuple(tests))
+                    plainer = replace(coverage.rule_base, rules=tuple(rules))
+                    coverage = Coverage(plainer, examples, coverage.aim)
+    return coverage
 
 
 def _is_cut(test: Condition) -> bool:

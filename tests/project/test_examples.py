@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import rulegen
+from rulegen.model.scalar import unmet_expectations
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -21,3 +22,10 @@ def test_the_configuration_runs(run, monkeypatch):
     monkeypatch.chdir(EXAMPLES.parent)
     result = run("learn", "--config", "examples/loans.yaml")
     assert 0 < len(rulegen.parse(result.stdout, "dsl").rules) <= 5
+
+
+def test_the_loan_policy_reads_as_it_was_made():
+    policy = rulegen.load(EXAMPLES / "loan-policy.rules")
+    assert 'IF score IS MISSING AND purpose IN ("business", "holiday")' in str(policy)
+    assert any("dti" in rule.inputs for rule in policy.rules if not rule.pinned)
+    assert not any(unmet_expectations(policy, test) for test in policy.tests)
