@@ -12,7 +12,6 @@ from rulegen.formats.registry import FORMATS
 SUFFIXES = {
     "csv": (".csv",),
     "tsv": (".tsv",),
-    "json": (".json",),
     "jsonl": (".jsonl", ".ndjson"),
     "parquet": (".parquet",),
     "html": (".html", ".htm"),

@@ -53,10 +53,10 @@ def emit(
     dialect: str | None = None,
     **sql_options: Unpack[SqlKeywords],
 ) -> str:
-    """Write a rule base as "dsl", "python", "javascript", "sql" or "markdown".
+    """Write a rule base as "dsl", "python", "javascript", "sql", "json" or "markdown".
 
-    SQL is SQLite's by default.
-    From the path of a .sql file that rulegen wrote, SQL keeps its dialect, form and mapping.
+    SQL is SQLite's by default. From the path of a .sql file that rulegen wrote, it keeps its
+    dialect, form and mapping.
 
     >>> print(emit(parse('predict y input x number if x > 1.0 then "a" else "b"')))
     PREDICT y CLASSES ("a", "b")
@@ -68,7 +68,8 @@ def emit(
     FORMAT 1
     <BLANKLINE>
     """
-    format = _known_format(to, WRITABLE, sql_options)
+    is_own_target = to == "dsl" and sql_options.get("template")
+    format = _known_format("sql" if is_own_target else to, WRITABLE, sql_options)
     if format.is_binary:
         raise OptionError(f"{format.name} is not text; write it to a {format.suffixes[0]} file")
     return _written(rules, format, dialect, **sql_options)
@@ -94,7 +95,7 @@ def parse(
     dialect: str | None = None,
     **sql_options: Unpack[SqlReadKeywords],
 ) -> RuleBase:
-    """Read a rule base from "dsl", "python" or "sql" text, which is never executed.
+    """Read a rule base from "dsl", "python", "sql" or "json" text, which is never executed.
 
     >>> parse('PREDICT y INPUT x NUMBER R1: IF 0 < x <= 5 THEN "a" ELSE "b"').size
     2
@@ -105,7 +106,7 @@ def parse(
 def load(
     path: StrPath, dialect: str | None = None, **sql_options: Unpack[SqlReadKeywords]
 ) -> RuleBase:
-    """Read a .rules, .py or .sql file."""
+    """Read a .rules, .py, .sql or .json file."""
     source, format = os.fspath(path), format_of(path)
     return _parse(read_content(source, format), format, source, dialect, sql_options)
 
@@ -125,7 +126,9 @@ def save(
     was loaded from. Only with `force` is anything replaced that a person wrote.
     """
     options: dict[str, Any] = {**sql_options, "dialect": dialect}
-    if not options.get("template") and not (to and force):  # A template may give any text.
+    if options.get("template"):  # It may give any text, under any name.
+        to = to or "sql"
+    elif not (to and force):
         require_suffix(path, [_known_format(to, WRITABLE, options).name] if to else WRITABLE)
     format, rule_base = _known_format(to or format_of(path), WRITABLE, options), as_rule_base(rules)
     if format.takes_sql_options:

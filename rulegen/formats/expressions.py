@@ -189,7 +189,7 @@ class ExpressionReader(ABC):
         is_of_numbers = operand_kind(left.operand, self._known) is Kind.NUMBER
         may_move = is_of_numbers and operator != "!=" and not self._as_written
         if may_move and (moved := difference(left.operand, right.operand)):
-            return Range(moved, _interval_of([(operator, 0.0)]))
+            return Range(moved, interval_of([(operator, 0.0)]))
         return found
 
     def _with_literals(self, side: Side, bounds: Sequence[tuple[str, Side]]) -> Condition:
@@ -210,7 +210,7 @@ class ExpressionReader(ABC):
             total = as_sum(side.operand, self._as_written, takes_constant=False)
         if is_equality and (total is None or operator == "!=" or self._as_written):
             return Member(side.operand, (tests[0][1],), negated=operator == "!=")
-        return Range(total or side.operand, _interval_of(tests))
+        return Range(total or side.operand, interval_of(tests))
 
     def _bare_test(self, tree: Branch, wanted: bool) -> list[Condition]:
         """A boolean standing alone, or the constant truth that tests nothing."""
@@ -222,7 +222,7 @@ class ExpressionReader(ABC):
         return [Member(side.operand, (wanted,))]
 
 
-def _interval_of(comparisons: Sequence[tuple[str, Any]]) -> Interval:
+def interval_of(comparisons: Sequence[tuple[str, Any]]) -> Interval:
     """The values of x that pass each (operator, bound), of which there is one a side at most."""
     lows = ((bound, "=" in how) for how, bound in comparisons if how in (">", ">=", "="))
     highs = ((bound, "=" in how) for how, bound in comparisons if how in ("<", "<=", "="))

@@ -1,4 +1,4 @@
-"""What Python and SQL files carry beside their logic, to and from JSON values."""
+"""What exports carry beside their logic, to and from JSON values."""
 
 import json
 from collections import defaultdict, deque
@@ -31,6 +31,7 @@ from rulegen.model.evidence import split_by_rows
 from rulegen.model.fingerprints import logic_digest
 from rulegen.model.rules import MISSING_RANKS, RISING
 from rulegen.model.validation import validate
+lazy from rulegen.formats.parsing import too_many_digits
 
 Json = dict[str, Any]
 
@@ -172,8 +173,8 @@ def from_json(stored: object) -> Metadata:
     rulegen.errors.RuleError: the stored description of the rules is damaged: no 'target'
     """
     try:
-        whole = _typed(stored, dict)
-        require_known_format(_typed(whole["format"], int))
+        whole = typed(stored, dict)
+        require_known_format(typed(whole["format"], int))
         metadata = _read_whole(whole)
     except RuleError:
         raise
@@ -196,7 +197,7 @@ def _comments_json(comments: Comments) -> Json:
     return {"comments": list(comments.above), "remark": comments.beside}
 
 
-def _value_json(value: Value | None) -> Any:
+def value_json(value: Value | None) -> Any:
     """A date or a timestamp goes in a list, to tell it from text."""
     return [value.isoformat()] if isinstance(value, date) else value
 
@@ -216,8 +217,8 @@ def _let_json(let: Let, kind: Kind) -> Json:
 def _test_json(test: StoredTest) -> Json:
     return _without_empties(
         name=test.name,
-        given={name: _value_json(value) for name, value in test.given},
-        expected={name: _value_json(value) for name, value in test.expected},
+        given={name: value_json(value) for name, value in test.given},
+        expected={name: value_json(value) for name, value in test.expected},
         **_comments_json(test.comments),
     )
 
@@ -227,7 +228,7 @@ def _input_json(declared: Input) -> Json:
     return _without_empties(
         name=declared.name,
         kind=str(declared.kind),
-        missing=list(map(_value_json, declared.missing)),
+        missing=list(map(value_json, declared.missing)),
         unit=declared.unit or None,
         keeps_blank=declared.keeps_blank,
         categories=list(declared.categories),
@@ -266,7 +267,7 @@ def _evidence_json(found: Evidence) -> Json:
     }
 
 
-def _typed[T](value: object, wanted: type[T]) -> T:
+def typed[T](value: object, wanted: type[T]) -> T:
     if wanted is float and type(value) is int:
         value = float(value)
     if type(value) is not wanted:
@@ -275,15 +276,15 @@ def _typed[T](value: object, wanted: type[T]) -> T:
 
 
 def _optional[T](entry: Json, key: str, wanted: type[T]) -> T | None:
-    return None if entry.get(key) is None else _typed(entry[key], wanted)
+    return None if entry.get(key) is None else typed(entry[key], wanted)
 
 
 def _listed[T](entry: Json, key: str, wanted: type[T]) -> tuple[T, ...]:
-    return tuple(_typed(item, wanted) for item in _optional(entry, key, list) or ())
+    return tuple(typed(item, wanted) for item in _optional(entry, key, list) or ())
 
 
 def _read_whole(whole: Json) -> Metadata:
-    target = _typed(whole["target"], str)
+    target = typed(whole["target"], str)
     classes = tuple(_optional(whole, "classes", list) or ())
     entries = _listed(whole, "rules", dict)
     *rules, default = [_read_rule(entry, len(classes)) for entry in entries]
@@ -301,7 +302,7 @@ def _read_whole(whole: Json) -> Metadata:
         _listed(whole, "closing_comments", str),
         positive=whole.get("positive"),
     )
-    lets = {_typed(entry["name"], str): _read_let(entry) for entry in _listed(whole, "lets", dict)}
+    lets = {typed(entry["name"], str): _read_let(entry) for entry in _listed(whole, "lets", dict)}
     tests = tuple(map(_read_test, _listed(whole, "tests", dict)))
     return Metadata(frame, _digests(entries), lets, tests)
 
@@ -318,19 +319,19 @@ def _read_let(entry: Json) -> LetNotes:
         _read_comments(_optional(entry, "end", dict) or {}),
         tuple(_read_rule(rule, 0) for rule in rules),
         _digests(rules),
-        Scale(**{key: _typed(value, float) for key, value in scale.items()}) if scale else None,
+        Scale(**{key: typed(value, float) for key, value in scale.items()}) if scale else None,
     )
 
 
 def _read_test(entry: Json) -> StoredTest:
     given, expected = (
         tuple(
-            (_typed(name, str), None if value is None else _read_value(value))
+            (typed(name, str), None if value is None else read_value(value))
             for name, value in (_optional(entry, key, dict) or {}).items()
         )
         for key in ("given", "expected")
     )
-    return StoredTest(_typed(entry["name"], str), given, expected, _read_comments(entry))
+    return StoredTest(typed(entry["name"], str), given, expected, _read_comments(entry))
 
 
 def read_origin(entry: Json | None) -> Origin | None:
@@ -339,7 +340,7 @@ def read_origin(entry: Json | None) -> Origin | None:
     options: Mapping[str, Any] = _optional(entry, "options", dict) or {}
     options = json.loads(json.dumps(options, allow_nan=False))  # Python has literals beyond JSON's.
     return Origin(
-        _typed(entry["rulegen"], str),
+        typed(entry["rulegen"], str),
         options,
         *(_optional(entry, key, str) for key in ("data", "inputs")),
     )
@@ -352,9 +353,9 @@ def _read_comments(entry: Json) -> Comments:
 def _read_input(entry: Json) -> Input:
     way, rank = _optional(entry, "monotone", str), _optional(entry, "missing_rank", str)
     return Input(
-        _typed(entry["name"], str),
+        typed(entry["name"], str),
         Kind(entry["kind"]),
-        tuple(map(_read_value, _optional(entry, "missing", list) or ())),
+        tuple(map(read_value, _optional(entry, "missing", list) or ())),
         bool(_optional(entry, "keeps_blank", bool)),
         _listed(entry, "categories", str),
         _optional(entry, "cost", float),
@@ -367,15 +368,18 @@ def _read_input(entry: Json) -> Input:
     )
 
 
-def _read_value(value: Any) -> Value:
+def read_value(value: Any) -> Value:
     if isinstance(value, list):
-        return (datetime if "T" in value[0] else date).fromisoformat(*value)
-    return value if isinstance(value, str | bool) else _typed(value, float)
+        (text,) = value
+        return (datetime if len(text) > len("2026-01-31") else date).fromisoformat(text)
+    if type(value) is int and value != float(value):
+        raise RuleError(too_many_digits(value))
+    return value if isinstance(value, str | bool) else typed(value, float)
 
 
 def _read_rule(entry: Json, n_classes: int) -> Rule:
     return Rule(
-        _typed(entry["name"], str),
+        typed(entry["name"], str),
         (),
         None,
         _read_evidence(entry, n_classes) if "rows" in entry else None,
@@ -393,7 +397,7 @@ def _read_evidence(entry: Json, n_classes: int) -> Evidence:
     for index, count, share in cells:
         counts[index], shares[index] = count, share
     return Evidence(
-        _typed(entry["rows"], int),
+        typed(entry["rows"], int),
         tuple(counts),
         tuple(shares),
         _optional(entry, "mean", float),

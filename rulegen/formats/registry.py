@@ -8,6 +8,7 @@ from rulegen.model import RuleBase
 lazy from rulegen.formats.dsl.reader import parse_dsl
 lazy from rulegen.formats.dsl.writer import emit_dsl
 lazy from rulegen.formats.javascript.writer import emit_javascript
+lazy from rulegen.formats.json_program import emit_json, json_edits, parse_json
 lazy from rulegen.formats.python.checksums import python_edits
 lazy from rulegen.formats.python.reader import parse_python
 lazy from rulegen.formats.python.writer import emit_python
@@ -71,6 +72,13 @@ FORMATS: dict[str, Format] = {
             read=lambda text, source, **options: parse_sql(text, source, **options),
             takes_sql_options=True,
             edits=lambda old, rules, new: sql_edits(old, rules, new),
+        ),
+        Format(
+            name="json",
+            suffixes=(".json",),
+            write=lambda rules: emit_json(rules),
+            read=lambda text, source: parse_json(text, source),
+            edits=lambda old, rules, new: json_edits(old, rules),
         ),
         Format(
             name="markdown",

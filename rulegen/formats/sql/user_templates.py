@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rulegen.errors import OptionError
 from rulegen.formats import read_text
-from rulegen.formats.metadata import to_json
+from rulegen.formats.json_program import program_json
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.dbt import escape_for_dbt
@@ -102,6 +102,6 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
             }
             for each in rule_base.used_inputs
         ],
-        "plain": to_json(rule_base),
+        "plain": program_json(rule_base),
         **({"table": quote_table(options.table, dialect)} if options.table else {}),
     }
