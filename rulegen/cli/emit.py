@@ -32,7 +32,7 @@ lazy from rulegen.formats.sql.writer import needs_column_names
 def command(
     file: str, to: str | None, output: str | None, db: str | None, force: bool, **options: Any
 ) -> None:
-    """Write rules in the rule language, or as Python, JavaScript, SQL or a Markdown table.
+    """Write rules in the rule language, or as Python, JavaScript, SQL, JSON or a Markdown table.
 
     \b
     Examples:
@@ -77,7 +77,7 @@ def _from_database(rule_base: RuleBase, db: str, options: dict[str, Any]) -> dic
 
 def _usual_format(file: str, output: str | None, options: dict[str, Any]) -> str:
     """That of the output's suffix; else SQL, if an option is given that reading has no use for."""
-    if output not in (None, "-"):
+    if output not in (None, "-") and "template" not in options:
         return formats.format_of(str(output))
     for_reading = SqlReadOptions.names() if formats.format_of(file) == "sql" else []
     return "sql" if options.keys() - for_reading else "dsl"

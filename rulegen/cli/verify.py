@@ -23,8 +23,9 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
     """Run the exports of FILE beside the library, and report each row on which they differ.
 
     The rows are those of DATA or of a database's table, and boundary, missing and unseen values
-    made from the rules. With no database, the emitted Python, SQLite and DuckDB are run. If FILE
-    is SQL, its own text is run. The exit status is 1 if a row differs or a column has a wrong type.
+    made from the rules. With no database, the emitted Python, SQLite and DuckDB are run, and the
+    JavaScript if Node.js is there. If FILE is SQL, its own text is run. The exit status is 1 if a
+    row differs or a column has a wrong type.
 
     \b
     Examples:

@@ -44,7 +44,8 @@ def verify(
     """Check that the exports give the library's answers, on `data` and on rows made from the rules.
 
     With a database as `db` and a `table` or `query`, or with a Spark DataFrame, the SQL runs there.
-    Otherwise the emitted Python, SQLite and DuckDB are run. A .sql file's own text is what runs.
+    Otherwise the emitted Python, SQLite and DuckDB are run, and the JavaScript if Node.js is there.
+    A .sql file's own text is what runs.
 
     >>> import rulegen
     >>> rules = rulegen.parse('PREDICT risk INPUT age NUMBER IF age < 25 THEN "high" ELSE "low"')

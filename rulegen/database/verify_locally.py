@@ -1,7 +1,8 @@
-"""Verifying with no database: the emitted Python, and SQL in SQLite and DuckDB in memory."""
+"""Verifying with no database: the emitted code, and SQL in SQLite and DuckDB in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from datetime import date, datetime
 from itertools import product
 from typing import Any
 
@@ -14,6 +15,7 @@ from rulegen.data.table import Table
 from rulegen.database.boundary_rows import type_for
 from rulegen.database.embedded import DuckDB, Embedded, SQLite
 from rulegen.database.exports import Export
+from rulegen.database.node import call_module, find_node
 from rulegen.database.verification import Answers, Expected, Judge, Run
 from rulegen.formats import emit
 from rulegen.formats.sql.literals import quote_name
@@ -73,12 +75,14 @@ def local_runs(
     most_shown: int,
     ignores_case: bool,
 ) -> Iterator[Run]:
-    """Each source is read once, for the emitted Python and for every export."""
+    """Each source is read once, for the emitted code and for every export."""
     with ExitStack() as stack:
-        runners: list[_Python | _Sql] = [_Python(rule_base)]
+        runners: list[_Python | _JavaScript | _Sql] = [_Python(rule_base)]
         for export in exports:
             engine = stack.enter_context(closing(EMBEDDED[export.dialect.name]()))
             runners.append(_Sql(rule_base, export, engine, ignores_case))
+        if find_node():
+            runners.append(_JavaScript(rule_base))
         for label, batches in sources.items():
             judges = [Judge(runner.title, label, most_shown) for runner in runners]
             for rows, expected in batches:
@@ -87,26 +91,52 @@ def local_runs(
             yield from (judge.run() for judge in judges)
 
 
+def _listed(rows: pa.Table, rule_base: RuleBase) -> list[dict[str, Any]]:
+    listed = rows.to_pylist()
+    percentages = [each.name for each in rule_base.used_inputs if each.unit == PERCENT]
+    for row, name in product(listed, percentages):
+        if row[name] and abs(row[name]) <= 1:  # Bare, it could be a fraction.
+            row[name] = f"{row[name]!r}%"
+    return listed
+
+
 class _Python:
     title = "Python"
 
     def __init__(self, rule_base: RuleBase) -> None:
         names: dict[str, Any] = {"__name__": "emitted"}
         exec(emit(rule_base, "python"), names)  # Only ever what was just emitted, never a file.
-        self._names, self._positive = names, rule_base.positive
-        self._percentages = [each.name for each in rule_base.used_inputs if each.unit == PERCENT]
+        self._names, self._rule_base, self._positive = names, rule_base, rule_base.positive
 
     def answers(self, rows: pa.Table) -> Answers:
-        listed = rows.to_pylist()
-        for row, name in product(listed, self._percentages):
-            if row[name] and abs(row[name]) <= 1:  # Bare, it could be a fraction.
-                row[name] = f"{row[name]!r}%"
+        listed = _listed(rows, self._rule_base)
         decided = [*map(self._names["decide"], listed)]
         found: Answers = {"outcome": [p[1] for p in decided], "rule": [p[0] for p in decided]}
         if self._positive is None:
             return found
         chances = map(self._names["predict_proba"], listed)
         return {**found, "risk": [each[self._positive] for each in chances]}
+
+
+class _JavaScript:
+    title = "JavaScript"
+
+    def __init__(self, rule_base: RuleBase) -> None:
+        self._rule_base, self._code = rule_base, emit(rule_base, "javascript")
+
+    def answers(self, rows: pa.Table) -> Answers:
+        rule_base = self._rule_base
+        functions = ["decide", *["predictProba"] * (rule_base.positive is not None)]
+        decided, *chances = call_module(self._code, functions, _listed(rows, rule_base))
+        outcomes = [outcome for _, outcome in decided]
+        for kind, moment in ((Kind.DATE, date), (Kind.TIMESTAMP, datetime)):
+            if kind in rule_base.outcome_kinds:
+                outcomes = [text and moment.fromisoformat(text) for text in outcomes]
+        found: Answers = {"outcome": outcomes, "rule": [name for name, _ in decided]}
+        if rule_base.positive is None:
+            return found
+        at = rule_base.classes.index(rule_base.positive)
+        return {**found, "risk": [shares[at] for shares in chances[0]]}
 
 
 class _Sql:

@@ -40,7 +40,7 @@ def test_the_command_checks_a_file_and_the_made_rows(run, examples, tmp_path):
         assert f"{export} agrees on 344 rows of {table}" in result.stdout
     alone = json.loads(run("verify", rules, "--json").stdout)
     assert alone["passed"]
-    assert [(each["source"], each["rules_reached"]) for each in alone["runs"]] == [
+    assert [(each["source"], each["rules_reached"]) for each in alone["runs"][:3]] == [
         ("the rules", 2)
     ] * 3
 
@@ -77,7 +77,7 @@ def test_a_fault_in_the_sql_is_found(monkeypatch):
     monkeypatch.setitem(DIALECTS, "duckdb", careless)
     found = rulegen.verify(RULES)
     assert [run.export for run in found.runs if run.differing] == ["DuckDB"]
-    assert math.isnan(found.runs[-1].differences[0].values["amount"])
+    assert math.isnan(found.runs[2].differences[0].values["amount"])
     assert json.loads(json.dumps(found.to_json(), allow_nan=False))["passed"] is False
 
 
@@ -139,7 +139,7 @@ def test_hand_written_sql_is_run_without_its_statement(tmp_path):
 def test_sql_that_cannot_be_emitted_is_noted():
     found = rulegen.verify(rulegen.parse('PREDICT y INPUT x NUMBER IF x > 1 THEN 0 ELSE "refer"'))
     assert found.passed
-    assert [run.export for run in found.runs] == ["Python", "SQLite"]
+    assert {run.export for run in found.runs} - {"JavaScript"} == {"Python", "SQLite"}
     assert "no SQL for DuckDB" in found.notes[0]
 
 
@@ -150,9 +150,8 @@ def test_a_database_file_needs_its_table_named(sqlite):
 
 
 def test_formulas_and_null_outcomes_are_compared():
-    assert [run.rules_reached for run in rulegen.verify(REGRESSION).runs if not run.differing] == [
-        3
-    ] * 3
+    runs = rulegen.verify(REGRESSION).runs
+    assert {(run.rules_reached, run.differing) for run in runs} == {(3, 0)}
 
 
 def test_files_and_embedded_engines_need_no_sqlalchemy_or_spark(sqlite, tmp_path):

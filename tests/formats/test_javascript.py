@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import rulegen
+from rulegen.database import verify_locally
 from rulegen.database.node import call_module, find_node
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import name_text, value_text
@@ -117,6 +118,31 @@ def test_a_unit_is_read_as_in_python(unit, cells):
 def test_decide_can_be_mapped_over_rows():
     rules = rulegen.parse("PREDICT y INPUT x NUMBER INPUT z NUMBER LET aside = z ELSE x")
     assert evaluated(rules, "[{x: 1}, {x: 2}].map(decide)") == [[["ELSE", 1], ["ELSE", 2]]]
+
+
+def test_verify_runs_the_module_only_where_node_is(monkeypatch):
+    found = rulegen.verify(RULES, {"job": ["clerk"], "age": [float("inf")], "score": [None]})
+    assert found.passed
+    assert [run.rows > 0 for run in found.runs if run.export == "JavaScript"] == [True, True]
+    monkeypatch.setattr(verify_locally, "find_node", lambda: None)
+    without = rulegen.verify(RULES)
+    assert without.passed
+    assert "JavaScript" not in [run.export for run in without.runs]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INPUT d DATE IF d > 2026-01-31 THEN d ELSE NULL",
+        "INPUT t TIMESTAMP ELSE FILL(t, 2026-01-31 10:00:00.25)",
+        'INPUT x NUMBER UNIT "%" IF x > 0.5 THEN x * 1e300 * 1e300 ELSE x * 1e20',
+        """CLASSES (0, 1) POSITIVE 1 INPUT x NUMBER
+           LET s = POINTS 7 ODDS 0.3 AT 0 DOUBLE EVERY 3 IF x > 1 THEN -90 END ELSE "go" """,
+    ],
+)
+def test_verify_compares_outcomes_of_every_kind_and_risks(text):
+    last = rulegen.verify(rulegen.parse(f"PREDICT y {text}")).runs[-1]
+    assert (last.export, last.differences) == ("JavaScript", ())
 
 
 def test_a_bare_fraction_is_no_percentage():

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given, settings
@@ -112,15 +113,16 @@ def test_any_value_of_the_wrong_type_gives_rules_or_a_plain_error():
 
 def test_a_template_has_the_same_structure(tmp_path):
     (tmp_path / "t.j2").write_text("{{ plain | tojson }}")
-    assert parse(emit(parse(POLICY), template=str(tmp_path / "t.j2")), "json") == parse(POLICY)
+    given = json.loads(emit(parse(POLICY), template=str(tmp_path / "t.j2")))
+    assert given | {"written_as": ANY} == json.loads(TEXT)
 
 
-def test_the_documented_template_writes_r_for_rules_that_sql_refuses(tmp_path, monkeypatch):
+def test_the_documented_template_writes_r_for_rules_that_sql_refuses(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("r.j2").write_text(documented("jinja"))
     Path("risk.rules").write_text("""PREDICT y INPUT a NUMBER INPUT A NUMBER
         IF 1 < a <= 2 AND (A > 3 OR A IS MISSING) THEN "bad" ELSE "good" """)
-    save("risk.rules", "risk.R", template="r.j2")
+    assert run("emit", "risk.rules", "--template", "r.j2", "-o", "risk.R").exit_code == 0
     assert Path("risk.R").read_text().splitlines() == [
         "y <- dplyr::case_when(",
         '  TRUE & (a > 1.0) & (a <= 2.0) & (A > 3.0 | is.na(A)) ~ "bad",',

@@ -1,10 +1,12 @@
 """Rendering a user's own Jinja template, in a sandbox, against plain values."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -14,9 +16,11 @@ from rulegen.formats.json_program import program_json
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.dbt import escape_for_dbt
+from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import quote_name, quote_table, result_sql
 from rulegen.limits import MAX_RULE_FILE_BYTES
+from rulegen.model import RuleBase
 from rulegen.options.sql import SqlOptions
 
 _TOO_LARGE = f"the result is over the limit of {MAX_RULE_FILE_BYTES >> 20} MiB"
@@ -36,27 +40,42 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return left * right
 
 
-def render_template(path: str, cases: Cases, options: SqlOptions) -> str:
+def render_template(path: str, rule_base: RuleBase, dialect: Dialect, options: SqlOptions) -> str:
     """The text of a template. It can reach no file, module or object beyond its context."""
     sandbox = _Sandbox(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     sandbox.filters.update(
-        literal=partial(result_sql, dialect=cases.dialect),
-        identifier=partial(quote_name, dialect=cases.dialect),
+        literal=partial(result_sql, dialect=dialect),
+        identifier=partial(quote_name, dialect=dialect),
         dbt=escape_for_dbt,
     )
-    source, context = read_text(path).removeprefix("\ufeff"), _context(cases, options)
+    source = read_text(path).removeprefix("\ufeff")
+    context = {
+        "plain": program_json(rule_base),
+        "task": str(rule_base.task),
+        "dialect": dialect.name,
+    }
+    with _located(path):
+        asked = meta.find_undeclared_variables(sandbox.parse(source))
+    if asked - context.keys():  # What SQL cannot say need not stop a template for another target.
+        context |= _sql_context(Cases(rule_base, dialect, options.columns, options.stored), options)
     pieces, size = [], 0
-    try:
+    with _located(path):
         for piece in sandbox.from_string(source).generate(context):
             pieces.append(piece)
             size += len(piece)
             if size > MAX_RULE_FILE_BYTES:
                 raise SecurityError(_TOO_LARGE)
+    return "".join(pieces)
+
+
+@contextmanager
+def _located(path: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # A template can raise whatever Python can.
         raise OptionError(f"{path}{_line_of(error)}: {error}") from None
-    return "".join(pieces)
 
 
 def _line_of(error: Exception) -> str:
@@ -67,8 +86,8 @@ def _line_of(error: Exception) -> str:
     return f":{lines[-1]}" if lines else ""
 
 
-def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
-    """What docs/sql.md lists. All but `plain` is ready to stand in SQL."""
+def _sql_context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
+    """What docs/sql.md lists as ready to stand in SQL."""
     rule_base, dialect, columns = cases.rule_base, cases.dialect, cases.names
     has_probabilities, has_risks = cases.gives("probability"), cases.gives("risk")
     nulls = ["NULL"] * len(rule_base.all_rules)
@@ -90,8 +109,6 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
         "probability_case": cases.yielding("probability") if has_probabilities else "NULL",
         "risk_case": cases.yielding("risk") if has_risks else "NULL",
         "comment": cases.comment(),
-        "dialect": dialect.name,
-        "task": str(rule_base.task),
         "rules": rules,
         "default": default,
         "inputs": [
@@ -102,6 +119,5 @@ def _context(cases: Cases, options: SqlOptions) -> dict[str, Any]:
             }
             for each in rule_base.used_inputs
         ],
-        "plain": program_json(rule_base),
         **({"table": quote_table(options.table, dialect)} if options.table else {}),
     }

@@ -55,8 +55,7 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     if options.template is not None:
         if options.form or options.view or options.keep or options.prefix:
             raise OptionError("a template takes the place of form, view, keep and prefix")
-        cases = Cases(rule_base, dialect, options.columns, options.stored)
-        return render_template(options.template, cases, options)
+        return render_template(options.template, rule_base, dialect, options)
     text = in_form(rule_base, dialect, options)
     is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
     is_stale = is_counted and not rule_base.scorecard and first_stale(rule_base) is not None
