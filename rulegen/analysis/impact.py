@@ -17,7 +17,8 @@ from rulegen.model import Label, RuleBase, Task
 from rulegen.model.validation import label_key
 from rulegen.options.reading import FileOptions
 from rulegen.phrases import counted
-from rulegen.scoring.evaluation import plain_outcome, summarise
+from rulegen.scoring.classification import plain_outcome
+from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.evaluator import fired_rules, outcomes
 from rulegen.scoring.tally import tally_rows
 

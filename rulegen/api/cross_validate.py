@@ -75,6 +75,7 @@ def cross_validate(
         mean={name: float(np.mean(each)) for name, each in known.items() if each},
         deviation={name: float(np.std(each, ddof=1)) for name, each in known.items() if each[1:]},
         sizes=tuple(each["size"] for each in scores),
+        rules=tuple(each["rules"] for each in scores),
         folds=tuple(folds),
     )
 

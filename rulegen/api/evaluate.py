@@ -1,18 +1,21 @@
 """`rulegen.evaluate`: how well a rule base does on labelled rows."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from rulegen.api.predict import rules_for
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.data.source import name_key
+from rulegen.data.table import Table, Target
 from rulegen.database.addresses import in_database
-from rulegen.model import RuleBase
+from rulegen.model import Kind, RuleBase
 from rulegen.options.base import refuse_outside
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.figures import Evaluation
+from rulegen.scoring.groups import bands_for
 from rulegen.scoring.tally import tally_rows
 lazy from rulegen.database.aggregate import evaluate_in_database
 lazy from rulegen.options.keywords import EvaluateKeywords
@@ -23,7 +26,8 @@ def evaluate(
 ) -> Evaluation:
     """Measure rules on labelled rows: overall, by class, by rule, by group, and against the file.
 
-    Beside the options for reading, it takes `target`, `by`, `cost_matrix` and `unlabelled`.
+    Beside the options for reading, it takes `target`, `by`, `bands`, `positive`, `weights`,
+    `cost_matrix` and `unlabelled`.
     A Spark DataFrame, or a database's URL with `table` or `query`, is measured in its engine.
 
     >>> import rulegen
@@ -36,18 +40,34 @@ def evaluate(
     (0.75, ((1, 0), (1, 2)), 0.5)
     """
     rule_base = rules_for(rules, data)
+    if not rule_base.classes and rule_base.outcome_kinds == (Kind.BOOLEAN,):
+        rule_base = replace(rule_base, classes=(False, True))  # So the target is read as one too.
     if in_database(data, options):
         return evaluate_in_database(rule_base, data, options)
     refuse_outside(options, EvaluateOptions, FileOptions)
-    wanted, reading = EvaluateOptions.pick(options), FileOptions.pick(options)
+    return evaluate_rows(rule_base, data, EvaluateOptions.pick(options), FileOptions.pick(options))[
+        2
+    ]
+
+
+def evaluate_rows(
+    rule_base: RuleBase, data: Any, wanted: EvaluateOptions, reading: FileOptions
+) -> tuple[Table, Target | None, Evaluation]:
+    """The rows of a file or a frame as they were read, and their evaluation."""
     by = [] if wanted.by is None else [wanted.by]
+    target, weights, left_out = None, None, 0
     if wanted.unlabelled:
         if by and by[0] not in rule_base.inputs_by_name:
             by = [n for n in rule_base.inputs_by_name if name_key(n) == name_key(by[0])][:1] or by
         table = read_inputs(data, rule_base, reading, also=by)
-        tally = tally_rows(rule_base, table, None, table.columns[by[0]] if by else None)
+        groups = table.columns[by[0]] if by else None
     else:
-        read = read_labelled(data, rule_base, reading, extras=by, target=wanted.target)
+        read = read_labelled(
+            data, rule_base, reading, weights=wanted.weights, extras=by, target=wanted.target
+        )
+        table, target, left_out = read.table, read.target, read.unlabelled
         groups = read.extras[by[0]] if by else None
-        tally = tally_rows(rule_base, read.table, read.target, groups, read.unlabelled)
-    return summarise(rule_base, tally, wanted.cost_matrix)
+        weights = None if wanted.weights is None else read.weights
+    bands = bands_for(rule_base, wanted)
+    tally = tally_rows(rule_base, table, target, groups, left_out, bands=bands, weights=weights)
+    return table, target, summarise(rule_base, tally, wanted.cost_matrix, wanted.positive)

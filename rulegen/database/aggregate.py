@@ -1,23 +1,25 @@
-"""One aggregate query for all that `evaluate` reports, and for the counts in a rule file."""
+"""One aggregate query for the scores that `evaluate` reports, and for the counts in a rule file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isfinite, nan, sqrt
 from typing import Any
 
+import numpy as np
+
 from rulegen.data.columns import declared_column
 from rulegen.data.examples import markers_by_position
-from rulegen.data.frames import text_of
 from rulegen.data.inference import declare
 from rulegen.data.reader import target_markers
 from rulegen.data.source import Cells, shown
-from rulegen.data.table import MISSING_CODE
+from rulegen.data.table import MISSING_CODE, Column
 from rulegen.data.targets import declared_target
-from rulegen.database.columns import Scorer, exact_value
+from rulegen.database.columns import Scorer, exact_value, group_key
 from rulegen.database.connect import open_table
-from rulegen.database.relations import Holds, Relation
+from rulegen.database.profile import Actual, profile_of
+from rulegen.database.relations import Fetched, Relation
 from rulegen.database.source import DatabaseTable
-from rulegen.errors import DataError
+from rulegen.errors import DataError, OptionError
 from rulegen.formats.sql.cases import Yields
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.literals import number_sql
@@ -31,7 +33,8 @@ from rulegen.scoring.counts import regression_evidence
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.evaluator import spelt_as_labels
 from rulegen.scoring.figures import Evaluation
-from rulegen.scoring.tally import Cell, Tally, refuse_many_groups
+from rulegen.scoring.groups import bands_for, groups_of
+from rulegen.scoring.tally import Cell, Tally
 
 MAX_CELLS = 1_000_000
 
@@ -42,18 +45,22 @@ def evaluate_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any
     wanted = EvaluateOptions.pick(given)
     target = None if wanted.unlabelled else wanted.target or rule_base.target
     with open_table(data, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
-        tally = _Aggregate(rule_base, table, target, wanted.by).run().tally
-    return summarise(rule_base, tally, wanted.cost_matrix)
+        if not isinstance(wanted.weights, str | None):
+            raise OptionError("in a database, weights is the name of a column")
+        aggregate = _Aggregate(rule_base, table, target, wanted.by, wanted.weights)
+        tally = aggregate.run(bands_for(rule_base, wanted))
+        tally = replace(tally, profile=profile_of(rule_base, table, aggregate.actual()))
+    return summarise(rule_base, tally, wanted.cost_matrix, wanted.positive)
 
 
 def recount_in_database(
     rule_base: RuleBase, table: DatabaseTable, weights: str | None
 ) -> tuple[RuleBase, int]:
     """The rule base with evidence from the whole table, and how many rows had no target."""
-    counted = _Aggregate(rule_base, table, rule_base.target, weights=weights).run()
+    tally = _Aggregate(rule_base, table, rule_base.target, weights=weights).run()
     if rule_base.task is Task.REGRESSION:
-        return with_evidence(rule_base, _figures(rule_base, counted.tally)), counted.tally.left_out
-    cells = counted.tally.cells
+        return with_evidence(rule_base, _figures(rule_base, tally)), tally.left_out
+    cells = tally.cells
     labels = [cell.label for cell in cells if cell.label is not None]
     classes = tuple(dict.fromkeys([*rule_base.classes, *sorted(labels, key=str)]))
     place: dict[Label | None, int] = {label: at for at, label in enumerate(classes)}
@@ -65,38 +72,24 @@ def recount_in_database(
         return totals
 
     counts = by_rule([cell.rows for cell in cells])
-    evidence = class_evidence(counts, by_rule(counted.weights) if weights else None)
-    return with_evidence(replace(rule_base, classes=classes), evidence), counted.tally.left_out
+    weighted = by_rule([cell.weight for cell in cells]) if weights else None
+    evidence = class_evidence(counts, weighted)
+    return with_evidence(replace(rule_base, classes=classes), evidence), tally.left_out
 
 
 def _figures(rule_base: RuleBase, tally: Tally) -> list[Evidence]:
     evidence = [regression_evidence(0, nan, nan)] * len(rule_base.all_rules)
     for cell in tally.cells:
-        mean, rmse = cell.actual_sum / cell.rows, sqrt(cell.squared_errors / cell.rows)
+        answered = cell.rows - cell.unanswered or nan
+        mean, rmse = cell.actual_sum / answered, sqrt(cell.squared_errors / answered)
         evidence[cell.rule] = regression_evidence(cell.rows, tally.centre + mean, rmse)
     return evidence
-
-
-def group_key(table: DatabaseTable, at: int) -> str:
-    """The SQL for a column whose values are equal only if the library takes them to be."""
-    column = table.stored[at]
-    if column.holds is Holds.OTHER:
-        raise DataError(f"cannot use column {shown(column.name)}, which is {column.type}")
-    if column.holds is Holds.TEXT:
-        return spell(table.dialect.reads[Kind.CATEGORY], table.quoted(at))
-    return table.fetchable(at) + " COLLATE BINARY" * (column.holds is Holds.ANYTHING)
 
 
 def labels_of(cells: Cells, markers: Sequence[str], classes: Sequence[Label]) -> list[Label | None]:
     """The label that each cell spells, or None."""
     read = declared_target(cells, markers, Task.CLASSIFICATION, classes)
     return [None if code == MISSING_CODE else read.classes[code] for code in read.values.tolist()]
-
-
-@dataclass(frozen=True)
-class _Counted:
-    tally: Tally
-    weights: Sequence[float]  # Of each cell.
 
 
 class _Aggregate:
@@ -114,6 +107,7 @@ class _Aggregate:
         self.is_regression = rule_base.task is Task.REGRESSION
         self.markers = markers_by_position(table)
         self.at: dict[str, int] = {}
+        self._labels: dict[Any, Label | None] = {}
         if target is not None:
             self.at["actual"] = table.find(target, "the target", rule_base.inputs_by_name)
             self.markers[self.at["actual"]] += target_markers(rule_base)
@@ -167,7 +161,7 @@ class _Aggregate:
         dialect = self.table.dialect
         terms = {name: name for name in ("fired", *self.beside)}
         terms["predicted"] = spell(dialect.reads[Kind.NUMBER], "outcome")
-        sums["predicted_sum"] = "SUM(predicted)"
+        sums |= {"predicted_sum": "SUM(predicted)", "unanswered": "COUNT(*) - COUNT(predicted)"}
         if "actual" in self.at:
             keys[-1], terms["has_target"] = (
                 "has_target",
@@ -184,21 +178,29 @@ class _Aggregate:
             }
         return rows.select(terms).grouped(keys, [*sums.values()]), [*keys, *sums]
 
-    def run(self) -> _Counted:
+    def actual(self) -> Actual | None:
+        """After `run`, how other queries tell a row's class, and leave out the same rows."""
+        if "actual" not in self.at:
+            return None
+        if not self.is_regression:
+            return Actual(
+                self.beside["actual"], lambda part: [*map(self._labels.get, part.to_list())]
+            )
+        has_target = f"CASE WHEN {self.beside['actual']} IS NOT NULL THEN 1 END"
+        return Actual(has_target, Fetched.to_list)
+
+    def run(self, bands: str | None = None) -> Tally:
         query, names = self._query()
         batches = list(query.batches(MAX_CELLS + 1))
         parts = {name: [batch[at] for batch in batches] for at, name in enumerate(names)}
         found = {
             name: [value for part in parts[name] for value in part.to_list()] for name in names
         }
-        if "grouped_by" in parts:
-            found["group"] = self._groups(
-                self.table.joined(self.at["grouped_by"], parts["grouped_by"])
-            )
         if "actual" in parts:
             at = self.at["actual"]
             cells = self.table.joined(at, parts["actual"])
             found["label"] = labels_of(cells, self.markers[at], self.rule_base.classes)
+            self._labels = dict(zip(found["actual"], found["label"], strict=True))
         if "outcome" in parts:
             given = (
                 each for part in parts["outcome"] for each in self.scorer.typed(part).to_pylist()
@@ -206,22 +208,30 @@ class _Aggregate:
             found["outcome"] = spelt_as_labels(self.rule_base, given)
         if len(found["rows"]) > MAX_CELLS:
             raise DataError(f"rules, groups and classes make over {MAX_CELLS:,} combinations")
-        return self._counted(
-            [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
-        )
+        rows = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+        places = [
+            at
+            for at, row in enumerate(rows)
+            if row.get("has_target", 1) and row.get("label", 1) is not None
+        ]
+        kept, groups = [rows[at] for at in places], list[str | None]()
+        self._refuse_faulty(rows, kept)
+        if "grouped_by" in parts and kept:
+            column = self._by(parts["grouped_by"]).take(np.array(places))
+            groups, codes = groups_of(column, bands, [row["rows"] for row in kept])
+            for row, code in zip(kept, codes.tolist(), strict=True):
+                row["group"] = groups[code]
+        return replace(self._tally(rows, kept), groups=groups)
 
-    def _groups(self, cells: Cells) -> list[str | None]:
+    def _by(self, parts: list[Fetched]) -> Column:
+        cells = self.table.joined(self.at["grouped_by"], parts)
         used = {each.name: each for each in self.rule_base.used_inputs}
         declared = used.get(cells.name) or self._declared("grouped_by", Kind.CATEGORY)
-        column = declared_column(cells, declared)
-        groups = [text_of(column.value(row)) for row in range(len(column.values))]
-        refuse_many_groups(cells.name, len(set(groups)))
-        return groups
+        return declared_column(cells, declared)
 
-    def _counted(self, rows: Sequence[Mapping[str, Any]]) -> _Counted:
-        kept = [row for row in rows if row.get("has_target", 1) and row.get("label", 1) is not None]
-        self._refuse_faulty(rows, kept)
+    def _tally(self, rows: Sequence[Mapping[str, Any]], kept: Sequence[Mapping[str, Any]]) -> Tally:
         sums = (
+            "weight",
             "predicted_sum",
             "actual_sum",
             "actual_squares",
@@ -234,15 +244,15 @@ class _Aggregate:
                 row["rows"],
                 row.get("label"),
                 row.get("group"),
-                **{name: row[name] for name in ("outcome", "score") if name in row},
+                **{name: row[name] for name in ("outcome", "score", "unanswered") if name in row},
                 **{name: float(row.get(name) or 0.0) for name in sums},
             )
             for row in kept
         ]
         left_out = sum(row["rows"] for row in rows) - sum(cell.rows for cell in cells)
         by = self.table.names[self.at["grouped_by"]] if "grouped_by" in self.at else None
-        tally = Tally(cells, by, "actual" in self.at, left_out, self.centre)
-        return _Counted(tally, [row.get("weight", 0.0) for row in kept])
+        labelled, weighted = "actual" in self.at, "weight" in self.at
+        return Tally(cells, by, labelled, left_out, self.centre, weighted=weighted)
 
     def _refuse_faulty(
         self, rows: Sequence[Mapping[str, Any]], kept: Sequence[Mapping[str, Any]]

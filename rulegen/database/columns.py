@@ -121,11 +121,13 @@ class Scorer:
     whose types must be right.
     """
 
-    def __init__(self, rule_base: RuleBase, table: DatabaseTable, also: Bound = ()) -> None:
+    def __init__(
+        self, rule_base: RuleBase, table: DatabaseTable, also: Bound = (), checks_types: bool = True
+    ) -> None:
         self.rule_base, self.table = rule_base, table
         markers, bound = markers_by_position(table), bind(rule_base, table, {})
         marked = [(replace(each, missing=each.missing + markers[at]), at) for each, at in bound]
-        if faults := type_faults(rule_base, [*marked, *also], table):
+        if checks_types and (faults := type_faults(rule_base, [*marked, *also], table)):
             raise DataError(f"{table.label}: {faults[0]}; convert it in a query or a view")
         self._names = {each.name: f"rulegen_input{at}" for each, at in bound}
         self.reads = {
@@ -179,3 +181,13 @@ def exact_value(declared: Input, at: int, table: DatabaseTable) -> str:
     read = spell(table.dialect.reads[declared.kind], table.stored[at].read)
     dialect = replace(table.dialect, reads={declared.kind: read})
     return exact_read(declared, dialect, table.names[at])
+
+
+def group_key(table: DatabaseTable, at: int) -> str:
+    """The SQL for a column whose values are equal only if the library takes them to be."""
+    column = table.stored[at]
+    if column.holds is Holds.OTHER:
+        raise DataError(f"cannot use column {shown(column.name)}, which is {column.type}")
+    if column.holds is Holds.TEXT:
+        return spell(table.dialect.reads[Kind.CATEGORY], table.quoted(at))
+    return table.fetchable(at) + " COLLATE BINARY" * (column.holds is Holds.ANYTHING)

@@ -12,7 +12,8 @@ from rulegen.data.examples import Wishes
 from rulegen.data.source import Cells
 from rulegen.data.table import Examples
 from rulegen.data.targets import inferred_target
-from rulegen.database.aggregate import group_key, labels_of, recount_in_database
+from rulegen.database.aggregate import labels_of, recount_in_database
+from rulegen.database.columns import group_key
 from rulegen.database.connect import open_table
 from rulegen.database.relations import Holds
 from rulegen.database.source import DatabaseTable

@@ -125,6 +125,9 @@ class _PredictOptions(TypedDict, total=False):
 
 class _EvaluateOptions(TypedDict, total=False):
     by: str | None
+    bands: str | None
+    positive: str | float | None
+    weights: Any
     cost_matrix: Mapping[Any, Mapping[Any, float]] | None
     unlabelled: bool | None
 

@@ -1,7 +1,7 @@
 """Options of `predict` on the command line, and of `evaluate`."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
@@ -44,6 +44,17 @@ class EvaluateOptions(TargetOptions):
     by: str | None = option(
         None, "Also give outcome rates and errors for each value of a column.", metavar="COLUMN"
     )
+    bands: str | None = option(
+        None,
+        "Where to cut the numbers of by, such as 25,62; or none. By default, near the quintiles.",
+        metavar="CUTS",
+    )
+    positive: str | None = option(
+        None, "The class whose risk is measured, if not the file's.", metavar="CLASS"
+    )
+    weights: Any = option(
+        None, "The column of what each row is worth, to give the value caught.", metavar="COLUMN"
+    )
     cost_matrix: Mapping[str, Mapping[str, float]] = option(
         {},
         "The cost of a prediction; other mistakes cost 1.",
@@ -53,5 +64,9 @@ class EvaluateOptions(TargetOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.unlabelled and (self.target or self.cost_matrix):
-            raise OptionError("unlabelled rows have no outcomes for a target or a cost_matrix")
+        if self.unlabelled and (self.target or self.cost_matrix or self.weights is not None):
+            raise OptionError(
+                "unlabelled rows have no outcomes for a target, weights or a cost_matrix"
+            )
+        if self.bands is not None and self.by is None:
+            raise OptionError("bands needs by, the column to cut")

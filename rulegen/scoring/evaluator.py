@@ -1,6 +1,6 @@
 """The one evaluator: which rows pass a condition, which rule fires, and with what outcome."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_, or_
@@ -93,6 +93,14 @@ def _named_value(let: Let, kind: Kind, table: Table) -> Column:
             assert_never(let.definition)
 
 
+def rows_of_rules(let: Let, table: Table) -> Iterator[Mask]:
+    """For each rule of a named value, the rows that it decides or gives its points to."""
+    if isinstance(let.definition, RuleList):
+        fired = _first_matches(let.rules[:-1], table)
+        return (fired == index for index in range(len(let.rules)))
+    return (rule_mask(rule.conditions, table) for rule in let.rules)
+
+
 def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
     """For each row, the index in `all_rules` of the first rule that matches."""
     return _first_matches(rule_base.rules, with_named_values(rule_base, table))
@@ -136,16 +144,23 @@ def _matches(rules: Sequence[Rule], table: Table, found: NDArray[Any]) -> NDArra
 def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[Any]:
     """Each row's label or number. NULL is None among labels and NaN among numbers."""
     given = [rule.outcome for rule in rule_base.all_rules]
-    if rule_base.task is Task.CLASSIFICATION and not rule_base.computes_outcomes:
-        return label_array(given).take(fired)
     table = with_named_values(rule_base, table) if rule_base.computes_outcomes else table
     if rule_base.task is Task.REGRESSION:
         return numbers(given, table, fired)
+    labels, places = coded_outcomes(rule_base, table, fired)
+    return label_array(labels).take(places)
+
+
+def coded_outcomes(
+    rule_base: RuleBase, table: Table, fired: NDArray[Any]
+) -> tuple[list[Any], NDArray[Any]]:
+    """Labels, and each row's index among them. `table` has the named values already."""
+    given = [rule.outcome for rule in rule_base.all_rules]
+    if not rule_base.computes_outcomes:
+        return given, fired
     column = _outcome_column(given, rule_base.outcome_kinds[0], table, fired)
     _, first_rows, places = np.unique(column.values, return_index=True, return_inverse=True)
-    labels: list[Any] = [column.value(row) for row in first_rows]
-    spelt = {label: label for label in rule_base.labels}  # The class 2 is not given as 2.0.
-    return label_array([spelt.get(label, label) for label in labels]).take(places)
+    return spelt_as_labels(rule_base, map(column.value, first_rows)), places
 
 
 def probabilities(rule_base: RuleBase, table: Table) -> NDArray[np.float64]:

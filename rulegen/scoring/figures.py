@@ -1,41 +1,34 @@
-"""The results of `evaluate`. A figure that does not apply, or has no rows behind it, is None."""
+"""The results of `evaluate`. A figure that does not apply, or has no rows behind it, is None.
 
-from collections.abc import Iterator, Sequence
+A `risk` is the share of some rows that have the positive class, and an `expected_risk` is the mean
+chance of it that the file gives them. Intervals are 95%.
+"""
+
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rulegen.formats.dsl import name_text, value_text
+from rulegen.json_values import json_values
 from rulegen.model import Label, Task
-from rulegen.phrases import counted, text_table
 from rulegen.scoring.metrics import Span
+lazy from rulegen.scoring.text import cross_validation_text, evaluation_text
 
 _MOST_MISTAKES = 20
+ALL_ROWS = "all rows"
 
 SCORE_NAMES = (
     "accuracy",
     "baseline",
     "balanced_accuracy",
     "auc",
+    "ks",
+    "log_loss",
     "cost",
     "r2",
     "rmse",
     "mae",
     "bias",
 )
-_WIDEST_MATRIX = 15
-_SHARES = {
-    *("accuracy", "baseline", "balanced_accuracy", "coverage", "precision", "recall", "rate", "f1")
-}
-_DECIMALS = {"auc": 3, "r2": 3, "lift": 2, "rules": 1, "size": 1}
-_TITLES = {
-    "auc": "AUC",
-    "baseline": "majority baseline",
-    "cost": "cost per row",
-    "f1": "F1",
-    "mae": "MAE",
-    "r2": "R squared",
-    "rmse": "RMSE",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +48,34 @@ class ClassFigures:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutcomeFigures:
+    """The rows that are given one class or action, which are `rate` of all.
+
+    In a group, `ratio` is the rate over the highest that any group has. `recall` is the share of
+    all positive rows that are here, and `value` is their weight.
+    """
+
+    label: Label
+    rows: int
+    rate: float | None
+    rate_interval: Span | None
+    ratio: float | None = None
+    positives: int | None = None
+    risk: float | None = None
+    risk_interval: Span | None = None
+    lift: float | None = None
+    recall: float | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scores:
     """How the rules do on some rows.
 
     `unanswered` rows got NULL: they are mistakes in classification, and left out in regression.
     `baseline` is the share of the commonest class. `cost` is per row. `bias` is the mean of the
-    prediction less the actual value.
+    prediction less the actual value. Actions are not right or wrong, so they have no `accuracy`
+    and no `classes`.
     """
 
     rows: int
@@ -70,8 +85,13 @@ class Scores:
     baseline: float | None = None
     balanced_accuracy: float | None = None
     auc: float | None = None
+    ks: float | None = None
+    log_loss: float | None = None
+    risk: float | None = None
+    expected_risk: float | None = None
     cost: float | None = None
     classes: tuple[ClassFigures, ...] = ()
+    outcomes: tuple[OutcomeFigures, ...] = ()
     r2: float | None = None
     rmse: float | None = None
     mae: float | None = None
@@ -82,7 +102,7 @@ class Scores:
 
 @dataclass(frozen=True, kw_only=True)
 class GroupFigures(Scores):
-    """The scores of the rows with one value of a column; None is the missing value."""
+    """The scores of the rows with one value or band of a column; None is the missing value."""
 
     group: str | None
 
@@ -92,26 +112,103 @@ class RuleFigures:
     """The rows that reach a rule and match it.
 
     `counts` follows `Evaluation.labels`. The 95% `interval` is of the precision, or in regression
-    of the actual `mean`. A formula's `outcome` is its text.
+    of the actual `mean`. A formula's `outcome` is its text, and `is_computed`. With a positive
+    class, `lift` is that of the `risk`.
     """
 
     name: str
     outcome: Label | None
     rows: int
     coverage: float | None
+    is_computed: bool = False
     counts: tuple[int, ...] = ()
     correct: int | None = None
     precision: float | None = None
     lift: float | None = None
     interval: Span | None = None
+    positives: int | None = None
+    risk: float | None = None
+    risk_interval: Span | None = None
     mean: float | None = None
     rmse: float | None = None
     mae: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
+class Band:
+    """The rows of one `rule`, or with scores from `low` to `high`.
+
+    The figures from `alerts` on are cumulative: they are of this band and all the riskier ones.
+    `value` is the weight of the positive rows that are `caught`.
+    """
+
+    rule: str | None = None
+    low: int | None = None
+    high: int | None = None
+    rows: int
+    positives: int | None = None
+    risk: float | None = None
+    risk_interval: Span | None = None
+    expected_risk: float | None = None
+    alerts: int
+    alert_rate: float
+    caught: int | None = None
+    precision: float | None = None
+    recall: float | None = None
+    lift: float | None = None
+    value: float | None = None
+    value_share: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartFigures:
+    """The rows that a named value's rule decides, or gives its points to. `outcome` is text."""
+
+    name: str
+    outcome: str
+    rows: int
+    coverage: float | None
+    risk: float | None = None
+    risk_interval: Span | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueFigures:
+    """A named value: how often it is missing, the range of its numbers, and its rules."""
+
+    name: str
+    missing: int
+    missing_rate: float | None
+    low: float | None
+    high: float | None
+    rules: tuple[PartFigures, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFigures:
+    """An input's gaps, and the rows with a category that the file has not seen.
+
+    `new_values` has the commonest of those, with their rows. Beside them, `absent_values` are the
+    ones that a rule tests for and no row has. `has_drifted` makes the drift material.
+    """
+
+    name: str
+    missing: int
+    missing_rate: float | None
+    unseen: int | None
+    unseen_rate: float | None
+    new_values: Mapping[str, int]
+    absent_values: tuple[str, ...]
+    is_mostly_missing: bool
+    has_drifted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Shift:
-    """A rule's coverage, precision or mean that has moved by more than chance would move it."""
+    """A rule's coverage, precision, risk or mean that has moved beyond chance, and materially.
+
+    The `rule` is ALL_ROWS for the risk of the whole table.
+    """
 
     rule: str
     figure: str
@@ -121,11 +218,18 @@ class Shift:
 
 @dataclass(frozen=True, kw_only=True)
 class Drift:
-    """The rows against the counts in the rule file. `psi` compares their spread over the rules."""
+    """The rows against the counts in the rule file. `psi` compares their spread over the rules.
+
+    It `is_material` if there is a shift, if one of the `inputs` has drifted, or if the spread has
+    moved: by a PSI of 0.1, and beyond chance.
+    """
 
     stored_rows: int
     psi: float
     shifts: tuple[Shift, ...]
+    spread_has_moved: bool
+    inputs: tuple[str, ...]
+    is_material: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +237,7 @@ class Evaluation(Scores):
     """All that `evaluate` found. `confusion[actual][predicted]` follows `labels`.
 
     `left_out` counts the rows without a target. `notes` say why a figure is absent.
+    With a `positive` class, `bands` has the rows in falling order of risk.
     """
 
     target: str
@@ -141,6 +246,12 @@ class Evaluation(Scores):
     labels: tuple[Label, ...] = ()
     confusion: tuple[tuple[int, ...], ...] = ()
     rules: tuple[RuleFigures, ...] = ()
+    positive: Label | None = None
+    gives_actions: bool = False
+    bands: tuple[Band, ...] = ()
+    calibration_error: float | None = None
+    values: tuple[ValueFigures, ...] = ()
+    inputs: tuple[InputFigures, ...] = ()
     by: str | None = None
     groups: tuple[GroupFigures, ...] = ()
     drift: Drift | None = None
@@ -158,15 +269,15 @@ class Evaluation(Scores):
 
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""
-        return asdict(self)
+        return json_values(asdict(self))
 
     def __str__(self) -> str:
-        return _evaluation_text(self)
+        return evaluation_text(self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrossValidation:
-    """Each fold's evaluation and size, and the mean and standard deviation of their scores.
+    """Each fold's evaluation, size and number of rules, and their scores' mean and deviation.
 
     Beside the scores that apply, `mean` and `deviation` have `rules` and `size`.
     """
@@ -174,152 +285,12 @@ class CrossValidation:
     mean: dict[str, float]
     deviation: dict[str, float]
     sizes: tuple[int, ...]
+    rules: tuple[int, ...]
     folds: tuple[Evaluation, ...]
 
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""
-        return asdict(self)
+        return json_values(asdict(self))
 
     def __str__(self) -> str:
-        return _cross_validation_text(self)
-
-
-def _title(name: str) -> str:
-    return _TITLES.get(name, name.replace("_", " "))
-
-
-def _figure(name: str, value: Any) -> str:
-    """A figure in the form that suits its name.
-
-    >>> _figure("recall", 0.5), _figure("rows", 1200), _figure("rmse", 12.34567)
-    ('50.0%', '1,200', '12.346')
-    """
-    if value is None:
-        return "-"
-    if name in _SHARES:
-        return f"{value:.1%}"
-    if name in _DECIMALS and not isinstance(value, int):
-        return f"{value:,.{_DECIMALS[name]}f}"
-    return f"{value:,.0f}" if isinstance(value, int) or 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
-
-
-def _evaluation_text(found: Evaluation) -> str:
-    """The sections that apply, a blank line between them."""
-    sections = [_headline(found)]
-    if found.task is Task.CLASSIFICATION:
-        names = ("rows", "predicted", "rate", "precision", "recall", "f1", "lift", "auc")
-        labels = [[value_text(each.label)] for each in found.classes]
-        sections.append(_table(["class"], labels, found.classes, names))
-    if found.confusion:
-        sections.append(_confusion_text(found))
-    sections.append(_rules(found))
-    if found.groups:
-        sections.append(_groups(found))
-    if found.drift:
-        sections.append("\n".join(_drift(found.drift)))
-    return "\n\n".join([*sections, *(f"Note: {note}." for note in found.notes)])
-
-
-def _cross_validation_text(found: CrossValidation) -> str:
-    """A line for each fold, then their mean and standard deviation."""
-    lines = []
-    for number, (fold, size) in enumerate(zip(found.folds, found.sizes, strict=True), 1):
-        figures = vars(fold) | {"rules": len(fold.rules) - 1, "size": size}
-        lines.append([str(number), f"{fold.rows:,}", *(_figure(n, figures[n]) for n in found.mean)])
-    for label, figures in (("mean", found.mean), ("deviation", found.deviation)):
-        lines.append([label, "", *(_figure(name, figures.get(name)) for name in found.mean)])
-    return text_table(["fold", "rows", *map(_title, found.mean)], lines, "<")
-
-
-def _headline(found: Evaluation) -> str:
-    counts = counted(found.rows, "row")
-    if found.left_out:
-        counts += f"; {found.left_out:,} more have no {name_text(found.target)} and are left out"
-    if found.unanswered:
-        counts += f"; {found.unanswered:,} get NULL"
-    lines = [
-        [_title(name), _figure(name, getattr(found, name)), ""]
-        for name in (*SCORE_NAMES, "mean_prediction")
-        if getattr(found, name) is not None
-    ]
-    if found.interval:
-        lines[0][2] = f"(95% interval {_span('accuracy', found.interval)})"
-    return f"{counts}\n{text_table(lines[0], lines[1:], '<><')}" if lines else counts
-
-
-def _span(name: str, span: tuple[float, float] | None) -> str:
-    return " to ".join(_figure(name, bound) for bound in span) if span else "-"
-
-
-def _table(
-    header: Sequence[str],
-    leading: Sequence[Sequence[str]],
-    items: Sequence[Any],
-    names: Sequence[str],
-    trailing: Sequence[tuple[str, Sequence[str]]] = (),
-) -> str:
-    """Text cells, then each of the named figures that some item has, then more text."""
-    present = [name for name in names if any(getattr(item, name) is not None for item in items)]
-    rows = [
-        [
-            *cells,
-            *(_figure(n, getattr(item, n)) for n in present),
-            *(each[at] for _, each in trailing),
-        ]
-        for at, (cells, item) in enumerate(zip(leading, items, strict=True))
-    ]
-    titles = [*header, *map(_title, present), *(name for name, _ in trailing)]
-    return text_table(titles, rows, "<" * len(header))
-
-
-def _confusion_text(found: Evaluation) -> str:
-    """The matrix, or its largest mistakes if it is too wide to read."""
-    names = [value_text(label) for label in found.labels]
-    if len(names) <= _WIDEST_MATRIX:
-        rows = [
-            [name, *(f"{n:,}" for n in row)]
-            for name, row in zip(names, found.confusion, strict=True)
-        ]
-        return text_table(["actual \\ predicted", *names], rows, "<")
-    rows = [[names[a], names[p], f"{count:,}"] for count, a, p in found.commonest_mistakes()]
-    table = text_table(["actual", "predicted", "rows"], rows, "<<")
-    return f"The commonest mistakes (--json has the whole matrix):\n{table}"
-
-
-def _rules(found: Evaluation) -> str:
-    is_regression = found.task is Task.REGRESSION
-    leading = [[each.name, _outcome(each.outcome, is_regression)] for each in found.rules]
-    names = ("rows", "coverage", "correct", "lift", "precision", "rmse", "mae", "mean")
-    spans = [_span("mean" if is_regression else "precision", each.interval) for each in found.rules]
-    trailing = [("95% interval", spans)] if set(spans) != {"-"} else []
-    return _table(["rule", "outcome"], leading, found.rules, names, trailing)
-
-
-def _outcome(outcome: Any, is_regression: bool) -> str:
-    if outcome is None:
-        return "NULL"
-    return "formula" if is_regression and isinstance(outcome, str) else value_text(outcome)
-
-
-def _groups(found: Evaluation) -> str:
-    leading = [["(missing)" if g.group is None else value_text(g.group)] for g in found.groups]
-    names = ("rows", "accuracy", "auc", "cost", "mean", "mean_prediction", "bias", "rmse", "mae")
-    trailing = [
-        (f"{heading} {value_text(label)}", [_class_figure(g, at, name) for g in found.groups])
-        for name, heading in (("rate", "gets"), ("recall", "recall"))
-        for at, label in enumerate(found.labels if len(found.labels) <= _WIDEST_MATRIX else ())
-        if getattr(found.classes[at], name) is not None
-    ]
-    return _table([name_text(found.by or "")], leading, found.groups, names, trailing)
-
-
-def _class_figure(scores: Scores, at: int, name: str) -> str:
-    return _figure(name, getattr(scores.classes[at], name))
-
-
-def _drift(drift: Drift) -> Iterator[str]:
-    size = "little or none" if drift.psi < 0.1 else "moderate" if drift.psi < 0.25 else "large"
-    yield f"Drift from the file's {counted(drift.stored_rows, 'row')}: {size} (PSI {drift.psi:.3f})"
-    for shift in drift.shifts:
-        before, now = _figure(shift.figure, shift.stored), _figure(shift.figure, shift.now)
-        yield f"  {shift.rule}: {shift.figure} was {before}, is {now}"
+        return cross_validation_text(self)

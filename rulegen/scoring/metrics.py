@@ -61,6 +61,28 @@ def auc(scores: NDArray[Any], positives: NDArray[Any], negatives: NDArray[Any]) 
     return ratio(above @ (np.cumsum(below) - below / 2), above.sum() * below.sum())
 
 
+def ks(scores: NDArray[Any], positives: NDArray[Any], negatives: NDArray[Any]) -> float | None:
+    """Kolmogorov-Smirnov: the widest gap between the two classes' shares above a score.
+
+    >>> ks(np.array([0.9, 0.2]), np.array([3, 1]), np.array([1, 3]))
+    0.5
+    """
+    if not positives.any() or not negatives.any():
+        return None
+    _, rank = np.unique(scores, return_inverse=True)
+    gaps = np.bincount(rank, positives / positives.sum() - negatives / negatives.sum())
+    return float(np.abs(np.cumsum(gaps)).max())
+
+
+def log_loss(
+    chances: NDArray[Any], positives: NDArray[Any], negatives: NDArray[Any]
+) -> float | None:
+    """The mean surprise of a row, in nats; None if one was given no chance at all."""
+    rows, given = np.concatenate([positives, negatives]), np.concatenate([chances, 1 - chances])
+    with np.errstate(divide="ignore"):
+        return ratio(-rows[rows > 0] @ np.log(given[rows > 0]), rows.sum())
+
+
 def stability_index(before: NDArray[Any], now: NDArray[Any]) -> float:
     """The population stability index of two sets of counts; half a row stands in for none."""
     used = (before > 0) | (now > 0)
@@ -68,11 +90,30 @@ def stability_index(before: NDArray[Any], now: NDArray[Any]) -> float:
     return float((new - old) @ np.log(new / old))
 
 
-def shares_differ(hits: int, rows: int, other_hits: int, other_rows: int) -> bool:
-    """Whether two shares are three standard errors apart."""
+def shares_differ(hits: float, rows: int, other_hits: int, other_rows: int, z: float = 3.0) -> bool:
+    """Whether two shares are `z` standard errors apart, by the G-test, which suits rare events.
+
+    >>> shares_differ(5, 5000, 2, 100), shares_differ(5, 5000, 6, 100)
+    (False, True)
+    """
     if not rows or not other_rows:
         return False
-    pooled = (hits + other_hits) / (rows + other_rows)
-    error = sqrt(pooled * (1 - pooled) * (1 / rows + 1 / other_rows))
-    slack = (1 / rows + 1 / other_rows) / 2  # Yates's correction, for small counts.
-    return abs(hits / rows - other_hits / other_rows) - slack > 3 * error
+    excess = hits - rows * (hits + other_hits) / (rows + other_rows)
+    slack = max(-0.5, min(excess, 0.5))  # Yates's correction, for small counts.
+    first, second = hits - slack, other_hits + slack
+    return _g(np.array([[first, rows - first], [second, other_rows - second]])) > z * z
+
+
+def spreads_differ(before: NDArray[Any], now: NDArray[Any], z: float) -> bool:
+    """The same of two sets of counts, by Wilson and Hilferty's cube root of chi squared."""
+    freedom = int(np.count_nonzero(before + now)) - 1
+    if freedom < 1:
+        return False
+    variance = 2 / (9 * freedom)
+    return _g(np.array([before, now])) > freedom * (1 - variance + z * sqrt(variance)) ** 3
+
+
+def _g(counts: NDArray[Any]) -> float:
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+    filled = counts > 0
+    return float(2 * counts[filled] @ np.log(counts[filled] / expected[filled]))

@@ -34,14 +34,14 @@ def test_evaluate_gives_the_figures_of_the_same_rows_in_memory(place, rules):
         assert found.to_json() == roughly(rulegen.evaluate(rules, ROWS, **options).to_json())
 
 
-def test_evaluate_is_one_query(tmp_path, monkeypatch):
+def test_evaluate_fetches_only_aggregates(tmp_path, monkeypatch):
     place, fetched, batches = Place("duckdb", tmp_path), [], SqlRelation.batches
     place.load(COLUMNS, ROWS)
     monkeypatch.setattr(
         SqlRelation, "batches", lambda *a: fetched.append(list(batches(*a))) or fetched[-1]
     )
     assert rulegen.evaluate(RULES, place.data, **place.rows).rows > 150
-    assert len(fetched) == 1
+    assert len(fetched) == 3  # The scores, the gaps, and the one category's values.
     assert len(fetched[0][0][0]) <= 25
 
 
@@ -61,7 +61,7 @@ def test_evaluate_refuses_what_it_cannot_measure(database):
     rules = rulegen.parse("PREDICT y INPUT n NUMBER IF n > 1 THEN 1 ELSE 0")
     database.create(f"SELECT n, n AS id, 1 AS y, 'a' AS word FROM ({counting(4)}) numbers")
     for options, message in [
-        ({"table": TABLE, "by": "id"}, "10,000 groups"),
+        ({"table": TABLE, "by": "id", "bands": "none"}, "10,000 groups"),
         ({"query": f"SELECT * FROM {TABLE} WHERE n < 0"}, "the query has no rows"),
         ({"query": f"SELECT word AS n, y FROM {TABLE}"}, "column 'n' .* a number"),
         ({"table": "absent"}, "absent"),

@@ -126,7 +126,7 @@ def test_the_command_prints_text_and_json(run, tmp_path, text, name, title):
     assert json.loads(run(*arguments, "--json").stdout)[name] == pytest.approx(expected)
     printed = run(*arguments).stdout
     assert all(part in printed for part in (title, "95% interval", "(missing)", "PSI"))
-    assert "interval" not in run(*arguments, "--unlabelled").stdout
+    assert title not in run(*arguments, "--unlabelled").stdout
 
 
 def test_cross_validation_scores_rows_that_were_not_learned_from():
