@@ -1,4 +1,6 @@
-"""Time the emitted CASE beside the same rules with no guards, on each engine that can be reached.
+"""Time the emitted CASE and SELECT beside the rules with no guards, on each engine in reach.
+
+The SELECT is timed for two result columns, with and without the table's column types.
 
 RULEGEN_SPARK=1 .ci/servers python -m benchmarks.sql_guards
 """
@@ -11,6 +13,7 @@ from itertools import product
 
 import pytest
 
+from rulegen import emit
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, RuleBase, Task
 from tests.engines import ENGINES, engine_named
@@ -20,6 +23,7 @@ CATEGORIES = [Input(name, Kind.CATEGORY) for name in ("job", "purpose")]
 INPUTS = {"numbers": NUMBERS, "mixed": NUMBERS + CATEGORIES}
 WORDS = ["clerk", "cook", "driver", "nurse", "pilot", "teacher", "unemployed", "welder"]
 TYPES = {"age": "INTEGER", "term": "INTEGER", "job": "VARCHAR(20)", "purpose": "VARCHAR(20)"}
+STORED = {"age": "integer", "term": "integer", "amount": "double", "rate": "double"}
 PLAIN_TEXT = {"word_read": None, "lent_read": None}
 SEED_ROWS = 1_000
 
@@ -60,13 +64,24 @@ def create_table(engine, chance, n_rows):
     engine.query(f"{'CACHE' if engine.name == 'spark' else 'CREATE'} TABLE guards AS {copies}")
 
 
+def queries(rules, engine):
+    """The unguarded CASE, the emitted one, and the statement without and with the types."""
+    plain = unguarded(engine.dialect)
+    sums = [f"SELECT SUM({case_expression(rules, d)}) FROM guards" for d in (plain, engine.dialect)]
+    stored = STORED | dict.fromkeys(("job", "purpose") * engine.dialect.exact_by_default, "text")
+    for types in ({}, stored):
+        select = emit(rules, "sql", engine.name, table="guards", stored=types).strip(";\n")
+        sums.append(f"SELECT SUM(prediction), MAX({engine.quote('rule')}) FROM ({select}) scored")
+    return sums
+
+
 def best_seconds(engine, expressions, repeats):
     """The least time of each, taking turns so that a busy moment is shared."""
     best, answers = [float("inf")] * len(expressions), set()
     for _ in range(repeats):
         for index, sql in enumerate(expressions):
             start = time.perf_counter()
-            answers.update(engine.query(f"SELECT SUM({sql}) FROM guards"))
+            answers.add(engine.query(sql)[0][0])
             best[index] = min(best[index], time.perf_counter() - start)
     assert len(answers) == 1, "the guards changed an answer on clean data"
     return best
@@ -80,7 +95,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--set", action="append", default=[], metavar="SETTING=VALUE")
     arguments = parser.parse_args()
-    print(f"{'engine':<12}{'columns':<9}{'rules':>5}{'unguarded':>10}{'emitted':>10}{'ratio':>7}")
+    print(f"{'engine':<12}{'columns':<9}{'rules':>5}{'unguarded':>10}   CASE SELECT  typed")
     for name in arguments.engines:
         try:
             engine = engine_named(name)
@@ -92,9 +107,8 @@ def main():
         create_table(engine, random.Random(0), arguments.rows)
         for (title, inputs), count in product(INPUTS.items(), arguments.rules):
             rules = random_rules(random.Random(1), inputs, count)
-            both = [case_expression(rules, d) for d in (unguarded(engine.dialect), engine.dialect)]
-            plain, exact = best_seconds(engine, both, arguments.repeats)
-            times = f"{plain:>9.3f}s{exact:>9.3f}s{exact / plain:>7.2f}"
+            plain, *others = best_seconds(engine, queries(rules, engine), arguments.repeats)
+            times = f"{plain:>9.3f}s" + "".join(f"{each / plain:>7.2f}" for each in others)
             print(f"{name:<12}{title:<9}{count:>5}{times}", flush=True)
         for table in ("guards", "guards_seed"):
             engine.query(f"DROP TABLE {table}")

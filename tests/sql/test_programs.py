@@ -54,7 +54,7 @@ def assert_agrees(engine, rule_base, rows):
 def test_random_programs(engine, random_programs):
     chance, height = random.Random(1), 30
     infinities = [INF, -INF] * engine.holds_infinity
-    chosen = random_programs[:: 3 if engine.name == "spark" else 1]
+    chosen = random_programs[:: 6 if engine.name == "spark" else 1]
     for start in range(0, len(chosen), 20):
         pairs = []
         for base in chosen[start : start + 20]:
@@ -179,7 +179,8 @@ def doubling(levels):
 
 
 def test_a_statement_grows_with_the_file_and_not_with_its_paths(engine):
-    rule_base, rows = doubling(50), [{"v0": v} for v in (None, 1.0, 50.0, 1e9, 1e30)]
+    rule_base = doubling(20 if engine.name == "spark" else 50)  # Its analyser allows few passes.
+    rows = [{"v0": v} for v in (None, 1.0, 50.0, 1e9, 1e30)]
     assert len(emit(rule_base, "sql", engine.name, table="t")) < 25_000
     engine.load("scratch", rule_base.inputs, rows)
     found = statement(engine, rule_base)

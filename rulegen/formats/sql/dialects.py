@@ -95,6 +95,7 @@ class Dialect:
     # Statements. Some engines copy a subquery's expressions to each use, unless it has a `fence`.
     fence: str = "{}"  # Spells all that follows SELECT.
     lateral: str | None = None  # Joins a subquery that reads the row.
+    nests_with: bool = True  # A subquery may start with WITH.
     exclusion: str | None = None  # Leaves columns out of *.
     has_json_each: bool = False  # Which serves as a lateral join of one value.
     most_steps: int = 200  # Planners recurse once for each, and run out of stack.
@@ -388,6 +389,7 @@ _SQLSERVER = Dialect(
     most_nested_cases=10,
     fence=" TOP 1{}",
     lateral="CROSS APPLY",
+    nests_with=False,
     text_suffix="|",
     smallest_number=2.23e-308,
     assigns_aliases=True,

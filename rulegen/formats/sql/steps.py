@@ -108,7 +108,7 @@ class Steps(Cases):
     def _add(self, helper: str, sql: str, earliest: int) -> str:
         if not self.rule_base.is_plain_list:
             refuse_deep(sql, self.dialect, self._remedy)
-        after = (self._places.get(each, -1) + 1 for each in self._helper.findall(sql))
+        after = (self._places[each] + 1 for each in self.helpers_in(sql))
         place, quoted = max([earliest, *after]), quote_name(helper, self.dialect)
         if place >= self.dialect.most_steps:
             raise RuleError(
@@ -120,6 +120,9 @@ class Steps(Cases):
         self.steps[place][quoted] = "\n".join(wrap(line, MARGIN + "  ") for line in sql.split("\n"))
         self._places[quoted] = place
         return quoted
+
+    def helpers_in(self, sql: str) -> list[str]:
+        return [each for each in dict.fromkeys(self._helper.findall(sql)) if each in self._places]
 
     def column_sql(self, column: str) -> str:
         is_ambiguous = self._table and column.lower() in _JSON_EACH_COLUMNS

@@ -146,7 +146,7 @@ class _Statement:
         is_named = self.form != "dbt" and self.alias == table_parts(self.table)[-1]
         if not is_named and (self.form != "dbt" or self.shape != "flat" or self._is_hidden):
             source += f" AS {self.own}"
-        opening, kept, source = self._around(source)
+        opening, kept, source = self._around(source, " ".join(results.values()))
         items = [*kept, *(f"{sql} AS {quote_name(name, dialect)}" for name, sql in results.items())]
         view = _view_name(self.table, options.view, dialect) if self.form == "view" else None
         text = TEMPLATES.get_template("sql_statement.sql.j2").render(
@@ -161,7 +161,7 @@ class _Statement:
     def _is_hidden(self) -> bool:
         return self.alias != table_parts(self.table)[-1]
 
-    def _around(self, source: str) -> tuple[str, list[str], str]:
+    def _around(self, source: str, results: str) -> tuple[str, list[str], str]:
         """What comes before SELECT, the table's columns to select, and what follows FROM."""
         dialect, cases = self.dialect, self.cases
         kept = [quote_name(name, dialect) for name in self.options.keep]
@@ -169,6 +169,15 @@ class _Statement:
             return "", kept or ["*"], source
         names = self._step_names(cases)
         owned = [f"{self.own}.{name}" for name in kept or ["*"]]
+        if self.shape == "lateral" and dialect.nests_with:
+            # PostgreSQL may cache a lateral join by every mention of a column, so each has one.
+            unguarded = [cases.values[name] for name in cases.names if name not in cases.helpers]
+            steps = cases.steps
+            if unguarded and not cases.cleans_inputs:
+                steps, names = [{}, *steps], [self._step_name("inputs"), *names]
+            chain = chained(steps, names, "", unguarded, dialect, is_fenced=True)
+            query = f"{chain}\nSELECT {', '.join(cases.helpers_in(results))} FROM {names[-1]}"
+            return "", owned, f"{source} {dialect.lateral} (\n{query}\n) AS {names[-1]}"
         if self.shape == "lateral":
             for name, step in zip(names, cases.steps, strict=True):
                 body = spell(dialect.fence, selected(step))
