@@ -38,7 +38,6 @@ from rulegen.model import (
     Substring,
     Sum,
 )
-from rulegen.model.pending import not_supported
 
 WIDTH = 100
 SOFT_SPACE = "\0"
@@ -64,8 +63,6 @@ class Printer:
         self.spellings, self.name, self.literal = spellings, name, literal
 
     def spell(self, word: str, *parts: str) -> str:
-        if word not in self.spellings:
-            raise not_supported(word, "this format")
         return self.spellings[word].format(*parts)
 
     def joined(self, word: str, parts: Iterable[str]) -> str:

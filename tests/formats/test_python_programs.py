@@ -92,6 +92,13 @@ def test_a_scorecard_gives_probabilities_by_its_scale():
         parse(code, "python")
 
 
+def test_a_computed_class_keeps_its_type():
+    program = parse("PREDICT y CLASSES (2, 7) INPUT x NUMBER ELSE x")
+    predict = python_module(program)["predict"]
+    assert [repr(predict({"x": x})) for x in (2.0, 2.5, None)] == ["2", "2.5", "None"]
+    assert parse(emit(program, "python"), "python") == program
+
+
 def test_a_named_list_of_5000_rules_runs_and_reads_back():
     lines = " ".join(f"IF x < {n} THEN {n}" for n in range(5000))
     program = parse(f"PREDICT y INPUT x NUMBER LET band = {lines} ELSE NULL ELSE band")

@@ -112,11 +112,11 @@ class Expressions(ExpressionReader):
             first, *others = cast("Branch", found).children
             if found.data == "group" and first.data == "flag" and not first.children[0]:
                 tree = first.children[1]
-            elif first == "_or_none" and len(others) == 1:
+            elif first in ("_or_none", "_as_label") and len(others) == 1:
                 self._require(first, first)
                 tree = others[0]
                 if not self._is_number(self.operand(tree)):
-                    raise self._error(first, "_or_none takes a number")
+                    raise self._error(first, f"{first} takes a number")
             else:
                 break
         return tree

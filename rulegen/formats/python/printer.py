@@ -99,7 +99,8 @@ def needs_own_extreme(call: Call) -> bool:
 
 class PythonPrinter(CodePrinter):
     def __init__(self, rule_base: RuleBase) -> None:
-        super().__init__(rule_base, _SPELLINGS, literal, _RESERVED)
+        spellings = _SPELLINGS | ({"OR NULL": "_as_label({})"} if rule_base.classes else {})
+        super().__init__(rule_base, spellings, literal, _RESERVED)
 
     def reading(self, declared: Input) -> str:
         """The statement that takes an input from the row."""
