@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint examples
+.PHONY: demo test lint examples dmn-engine
 
 demo: .venv/installed-core
 	mkdir -p build
@@ -23,6 +23,9 @@ lint: .venv/installed-lint .venv/installed-test
 
 examples: .venv/installed-core
 	$(BIN)/python examples/relearn.py
+
+dmn-engine:
+	cd tests/formats/dmn && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

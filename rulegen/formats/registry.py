@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulegen.model import RuleBase
+lazy from rulegen.formats.dmn.writer import emit_dmn
 lazy from rulegen.formats.dsl.reader import parse_dsl
 lazy from rulegen.formats.dsl.writer import emit_dsl
 lazy from rulegen.formats.javascript.writer import emit_javascript
@@ -79,6 +80,12 @@ FORMATS: dict[str, Format] = {
             write=lambda rules: emit_json(rules),
             read=lambda text, source: parse_json(text, source),
             edits=lambda old, rules, new: json_edits(old, rules),
+        ),
+        Format(
+            name="dmn",
+            suffixes=(".dmn",),
+            write=lambda rules: emit_dmn(rules),
+            signature=rb"<\?xml .*\n<!-- Written by rulegen",
         ),
         Format(
             name="markdown",
