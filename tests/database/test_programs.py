@@ -9,6 +9,7 @@ import pytest
 import rulegen
 from rulegen.database.exports import emitted
 from rulegen.model import Input, Kind
+from tests.database.test_scoring import roughly
 from tests.sql.support import examples_of
 from tests.strategies import programs
 
@@ -61,6 +62,13 @@ def test_a_scorecards_probabilities_follow_its_points(place):
         assert found.columns == [*place.data.columns, *added]
         found = [row[-2:] for row in found.collect()]
     np.testing.assert_allclose(found, rulegen.predict_proba(CARD, ROWS), rtol=1e-12)
+
+
+@EVERY
+def test_evaluate_gives_the_figures_of_the_same_rows_in_memory(place, rules):
+    place.load(COLUMNS, ROWS)
+    found = rulegen.evaluate(rules, place.data, **place.rows, by="job")
+    assert found.to_json() == roughly(rulegen.evaluate(rules, ROWS, by="job").to_json())
 
 
 @EVERY
