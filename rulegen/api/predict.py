@@ -1,6 +1,7 @@
 """`rulegen.predict` and `predict_proba`: scoring rows with a rule base."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,12 +9,15 @@ from numpy.typing import NDArray
 
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_inputs
+from rulegen.data.table import Table
 from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base, format_of, load
 from rulegen.model import RuleBase
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
+from rulegen.scoring.predictions import warn_of_inputs
+from rulegen.scoring.profile import Profile
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
 lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
@@ -40,7 +44,7 @@ def predict(
     options.pop("value", None)
     if in_database(data, options):
         return predict_in_database(rule_base, data, options)
-    table = with_named_values(rule_base, read_inputs(data, rule_base, FileOptions.of(options)))
+    table = with_named_values(rule_base, _read(rule_base, data, options))
     return outcomes(rule_base, table, fired_rules(rule_base, table))
 
 
@@ -54,7 +58,14 @@ def predict_proba(
     rule_base = rules_for(rules, data)
     if in_database(data, options):
         return probabilities_in_database(rule_base, data, options)
-    return probabilities(rule_base, read_inputs(data, rule_base, FileOptions.of(options)))
+    return probabilities(rule_base, _read(rule_base, data, options))
+
+
+def _read(rule_base: RuleBase, data: Any, options: Mapping[str, Any]) -> Table:
+    table, profile = read_inputs(data, rule_base, FileOptions.of(options)), Profile(rule_base)
+    profile.add_inputs(table)
+    warn_of_inputs(profile)
+    return table
 
 
 def rules_for(rules: RuleBase | StrPath, data: Any, **sql_options: Any) -> RuleBase:

@@ -11,6 +11,7 @@ from rulegen.data.frames import is_spark_frame
 from rulegen.data.source import name_key, shown
 from rulegen.database.columns import Scorer
 from rulegen.database.connect import open_table
+from rulegen.database.profile import inputs_profile
 from rulegen.database.relations import Batch, Fetched
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import OptionError
@@ -27,6 +28,7 @@ from rulegen.scoring.predictions import (
     Scored,
     columns_by_rule,
     probability_column,
+    warn_of_inputs,
     write_scored,
 )
 lazy from rulegen.database.spark import SparkRelation
@@ -105,6 +107,7 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
     batches = scorer.scored(yields, beside).batches()
     yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (len(yields) + len(kept))))
     yield from map(unpacked, batches)
+    warn_of_inputs(inputs_profile(rule_base, table, None))
 
 
 def _is_computed(rule_base: RuleBase) -> bool:

@@ -1,5 +1,6 @@
 """Scoring a table of any size from a file to a file."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
@@ -21,6 +22,10 @@ from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.progress import Progress, progress
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
+from rulegen.scoring.profile import Profile
+from rulegen.scoring.text import input_warnings
+
+log = logging.getLogger("rulegen")
 
 PREDICTION = "prediction"
 
@@ -49,8 +54,21 @@ def predict_to(
     `more` holds further columns to add, each with a value for every rule.
     """
     batches = read_batches(data, rule_base, reading, keep=options.keep, keep_all=options.keep_all)
-    scored = (_score(rule_base, batch, options) for batch in batches)
-    write_scored(output, rule_base, scored, options, more)
+    profile = Profile(rule_base)
+
+    def scored(batch: Batch) -> Scored:
+        profile.add_inputs(batch.table)
+        return _score(rule_base, batch, options)
+
+    write_scored(output, rule_base, map(scored, batches), options, more)
+    warn_of_inputs(profile)
+
+
+def warn_of_inputs(profile: Profile) -> None:
+    """Say which inputs are mostly missing, or have values that the rules have not seen."""
+    for found in profile.inputs():
+        for warning in input_warnings(found):
+            log.warning(warning)
 
 
 def write_scored(

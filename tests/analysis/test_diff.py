@@ -191,9 +191,9 @@ def test_data_gives_the_flows_and_with_a_target_the_accuracy():
     impact = diff(old, new, table).impact
     assert [(f.old, f.new, f.rows) for f in impact.flows] == [("a", "b", 2), ("b", None, 1)]
     assert (impact.rows, impact.changed, impact.old_score, impact.new_score) == (5, 3, 0.5, 0.5)
-    assert diff(old, new, {"x": table["x"]}).impact == replace(
-        impact, measure=None, old_score=None, new_score=None
-    )
+    unlabelled = diff(old, new, {"x": table["x"]}).impact
+    assert unlabelled.flows == tuple(replace(flow, actual={}) for flow in impact.flows)
+    assert (unlabelled.changed, unlabelled.measure, unlabelled.totals) == (3, None, ())
 
 
 def test_data_gives_a_regression_its_errors():

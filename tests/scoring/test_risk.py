@@ -12,8 +12,10 @@ from scipy import stats
 from sklearn import metrics
 
 import rulegen
+from rulegen.analysis.impact import measure
 from rulegen.data.reader import read_labelled
 from rulegen.errors import DataError, OptionError
+from rulegen.options.reading import FileOptions
 from rulegen.scoring.counts import recount
 
 HEAD = """PREDICT y CLASSES ("bad", "good") POSITIVE "bad"
@@ -209,3 +211,34 @@ def test_cross_validation_ranks_by_a_scorecards_scores():
     found = rulegen.cross_validate(rows, "y", cv=2, style="points", positive="bad")
     assert found.mean["auc"] > 0.65 and 0 < found.mean["log_loss"] < 0.55
     assert all(len(fold.bands) > 2 for fold in found.folds)
+
+
+def test_predict_warns_of_new_values_and_gaps(run, tmp_path, caplog):
+    rules, rows = counted(CARD), sample(1, 200)
+    rulegen.predict(rules, rows)
+    assert not caplog.text
+    rows = rows.replace({"job": {"partime": "part-time"}}).assign(debt=np.nan)
+    rulegen.predict(rules, rows)
+    said = caplog.messages
+    assert "debt is missing in 100.0%" in said[0] and '"part-time"; no row has "partime"' in said[1]
+    rulegen.save(rules, tmp_path / "m.rules")
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection:
+        rows.to_sql("loans", connection, index=False)
+    for data in ([tmp_path / "t.csv"], [tmp_path / "t.db", "--table", "loans"]):
+        printed = run("predict", tmp_path / "m.rules", *data).stderr
+        assert all(each in printed for each in said)
+
+
+def test_a_diff_says_what_became_of_the_rows_that_change():
+    old, new = counted(CARD), counted(CARD.replace("score < 560", "score < 570"))
+    rows = sample(1)
+    rows.loc[:99, "y"] = None
+    moved = rows[rulegen.predict(old, rows) != rulegen.predict(new, rows)]
+    impact = measure(old, new, rows, FileOptions(), None)
+    [flow] = impact.flows
+    assert (flow.old, flow.new, flow.rows) == ("refer", "decline", len(moved))
+    assert flow.actual == moved.y.value_counts().to_dict()
+    declined = impact.totals[0]
+    assert declined.new_hits - declined.old_hits == flow.actual["bad"]
+    assert f"(+{flow.actual['bad']})" in str(impact) and 'really "bad"' in str(impact)
