@@ -1,74 +1,92 @@
-// The page. `decide` and `trace` come from the JavaScript export, which stands above this.
+// Searching, sorting, copying and printing.
 
-const model = JSON.parse(document.getElementById("model").textContent);
-const FORMS = {
-  number: "a number, such as 1250.5",
-  date: "a date, such as 2026-01-31",
-  timestamp: "a time in UTC, such as 2026-01-31 14:30",
-};
+const LETTER = String.raw`[\p{L}\p{N}]`;
+const IN_NAME = String.raw`[\p{L}\p{N}_]`;
+const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
-const byId = (id) => document.getElementById(id);
-const form = byId("try");
-const controls = [...form.querySelectorAll("input, select")];
-const rules = [...document.querySelectorAll(".rule")];
-
-function typedValue(field, entry) {
-  if (!entry.trim()) return null;
-  if (!(field.kind in FORMS)) return field.choices[entry] ?? field.other;
-  // The rule shows its percentages as bare numbers, so one typed here is no fraction.
-  return field.unit === "%" && Number(entry) ? `${entry.trim()}%` : entry;
+/** The name that a query spells, with each named value that is worked out from it; or none. */
+function namesFor(query) {
+  const name =
+    model.names.find((each) => each === query) ??
+    model.names.find((each) => each.toLowerCase() === query.trim().toLowerCase());
+  const names = new Set(name === undefined ? [] : [name]);
+  for (const [value, reads] of model.lets) {
+    if (reads.some((each) => names.has(each))) names.add(value);
+  }
+  return names;
 }
 
-function score() {
-  const entries = model.fields.map((field, at) => [field.name, typedValue(field, controls[at].value)]);
-  const row = new Map(entries);
-  for (const part of byId("answer").children) part.textContent = "";
-  for (const control of controls) control.setAttribute("aria-invalid", false);
-  for (const marked of document.querySelectorAll(".lit, .failed")) {
-    marked.classList.remove("lit", "failed");
+function textsIn(element) {
+  const texts = [];
+  for (const cell of element.querySelectorAll(".words")) {
+    const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) texts.push(walker.currentNode);
   }
-  try {
-    const [name, outcome] = decide(row);
-    const fired = model.rules.indexOf(name);
-    showAnswer(rules[fired], model.computes[fired] ? (outcome ?? "NULL") : null);
-    if (controls.some((control) => control.value)) lightUp(fired, trace(row));
-  } catch (error) {
-    const at = model.fields.findIndex((field) => field.name === error.column);
-    if (at < 0) throw error;
-    controls[at].setAttribute("aria-invalid", true);
-    byId("problem").textContent = `${error.column} takes ${FORMS[model.fields[at].kind]}.`;
+  return texts.filter((text) => !text.parentElement.hidden);
+}
+
+function markMatches(element, patterns) {
+  const anyOf = new RegExp(patterns.join("|"), "giu");
+  for (const text of textsIn(element)) {
+    for (const match of [...text.data.matchAll(anyOf)].reverse()) {
+      const [mark, own] = [document.createElement("mark"), text.splitText(match.index)];
+      own.splitText(match[0].length);
+      own.replaceWith(mark);
+      mark.append(own);
+    }
   }
 }
 
-function showAnswer(shown, computed) {
-  const text = (selector) => shown.querySelector(selector)?.textContent ?? "";
-  const outcome = byId("outcome");
-  outcome.textContent = computed ?? text(".outcome");
-  outcome.style.setProperty("--colour", shown.style.getPropertyValue("--colour"));
-  byId("fired").textContent = `by ${text(".name")}`;
-  byId("fired").href = `#${shown.id}`;
-  byId("reason").textContent = text(".reason");
-  byId("probabilities").textContent = shown.dataset.probabilities;
-}
-
-/** Mark the rule that fired, and in each rule above it the tests that the row fails. */
-function lightUp(fired, passes) {
-  rules[fired].classList.add("lit");
-  passes.slice(0, fired).forEach((tests, at) => {
-    const shown = rules[at].querySelectorAll(".test");
-    tests.forEach((holds, place) => shown[place].classList.toggle("failed", !holds));
-  });
-}
-
+/** A name finds the rules that read it. Other words must each start a word of the rule. */
 function search(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  for (const rule of rules) {
-    const cells = [...rule.querySelectorAll(".words")];
-    const text = cells.map((cell) => cell.textContent).join(" ").toLowerCase();
-    rule.hidden = !words.every((word) => text.includes(word));
+  for (const mark of document.querySelectorAll("mark")) {
+    const parent = mark.parentNode;
+    mark.replaceWith(mark.textContent);
+    parent.normalize();
   }
-  const shown = rules.filter((rule) => !rule.hidden).length;
-  byId("matches").textContent = words.length ? `${shown} of ${rules.length} match` : "";
+  const [names, words] = [namesFor(query), query.split(/\s+/).filter(Boolean)];
+  const patterns = names.size
+    ? [...names].map((name) => `(?<!${IN_NAME})${literally(name)}(?!${IN_NAME})`)
+    : words.map((word) => `(?:(?<!${LETTER})|(?!${LETTER}))${literally(word)}`);
+  const wanted = names.size ? [] : patterns.map((pattern) => new RegExp(pattern, "iu"));
+  const show = (element, reads) => {
+    const text = wanted.length ? textsIn(element).map((each) => each.data).join(" ") : "";
+    const matches = names.size
+      ? reads.some((name) => names.has(name))
+      : wanted.every((pattern) => pattern.test(text));
+    element.classList.toggle("unmatched", !matches);
+    if (matches && patterns.length) markMatches(element, patterns);
+    return matches;
+  };
+  const found = rules.filter((rule, at) => show(rule, model.reads[at])).length;
+  document.querySelectorAll(".list").forEach((list, at) => {
+    if (list.matches(".formula-list")) show(list, model.lets[at].flat());
+    else list.classList.toggle("unmatched", !list.querySelector(".rule:not(.unmatched)"));
+  });
+  const [name, ...through] = names;
+  const how = names.size ? `read ${name}${through.length ? " or a value made from it" : ""}` : "match";
+  byId("matches").textContent = patterns.length ? `${found} of ${rules.length} ${how}` : "";
+}
+
+/** Figures go from the highest first, and a second click turns the order round. */
+function sortBy(heading, sign) {
+  const [table, column] = [heading.closest("table"), heading.cellIndex];
+  sign ??= { ascending: -1, descending: 1 }[heading.getAttribute("aria-sort")] ?? (column ? -1 : 1);
+  const lines = rules
+    .filter((rule) => rule.parentNode === table)
+    .map((rule) => {
+      const cell = rule.rows[0].cells[column];
+      return { rule, key: parseFloat(cell.dataset.value), text: cell.textContent };
+    });
+  lines.sort(
+    (a, b) =>
+      isNaN(a.key) - isNaN(b.key) ||
+      sign * (isNaN(a.key) ? a.text.localeCompare(b.text) : a.key - b.key),
+  );
+  for (const { rule } of lines) table.append(rule);
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  table.closest(".list").querySelector(".sorted").hidden = column === 0 && sign > 0;
 }
 
 async function copy(button) {
@@ -85,18 +103,23 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 2500);
 }
 
-form.addEventListener("input", score);
-form.addEventListener("reset", () => setTimeout(score));
-form.addEventListener("submit", (event) => event.preventDefault());
 byId("search").addEventListener("input", (event) => {
   search(event.target.value);
   byId("rules").scrollIntoView();
 });
-document.addEventListener("click", (event) => {
-  if (event.target.matches(".copy")) copy(event.target);
-  if (event.target.closest('a[href^="#rule-"]')) search((byId("search").value = ""));
+document.addEventListener("click", ({ target }) => {
+  const name = target.closest("[data-name]")?.dataset.name;
+  if (name !== undefined) search((byId("search").value = name));
+  if (target.closest('a[href^="#rule-"], a[href="#decision"]')) search((byId("search").value = ""));
+  if (target.matches(".rules thead button")) sortBy(target.parentNode);
+  if (target.matches(".copy")) copy(target);
 });
+// Paper has every rule, in the order that decides.
 addEventListener("beforeprint", () => {
-  for (const sample of document.querySelectorAll(".sample details")) sample.open = true;
+  for (const details of document.querySelectorAll(".examples details, details.examples")) {
+    details.open = true;
+  }
+  for (const note of document.querySelectorAll(".sorted:not([hidden])")) {
+    sortBy(note.parentNode.querySelector("thead th"), 1);
+  }
 });
-score();

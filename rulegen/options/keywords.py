@@ -269,7 +269,7 @@ class ExplainKeywords(_ExplainOptions, _FileOptions, total=False):
     pass
 
 
-class ReportKeywords(_ReportOptions, _FileOptions, _TargetOptions, total=False):
+class ReportKeywords(_ReportOptions, _FileOptions, _EvaluateOptions, _TargetOptions, total=False):
     pass
 
 

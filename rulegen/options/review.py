@@ -2,7 +2,7 @@
 
 from rulegen.options.base import option
 from rulegen.options.reading import FileOptions
-from rulegen.options.scoring import TargetOptions
+from rulegen.options.scoring import EvaluateOptions, TargetOptions
 
 
 class CheckOptions(FileOptions, TargetOptions):
@@ -46,7 +46,7 @@ class RefitOptions(TargetOptions):
     )
 
 
-class ReportOptions(FileOptions, TargetOptions):
+class ReportOptions(FileOptions, EvaluateOptions):
     """What the page shows, and how its table is read."""
 
     title: str | None = option(None, "The heading of the page.", metavar="TEXT")

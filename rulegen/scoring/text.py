@@ -89,7 +89,8 @@ def input_warnings(found: InputFigures) -> Iterator[str]:
     if found.unseen:
         rows = f"{counted(found.unseen, 'row')} ({_figure('rate', found.unseen_rate)})"
         values = first_few(found.new_values, _MOST_VALUES, text=value_text)
-        text = f"in {rows}, {name} has a value that the rules have not seen: {values}"
+        text = f"in {rows}, {name} has a value that the rules have not seen"
+        text += values and f": {values}"
         if absent := [*map(value_text, found.absent_values)]:
             text += f"; no row has {listing(absent, 'or', _MOST_VALUES)}, which they test for"
         yield text

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 
 import rulegen
-from rulegen.formats.dsl import label_text, outcome_text, value_text
+from rulegen.formats.dsl import label_text, outcome_text
 from rulegen.model import Formula, Kind, Task
+from rulegen.render.report.form import caption
 from tests.backends import python_module
 from tests.strategies import rule_bases_with_rows
 
@@ -26,7 +27,8 @@ SCORE_ROWS = """rows => rows.map(entries => {
         control.value = control.options && entries[at] ? listed?.value ?? "other" : entries[at];
     });
     form.dispatchEvent(new Event("input"));
-    return ["fired", "outcome"].map(id => document.getElementById(id).textContent);
+    const outcome = document.getElementById("outcome");
+    return [document.getElementById("fired").textContent, outcome.title || outcome.textContent];
 })"""
 
 
@@ -71,7 +73,7 @@ def show(tab, tmp_path):
 def entry(value, declared):
     if value is None or (value == "" and not declared.keeps_blank):
         return ""
-    return value_text(value) if declared.kind in (Kind.CATEGORY, Kind.BOOLEAN) else str(value)
+    return caption(value) if declared.kind in (Kind.CATEGORY, Kind.BOOLEAN) else str(value)
 
 
 @settings(max_examples=30)
@@ -114,7 +116,7 @@ def test_typing_a_row_lights_up_its_rule(show):
     page.get_by_label("age").fill("19")
     assert page.locator(".lit .name").all_inner_texts() == ["ELSE"]
     assert page.locator(".failed code").all_inner_texts() == ['job = "none"', "since > 2026-01-31"]
-    page.get_by_label("job").select_option(label='"none"')
+    page.get_by_label("job").select_option(label="none")
     assert page.locator(".lit .name").all_inner_texts() == ["R1"]
     assert page.inner_text("#reason") == "Young, with no income"
 

@@ -50,14 +50,14 @@ def test_findings_and_input_usage():
     page = rulegen.report(rulegen.parse(RULES), ROWS)
     assert "R2 can never fire" in words_of(page, "findings")
     assert "R2 can never fire" in words_of(page, "rule-1")
-    assert "age number 2 40.0% job category 1 20.0%" in words_of(page, "inputs")
+    assert "age number 2 0.0% 40.0% job category 1 0.0% 20.0%" in words_of(page, "inputs")
 
 
 def test_raw_rows_appear_only_on_request_and_only_in_the_columns_that_rules_read():
     plain = rulegen.report(rulegen.parse(RULES), ROWS)
     assert not [v for v in (*ROWS["age"], "astronaut", "Ada") if str(v) in plain]
     shown = rulegen.report(rulegen.parse(RULES), ROWS, examples=1)
-    assert '19.125 "high"' in words_of(shown, "rule-0")
+    assert 'age 19.125 actual risk "high"' in words_of(shown, "rule-0")
     assert "22.375" not in shown and "Ada" not in shown
     with pytest.raises(OptionError, match="none was given"):
         rulegen.report(rulegen.parse(RULES), examples=1)
@@ -99,6 +99,7 @@ def test_the_command_writes_a_page_that_names_no_folder(tmp_path, run):
     files = [tmp_path / "risk.rules", tmp_path / "rows.csv", "-o", tmp_path / "out.html"]
     assert run("report", *files, *options).exit_code == 0
     page = (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert words_of(page, "summary").startswith("March review risk.rules · Measured on 1 row")
+    assert words_of(page, "summary").startswith("March review These rules predict risk")
+    assert "risk.rules · Measured on 1 row of rows.csv" in words_of(page, "summary")
     assert "SQL for PostgreSQL" in page
     assert str(tmp_path) not in page

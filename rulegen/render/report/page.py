@@ -2,53 +2,54 @@
 
 import os
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup, escape
 
-from rulegen.analysis.findings import CheckResult, Finding
+from rulegen.analysis.diff import Comparison
+from rulegen.analysis.findings import CheckResult
+from rulegen.analysis.text import answer_text, row_text
 from rulegen.errors import RulegenError
 from rulegen.formats import emit
 from rulegen.formats.dsl import condition_text, label_text, outcome_text, value_text
 from rulegen.formats.sql.dialects import dialect_named
 from rulegen.formats.templates import environment
-from rulegen.model import Input, Rule, RuleBase, Task
-from rulegen.model.evidence import first_stale
+from rulegen.model import Input, RuleBase, Task
+from rulegen.model.categories import common_rows
+from rulegen.model.scalar import unmet_expectations
+from rulegen.phrases import listing
+from rulegen.render.report import terms
+from rulegen.render.report.chain import chain
 from rulegen.render.report.charts import flow_steps
-from rulegen.render.report.figures import Measured, Sample, sample_columns
+from rulegen.render.report.figures import Measured
 from rulegen.render.report.form import form_model, form_script
-from rulegen.scoring.figures import Evaluation, RuleFigures
+from rulegen.render.report.lists import label_colours, list_views
+from rulegen.scoring.figures import Band, Evaluation, InputFigures
+from rulegen.scoring.text import input_warnings
 from rulegen.version import VERSION
-
-_WIDEST_MATRIX = 30
-_MOST_PROBABILITIES = 5
-_CLASS_COLOURS = (
-    *("#2a78c2", "#e0762b", "#2b9a6b", "#b455a8", "#c9a100"),
-    *("#d04a55", "#3aa7b8", "#7a63c9", "#8a6a44", "#6f9a2b"),
-)
-_NO_COLOUR = "#8b93a1"
 
 
 @dataclass(frozen=True)
-class _RuleView:
-    rule: Rule
-    outcome: str
-    colour: str
-    figures: RuleFigures | None
-    findings: list[Finding]
-    probabilities: str
-    sample_columns: tuple[str, ...]
-    sample: Sample
+class Review:
+    """All that was found. `warnings` came from reading the table, which is named `table`."""
+
+    measured: Measured
+    checked: CheckResult
+    table: str = ""
+    warnings: Sequence[str] = ()
+    earlier: str = ""
+    comparison: Comparison | None = None
 
 
 @dataclass(frozen=True)
 class _InputView:
-    """`share` is that of the rows whose deciding rule reads the input."""
+    """`share` is that of the rows whose deciding rule reads the input, in a file of one list."""
 
     input: Input
-    rules: int
-    share: float
+    readers: int
+    share: float | None
+    figures: InputFigures | None
 
 
 @dataclass(frozen=True)
@@ -58,115 +59,79 @@ class _Export:
     refusal: str = ""
 
 
-def render_page(
-    rule_base: RuleBase,
-    measured: Measured,
-    checked: CheckResult,
-    title: str | None,
-    dialect: str | None,
-) -> str:
-    found = measured.evaluation
-    labels = found.labels if found else rule_base.classes
+def render_page(rule_base: RuleBase, review: Review, title: str | None, dialect: str | None) -> str:
+    measured = review.measured
+    found = measured.table or measured.stored
+    lists = list_views(rule_base, measured, review.checked.findings)
+    has_flow = rule_base.rules and not rule_base.points_name
     return _ENVIRONMENT.get_template("report.html.j2").render(
         base=rule_base,
         title=title or f"Rules for {rule_base.target}",
         file=os.path.basename(rule_base.source or ""),
         version=VERSION,
         is_regression=rule_base.task is Task.REGRESSION,
+        positive=found.positive if found else rule_base.positive,
+        best_cut=_best_cut(found.bands if found else ()),
+        review=review,
         measured=measured,
         found=found,
-        checked=checked,
-        classes=[(label_text(label), _class_colour(at)) for at, label in enumerate(labels)],
-        rules=_rule_views(rule_base, measured, checked),
-        places={rule.name: at for at, rule in enumerate(rule_base.all_rules)},
-        steps=flow_steps([each.coverage or 0.0 for each in found.rules]) if found else [],
-        mistakes=found.commonest_mistakes() if found and len(labels) > _WIDEST_MATRIX else None,
+        drift=measured.table.drift if measured.table else None,
+        warnings=[*review.warnings, *_input_warnings(measured.table)],
+        colours=label_colours(rule_base, found.labels if found else ()),
+        lists=lists,
+        anchors={view.name: view.id for each in lists for view in each.rules},
+        chain=chain(rule_base),
+        steps=flow_steps([r.coverage or 0.0 for r in found.rules]) if found and has_flow else [],
         inputs=_input_views(rule_base, found),
-        exports=_exports(rule_base, dialect),
-        form=form_model(rule_base),
+        tests=[(test, unmet_expectations(rule_base, test)) for test in rule_base.tests],
+        exports=list(_exports(rule_base, dialect)),
+        form=form_model(rule_base, lists, measured),
         script=form_script(rule_base),
+        TERMS=terms.TERMS,
+        CUMULATIVE_TERMS=terms.CUMULATIVE_TERMS,
     )
 
 
-def _rule_views(rule_base: RuleBase, measured: Measured, checked: CheckResult) -> list[_RuleView]:
-    by_rule = defaultdict(list)
-    for finding in checked.findings:
-        by_rule[finding.rule].append(finding)
-    spell = outcome_text if rule_base.task is Task.REGRESSION else label_text
-    found, is_fresh = measured.evaluation, first_stale(rule_base) is None
-    colours, columns = _colours(rule_base, found), sample_columns(rule_base)
-    return [
-        _RuleView(
-            rule,
-            spell(rule.outcome),
-            colours[at],
-            found.rules[at] if found else None,
-            by_rule[rule.name],
-            _probabilities(rule, rule_base) if is_fresh else "",
-            columns[at],
-            measured.samples[at] if measured.samples else [],
-        )
-        for at, rule in enumerate(rule_base.all_rules)
-    ]
+def _best_cut(bands: Sequence[Band]) -> Band | None:
+    """The band down to which alerts catch the most beyond what chance would."""
+    gains = {band: (band.recall or 0.0) - band.alert_rate for band in bands}
+    return max((band for band in bands if gains[band] > 0), key=gains.__getitem__, default=None)
 
 
-def _probabilities(rule: Rule, rule_base: RuleBase) -> str:
-    shares = rule.evidence.probabilities if rule.evidence else ()
-    likeliest = sorted(range(len(shares)), key=lambda at: -shares[at])[:_MOST_PROBABILITIES]
-    return ", ".join(
-        f"{label_text(rule_base.classes[at])}\u00a0{_share(shares[at])}" for at in likeliest
-    )
-
-
-def _class_colour(index: int) -> str:
-    return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
-
-
-def _colours(rule_base: RuleBase, found: Evaluation | None) -> list[str]:
-    """A colour for each class; in regression, from blue for the lowest outcome to orange."""
-    if rule_base.task is Task.CLASSIFICATION:
-        by_label: dict[object, str] = {
-            label: _class_colour(at) for at, label in enumerate(rule_base.classes)
-        }
-        return [by_label.get(rule.outcome, _NO_COLOUR) for rule in rule_base.all_rules]
-    means = [each.mean for each in found.rules] if found else [None] * len(rule_base.all_rules)
-    levels = [
-        rule.outcome if isinstance(rule.outcome, int | float) else mean
-        for rule, mean in zip(rule_base.all_rules, means, strict=True)
-    ]
-    known = sorted({level for level in levels if level is not None})
-    ranks = {level: at / max(len(known) - 1, 1) for at, level in enumerate(known)}
-    low, high = _CLASS_COLOURS[:2]
-    return [
-        _NO_COLOUR if level is None else f"color-mix(in oklch, {high} {ranks[level]:.0%}, {low})"
-        for level in levels
-    ]
+def _input_warnings(found: Evaluation | None) -> Iterator[str]:
+    """As in `evaluate`, but no rare values: they may be names, and the page is passed on."""
+    if found is not None:
+        for each in found.inputs:
+            common = {v: n for v, n in each.new_values.items() if n >= common_rows(found.rows)}
+            yield from input_warnings(replace(each, new_values=common))
 
 
 def _input_views(rule_base: RuleBase, found: Evaluation | None) -> list[_InputView]:
-    rules: Counter[str] = Counter()
+    readers = Counter(name for rule in rule_base.every_rule for name in rule.inputs)
+    readers.update(name for let in rule_base.lets if not let.rules for name in let.inputs)
     shares: dict[str, float] = defaultdict(float)
-    for at, rule in enumerate(rule_base.all_rules):
-        for name in rule.inputs:
-            rules[name] += 1
-            shares[name] += (found.rules[at].coverage or 0.0) if found else 0.0
-    views = [_InputView(each, rules[each.name], shares[each.name]) for each in rule_base.inputs]
-    return sorted(views, key=lambda view: (-view.share, -view.rules))
-
-
-def _exports(rule_base: RuleBase, dialect: str | None) -> list[_Export]:
-    title = f"SQL for {dialect_named(dialect or 'sqlite').title}"
-    # A CASE alone has no room for the risk.
-    table = None if rule_base.positive is None else "your_table"
-    try:
-        sql = _Export(title, emit(rule_base, "sql", dialect, table=table))
-    except RulegenError as error:
-        sql = _Export(title, refusal=str(error))
-    return [
-        sql,
-        _Export("Python", emit(rule_base, "python")),
-        _Export("Rule file", emit(rule_base)),
+    if found and not rule_base.lets:
+        for rule, own in zip(rule_base.all_rules, found.rules, strict=True):
+            for name in rule.inputs:
+                shares[name] += own.coverage or 0.0
+    figures = {each.name: each for each in found.inputs} if found else {}
+    views = [
+        _InputView(each, readers[each.name], shares.get(each.name), figures.get(each.name))
+        for each in rule_base.inputs
     ]
+    return sorted(views, key=lambda view: (-(view.share or 0), -view.readers))
+
+
+def _exports(rule_base: RuleBase, dialect: str | None) -> Iterator[_Export]:
+    title = f"SQL for {dialect_named(dialect or 'sqlite').title}"
+    # A CASE alone has no room for the risk, and repeats a named value wherever it is read.
+    table = None if rule_base.positive is None and not rule_base.lets else "your_table"
+    try:
+        yield _Export(title, emit(rule_base, "sql", dialect, table=table))
+    except RulegenError as error:
+        yield _Export(title, refusal=str(error))
+    yield _Export("Python", emit(rule_base, "python"))
+    yield _Export("Rule file", emit(rule_base))
 
 
 def _verbatim(text: str) -> Markup:
@@ -174,25 +139,17 @@ def _verbatim(text: str) -> Markup:
     return escape(text).replace("\r", Markup("&#13;"))
 
 
-def _number(value: Any, form: str = "") -> str:
-    if value is None:
-        return "\u2013"
-    is_whole = isinstance(value, int) or 1e4 <= abs(value) < 1e15
-    return format(value, form or (",.0f" if is_whole else ",.4g"))
-
-
-def _share(value: float | None) -> str:
-    """A percentage that is never rounded to none or to all."""
-    if value is not None and 0 < value < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if value is not None and 0.9995 <= value < 1 - 1e-12 else _number(value, ".1%")
-
-
 _ENVIRONMENT = environment(
+    answer=answer_text,
     condition=condition_text,
-    number=_number,
-    share=_share,
+    label=label_text,
+    listing=listing,
+    number=terms.number,
+    outcome=outcome_text,
     place=lambda percent: f"{percent:.3f}".rstrip("0").rstrip(".") + "%",
+    present=terms.present,
+    row=lambda pairs: row_text(dict(pairs)),
+    share=terms.share,
     value=value_text,
     verbatim=_verbatim,
 )
