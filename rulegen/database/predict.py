@@ -42,8 +42,8 @@ def predict_in_database(rule_base: RuleBase, data: Any, given: Mapping[str, Any]
     if rule_base.task is Task.REGRESSION:
         return np.concatenate([np.asarray(computed[PREDICTION]) for _, _, computed in batches])
     if rule_base.computes_outcomes:
-        given = [each for _, _, computed in batches for each in computed[PREDICTION].to_pylist()]
-        return label_array(spelt_as_labels(rule_base, given))
+        values = [each for _, _, computed in batches for each in computed[PREDICTION].to_pylist()]
+        return label_array(spelt_as_labels(rule_base, values))
     labels = label_array([rule.outcome for rule in rule_base.all_rules])
     return labels[np.concatenate([fired for _, fired, _ in batches])]
 

@@ -91,7 +91,7 @@ class Column:
             read = self._correcting(misread)
         return self.without_markers(spell(_BREAK.sub(SOFT_SPACE, read), self.name))
 
-    def _misread(self, numbers: Sequence[float]) -> list[float]:
+    def _misread(self, numbers: Sequence[Any]) -> list[float]:
         found = (each for each in numbers if self.is_lax and may_be_misread(each, self.dialect))
         return [*dict.fromkeys(found)]
 
