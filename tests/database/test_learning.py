@@ -77,6 +77,15 @@ def test_rules_from_a_sample_are_counted_on_all_rows(place, caplog):
     assert learn(place, "y", **options, seed=1).origin.data_hash != rules.origin.data_hash
 
 
+def test_a_scorecard_from_a_sample_has_the_whole_tables_counts_and_rate(place):
+    place.create(f"SELECT x, z, CASE WHEN y = 'late' THEN y ELSE 'not' END AS y FROM ({LARGE}) t")
+    rules = learn(place, "y", style="points", sample_rows=2_000)
+    assert sum(rule.evidence.rows for rule in rules.all_rules) == 10_000
+    risks = rulegen.predict_proba(rules, {"x": [*range(100)] * 5, "z": [*range(500)]})
+    assert rules.n_rules
+    assert risks[:, rules.classes.index("late")].mean() == pytest.approx(0.161, abs=0.02)
+
+
 def test_a_sample_keeps_every_row_of_a_rare_class_and_weights_for_it(place):
     place.create(LARGE)
     with open_sample(place.data, "y", LearnOptions(), place.rows | {"sample_rows": 600}) as sample:

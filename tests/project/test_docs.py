@@ -60,7 +60,7 @@ def test_the_language_page_holds_rules_and_code_that_work(tmp_path, monkeypatch)
     assert (tmp_path / "y.py").exists()
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/learning.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/learning.md", "docs/scorecards.md"])
 def test_the_commands_print_what_the_page_shows(name, run, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
