@@ -11,14 +11,16 @@ from lark import Token
 from rulegen.database.verification import STATEMENT_OUTCOME, VALUE_OF
 from rulegen.errors import RuleError
 from rulegen.formats.parsing import Source
+from rulegen.formats.sql.companions import companions
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 from rulegen.formats.sql.layout import helper_items
 from rulegen.formats.sql.literals import quote_name
-from rulegen.formats.sql.reader import companions, description_of, find_expression
-from rulegen.formats.sql.statements import Item
+from rulegen.formats.sql.reader import description_of, find_expression
+from rulegen.formats.sql.statements import Item, find_items
 from rulegen.formats.sql.steps import Steps, chained
-from rulegen.formats.sql.tokens import name_of
+from rulegen.formats.sql.syntax import opaque_parts
+from rulegen.formats.sql.tokens import name_of, tokenise
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import RuleBase
 from rulegen.model.scalar import Row
@@ -78,8 +80,10 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     item, is_described = find_expression(file, facts, description, alias)
     title = f"{file.name} on {facts.title}"
     if description is None or not is_described:
+        _refuse_unless_alone(rule_base, item, facts, file)
         return Export(title, facts, {"outcome": _text(item.tokens, file.text)}, {}, True)
-    beside = companions(file, description, rule_base)
+    tokens = [token for token in tokenise(file.text, facts) if token.type != "COMMENT"]
+    beside = companions(find_items(tokens, facts), description, rule_base)
     helpers = helper_items(file.text, facts, [item, *beside.values()])
     rule = quote_name([*helpers][-1], facts) if helpers else ""
     named = {
@@ -87,6 +91,9 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     }
     named = {name: helper for name, helper in named.items() if helper in helpers}
     helpers = _needed(helpers, {*_names(item, facts), *named.values(), *[*helpers][-1:]}, facts)
+    for each in (item, *helpers.values()):
+        for token in opaque_parts(file, each.tokens, facts):
+            raise file.error(token, "rulegen did not write this, and will not run it; emit it anew")
     expressions = {VALUE_OF + name: quote_name(own, facts) for name, own in named.items()}
     expressions["outcome"] = _text(item.tokens, file.text, rule)
     for yields, companion in beside.items():
@@ -100,6 +107,20 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
             steps.append({})
         steps[-1][quote_name(name, facts)] = _text(helper.tokens, file.text)
     return Export(title, facts, expressions, description.columns, False, steps, description.stored)
+
+
+def _refuse_unless_alone(rule_base: RuleBase, item: Item, dialect: Dialect, file: Source) -> None:
+    """Only the expression is run, on a table of the inputs."""
+    named = {name.lower() for name in _names(item, dialect)}
+    inputs = {each.name.lower() for each in rule_base.inputs}
+    reads_aliases = named & {let.name.lower() for let in rule_base.lets}
+    opaque = opaque_parts(file, item.tokens, dialect)
+    if opaque or reads_aliases or not inputs <= named:
+        raise file.error(
+            (opaque or item.tokens)[0],
+            "this needs more than a table of its inputs, so it cannot be run alone; verify the"
+            " rule file that `rulegen emit FILE -o FILE.rules` makes of it",
+        )
 
 
 def _names(item: Item, dialect: Dialect) -> set[str]:

@@ -37,7 +37,9 @@ _comments: ContextVar[list[Token]] = ContextVar("comments")
 
 
 class ParseError(RuleError):
-    """A fault at one place in a text. Lines and columns count from 1."""
+    """A fault at one place in a text. Lines and columns count from 1. `others` are shown too."""
+
+    others: tuple[ParseError, ...] = ()
 
     def __init__(self, problem: str, file: str | None, line: int, column: int, text_line: str):
         super().__init__(problem)
@@ -51,7 +53,8 @@ class ParseError(RuleError):
         shown = "".join(each if each.isprintable() else " " for each in excerpt).rstrip()
         caret = " " * (self.column - 1 - start) + "^"
         place = f"{self.file or '<text>'}:{self.line}:{self.column}"
-        return f"{place}: {self.problem}\n    {shown}\n    {caret}"
+        own = f"{place}: {self.problem}\n    {shown}\n    {caret}"
+        return "\n".join([own, *map(str, self.others)])
 
 
 class UnknownInputError(ParseError):

@@ -12,6 +12,7 @@ from rulegen.errors import RuleError, suggestion
 from rulegen.model import (
     ELSE,
     Comments,
+    Condition,
     Formula,
     Input,
     Kind,
@@ -117,13 +118,19 @@ def used_too_soon(name: str) -> str:
     return f"{name!r} is used before its LET; a named value can be read only below it"
 
 
-def unguarded_inputs(rule: Rule) -> list[str]:
-    """The inputs that the rule's linear formula could find missing."""
+def present_inputs(conditions: Iterable[Condition]) -> set[Operand]:
+    """What cannot be missing where the conditions hold."""
     present: set[Operand] = set()
-    for test in rule.conditions:
+    for test in conditions:
         if isinstance(test, Range | Member | Missing) and not test.accepts(None):
             operand = test.operand
             present.update(operand.unfilled if isinstance(operand, Sum) else [operand])
+    return present
+
+
+def unguarded_inputs(rule: Rule) -> list[str]:
+    """The inputs that the rule's linear formula could find missing."""
+    present = present_inputs(rule.conditions)
     return [term.input for term in rule.terms if term.fill is None and term.input not in present]
 
 

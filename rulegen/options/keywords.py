@@ -155,7 +155,15 @@ class _SqlReadOptions(TypedDict, total=False):
     )
     collation: str | None
     alias: str | None
-    types: Mapping[str, Literal["number", "category", "boolean", "date", "timestamp"]] | None
+    types: (
+        Mapping[
+            str,
+            Literal[
+                "number", "category", "boolean", "date", "timestamp", "integer", "double", "decimal"
+            ],
+        ]
+        | None
+    )
 
 
 class _CheckOptions(TypedDict, total=False):
@@ -276,13 +284,29 @@ class ReportKeywords(_ReportOptions, _FileOptions, _EvaluateOptions, _TargetOpti
 class SqlReadKeywords(TypedDict, total=False):
     collation: str | None
     alias: str | None
-    types: Mapping[str, Literal["number", "category", "boolean", "date", "timestamp"]] | None
+    types: (
+        Mapping[
+            str,
+            Literal[
+                "number", "category", "boolean", "date", "timestamp", "integer", "double", "decimal"
+            ],
+        ]
+        | None
+    )
 
 
 class SqlKeywords(_SqlOptions, total=False):
     collation: str | None
     alias: str | None
-    types: Mapping[str, Literal["number", "category", "boolean", "date", "timestamp"]] | None
+    types: (
+        Mapping[
+            str,
+            Literal[
+                "number", "category", "boolean", "date", "timestamp", "integer", "double", "decimal"
+            ],
+        ]
+        | None
+    )
 
 
 class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):

@@ -17,7 +17,9 @@ DialectName = Literal[
     "snowflake",
 ]
 Form = Literal["expression", "select", "view", "dbt"]
-KindName = Literal["number", "category", "boolean", "date", "timestamp"]
+KindName = Literal[
+    "number", "category", "boolean", "date", "timestamp", "integer", "double", "decimal"
+]
 StoredType = Literal["integer", "decimal", "double", "text", "date", "timestamp"]
 
 

@@ -8,6 +8,8 @@ import pytest
 from rulegen import emit, parse
 from rulegen.errors import RuleError
 from rulegen.formats.sql.dialects import DIALECTS, spell
+from rulegen.model.scalar import score
+from tests.engines import engine_named
 from tests.sql.support import library, typed
 
 FORMULAS = [
@@ -60,9 +62,11 @@ def test_hand_written_bounds_treat_null_as_the_engine_does(engine):
         "LEAST(GREATEST(2 * a::DOUBLE, 5), 4)",
     ],
 )
-def test_sql_that_is_no_bounded_formula_is_refused(sql):
-    with pytest.raises(RuleError):
-        parse(sql, "sql", "duckdb")
+def test_sql_that_is_no_bounded_formula_is_an_expression(sql):
+    back, rows = parse(sql, "sql", "duckdb"), [{"a": a} for a in (None, 1.0, 2.25, 9.0)]
+    assert [score(back, row)[1] for row in rows] == engine_named("duckdb").run(
+        sql, back.inputs, rows
+    )
 
 
 def test_senseless_bounds_are_refused():

@@ -1,6 +1,7 @@
 """Analysts' CASE expressions become rules that agree with the engines on every row."""
 
 import random
+from dataclasses import replace
 from datetime import date, datetime
 from itertools import product
 
@@ -8,7 +9,8 @@ import pytest
 
 from rulegen import emit, parse
 from rulegen.formats.dsl import condition_text
-from rulegen.model import Input, Kind, Task
+from rulegen.model import Comments, Input, Kind, Task
+from rulegen.model.scalar import score
 from tests.engines import engine_named
 from tests.sql.support import library
 
@@ -91,7 +93,7 @@ class Analyst:
 def answers_of(sql, dialect):
     base = parse(sql, "sql", dialect, collation="binary")
     rows = [{each.name: row[each.name.lower()] for each in base.inputs} for row in ROWS]
-    return library(base, [row | {"": 0} for row in rows])[1]
+    return [score(base, row)[1] for row in rows]
 
 
 def test_random_expressions(engine):
@@ -215,7 +217,7 @@ CASE = "CASE WHEN l.age < 30 THEN 'young' ELSE 'old' END"
 )
 def test_the_case_is_found_in_a_statement(dialect, sql):
     expected = 'PREDICT band INPUT age NUMBER IF age < 30 THEN "young" ELSE "old"'
-    assert parse(sql, "sql", dialect) == parse(expected)
+    assert replace(parse(sql, "sql", dialect), comments=Comments()) == parse(expected)
 
 
 def test_one_of_several_cases_is_chosen_by_name():
@@ -232,13 +234,13 @@ def test_whole_numbers_are_classes_unless_said_otherwise():
 
 
 @pytest.mark.parametrize("dialect", ["mariadb", "mysql", "sqlserver"])
-def test_the_collation_is_asked_for_only_where_text_is_compared(dialect):
+def test_the_collation_is_asked_for_only_where_text_is_compared(dialect, caplog):
     assert conditions_of("x > 1 AND y IS NULL", dialect) == ["x > 1 AND y IS MISSING"]
     assert conditions_of("y = 'a'", dialect, collation="binary") == ['y = "a"']
-    with pytest.raises(ValueError, match=r"1:15: the answer depends on.*--collation binary"):
-        conditions_of("y = 'a'", dialect)
-    with pytest.raises(ValueError, match="cannot imitate the collation 'utf8mb4_general_ci'"):
-        conditions_of("y = 'a'", dialect, collation="utf8mb4_general_ci")
+    assert not caplog.text
+    assert conditions_of("y = 'a'", dialect) == ["y_is_a = TRUE"]
+    assert "give --collation binary" in caplog.text
+    assert conditions_of("y = 'a'", dialect, collation="utf8mb4_general_ci") == ["y_is_a = TRUE"]
 
 
 def test_nocase_lists_every_spelling():

@@ -1,6 +1,7 @@
-"""Whatever cannot become rules gets an error that names it and points at it."""
+"""What can become neither rules nor an input gets an error that names it and points at it."""
 
 import random
+import re
 
 import pytest
 
@@ -15,49 +16,13 @@ from rulegen.model import RuleBase
 @pytest.mark.parametrize(
     ("marked", "problem"),
     [
-        ("name ^LIKE 'a%'", "LIKE cannot become a rule"),
-        ("name NOT ^ILIKE 'a%'", "ILIKE cannot become a rule"),
-        ("^upper(name) = 'A'", "the function UPPER cannot"),
-        ("^EXTRACT(YEAR FROM d) = 2026", "the function EXTRACT cannot"),
-        ("^count(*) > 1", "the function COUNT cannot"),
-        ("x IN (^SELECT 1)", "a subquery cannot"),
-        ("^EXISTS (SELECT 1)", "a subquery cannot"),
-        ("x ^> y", "a comparison of two columns"),
-        ('x ^= "gold"', "text takes single quotes"),
-        ("x ^/ y > 2", "division or remainder cannot"),
-        ("^x + y > 2", "cast each column to a double"),
-        ("x > ^:limit", "a parameter cannot"),
-        ("x > ^{{ var('a') }}", "Jinja cannot"),
-        ("d > ^CURRENT_DATE", "changes between runs"),
-        ("d > ^INTERVAL '1 day'", "INTERVAL cannot"),
-        ("^COALESCE(x, y) > 1", "a column and a constant"),
-        ("x IN (1, ^y)", "a list of constants"),
-        ("^CASE WHEN a THEN 1 END = 1", "a CASE inside another expression"),
-        ("CAST(^x AS INTEGER) = 1", "cast to INTEGER"),
-        ("x::float8 > ^0.1::real", "cast to REAL"),
-        ("name ^< 'M'", "cannot order 'name'"),
-        ("x = 1 OR x = ^'a'", "'x' is a number, and 'a' is not one"),
-        ("id = ^9007199254740993", "cannot tell 9007199254740993 from its neighbours"),
-        ("a.x = 1 AND ^b.x = 2", "both a and b have a column 'x'"),
-        ("x COLLATE \"en_US\" = ^'a'", "cannot imitate the collation 'en_us'"),
-        ("d > TIMESTAMP ^'2026-01-01 10:00+02'", "in ISO form and UTC"),
-        ("d::date > '2026-01-01' AND d ^<= '2026-03-01'", "--types d=date"),
-        ("x > ^1.5::integer", "cast to INTEGER"),
-        ("x > ^1.25::numeric(5, 1)", "cast to NUMERIC"),
-        ("^x::numeric(5) > 1", "cast to NUMERIC"),
-        ("x = ^'abc'::varchar(2)", "cast to VARCHAR"),
-        ("x > ^ANY (ARRAY[1, 2])", "the function ANY"),
-        ("^x[1] = 2", "an array cannot"),
-        ("x^->>'a' = 'b'", "a JSON path cannot"),
         ("x ^NOTNULL", "write IS NOT NULL"),
         ("x = ^\u2018a\u2019", "write straight quotes"),
-        ("^COALESCE(x, y, 0) > 1", "a column and a constant"),
-        ("d ^>= '01/02/2026'", "write a date as '2026-01-31'"),
+        ("x ^{% if a %} > 1", "`dbt compile`"),
         ("x > ^1e999", "too large"),
         ("x > 1 ^y", "unexpected 'y'; expected"),
         ("x = ^'open", "never closed"),
         ("x = 1 ^/* open", "never closed"),
-        ("x = 1 THEN ^y WHEN z", "a column cannot be a rule's outcome"),
         ("x = 1 THEN 'a' WHEN z THEN ^2 WHEN z", "differ in type"),
     ],
 )
@@ -72,10 +37,9 @@ def test_a_construct_is_named_and_located(marked, problem):
     ("sql", "problem"),
     [
         ("-- nothing", "no SQL here"),
-        ("SELECT a, b FROM t", "no column of this SELECT is a CASE"),
-        ("SELECT SUM(CASE WHEN a THEN 1 END) FROM t", "the function SUM"),
-        ("SELECT CASE WHEN a THEN 1 END + 1 FROM t", "a CASE inside"),
-        ("UPDATE t SET a = CASE WHEN b THEN 1 END", "has no SELECT"),
+        ("SELECT a, b FROM t", "no column of this statement is a CASE"),
+        ("SELECT ROUND(CASE WHEN a THEN b END) FROM t", "--alias 1:14 reads the CASE inside"),
+        ("UPDATE t SET a = 1", "no column of this statement"),
         ("CASE WHEN a THEN 1", "ends too soon"),
         ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 END", "more than 100 deep"),
         ("CASE WHEN " + "NOT " * 5000 + "a THEN 1 END", "more than 100 deep"),
@@ -96,14 +60,23 @@ def test_hand_written_sql_needs_its_dialect():
         parse("CASE WHEN age > 1 THEN 1 END", "sql", "sqlite", types={"agee": "number"})
 
 
-def pairs(count):
-    return " AND ".join(f"(a{n} = 1 OR b{n} = 1)" for n in range(count))
+def test_all_mistakes_are_listed_in_one_run():
+    sql = "CASE\nWHEN a > THEN 1\nWHEN b THEN 2\nWHEN c IN () THEN 3\nWHEN d d THEN 4\nEND"
+    with pytest.raises(ParseError) as caught:
+        parse(sql, "sql", "sqlite")
+    assert re.findall(r"<text>:(\d)", str(caught.value)) == ["2", "4", "5"]
 
 
-def test_expansion_has_a_limit():
-    assert len(parse(f"CASE WHEN {pairs(8)} THEN 1 END", "sql", "sqlite").rules) == 256
-    with pytest.raises(ParseError, match=r"2:\d+: multiplying out.*limit of 10,000"):
-        parse(f"CASE WHEN x THEN 0\nWHEN {pairs(60)} THEN 1 END", "sql", "sqlite")
+def test_ors_are_not_multiplied_out():
+    pairs = " AND ".join(f"(a{n} = 1 OR b{n} = 1)" for n in range(60))
+    assert parse(f"CASE WHEN {pairs} THEN 1 END", "sql", "sqlite").size == 120
+
+
+def test_nested_cases_have_a_limit():
+    tests = " AND ".join(f"a{n} = 1" for n in range(900))
+    whens = " ".join(f"WHEN b = {n} THEN 1" for n in range(230))
+    with pytest.raises(ParseError, match="limit of 200,000"):
+        parse(f"CASE WHEN {tests} THEN CASE {whens} END END", "sql", "sqlite")
 
 
 PIECES = [

@@ -1,7 +1,9 @@
 """Emitted SQL parses back, and a hand edit of it is honoured."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -9,12 +11,14 @@ from rulegen import emit, parse
 from rulegen.errors import RuleError
 from rulegen.formats.parsing import ParseError
 from rulegen.formats.sql.dialects import DIALECTS
+from rulegen.formats.sql.tokens import tokenise
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import Interval, Member, Range
 from rulegen.model.evidence import class_evidence, first_stale, with_evidence
+from rulegen.model.scalar import score
 from tests.engines import EMBEDDED, engine_named
-from tests.sql.support import library
-from tests.strategies import telling_values
+from tests.sql.support import examples_of, library
+from tests.strategies import programs, telling_values
 
 RULES = with_evidence(
     parse("""
@@ -153,3 +157,91 @@ def test_a_damaged_comment_is_located():
         parse(SQL.replace('"rules":[', '"rules":'), "sql")
     with pytest.raises(RuleError, match="second rule base"):
         parse(f"SELECT {SQL}, {SQL}", "sql")
+
+
+@pytest.fixture(scope="module")
+def random_programs():
+    return examples_of(programs(), 90)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_programs_in_every_form(dialect, random_programs):
+    stored = {"number": "double", "category": "text", "date": "date", "timestamp": "timestamp"}
+    for number, base in enumerate(random_programs[len(dialect) % 3 :: 3]):
+        columns = plain_names(base)
+        types = {columns[e.name]: stored[e.kind] for e in base.inputs if e.kind in stored}
+        statement = [{"form": "view", "keep": ["id"]}, {"form": "dbt"}, {"stored": types}]
+        for options in ({}, {"table": "t", **statement[number % 3]}):
+            assert parse(emit(base, "sql", dialect, columns=columns, **options), "sql") == base
+
+
+PROGRAM = parse("""
+    PREDICT decision INPUT income NUMBER INPUT debt NUMBER INPUT late NUMBER MISSING (-1)
+    LET dti = debt / income
+    LET unused = dti * 2
+    LET strain = IF dti > 0.45 THEN "high" ELSE "low"
+    LET risk = POINTS 100
+        arrears: IF late >= 3 THEN +45 BECAUSE "Late"
+        IF strain = "high" THEN +30
+    END
+    R1: IF risk >= 150 OR debt > 7 * income THEN "decline"
+    R2: IF late > 1 AND late <= 2 THEN "refer" BECAUSE "Twice late"
+    ELSE "approve"
+    TEST "fine": income = 1, debt = 0 EXPECT strain = "low"
+""")
+
+
+@pytest.mark.parametrize("options", [{}, {"table": "t"}])
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_an_edit_of_a_program_is_the_same_edit_of_its_rule_file(dialect, options):
+    sql, text = emit(PROGRAM, "sql", dialect, **options), str(PROGRAM)
+    logic, mark, comment = sql.partition("/* rulegen")
+    for old, new in [("0.45", "0.6"), ("150", "140"), ("30", "35"), ("7", "8"), ("100", "90")]:
+        edit = partial(re.sub, rf"(?<![\w.]){old}(?=\b|e0)", new)
+        assert parse(edit(logic) + mark + comment, "sql") == parse(edit(text))
+
+
+def test_any_edit_of_a_number_or_sign_is_followed_or_refused():
+    engine, followed = engine_named("duckdb"), 0
+    rows = [
+        {"income": income, "debt": debt, "late": late}
+        for income in (None, 0.0, 1.0, 10.0)
+        for debt in (0.0, 5.0, 80.0)
+        for late in (None, -1.0, 2.0, 4.0)
+    ]
+    engine.load("t", PROGRAM.inputs, rows)
+    sql = emit(PROGRAM, "sql", "duckdb", table="t", keep=["late"])
+    swaps = {">": "<", ">=": "=", "<=": "<>", "/": "*", "+": "-", "AND": "OR", "OR": "AND"}
+    swaps |= {"'R1'": "'R2'", "'R2'": "'new'", "'high'": "'low'", '"_debt"': '"_late"'}
+    for token in tokenise(sql, DIALECTS["duckdb"]):
+        if new := "2" if token.type == "NUMBER" else swaps.get(token):
+            edited = sql[: token.start_pos] + new + sql[token.end_pos :]
+            with suppress(ParseError):
+                back, followed = parse(edited, "sql"), followed + 1
+                answers = [row[1] for row in engine.query(edited.strip(";\n"))]
+                assert [score(back, row)[1] for row in rows] == answers, edited
+    assert followed > 25
+
+
+def test_the_copies_of_a_named_value_must_agree():
+    twice = parse("PREDICT y INPUT x NUMBER LET a = x + 7 IF a > 1 THEN 1 IF a < 0 THEN 2 ELSE 0")
+    with pytest.raises(ParseError, match="this copy of 'a' differs"):
+        parse(emit(twice, "sql", "duckdb").replace("7", "8", 1), "sql")
+
+
+def test_edits_that_rules_cannot_follow_are_all_refused():
+    added = "CASE WHEN upper(checking) = 'A' THEN 'bad'\nWHEN f(score) THEN 'bad'\n"
+    with pytest.raises(ParseError, match=r"(?s)upper\(checking\).*:2:6: .*f\(score\)"):
+        parse(SQL.replace("CASE\n", added, 1), "sql")
+
+
+def test_a_scorecards_risk_must_follow_its_scale():
+    card = parse("""
+        PREDICT y CLASSES ("bad", "good") POSITIVE "bad" INPUT x NUMBER
+        LET s = POINTS 600 ODDS 0.02 AT 600 HALVE EVERY 20 IF x > 1 THEN -45 END
+        IF s < 560 THEN "bad" ELSE "good"
+    """)
+    sql = emit(card, "sql", "duckdb", table="t")
+    assert parse(sql, "sql") == card
+    with pytest.raises(ParseError, match="not the risk that the ODDS of 's' give"):
+        parse(sql.replace("0.02", "0.03", 1), "sql")

@@ -1,56 +1,58 @@
 """Which texts an engine takes to be equal. Rules compare exactly, so they must list each one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import product
 
-from rulegen.errors import OptionError
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 from rulegen.formats.sql.syntax import Node
 
-MAX_SPELLINGS = 4_096
+MOST_SPELLINGS = 4_096
+MOST_PATTERNS = 64  # Each is a condition of its own.
 
 _EXACT = {name for dialect in DIALECTS.values() for name in dialect.exact_collations}
-_ADVICE = (
-    "give --collation binary if the columns compare exactly or their values are all spelt as here,"
-    " or --collation nocase if only the case of A to Z is ignored"
-)
 
 
-def column_collation(given: str | None) -> str | None:
-    """The collation option as "binary" or "nocase". Refuses one that rules cannot imitate."""
-    if given is None or given.lower() == "nocase":
-        return given and "nocase"
-    if given.lower() not in _EXACT:
-        raise OptionError(f"rules cannot imitate the collation {given!r}; {_ADVICE}")
-    return "binary"
+@dataclass(frozen=True)
+class Collations:
+    """`given` is what the user says of text columns. `is_emitted` if rulegen wrote the SQL."""
 
+    dialect: Dialect
+    given: str | None
+    is_emitted: bool
 
-def equal_texts(
-    node: Node, texts: Sequence[str], written: str | None, assumed: str | None, dialect: Dialect
-) -> list[str]:
-    """All that equals one of `texts` under the COLLATE that is written, or else the assumed one."""
-    if written is None:
-        if assumed is None and not dialect.exact_by_default:
+    def named(self, name: str | None) -> str | None:
+        """A collation's name, which is binary for all that compare exactly."""
+        # A binary collation may still ignore trailing spaces, unless someone vouches for it.
+        is_vouched_for = self.is_emitted or (self.given or "?").lower() in _EXACT
+        is_binary = is_vouched_for and re.search("_bin2?$", name or "")
+        return "binary" if is_binary or name in self.dialect.exact_collations else name
+
+    def ignores_case(self, node: Node, written: Iterable[str | None], is_column: bool) -> bool:
+        """Whether a comparison ignores the case of A to Z. Refuses one that ignores more."""
+        dialect, names = self.dialect, {*map(self.named, written)} - {None}
+        given = self.given and self.given.lower()
+        if len(names) > 1:
+            raise node.refusal("this comparison has two collations")
+        for name in names:
+            if name not in ("binary", dialect.ascii_nocase):
+                raise node.refusal(f"rules cannot imitate the collation {name!r}")
+            return name != "binary"
+        if given is None and not dialect.exact_by_default:
             raise node.refusal(
-                f"the answer depends on the column's collation, which in {dialect.title} usually"
-                f" ignores case, accents or trailing spaces; {_ADVICE}"
+                f"text in {dialect.title} usually compares whatever its case, accents or trailing"
+                " spaces; give --collation binary if it compares exactly, or is all spelt as here"
             )
-        ignores_case = assumed == "nocase"
-    else:
-        ignores_case = written == dialect.ascii_nocase
-        is_exact = written == "binary" or written in dialect.exact_collations
-        # A binary collation may still ignore trailing spaces, unless the user vouches for it.
-        is_vouched_for = assumed == "binary" and re.search(r"_bin2?$", written)
-        if not (ignores_case or is_exact or is_vouched_for):
-            raise node.refusal(f"rules cannot imitate the collation {written!r}")
-    return [each for text in texts for each in _cases(text, node)] if ignores_case else [*texts]
+        if given == "nocase" and not is_column:
+            raise node.refusal("a computed text may not keep the collation nocase")
+        if given not in (None, "nocase", *_EXACT):
+            raise node.refusal(f"rules cannot imitate the collation {given!r}")
+        return given == "nocase"
 
 
-def _cases(text: str, node: Node) -> list[str]:
+def in_every_case(text: str, node: Node, most: int = MOST_SPELLINGS) -> list[str]:
     choices = [dict.fromkeys((each, each.swapcase() if each.isascii() else each)) for each in text]
-    if 2 ** sum(len(each) - 1 for each in choices) > MAX_SPELLINGS:
-        raise node.refusal(
-            f"listing this text in every mix of cases would pass the limit of {MAX_SPELLINGS:,}"
-        )
+    if 2 ** sum(len(each) - 1 for each in choices) > most:
+        raise node.refusal(f"case is ignored here, and this text has more than {most:,} spellings")
     return ["".join(letters) for letters in product(*choices)]

@@ -9,8 +9,8 @@ from typing import Any
 from rulegen.errors import RuleError
 from rulegen.formats.metadata import Metadata, from_json, to_json
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
-from rulegen.formats.sql.normal_form import Spellings, spellings_json
-from rulegen.model import Input, RuleBase
+from rulegen.formats.sql.spellings import Spellings, spellings_json
+from rulegen.model import ELSE, Input, Kind, RuleBase
 
 OPENING = "/* rulegen "
 PATTERN = re.compile(r"/\* rulegen (\{[^*]*)\*/")
@@ -29,7 +29,8 @@ class Description:
     """What the comment says. `alias` names the prediction's column in a SELECT.
 
     `helpers` has the columns of inputs and named values that are not "_" and their name, and
-    `stored` the types that the table was known to have.
+    `stored` the types that the table was known to have. `gives` is the kind of the outcomes, if
+    they are computed, and `declared` has the inputs and then the named values.
     """
 
     metadata: Metadata
@@ -40,6 +41,14 @@ class Description:
     spellings: Spellings
     helpers: Mapping[str, str]
     stored: Mapping[str, str]
+    gives: Kind | None
+    declared: Mapping[str, Input]
+
+    @property
+    def lists(self) -> set[str]:
+        """The named values that were lists of rules."""
+        lets = self.metadata.lets.items()
+        return {name for name, let in lets if any(rule.name == ELSE for rule in let.rules)}
 
 
 def write_comment(
@@ -51,8 +60,10 @@ def write_comment(
     **more: Mapping[str, str],
 ) -> str:
     """The comment, in ASCII, with a line for each rule so that a diff stays small."""
-    spellings = spellings_json(rule_base)
-    own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, "spellings": spellings}
+    own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, **spellings_json(rule_base)}
+    own["gives"] = (
+        not rule_base.is_plain_list and rule_base.computes_outcomes and rule_base.outcome_kinds[0]
+    )
     own |= {key: dict(names) for key, names in more.items()}
     whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
     rules = ",\n".join(map(_json, whole.pop("rules")))
@@ -81,19 +92,23 @@ def read_comment(content: str) -> Description:
     try:
         whole = json.loads(content)
         metadata = from_json(whole)
-        inputs = metadata.frame.inputs_by_name
-        spellings = Spellings(whole.get("spellings", ()), inputs)
+        declared = dict(metadata.frame.inputs_by_name)
+        for name, let in metadata.lets.items():
+            declared[name] = Input(name, let.kind, keeps_blank=let.kind is Kind.CATEGORY)
+        spellings = Spellings(whole, declared)
         columns, helpers, stored = (
             {name: str(text) for name, text in whole.get(key, {}).items()}
             for key in ("columns", "helpers", "stored")
         )
         alias = str(whole["alias"]) if "alias" in whole else None
         dialect = DIALECTS[whole["dialect"]]
-        is_dbt = "dbt" in whole
-        return Description(metadata, dialect, columns, alias, is_dbt, spellings, helpers, stored)
+        is_dbt, gives = "dbt" in whole, Kind(whole["gives"]) if "gives" in whole else None
+        return Description(
+            metadata, dialect, columns, alias, is_dbt, spellings, helpers, stored, gives, declared
+        )
     except RuleError:
         raise
-    except ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError:
+    except Exception:  # The stored logic may be of any shape.
         raise RuleError(
             "rulegen's comment is damaged; restore it, or delete it and give --dialect"
         ) from None

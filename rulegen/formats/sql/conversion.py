@@ -1,146 +1,289 @@
-"""A CASE expression as ordered rules that give its answer on every row."""
+"""A CASE as ordered rules that give its answer on every row, and what it reads as named values."""
 
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
-from rulegen.errors import RuleError
-from rulegen.formats.sql.columns import Columns, value_for
-from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.expansion import Expander, markers_told_apart
-from rulegen.formats.sql.lowering import Lowering
-from rulegen.formats.sql.normal_form import Conjunction, Spellings
-from rulegen.formats.sql.operands import Constant, Operand, Read, Sum
-from rulegen.formats.sql.predicates import Branch, Translator
-from rulegen.formats.sql.syntax import Node
-from rulegen.model import ELSE, Formula, Input, Kind, Missing, Outcome, Rule
-from rulegen.model.algebra import conjoin
-from rulegen.model.validation import unguarded_inputs
+from rulegen.formats.sql.arithmetic import Number, common_type
+from rulegen.formats.sql.collations import Collations
+from rulegen.formats.sql.definitions import bare_text
+from rulegen.formats.sql.inference import MOMENTS, TESTS, Kinds
+from rulegen.formats.sql.inputs import Names
+from rulegen.formats.sql.literals import mixed_results
+from rulegen.formats.sql.normal_form import (
+    NEVER,
+    Conjunction,
+    Logic,
+    all_of,
+    negation,
+    normal_conditions,
+    normal_operand,
+    normal_outcome,
+)
+from rulegen.formats.sql.operands import Operands, Term
+from rulegen.formats.sql.predicates import Predicates, markers_told_apart
+from rulegen.formats.sql.rewrites import Definition, with_else
+from rulegen.formats.sql.syntax import Literal, Node
+from rulegen.formats.sql.tokens import Refusal, start_of
+from rulegen.limits import MAX_POINTS
+from rulegen.model import (
+    ELSE,
+    Comments,
+    Constant,
+    Formula,
+    Kind,
+    Let,
+    Outcome,
+    Points,
+    Rule,
+    RuleList,
+    tests_in,
+)
+from rulegen.model.validation import present_inputs
 
-log = logging.getLogger("rulegen")
-
-
-def _summed_reads(translator: Translator) -> Iterator[Read]:
-    """The terms that could meet a marker. A formula's bare ones are guarded by its rule."""
-    for test in translator.tests:
-        if isinstance(test.subject, Sum):
-            yield from (read for _, read in test.subject.terms)
-    for result in translator.results:
-        if isinstance(result, Sum):
-            yield from (read for _, read in result.terms if read.fill or read.nulled)
+MAX_REPEATED_CONDITIONS = 200_000
+_MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all those above it.
 
 
 class Conversion:
-    """The inputs and rules of one expression.
-
-    `known` maps columns to the inputs that rulegen's comment declares; `types` holds kinds by
-    lower-case name, and `collation` is what text columns are taken to have.
-    """
+    """`comments` are those on each WHEN and ELSE, by its place in the text."""
 
     def __init__(
         self,
-        expression: Node,
-        dialect: Dialect,
-        known: Mapping[str, Input],
-        types: Mapping[str, Kind],
-        collation: str | None,
+        kinds: Kinds,
+        names: Names,
+        collations: Collations,
+        stated: Mapping[str, str],
+        comments: Mapping[int, Comments],
     ) -> None:
-        translator = Translator(dialect)
-        branches = translator.branches(expression)
-        self.results = translator.results
-        self._columns = Columns(dialect, translator.tests, self.results, known, types)
-        self._lowering = Lowering(self._columns, dialect, collation)
-        self.inputs = dict(self._columns.inputs)
-        self._unmarked: set[str] = set()
-        self._branches = tuple(map(self._lowered, branches))
-        self._match_markers([*_summed_reads(translator)])
-        self._expander = Expander(self.inputs)
+        self._kinds, self._names, self._comments = kinds, names, dict(comments)
+        self._dialect = dialect = collations.dialect
+        self._operands = Operands(collations, kinds, names, stated, self._defined)
+        self._where = Predicates(dialect, self._operands, names, collations).where
+        self._terms: dict[Node | Definition, Term] = {}
+        self._repeated = 0
 
-    def _lowered(self, branch: Branch) -> Branch:
-        test = self._lowering.tree(branch.test)
-        for name in markers_told_apart(test, self.inputs):
-            self._unmark(name, branch.node)
-        nested = branch.result
-        result = tuple(map(self._lowered, nested)) if isinstance(nested, tuple) else nested
-        return Branch(branch.node, test, result)
+    def main_list(self, node: Node, kind: Kind | None, name: str) -> list[Rule]:
+        """The rules, the ELSE last. One that never holds has the conditions NEVER."""
+        if (points := self._points(node)) is not None:
+            return [Rule(ELSE, (), Formula(self._named(name, points, Kind.NUMBER, node)))]
+        results = [*_results(node)]
+        if kind is None and any(each.kind != "constant" for each in results):
+            kind = self._kinds.of(node)
+        values = [each.detail.value for each in results if each.kind == "constant"]
+        if kind is None and (mixed := mixed_results(values, self._dialect)):
+            odd = next(each for each in results if each.detail.value is mixed[1])
+            raise odd.refusal(
+                f"the results {mixed[0]!r} and {mixed[1]!r} differ in type, and"
+                f" {self._dialect.title} would convert one; write them alike"
+            )
+        return self._list(node, kind, [])
 
-    def _unmark(self, name: str, node: Node) -> None:
-        """Make an input's markers ordinary values, since the SQL does not always skip them."""
-        declared = self.inputs[name]
-        log.warning(
-            "line %s does not treat %s as missing in %r, so the rules now test for that instead",
-            *(node.token.line, " or ".join(map(repr, declared.markers)), name),
-        )
-        texts = tuple(each for each in declared.missing if each not in declared.markers)
-        keeps_blank = declared.kind is Kind.CATEGORY
-        self.inputs[name] = replace(declared, missing=texts, keeps_blank=keeps_blank)
-        self._unmarked.add(name)
-
-    def _match_markers(self, summed: list[Read]) -> None:
-        """A term can take no values out of a column but its input's markers."""
-        for read in sorted(summed, key=lambda each: bool(each.nulled)):
-            declared = self.inputs[self._columns.input_of(read).name]
-            if {value_for(each, declared, True) for each in read.nulled} == set(declared.markers):
-                continue
-            if read.nulled:
-                raise read.node.refusal(
-                    f"a sum can take values out of {declared.name!r} only if every test of it does"
-                )
-            self._unmark(declared.name, read.node)
-
-    def rules(self, spellings: Spellings) -> list[Rule]:
-        """The rules, not yet named, and then the ELSE."""
-        for name in self._unmarked:
-            spellings.forget(name)
-        *rules, default = self._rules(self._branches, None, spellings)
+    def _list(self, node: Node, kind: Kind | None, numbers: list[Number]) -> list[Rule]:
+        present, self._operands.present = self._operands.present, ()
+        try:
+            *rules, default = self._rules(node, (), kind, numbers)
+        finally:
+            self._operands.present = present
         return [*rules, replace(default, name=ELSE)]
 
     def _rules(
-        self, branches: tuple[Branch, ...], around: list[Conjunction] | None, spellings: Spellings
+        self, node: Node, around: Conjunction, kind: Kind | None, numbers: list[Number]
     ) -> Iterator[Rule]:
-        for branch in branches:
-            found = self._alternatives(branch, around, repeats=branch is not branches[0])
-            if isinstance(branch.result, tuple):
-                yield from self._rules(branch.result, found, spellings)
-                continue
-            outcome, line = self._outcome(branch.result), branch.node.token.line
-            if around is None and branch is not branches[-1]:
-                found = spellings.restore(found)
-            if not found and around != []:
-                log.warning("the WHEN on line %s is never true, and gives no rule", line)
-            if_null = branch.result.if_null if isinstance(branch.result, Sum) else None
-            for conditions in found:
-                yield from self._split_at_gaps(Rule("", conditions, outcome, line=line), if_null)
-
-    def _split_at_gaps(self, rule: Rule, if_null: float | None) -> Iterator[Rule]:
-        """A formula may not meet a gap, so a further rule gives what SQL does where one is NULL."""
-        names = [name for name in unguarded_inputs(rule) if not self.inputs[name].markers]
-        if not names:
-            yield rule
+        node = _as_case(node)
+        if node.kind != "case":
+            yield Rule("", around, self._outcome(node, around, kind, numbers), line=node.token.line)
             return
-        present = conjoin([*rule.conditions, *(Missing(name, negated=True) for name in names)])
-        if present is not None:
-            yield replace(rule, conditions=present)
-        yield replace(rule, outcome=if_null)
+        for when in with_else(node):
+            test, result = when.parts
+            self._repeated += sum(1 for _ in tests_in(around))
+            if self._repeated > MAX_REPEATED_CONDITIONS:
+                limit = f"the limit of {MAX_REPEATED_CONDITIONS:,}"
+                raise when.refusal(f"nested CASEs would repeat more conditions than {limit}")
+            conditions = self._normal(all_of(*around, self._logic(test)))
+            first, *others = self._rules(result, conditions, kind, numbers)
+            name = when.detail.value if isinstance(when.detail, Literal) else ""
+            name = name if isinstance(name, str) and name != ELSE else ""
+            comments = _joined(self._comments_on(when), first.comments)
+            yield replace(first, name=name, comments=comments, line=when.token.line)
+            yield from others if conditions != NEVER else ()
 
-    def _alternatives(self, branch: Branch, around: Any, repeats: bool) -> list[Conjunction]:
+    def _comments_on(self, when: Node) -> Comments:
+        return self._comments.pop(start_of(when.token), Comments())
+
+    def _logic(self, test: Node) -> Logic:
+        logic = self._where(test)
+        for name in markers_told_apart(logic, self._names.declared):
+            self._names.unmarked.setdefault(name, test)
+        return logic
+
+    def _normal(self, logic: Logic) -> Conjunction:
+        return normal_conditions(logic, self._names.declared)
+
+    def _outcome(
+        self, node: Node, conditions: Conjunction, kind: Kind | None, numbers: list[Number]
+    ) -> Outcome:
+        operands = self._operands
+        if node.kind == "constant":
+            literal, term = node.detail, operands.term(node)
+            if literal.value is None:
+                return None
+            numbers.append(term.number)
+            if kind is None and literal.type not in MOMENTS:
+                return literal.value  # type: ignore[no-any-return]
+            like = replace(term, kind=kind or term.kind, number=Number.DOUBLE)
+            value = operands.value(term, like)
+            return Formula(Constant(value)) if isinstance(value, date) else value
+        is_never = conditions == NEVER
+        operands.present = self._names.declared if is_never else present_inputs(conditions)
         try:
-            found = self._expander.alternatives(branch.test)
-            return found if around is None else self._expander.combined([around, found], repeats)
-        except RuleError as error:
-            raise branch.node.refusal(str(error)) from None
+            term = operands.term(node)
+            like = replace(term, kind=kind or term.kind, suffix="")
+            try:
+                operand = operands.operand(term, like)
+            except Refusal as why:
+                operand = operands.operand(term := operands.supplied(node, why), like)
+        finally:
+            operands.present = ()
+        numbers.append(term.number)
+        return normal_outcome(Formula(operand), conditions)
 
-    def _outcome(self, result: Operand) -> Outcome:
-        if isinstance(result, Sum):
-            terms = self._lowering.terms(result)
-            return Formula.linear((result.intercept or 0) + 0.0, terms, result.low, result.high)
-        if not isinstance(result, Constant):
-            raise result.node.refusal(
-                "a column cannot be a rule's outcome; text takes single quotes"
+    def _defined(self, node: Node) -> Term | None:
+        """The named value that a node needs, if it needs one."""
+        if node.kind == "named":
+            return replace(self.define(node.detail), node=node)
+        if node not in self._terms:
+            if _as_case(node).kind != "case" and not _summands(node):
+                return None
+            self._terms[node] = self._let(node, None, self._kinds.of(node))
+        return self._terms[node]
+
+    def define(self, definition: Definition) -> Term:
+        if definition not in self._terms:
+            node, kind = definition.node, definition.kind
+            try:
+                if kind is None:
+                    found = self._let(node, definition.name, self._kinds.of(node))
+                else:
+                    found = self._declared(bare_text(node), definition.name, kind)
+            except Refusal as why:
+                if kind:
+                    raise
+                found = self._operands.supplied(node, why, definition.name)
+            self._terms[definition] = found
+        return self._terms[definition]
+
+    def _declared(self, node: Node, name: str, kind: Kind) -> Term:
+        """A named value of rulegen's comment, which says whether it was a list."""
+        definition, number = self._definition(node, kind)
+        if isinstance(definition, Formula) and name in self._names.lists:
+            default = Rule(ELSE, (), normal_outcome(definition, ()), line=node.token.line)
+            definition = RuleList((default,))
+        self._names.define(Let(name, definition, line=node.token.line), kind)
+        return Term(node, name, kind, number, collation="binary" if kind is Kind.CATEGORY else None)
+
+    def _let(self, node: Node, name: str | None, kind: Kind) -> Term:
+        definition, number = self._definition(node, kind)
+        let = Let("", definition)
+        if isinstance(definition, Formula):
+            # The caller is likelier to have such a column than one of its parts.
+            for why in filter(None, map(self._names.supplied.get, let.inputs)):
+                raise why
+        elif isinstance(definition, RuleList):
+            outcomes = {rule.outcome for rule in let.rules if rule.conditions != NEVER}
+            if "" in outcomes or outcomes == {None}:
+                raise node.refusal("a named value cannot be the empty string, or only NULL")
+        noun = "points" if kind is Kind.NUMBER else "case"
+        wanted = "score" if isinstance(definition, Points) else "_".join([*let.inputs[:1], noun])
+        return Term(node, self._named(name or wanted, definition, kind, node), kind, number)
+
+    def _named(self, wanted: str, definition: Any, kind: Kind, node: Node) -> str:
+        name, comments = self._names.new(wanted), self._comments.pop(-1 - id(node), Comments())
+        self._names.define(Let(name, definition, comments, line=node.token.line), kind)
+        return name
+
+    def _definition(self, node: Node, kind: Kind) -> tuple[Formula | RuleList | Points, Number]:
+        if (points := self._points(node)) is not None:
+            types = (each.detail.type for _, x in _summands(node) for each in _results(x))
+            return points, Number.DOUBLE if "double" in types else Number.INTEGER
+        if _as_case(node).kind == "case":
+            numbers: list[Number] = []
+            rules = tuple(self._list(node, kind, numbers))
+            return RuleList(rules), common_type(numbers, self._dialect)
+        term = self._operands.computed_term(node)
+        operand = self._operands.operand(term, replace(term, kind=kind, suffix=""))
+        return Formula(normal_operand(operand)), term.number
+
+    def _points(self, node: Node) -> Points | None:
+        """CASEs that are added up, unless their WHENs would need more conditions as points."""
+        start, found = 0, list[tuple[Node, Conjunction, int]]()
+        for sign, part in _summands(node):
+            *whens, default = (
+                part.parts if part.kind == "case" else part.as_case((None, part)).parts
             )
-        if result.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.BOOLEAN) and isinstance(
-            result.value, str
-        ):
-            raise result.node.refusal(f"this {result.kind} cannot be a rule's outcome")
-        return result.value
+            base = int(default.parts[1].detail.value)
+            start += sign * base
+            earlier: list[Logic] = []
+            for when in whens:
+                logic, points = self._logic(when.parts[0]), int(when.parts[1].detail.value) - base
+                if points or len(whens) == 1:
+                    conditions = self._normal(all_of(logic, *map(negation, earlier)))
+                    if earlier and _width(conditions) > _width(self._normal(logic)):
+                        return None
+                    found.append((when, conditions, sign * points))
+                earlier.append(logic)
+        if not found or max(abs(start), *(abs(points) for *_, points in found)) > MAX_POINTS:
+            return None
+        rules = (
+            Rule("", conditions, points, comments=self._comments_on(when), line=when.token.line)
+            for when, conditions, points in found
+        )
+        return Points(start, tuple(rules))
+
+
+def _width(conditions: Conjunction) -> int:
+    return sum(1 for _ in tests_in(conditions))
+
+
+def _joined(outer: Comments, inner: Comments) -> Comments:
+    if inner == Comments():
+        return outer
+    return Comments((*outer.above, *filter(None, [outer.beside]), *inner.above), inner.beside)
+
+
+def _as_case(node: Node) -> Node:
+    """A test that is used as a value as a CASE, and any other node as it is."""
+    if node.kind not in TESTS:
+        return node
+    true, false = (node.constant(truth, "boolean") for truth in (True, False))
+    return node.as_case((node, true), (node.becomes("negated", "NOT", node), false))
+
+
+def _results(node: Node) -> Iterator[Node]:
+    node = _as_case(node)
+    if node.kind != "case":
+        yield node
+        return
+    for when in node.parts:
+        yield from _results(when.parts[1])
+
+
+def _summands(node: Node) -> Sequence[tuple[int, Node]]:
+    """The signs and parts of a sum of whole numbers, and of CASEs that give only those."""
+    found = [*_signed(node, 1)] if node.kind == "sum" else []
+    cases = [part for _, part in found if part.kind == "case"]
+    numbers = [part for _, part in found if part.kind != "case"]
+    numbers += [when.parts[1] for case in cases for when in with_else(case)]
+    is_whole = all(
+        each.kind == "constant" and each.detail.type in ("integer", "double") for each in numbers
+    ) and not any(each.detail.value % 1 for each in numbers)
+    is_short = all(len(case.parts) <= _MOST_BANDS for case in cases)
+    return found if cases and is_whole and is_short else []
+
+
+def _signed(node: Node, sign: int) -> Iterable[tuple[int, Node]]:
+    if node.kind != "sum" or not {*node.detail} <= {"+", "-"}:
+        return [(sign, node)]
+    pairs = zip(("+", *node.detail), node.parts, strict=True)
+    return [x for joint, part in pairs for x in _signed(part, -sign if joint == "-" else sign)]

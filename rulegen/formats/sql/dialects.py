@@ -126,6 +126,18 @@ class Dialect:
     exact_collations: frozenset[str] = frozenset()
     exact_by_default: bool = True
     ascii_nocase: str | None = None  # The collation that ignores only the case of A to Z.
+    like_ignores_case: bool = False  # That of A to Z, whatever the collation.
+    like_has_sets: bool = False  # Such as [a-c].
+    signs_in_names: str = "$"
+    reads_own_aliases: bool = False  # A column may name an earlier one of its SELECT.
+    other_doubles: tuple[str, ...] = ()  # More names of that type.
+    has_decimals: bool = True
+    has_decimal_literals: bool = True  # Else 0.1 is a double.
+    quotient: Literal["truncated", "double", "decimal"] = "truncated"  # Of two integers.
+    divides_by_zero: bool = False  # In doubles, whatever the types, and so gives infinity or NaN.
+    subtracts_dates: bool = False  # To a number of days.
+    day_counts: tuple[str, ...] = ()  # The spellings of DAYS.
+    counts_elapsed_days: bool = False  # Which between timestamps are not calendar days.
 
     @property
     def nan_is_greatest(self) -> bool:
@@ -205,6 +217,12 @@ _SQLITE = Dialect(
     name_quotes='"`[',
     exact_collations=frozenset({"binary"}),
     ascii_nocase="nocase",
+    like_ignores_case=True,
+    other_doubles=("float",),
+    has_decimals=False,
+    has_decimal_literals=False,
+    day_counts=("julianday({1}) - julianday({0})",),
+    counts_elapsed_days=True,
 )
 
 
@@ -244,6 +262,11 @@ _DUCKDB = replace(
     double_result="{}::DOUBLE",
     nested_comments=True,
     exact_collations=frozenset({"c", "binary", "posix"}),
+    reads_own_aliases=True,
+    quotient="double",
+    divides_by_zero=True,
+    subtracts_dates=True,
+    day_counts=("datediff('day', {0}, {1})", "date_diff('day', {0}, {1})"),
 )
 
 _POSTGRESQL = replace(
@@ -275,6 +298,8 @@ _POSTGRESQL = replace(
     nan_in_decimals=True,
     nested_comments=True,
     exact_collations=frozenset({"c", "posix", "ucs_basic", "default"}),
+    other_doubles=("float",),
+    subtracts_dates=True,
 )
 
 _SPARK = replace(
@@ -310,6 +335,9 @@ _SPARK = replace(
     nested_comments=True,
     line_comment=r"--(?:\\\n|[^\r\n])*",
     exact_collations=frozenset({"utf8_binary"}),
+    reads_own_aliases=True,
+    quotient="double",
+    day_counts=("DATEDIFF({1}, {0})",),
 )
 
 _MARIADB = Dialect(
@@ -348,6 +376,8 @@ _MARIADB = Dialect(
     c_operators=True,
     exact_collations=frozenset({"binary", "utf8mb4_nopad_bin", "utf8mb4_0900_bin"}),
     exact_by_default=False,
+    quotient="decimal",
+    day_counts=("DATEDIFF({1}, {0})",),
 )
 
 _MYSQL = replace(
@@ -399,6 +429,9 @@ _SQLSERVER = Dialect(
     name_quotes='"[',
     nested_comments=True,
     exact_by_default=False,
+    like_has_sets=True,
+    signs_in_names="$#@",
+    day_counts=tuple(f"DATEDIFF({unit}, {{0}}, {{1}})" for unit in ("day", "dd", "d")),
 )
 
 _BIGQUERY = replace(
@@ -432,6 +465,10 @@ _BIGQUERY = replace(
     line_comment=r"(?:#|--)[^\r\n]*",
     doubles_quotes=False,
     exact_collations=frozenset({"", "binary"}),
+    has_decimal_literals=False,
+    quotient="double",
+    day_counts=("DATE_DIFF({1}, {0}, DAY)",),
+    counts_elapsed_days=True,
 )
 
 _SNOWFLAKE = replace(
@@ -463,6 +500,10 @@ _SNOWFLAKE = replace(
     zone="",
     line_comment=r"(?://|--)[^\r\n]*",
     exact_collations=frozenset({"", "utf8"}),
+    reads_own_aliases=True,
+    other_doubles=("float", "real"),
+    quotient="decimal",
+    day_counts=tuple(f"DATEDIFF({unit}, {{0}}, {{1}})" for unit in ("day", "'day'", "'DAY'")),
 )
 
 DIALECTS: Mapping[str, Dialect] = {

@@ -1,126 +1,281 @@
-"""The one form of a rule's conditions that SQL can tell apart from every other.
+"""The one form of a rule that SQL can tell apart from every other.
 
 `x > 1 AND x <= 5` is the same SQL whether a rule file has one range or two tests, and a test for
-a missing marker can never hold. The parser yields the normal form; a rule that was written another
-way keeps that spelling in the comment, to be restored while the CASE still means the same.
+a missing marker can never hold. The reader yields this form, and `spellings` keeps the others.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
-from dataclasses import astuple
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Any
+from itertools import chain
+from typing import Any, assert_never
 
+from rulegen.limits import MAX_TERMS
 from rulegen.model import (
+    AnyOf,
+    Arithmetic,
+    Call,
+    Comparison,
     Condition,
-    Input,
+    Constant,
+    Formula,
+    Function,
     Interval,
     Kind,
     Member,
     Missing,
+    Negation,
+    Operand,
+    Outcome,
     Range,
-    RuleBase,
+    Rule,
+    Substring,
     Sum,
-    Term,
+    Value,
 )
-from rulegen.model.algebra import conjoin
+from rulegen.model.algebra import complement, conjoin
+from rulegen.model.conditions import MIRRORED, SimpleCondition
+from rulegen.model.kinds import Declared
+from rulegen.model.linear import as_formula, as_sum
+from rulegen.model.operands import parts, without_bounds
+from rulegen.model.program import operand_kind
+from rulegen.model.scalar import holds, value_of
+from rulegen.model.validation import unguarded_inputs
 
-Inputs = Mapping[str, Input]
 Conjunction = tuple[Condition, ...]
+NEVER: Conjunction = (AnyOf(()),)
+OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
-def plain(condition: Condition, inputs: Inputs) -> Condition | bool:
+@dataclass(frozen=True, slots=True)
+class Junction:
+    """AND if `is_all`, else OR."""
+
+    is_all: bool
+    parts: tuple[Logic, ...]
+
+
+Logic = Junction | Condition | bool
+
+
+def all_of(*parts: Logic) -> Junction:
+    return Junction(True, parts)
+
+
+def any_of(*parts: Logic) -> Junction:
+    return Junction(False, parts)
+
+
+def compared(operand: Operand, operator: str, value: Value) -> Range | Member:
+    if operator in ("=", "!="):
+        return Member(operand, (value,), negated=operator == "!=")
+    if operator.startswith("<"):
+        return Range(operand, Interval(high=value, high_closed=operator == "<="))
+    return Range(operand, Interval(low=value, low_closed=operator == ">="))
+
+
+def plain(condition: Condition, inputs: Declared) -> Condition | bool:
     """A condition that lists no marker and negates no boolean; True or False if it is constant.
 
+    >>> from rulegen.model import Input
     >>> plain(Member("x", ("",), negated=True), {"x": Input("x", Kind.CATEGORY)})
     Missing(operand='x', negated=True)
     """
-    if not isinstance(condition, Member) or condition.operand not in inputs:
+    if not isinstance(condition, Member):
         return condition
-    declared = inputs[condition.input]
-    absent = declared.markers
+    operand, negated = condition.operand, condition.negated
+    absent = inputs[operand].markers if isinstance(operand, str) and operand in inputs else ()
     values = tuple(value for value in dict.fromkeys(condition.values) if value not in absent)
-    negated = condition.negated
-    if declared.kind is Kind.BOOLEAN:
+    if operand_kind(operand, inputs) is Kind.BOOLEAN:
         possible = [truth for truth in (True, False) if truth not in absent]
         passing = tuple(truth for truth in possible if condition.accepts(truth))
         values, negated = ((), True) if len(passing) == len(possible) else (passing, False)
     if values:
-        return Member(condition.input, values, negated, condition.or_missing)
-    return negated if negated == condition.or_missing else Missing(condition.input, negated)
+        return Member(operand, values, negated, condition.or_missing)
+    return negated if negated == condition.or_missing else Missing(operand, negated)
 
 
-def normal_form(conditions: Iterable[Condition], inputs: Inputs) -> Conjunction | None:
-    """Plain conditions, merged for each input; None if they never hold."""
-    tests = [plain(condition, inputs) for condition in conditions]
-    if False in tests:
-        return None
-    return conjoin(test for test in tests if not isinstance(test, bool))
+def normal_conditions(logic: Logic, known: Declared) -> Conjunction:
+    """Plain conditions, merged for each operand, that hold just where `logic` does."""
+    match logic:
+        case bool():
+            return () if logic else NEVER
+        case AnyOf(alternatives):
+            return normal_conditions(any_of(*(all_of(*each) for each in alternatives)), known)
+        case Junction(True, inside):
+            found = [normal_conditions(part, known) for part in inside]
+            joined = None if NEVER in found else conjoin(chain.from_iterable(found))
+            return NEVER if joined is None else joined
+        case Junction(_, inside):
+            found = [normal_conditions(part, known) for part in inside]
+            either = _merged([each for part in found for each in alternatives_in(part)])
+            return either[0] if len(either) == 1 else (AnyOf(tuple(either)),)
+    test = _normal_test(logic)
+    if test != logic:
+        return normal_conditions(test, known)
+    simple = plain(logic, known)
+    return normal_conditions(simple, known) if isinstance(simple, bool) else (simple,)
 
 
-def _meaning(conditions: Conjunction | None) -> object:
-    """Equal for two normal forms that differ only in their order."""
-    return conditions and frozenset(
-        (test.input, frozenset(test.values), test.negated, test.or_missing)
-        if isinstance(test, Member)
-        else test
-        for test in conditions
-    )
-
-
-def spellings_json(rule_base: RuleBase) -> list[Any]:
-    """The conditions of each rule not in normal form, and of those that SQL would take for it."""
-    written = [rule.conditions for rule in rule_base.rules if rule_base.is_plain_list]
-    forms = [normal_form(conditions, rule_base.inputs_by_name) for conditions in written]
-    unusual = {_meaning(form) for form, each in zip(forms, written, strict=True) if form != each}
-    return [
-        list(map(_condition_json, conditions))
-        for form, conditions in zip(forms, written, strict=True)
-        if unusual and _meaning(form) in unusual
-    ]
-
-
-def _condition_json(test: Condition) -> list[Any]:
-    operand, *rest = astuple(test)
-    return (
-        ["WeightedSum", operand[0], *rest] if test.terms else [type(test).__name__, operand, *rest]
-    )
-
-
-class Spellings:
-    """What `spellings_json` stored, to be handed out once each and in order."""
-
-    def __init__(self, stored: Iterable[list[Any]] = (), inputs: Inputs | None = None) -> None:
-        self._waiting: dict[object, deque[Conjunction]] = defaultdict(deque)
-        for entries in stored:
-            conditions = tuple(_read_condition(inputs or {}, *entry) for entry in entries)
-            self._waiting[_meaning(normal_form(conditions, inputs or {}))].append(conditions)
-
-    def forget(self, name: str) -> None:
-        """Drop those that read an input whose meaning has changed."""
-        for meaning, found in self._waiting.items():
-            kept = (each for each in found if all(name not in test.inputs for test in each))
-            self._waiting[meaning] = deque(kept)
-
-    def restore(self, alternatives: list[Conjunction]) -> list[Conjunction]:
-        """One WHEN's rules in their stored spelling, if it has one."""
-        if not self._waiting or len(alternatives) > 1:
+def alternatives_in(conditions: Conjunction) -> tuple[Conjunction, ...]:
+    match conditions:
+        case (AnyOf(alternatives),):
             return alternatives
-        found = self._waiting.get(_meaning(alternatives[0] if alternatives else None))
-        return [found.popleft()] if found else alternatives
+    return (conditions,)
 
 
-def _read_condition(inputs: Inputs, shape: str, subject: Any, *rest: Any) -> Condition:
-    if shape == "Missing":
-        return Missing(inputs[subject].name, bool(*rest))
-    detail, *flags = rest
-    flags = [bool(flag) for flag in flags]
-    if shape == "WeightedSum":
-        terms = tuple(Term(factor, inputs[name].name, fill) for factor, name, fill in subject)
-        return Range(Sum(terms), Interval(*detail), *flags)
-    temporal = {Kind.DATE: date, Kind.TIMESTAMP: datetime}.get(inputs[subject].kind)
-    if temporal:
-        detail = [temporal.fromisoformat(v) if isinstance(v, str) else v for v in detail]
-    if shape == "Range":
-        return Range(subject, Interval(*detail), *flags)
-    return Member(subject, tuple(detail), *flags)
+def _normal_test(test: SimpleCondition) -> Logic:
+    """One step nearer the normal form, or the same test if it is there."""
+    if not test.inputs:
+        return holds(test, {})
+    if isinstance(test, Comparison):
+        match normal_operand(test.left), normal_operand(test.right):
+            case operand, Constant(value):
+                return compared(operand, test.operator, value)
+            case Constant(value), operand:
+                return compared(operand, MIRRORED[test.operator], value)
+            case left, right:
+                return Comparison(left, test.operator, right)
+    match normal_operand(test.operand):
+        case Call(Function.FILL, (inner, Constant(fill))):
+            bare = replace(test, operand=inner)
+            if test.accepts(fill):
+                return any_of(bare, Missing(inner))
+            return all_of(bare, Missing(inner, negated=True)) if test.accepts(None) else bare
+        case operand:
+            total = _linear(operand) if isinstance(test, Range) else None
+            return replace(test, operand=total or operand)
+
+
+def _linear(operand: Operand) -> Sum | None:
+    is_arithmetic = isinstance(operand, Arithmetic)
+    return as_sum(operand, as_written=False, takes_constant=False) if is_arithmetic else None
+
+
+def _merged(alternatives: list[Conjunction]) -> list[Conjunction]:
+    """The same alternatives, with lists joined and each `IS MISSING` put into another test."""
+    if () in alternatives:
+        return [()]
+    gaps: set[Operand] = set()
+    lists: dict[Operand, list[Member]] = defaultdict(list)
+    for conjunction in alternatives:
+        match conjunction:
+            case (Missing(operand, False),):
+                gaps.add(operand)
+            case (Member(operand, negated=False) as listed,):
+                lists[operand].append(listed)
+    sums = {total: gap for gap in gaps if (total := _linear(gap))}
+    unions = {operand: _union(tests) for operand, tests in lists.items()}
+    merged: list[Conjunction] = []
+    absorbed: set[Operand] = set()
+    for test, *others in alternatives:
+        if not others and isinstance(test, Range | Member):
+            operand, needed = test.operand, {test.operand}
+            test = unions[operand] if isinstance(test, Member) and not test.negated else test
+            if isinstance(operand, Sum):
+                needed = {sums[operand]} if operand in sums else {*operand.unfilled}
+            if needed and needed <= gaps:
+                test = replace(test, or_missing=True)
+                absorbed |= needed
+        merged.append((test, *others))
+    dropped = {(Missing(operand),) for operand in absorbed}
+    return [each for each in dict.fromkeys(merged) if each not in dropped]
+
+
+def _union(tests: list[Member]) -> Member:
+    values = dict.fromkeys(value for test in tests for value in test.values)
+    return Member(tests[0].operand, tuple(values), or_missing=any(t.or_missing for t in tests))
+
+
+def normal_operand(operand: Operand) -> Operand:
+    """The same value, with constants worked out and no needless brackets."""
+    match operand:
+        case str() | Constant() | Sum():
+            return operand
+        case Negation(inner):
+            match normal_operand(inner):
+                case Call(Function.MAX, (Negation(value), Constant(float() as bound))):
+                    return Call(Function.MIN, (value, Constant(0.0 - bound)))
+                case other:
+                    return _folded(Negation(other))
+        case Call(function, arguments):
+            first, *rest = map(_day if function == Function.DAYS else normal_operand, arguments)
+            is_settled = function == Function.FILL and isinstance(first, Constant)
+            return first if is_settled else _folded(Call(function, (first, *rest)))
+        case Arithmetic(operands, operators):
+            first, *rest = map(normal_operand, operands)
+            while rest and isinstance(
+                start := _folded(Arithmetic((first, rest[0]), operators[0])), Constant
+            ):
+                first, rest, operators = start, rest[1:], operators[1:]
+            if (
+                isinstance(first, Arithmetic)
+                and first.is_product == operand.is_product
+                and len(first.operands) + len(rest) <= MAX_TERMS
+            ):
+                return Arithmetic((*first.operands, *rest), first.operators + operators)
+            return Arithmetic((first, *rest), operators) if rest else first
+        case _:
+            assert_never(operand)
+
+
+def _day(operand: Operand) -> Operand:
+    match normal_operand(operand):
+        case Constant(datetime() as moment):
+            return Constant(moment.date())
+        case other:
+            return other
+
+
+def _folded(operand: Operand) -> Operand:
+    if not all(isinstance(part, Constant) for part in parts(operand)):
+        return operand
+    value: Any = value_of(operand, {})
+    return operand if value is None or not math.isfinite(value) else Constant(value + 0.0)
+
+
+def normal_outcome(outcome: Outcome, conditions: Conjunction) -> Outcome:
+    """A label if it is constant, and a linear formula if the rule's conditions allow one."""
+    if not isinstance(outcome, Formula):
+        return outcome
+    operand = bare = normal_operand(outcome.operand)
+    match operand:
+        case Constant(value) if not isinstance(value, date):
+            return value
+        case Call(Function.FILL, (Call(Function.MIN | Function.MAX) as bare, Constant())):
+            pass  # Some engines' bounds pass over NULL, and a linear formula never meets one.
+    inside = without_bounds(without_bounds(bare)[0])[0]
+    # Only the first two summands can change places without changing a rounding.
+    if (
+        isinstance(inside, Arithmetic)
+        and Constant not in map(type, inside.operands[2:])
+        and (linear := as_formula(bare, as_written=False))
+    ):
+        bounds = [bound for _, bound in linear.bounds]
+        if bounds == sorted(bounds) and not unguarded_inputs(Rule("", conditions, linear)):
+            return linear
+    return Formula(operand)
+
+
+def normal_rule(rule: Rule, known: Declared) -> Rule:
+    conditions = normal_conditions(all_of(*rule.conditions), known)
+    return replace(rule, conditions=conditions, outcome=normal_outcome(rule.outcome, conditions))
+
+
+def negation(logic: Logic) -> Logic:
+    """Wherever `logic` does not hold, which takes in where SQL would say NULL."""
+    match logic:
+        case bool():
+            return not logic
+        case Junction(is_all, inside):
+            return Junction(not is_all, tuple(map(negation, inside)))
+        case AnyOf(alternatives):
+            return negation(any_of(*(all_of(*each) for each in alternatives)))
+        case Comparison(left, operator, right):
+            return any_of(
+                Comparison(left, OPPOSITE[operator], right), Missing(left), Missing(right)
+            )
+        case Substring(operand):
+            return any_of(replace(logic, negated=not logic.negated), Missing(operand))
+    return any_of(*complement(logic))

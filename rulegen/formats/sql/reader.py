@@ -1,6 +1,7 @@
 """SQL as a rule base: what rulegen emitted, edited or not, and what people write by hand."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,21 +10,26 @@ from lark import Token
 from rulegen.errors import OptionError, suggestion
 from rulegen.formats.assembly import assemble, infer_task
 from rulegen.formats.parsing import Source
-from rulegen.formats.sql.cases import Yields, risk_column, yielded_values
-from rulegen.formats.sql.collations import column_collation
+from rulegen.formats.sql.arithmetic import STATED
+from rulegen.formats.sql.collations import Collations
 from rulegen.formats.sql.comment import PATTERN, Description, read_comment
+from rulegen.formats.sql.companions import with_risk_checked
 from rulegen.formats.sql.conversion import Conversion
 from rulegen.formats.sql.dbt import unescape_from_dbt
+from rulegen.formats.sql.definitions import Definitions, Emitted, HandWritten, labels_of
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
-from rulegen.formats.sql.literals import mixed_results
-from rulegen.formats.sql.normal_form import Spellings
-from rulegen.formats.sql.statements import Item, choose_item, find_items
-from rulegen.formats.sql.syntax import parse_expression
+from rulegen.formats.sql.inference import Kinds
+from rulegen.formats.sql.inputs import Names, column_names, name_for
+from rulegen.formats.sql.normal_form import NEVER, alternatives_in
+from rulegen.formats.sql.remarks import comments_in, opening_comments
+from rulegen.formats.sql.scopes import Column, Scopes
+from rulegen.formats.sql.statements import Item, choose_item, find_items, place_of
+from rulegen.formats.sql.syntax import Node, together
 from rulegen.formats.sql.tokens import Refusal, tokenise
-from rulegen.limits import MAX_RULES
-from rulegen.model import Kind, Rule, RuleBase, Task
-from rulegen.model.evidence import first_stale
+from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task
 from rulegen.options.sql import SqlOptions
+
+log = logging.getLogger("rulegen")
 
 
 def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleBase:
@@ -51,9 +57,11 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
         file = Source(unescape_from_dbt(file.text), source, same_newlines=False)
     with file.locating():
         try:
-            return _read(file, dialect, description, options)
+            return _Reader(file, dialect, description, options).read()
         except Refusal as refusal:
             raise file.error(refusal.token, str(refusal)) from None
+        except RecursionError:
+            raise file.error_at(1, None, "too many columns are computed from each other") from None
 
 
 def description_of(file: Source) -> Description | None:
@@ -65,86 +73,171 @@ def description_of(file: Source) -> Description | None:
         return read_comment(found[-1][1])
 
 
-def _read(
-    file: Source, dialect: Dialect, description: Description | None, options: SqlOptions
-) -> RuleBase:
-    item, is_described = find_expression(file, dialect, description, options.alias)
-    whens = [token for token in item.tokens if token.type == "THEN"]
-    if len(whens) > MAX_RULES:
-        raise Refusal(item.tokens[0], f"{len(whens):,} rules are over the limit of {MAX_RULES:,}")
-    expression = parse_expression(file, item.tokens, dialect)
-    types = {name.lower(): Kind(kind) for name, kind in options.types.items()}
-    collation = column_collation(options.collation)
-    if description is None or not is_described:
-        conversion = Conversion(expression, dialect, {}, types, collation)
-        return _hand_written(conversion, item, dialect, options, file.name)
-    frame = description.metadata.frame
-    known = {description.columns.get(each.name, each.name): each for each in frame.inputs}
-    conversion = Conversion(expression, dialect, known, types, collation)
-    rules = conversion.rules(description.spellings)
-    _refuse_coercion(conversion, dialect)
-    if any(isinstance(label, bool) for label in frame.classes) and dialect.truths[1] == "1":
-        rules = [_with_truth(rule) for rule in rules]
-    inputs = {**frame.inputs_by_name, **conversion.inputs}
-    _refuse_unknown_types(options, [*known, *inputs, frame.target])
-    frame = replace(frame, inputs=tuple(inputs.values()))
-    rule_base = replace(description.metadata, frame=frame).complete(rules, file.name)
-    if rule_base.positive is None:
-        return rule_base
-
-    def plainly(column: Item) -> list[Rule]:
-        parsed = parse_expression(file, column.tokens, dialect)
-        return Conversion(parsed, dialect, known, types, collation).rules(Spellings())
-
-    # The risk has a CASE of its own, and an edit to that alone is an edit to the answer.
-    for yields, column in companions(file, description, rule_base).items():
-        if yields in ("probability", "risk"):
-            due = zip(plainly(item), yielded_values(rule_base, yields), strict=False)
-            stated = [(rule.conditions, rule.outcome) for rule in plainly(column)]
-            for index, (rule, share) in enumerate(due):
-                if stated[index : index + 1] != [(rule.conditions, share)]:
-                    return _stale_at(rule_base, index)
-    return rule_base
-
-
-def _stale_at(rule_base: RuleBase, index: int) -> RuleBase:
-    rules = list(rule_base.all_rules)
-    if found := rules[index].evidence:
-        rules[index] = replace(rules[index], evidence=replace(found, fingerprint=""))
-    return replace(rule_base, rules=tuple(rules[:-1]), default=rules[-1])
-
-
-def companions(file: Source, description: Description, rule_base: RuleBase) -> dict[Yields, Item]:
-    """The columns beside an emitted SELECT's prediction whose values the rules still give."""
-    if description.alias is None:
-        return {}
-    dialect, prefix = description.dialect, description.alias[: -len("prediction")]
-    names: dict[Yields, str] = {"rule": f"{prefix}rule", "reason": f"{prefix}reason"}
-    if first_stale(rule_base) is None:
-        names["probability"] = f"{prefix}probability"
-        if rule_base.positive is not None:
-            names["risk"] = risk_column(rule_base.positive, dialect, prefix)
-    tokens = [token for token in tokenise(file.text, dialect) if token.type != "COMMENT"]
-    # Snowflake's are in upper case, but in lower case in exports of release 0.1.0.
-    items = {(each.alias or "").upper(): each for each in find_items(tokens, dialect)}
-    return {yields: items[name.upper()] for yields, name in names.items() if name.upper() in items}
-
-
 def find_expression(
     file: Source, dialect: Dialect, description: Description | None, alias: str | None
 ) -> tuple[Item, bool]:
     """The expression to read, and whether rulegen's comment is about it."""
-    everything = [*tokenise(file.text, dialect)]
-    tokens = [token for token in everything if token.type != "COMMENT"]
-    comments = [t for t in everything if t.type == "COMMENT" and PATTERN.fullmatch(t)]
-    if not tokens:
-        raise file.error_at_end("there is no SQL here")
-    if len(comments) > 1:
-        raise Refusal(comments[1], "this is a second rule base; keep one in a file")
-    items = find_items(tokens, dialect)
-    described = _described(items, comments[0], description) if comments and description else None
-    item = described if described and alias is None else choose_item(items, alias)
-    return item, item is described
+    reader = _Reader(file, dialect, description, SqlOptions(alias=alias))
+    return reader.item, reader.description is not None
+
+
+class _Reader:
+    def __init__(
+        self, file: Source, dialect: Dialect, description: Description | None, options: SqlOptions
+    ) -> None:
+        self.file, self.dialect, self.options = file, dialect, options
+        self.types = {name.lower(): kind for name, kind in options.types.items()}
+        self.everything = everything = [*tokenise(file.text, dialect, description is None)]
+        labels = labels_of(description) if description else {}
+        self.tokens = [
+            token.update("LABEL") if token.type == "COMMENT" else token
+            for token, following in zip(everything, [*everything[1:], None], strict=False)
+            if token.type != "COMMENT" or (token in labels and following == "(")
+        ]
+        comments = [t for t in everything if t.type == "COMMENT" and PATTERN.fullmatch(t)]
+        if not self.tokens:
+            raise file.error_at_end("there is no SQL here")
+        if len(comments) > 1:
+            raise Refusal(comments[1], "this is a second rule base; keep one in a file")
+        self.items = items = find_items(self.tokens, dialect)
+        described = (
+            _described(items, comments[0], description) if comments and description else None
+        )
+        alias = options.alias
+        is_chosen = described is not None and alias is None
+        self.item: Item = (
+            described
+            if described and is_chosen
+            else choose_item(self.tokens, items, alias, dialect)
+        )
+        self.description = description if self.item is described else None
+
+    def read(self) -> RuleBase:
+        return self._emitted(self.description) if self.description else self._hand_written()
+
+    def _converted(
+        self,
+        root: Node,
+        definitions: Definitions,
+        columns: Mapping[Column, str],
+        declared: Mapping[str, Input],
+        comments: Mapping[int, Comments],
+    ) -> tuple[list[Rule], Names]:
+        description, text = self.description, self.file.text
+
+        def given(node: Node) -> Kind | None:
+            if node.kind == "column" and columns[node.detail] in declared:
+                return declared[columns[node.detail]].kind
+            names = [columns[node.detail], node.detail.name] if node.kind == "column" else []
+            names += [name_for(node.text(text))] if node.kind == "opaque" and self.types else []
+            stated = next(filter(None, (self.types.get(name.lower()) for name in names)), None)
+            return Kind.NUMBER if stated in STATED else stated and Kind(stated)
+
+        found = definitions.found.values()
+        kinds = Kinds([*(each.node for each in found), root], given)
+        names = Names(text, columns, kinds, declared, description.lists if description else ())
+        stored = (
+            {name.lower(): kind for name, kind in description.stored.items()} if description else {}
+        )
+        collations = Collations(self.dialect, self.options.collation, description is not None)
+        conversion = Conversion(kinds, names, collations, stored | self.types, comments)
+        for definition in found:  # In this order none waits for another.
+            if definition.kind or not description:
+                conversion.define(definition)
+        kind = description.gives if description else None
+        rules = conversion.main_list(root, kind, self.item.alias or "score")
+        self._refuse_unknown_types([*columns.values(), *(c.name for c in columns), *names.declared])
+        return rules, names
+
+    def _refuse_unknown_types(self, names: list[str]) -> None:
+        described = self.description and self.description.metadata.frame.target
+        names += [described or self.item.alias or "prediction"]
+        for name in self.options.types:
+            if name.lower() not in map(str.lower, names):
+                raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
+
+    def _hand_written(self) -> RuleBase:
+        item, scopes = self.item, Scopes(self.tokens, self.items, self.dialect)
+        definitions = HandWritten(self.file, self.dialect, scopes)
+        root = definitions.node(item)
+        head, clauses = comments_in(self.everything, item)
+        for source, definition in definitions.found.items():
+            assert isinstance(source, Item)
+            above, more = comments_in(self.everything, source)
+            clauses |= more | {-1 - id(definition.node): Comments(tuple(above))}
+        columns = column_names(definitions.columns.values())
+        rules, names = self._converted(root, definitions, columns, {}, clauses)
+        rules, lets = _finished(rules, names.lets.values())
+        used = {name for each in (*rules, *lets) for name in each.inputs}
+        self._refuse_hollow(rules, names)
+        names.log_notes(used, self.dialect)
+        target = item.alias or "prediction"
+        inputs = [each for name, each in names.declared.items() if name not in names.lets]
+        inputs = [
+            e
+            for e in inputs
+            if e.name in used or (e.name not in names.supplied and not names.supplied)
+        ]
+        task = infer_task((rule.outcome for rule in rules), names.declared)
+        if target.lower() in self.types and target not in columns.values():
+            is_number = self.types[target.lower()] in ("number", *STATED)
+            task = Task.REGRESSION if is_number else Task.CLASSIFICATION
+        comments = Comments((*opening_comments(self.everything, item), *head))
+        frame = RuleBase(target, task, tuple(inputs), (), rules[-1], comments=comments)
+        return assemble(replace(frame, source=self.file.name, lets=tuple(lets)), rules)
+
+    def _refuse_hollow(self, rules: Sequence[Rule], names: Names) -> None:
+        """Rules that only hand on what the caller supplies would hide the CASE."""
+        match rules:
+            case [Rule(outcome=Formula(str() as name))] if name in names.supplied:
+                why = names.supplied[name]
+                cases = [token for token in self.item.tokens if token.type == "CASE"][:1]
+                advice = [f"; --alias {place_of(each)} reads the CASE inside it" for each in cases]
+                raise Refusal(
+                    why.token, f"nothing would be left for rules, since {why}{''.join(advice)}"
+                )
+
+    def _emitted(self, description: Description) -> RuleBase:
+        metadata, spellings = description.metadata, description.spellings
+        definitions = Emitted(self.file, description, self.tokens, self.items, self.item)
+        root = definitions.by_rule(self.item)
+        columns = {}
+        for (key, _), column in definitions.columns.items():
+            known = definitions.inputs.get(key)
+            columns[column] = known.name if known else column.name
+            if not known and column.name in description.declared:
+                problem = f"the input {column.name!r} is read from another column"
+                raise Refusal(self.item.tokens[0], problem)
+        declared, changed = dict(description.declared), dict[str, Input]()
+        while True:
+            rules, names = self._converted(root, definitions, columns, declared | changed, {})
+            if not names.unmarked:
+                break
+            changed |= names.without_markers()
+        read = {name: spellings.let(let, changed) for name, let in names.lets.items()}
+        lets = {let.name: let for let in spellings.unused} | read
+        rules = spellings.rules(_named_once(rules), changed, None)
+        rules, ordered = _finished(rules, lets.values(), metadata.lets)
+        used = {name for each in (*rules, *ordered) for name in each.inputs}
+        if problems := [why for name, why in names.supplied.items() if name in used]:
+            raise together([self.file.error(why.token, str(why)) for why in problems])
+        names.log_notes(used, self.dialect)
+        frame = metadata.frame
+        if (
+            any(isinstance(label, bool) for label in frame.classes)
+            and self.dialect.truths[1] == "1"
+        ):
+            rules = [
+                replace(r, outcome=bool(r.outcome)) if r.outcome in (0, 1) else r for r in rules
+            ]
+        inputs = (
+            each
+            for name, each in names.declared.items()
+            if name not in lets and name not in metadata.lets and name not in names.supplied
+        )
+        metadata = replace(metadata, frame=replace(frame, inputs=tuple(inputs)))
+        rule_base = metadata.complete(rules, self.file.name, ordered)
+        return with_risk_checked(rule_base, description, self.items, definitions, root)
 
 
 def _described(items: Sequence[Item], comment: Token, description: Description) -> Item | None:
@@ -156,38 +249,44 @@ def _described(items: Sequence[Item], comment: Token, description: Description) 
     return found[0] if len(found) == 1 else None
 
 
-def _with_truth(rule: Rule) -> Rule:
-    return replace(rule, outcome=bool(rule.outcome)) if rule.outcome in (0, 1) else rule
+def _named_once(rules: Sequence[Rule]) -> list[Rule]:
+    firsts = {rule.name: rule for rule in reversed(rules)}
+    return [rule if firsts[rule.name] is rule else replace(rule, name="") for rule in rules]
 
 
-def _refuse_coercion(conversion: Conversion, dialect: Dialect) -> None:
-    values = [getattr(result, "value", 0.0) for result in conversion.results]
-    if mixed := mixed_results(values, dialect):
-        node = next(
-            r.node for r, v in zip(conversion.results, values, strict=True) if v is mixed[1]
-        )
-        raise node.refusal(
-            f"the results {mixed[0]!r} and {mixed[1]!r} differ in type, and {dialect.title} would"
-            " convert one; write them alike"
-        )
+def _finished(
+    rules: Sequence[Rule], lets: Iterable[Let], kept: Iterable[str] = ()
+) -> tuple[list[Rule], list[Let]]:
+    """The rules that can hold, and the named values that they need or that are to be `kept`."""
+    rules, waiting, ordered = _possible(rules), {let.name: let for let in lets}, list[Let]()
+    places = {name: place for place, name in enumerate(waiting)}
+
+    def add(names: Iterable[str]) -> None:
+        for name in names:
+            if let := waiting.pop(name, None):
+                if not isinstance(let.definition, Formula):
+                    possible = tuple(_possible(let.rules))
+                    let = replace(let, definition=replace(let.definition, rules=possible))
+                add(let.inputs)
+                ordered.append(let)
+
+    add([*kept, *(name for rule in rules for name in rule.inputs)])
+    if not kept:
+        ordered.sort(key=lambda let: places[let.name])
+    # One rule for each side of an OR may leave a list that needs no format 2.
+    split = [
+        replace(rule, conditions=each) if not at else Rule("", each, rule.outcome, line=rule.line)
+        for rule in rules
+        for at, each in enumerate(alternatives_in(rule.conditions))
+    ]
+    return (rules if ordered or not all(rule.is_plain for rule in split) else split), ordered
 
 
-def _refuse_unknown_types(options: SqlOptions, names: Sequence[str]) -> None:
-    for name in options.types:
-        if name.lower() not in map(str.lower, names):
-            raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
-
-
-def _hand_written(
-    conversion: Conversion, item: Item, dialect: Dialect, options: SqlOptions, source: str | None
-) -> RuleBase:
-    rules = conversion.rules(Spellings())
-    _refuse_coercion(conversion, dialect)
-    target = item.alias or "prediction"
-    task = infer_task(rule.outcome for rule in rules)
-    _refuse_unknown_types(options, [*conversion.inputs, target])
-    for name, kind in options.types.items():
-        if name.lower() == target.lower() and target not in conversion.inputs:
-            task = Task.REGRESSION if kind == "number" else Task.CLASSIFICATION
-    inputs = tuple(conversion.inputs.values())
-    return assemble(RuleBase(target, task, inputs, (), rules[-1], source=source), rules)
+def _possible(rules: Iterable[Rule]) -> list[Rule]:
+    found = []
+    for rule in rules:
+        if rule.conditions == NEVER:
+            log.warning("the WHEN on line %s is never true, and gives no rule", rule.line)
+        else:
+            found.append(rule)
+    return found

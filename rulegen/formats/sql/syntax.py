@@ -3,88 +3,124 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from lark import Token, Tree
 
-from rulegen.formats.parsing import Grammar, Source
-from rulegen.formats.sql.dialects import DIALECTS, Dialect, spell
+from rulegen.formats.parsing import Grammar, ParseError, Source
+from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.opaque import Skimmer
 from rulegen.formats.sql.tokens import Refusal, name_of, text_of, tokenise
 from rulegen.limits import MAX_NESTING
 
 COALESCING = ("coalesce", "ifnull", "nvl", "isnull")
 CHOOSING = ("if", "iif", "iff")
+CONDITIONS = (
+    "conjunction",
+    "disjunction",
+    "negated",
+    "comparison",
+    "between",
+    "among",
+    "is",
+    "like",
+)
+MOST_PROBLEMS = 20
 
-_FUNCTIONS = {*COALESCING, *CHOOSING, "nullif", "quote", "date", "any", "all"}
-_AS_LISTS = {(("=",), "any"): False, (("<>",), "all"): True, (("!=",), "all"): True}
+_FUNCTIONS = {*COALESCING, *CHOOSING, "nullif", "quote", "date", "any", "all", "array", "abs"}
+_FUNCTIONS |= {"floor", "ceil", "ceiling", "least", "greatest", "datediff", "date_diff"}
+_SIGNS = {"==": "=", "<>": "!="}
 _TYPE_SYNONYMS = {
     **dict.fromkeys(("double precision", "float8", "float64"), "double"),
     **dict.fromkeys(("varchar", "string", "character varying", "nvarchar max"), "text"),
     "timestamp without time zone": "timestamp",
 }
-_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
-_NO_COLUMNS = {*_CLOCKS, "sysdate", "current_user", "session_user"}
-_CONSTRUCTS = {
-    "SELECT": "a subquery",
-    "EXISTS": "a subquery",
-    "OVER": "a window function",
-    **dict.fromkeys(("->", "->>"), "a JSON path"),
-    "?": "a parameter",
-    ":": "a parameter",
-    "@": "a variable",
-    "~": "a regular expression",
-    "AT": "AT TIME ZONE",
-    **{word: word for word in ("ILIKE", "RLIKE", "REGEXP", "GLOB", "SIMILAR", "ESCAPE")},
-    **{word: word for word in ("INTERVAL", "XOR", "DIV", "MOD", "BINARY", "SYMMETRIC")},
-}
 _RESPELLINGS = {
-    **{"&&": "AND", "||": "OR", "!": "NOT", "ISNULL": "IS NULL", "NOTNULL": "IS NOT NULL"},
+    **{"&&": "AND", "||": "OR, or CONCAT to join texts", "!": "NOT", "XOR": "it with AND and OR"},
+    **{"ISNULL": "IS NULL", "NOTNULL": "IS NOT NULL"},
     **dict.fromkeys("\u2018\u2019\u201c\u201d", "straight quotes"),
 }
+# What gives another value each time that it is written.
+_VOLATILE = re.compile(r"(?i)\?|rand|uuid|newid|nextval")
+_SPACE = re.compile(r"""('[^']*'|"[^"]*"|\{\{.*?\}\})|(\s+)|\w+""")
 
 
-def _construct(previous: Token | None, token: Token, fitting: set[str]) -> str | None:
+def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None:
     if token.type == "JINJA":
-        return "Jinja cannot become a rule; read the compiled SQL"
-    if token.upper() in _RESPELLINGS:
-        return f"write {_RESPELLINGS[token.upper()]}"
-    if token.type == "COMMA" and "USING" in fitting:
-        return "CONVERT to a type cannot become a rule"
-    words = (each.upper() for each in (token, previous) if each is not None)
-    named = next((_CONSTRUCTS[word] for word in words if word in _CONSTRUCTS), None)
-    return named and f"{named} cannot become a rule"
+        return "Jinja writes the SQL here, so read what `dbt compile` makes of it"
+    return f"write {_RESPELLINGS[token.upper()]}" if token.upper() in _RESPELLINGS else None
 
 
 _GRAMMAR = Grammar(
     "sql.lark",
     {
-        **{
-            word: word
-            for word in ("BETWEEN", "CASE", "DISTINCT", "IN", "IS", "NOT", "NULL", "WHEN")
-        },
+        **{word: word for word in ("BETWEEN", "CASE", "DISTINCT", "ELSE", "IN", "IS", "NOT")},
+        **{"NULL": "NULL", "WHEN": "WHEN", "COMPARISON": "a comparison"},
         **dict.fromkeys(("PLUS", "MINUS", "MULTIPLY", "CONCATENATE", "_DOUBLE_COLON"), ""),
         **dict.fromkeys(("CAST", "COLLATE", "CONVERT", "DOT", "LIKE", "LSQB", "TIGHT_NOT"), ""),
+        **dict.fromkeys(("FRAGMENT", "LABEL", "OPAQUE", "OPERATOR", "_ESCAPE"), ""),
         **dict.fromkeys(("NAME", "QUOTED"), "a name"),
         **dict.fromkeys(("STRING", "NUMBER", "TRUE", "FALSE"), "a constant"),
-        "COMPARISON": "a comparison",
     },
-    _construct,
+    _hint,
+    {"propagate_positions": True},
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    """A constant. Its `type` is "integer", "decimal", "double", "string" if it is only in quotes,
+    "null", or the kind that a cast gave it."""
+
+    value: Any
+    type: str
+    collation: str | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("integer", "decimal", "double")
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
     """A construct named as in the grammar, what sets it apart (an operator, say), and its parts.
 
-    A constant has its value as `detail`, and a column its name and then its qualifier.
+    A constant has a `Literal` as its detail, and a column its name and then its table. A CASE has
+    a "when" of a condition and a result for each WHEN, and one whose detail is "else".
+    `spans` are where its text is, which is in one piece unless it is a test of a simple CASE.
     """
 
     kind: str
     detail: Any
     parts: tuple[Node, ...]
     token: Token = field(compare=False)
+    spans: tuple[slice, ...] = field(compare=False, default=())
+    _hash: int = field(compare=False, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.kind, self.detail, self.parts)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def becomes(self, kind: str, detail: Any = None, *parts: Node) -> Node:
+        """Another construct in the same place."""
+        return Node(kind, detail, parts, self.token, self.spans)
+
+    def constant(self, value: Any, type: str, collation: str | None = None) -> Node:
+        return self.becomes("constant", Literal(value, type, collation))
+
+    def as_case(self, *branches: tuple[Node | None, Node]) -> Node:
+        """A CASE of conditions and results in the same place. The ELSE has no condition."""
+        true = self.constant(True, "boolean")
+        whens = (self.becomes("when", None if c else "else", c or true, r) for c, r in branches)
+        return self.becomes("case", None, *whens)
+
+    def text(self, whole: str) -> str:
+        return " = ".join(whole[span] for span in self.spans)
 
     def refusal(self, problem: str) -> Refusal:
         return Refusal(self.token, problem)
@@ -92,120 +128,192 @@ class Node:
 
 def parse_expression(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Node:
     """The tree of one expression, given its tokens in `source`."""
-    tree = _GRAMMAR.parse(source, tokens=_refusing_functions(tokens, dialect))
-    return _node(tree, dialect, tokens[0], 0)
+    try:
+        return _node(_tree(source, tokens, dialect), dialect, tokens[0], 0)
+    except ParseError as first:
+        raise together([first, *_later_mistakes(source, tokens, dialect, first)]) from None
 
 
-def _refusing_functions(tokens: Sequence[Token], dialect: Dialect) -> Iterator[Token]:
-    """The tokens up to an unknown function, whose arguments may have a syntax of their own."""
-    spellings = [*dialect.reads.values(), dialect.nan_guard, dialect.character]
-    spellings += [dialect.lent_read or "", *dialect.infinity_tests.values()]
-    known = {*_FUNCTIONS, *re.findall(r"(\w+)\(", " ".join(spellings).lower())}
-    known.update(map(str.lower, dialect.extremes))
-    for index, token in enumerate(tokens):
-        if token.type == "NAME" and token.lower() not in known:
-            is_type = index and tokens[index - 1].type in ("AS", "_DOUBLE_COLON")
-            if not is_type and index + 1 < len(tokens) and tokens[index + 1].type == "LPAR":
-                name = _CONSTRUCTS.get(token.upper(), f"the function {token.upper()}")
-                raise Refusal(token, f"{name} cannot become a rule")
-        yield token
+def together(errors: Sequence[ParseError]) -> ParseError:
+    """The first error, which goes on to show the others."""
+    errors[0].others = tuple(errors[1:MOST_PROBLEMS])
+    return errors[0]
 
 
-def _node(tree: Any, dialect: Dialect, near: Token, depth: int) -> Node:
-    if isinstance(tree, Token):
-        return Node("constant", _constant(tree, dialect), (), tree)
-    kind, children = str(tree.data), tree.children
+def opaque_parts(source: Source, tokens: Sequence[Token], dialect: Dialect) -> list[Token]:
+    """The parts that the grammar passes over, which could do anything if they were run."""
+    skimmed = Skimmer(tokens, source.text, _functions(dialect.name))
+    return [token for token in skimmed if token.type in ("OPAQUE", "FRAGMENT")]
+
+
+def _tree(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Any:
+    return _GRAMMAR.parse(source, tokens=Skimmer(tokens, source.text, _functions(dialect.name)))
+
+
+def _later_mistakes(
+    source: Source, tokens: Sequence[Token], dialect: Dialect, first: ParseError
+) -> Iterator[ParseError]:
+    """Those of the WHENs after the one that failed, each parsed as a CASE of its own."""
+    starts, depth, found = [], 0, 0
+    for at, token in enumerate(tokens):
+        if depth == 1 and token.type in ("WHEN", "ELSE", "END"):
+            starts.append(at)
+        depth += (token.type == "CASE") - (token.type == "END")
+    for start, stop in pairwise(starts):
+        when = tokens[start]
+        if when.type == "WHEN" and (when.line, when.column) > (first.line, first.column):
+            case, end = when.update("CASE", "CASE"), tokens[stop].update("END", tokens[stop].value)
+            try:
+                _tree(source, [case, *tokens[start:stop], end], dialect)
+            except ParseError as error:
+                yield error
+                if (found := found + 1) == MOST_PROBLEMS:
+                    return
+
+
+@cache
+def _functions(dialect_name: str) -> set[str]:
+    """Those that rules can compute, and those that rulegen writes for this engine."""
+    spelt = re.findall(r"(\w+)\(", repr(DIALECTS[dialect_name]).lower())
+    return {*_FUNCTIONS, *spelt, *map(str.lower, DIALECTS[dialect_name].extremes)}
+
+
+def _node(tree: Tree[Token], dialect: Dialect, near: Token, depth: int) -> Node:
     if depth > MAX_NESTING:
         raise Refusal(near, f"the expression nests more than {MAX_NESTING} deep")
-    if kind == "column":
-        return _column(children, dialect)
-    token, detail, operands = _take_apart(kind, children, dialect)
-    parts = tuple(_node(each, dialect, token or near, depth + 1) for each in operands)
-    node = Node(kind.replace("typed_constant", "cast"), detail, parts, token or parts[0].token)
+    children: list[Any] = tree.children
+    spans = (slice(tree.meta.start_pos, tree.meta.end_pos),)
+    if tree.data == "literal":
+        return _literal(children[0], dialect)
+    if tree.data == "column":
+        table = name_of(children[-2], dialect).lower() if len(children) > 1 else None
+        return Node("column", (name_of(children[-1], dialect), table), (), children[0], spans)
+    token, detail, operands = _take_apart(str(tree.data), children, dialect)
+    depth += tree.data not in ("when", "otherwise")
+    parts = [
+        _literal(each, dialect)
+        if isinstance(each, Token)
+        else _node(each, dialect, token or near, depth)
+        for each in operands
+    ]
+    node = Node(str(tree.data), detail, tuple(parts), token or parts[0].token, spans)
     return _in_usual_form(node)
 
 
 def _in_usual_form(node: Node) -> Node:
-    """IF as a CASE, and as an IN the ANY or ALL that PostgreSQL stores in a view for one."""
-    if node.kind == "call" and node.detail in CHOOSING and len(node.parts) == 3:
-        return replace(node, kind="case", detail=(False, True))
-    if node.kind == "cast" and (array := node.parts[0]).kind == "array":
-        return replace(array, parts=tuple(replace(node, parts=(each,)) for each in array.parts))
-    if node.kind == "comparison" and (call := node.parts[1]).kind == "call":
-        negated = _AS_LISTS.get((node.detail, call.detail))
-        if negated is not None and [(p.kind, p.detail) for p in call.parts] == [("array", "array")]:
-            return Node("among", negated, (node.parts[0], *call.parts[0].parts), node.token)
+    """One form for each CASE and IF, and as an IN what PostgreSQL stores in a view for one."""
+    match node:
+        case Node("typed_constant", name, parts):
+            return node.becomes("cast", name, *parts)
+        case Node("otherwise", _, (result,)):
+            return node.becomes("when", "else", node.constant(True, "boolean"), result)
+        case Node("case", _, (subject, *whens)) if subject.kind != "when":
+            return node.becomes("case", None, *(_searched(subject, when) for when in whens))
+        case Node("call", name, (condition, one, other)) if name in CHOOSING:
+            return node.as_case((condition, one), (None, other))
+        case Node("cast", name, (Node("array", _, listed),)):
+            return node.becomes("array", None, *(x.becomes("cast", name, x) for x in listed))
+        case Node("comparison", sign, (subject, Node("call", ("any" | "all") as name, inside))):
+            if (sign, name) in (("=", "any"), ("!=", "all")) and inside[0].kind == "array":
+                return node.becomes("among", name == "all", subject, *inside[0].parts)
+        case Node("call", "any" | "all", ()) | Node("row"):
+            return node.becomes("fragment", node.spans[0].start)
     return node
+
+
+def _searched(subject: Node, when: Node) -> Node:
+    if when.detail == "else":
+        return when
+    value, result = when.parts
+    test = Node("comparison", "=", (subject, value), value.token, subject.spans + value.spans)
+    return when.becomes("when", None, test, result)
 
 
 def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, Any, list[Any]]:
     """A construct's own token if it has one, its detail, and its operands."""
     match kind, children:
-        case (("disjunction" | "conjunction"), _):
-            return None, None, children
         case (("negated" | "signed"), [operator, operand]):
             return operator, operator.upper(), [operand]
-        case (("comparison" | "sum" | "product"), _):
+        case "comparison", [left, sign, right]:
+            return sign, _SIGNS.get(sign, str(sign)), [left, right]
+        case (("sum" | "product"), _):
             return children[1], tuple(map(str, children[1::2])), children[::2]
         case "between", [subject, negation, word, low, high]:
             return word, negation is not None, [subject, low, high]
-        case "like", [subject, negation, word, pattern]:
-            return word, negation is not None, [subject, pattern]
+        case "like", [subject, negation, word, pattern, escape]:
+            name = "LIKE" if word.endswith("~~") else word.upper()
+            is_negated = (negation is not None) != word.startswith("!")
+            return word, (name, is_negated), [subject, pattern, *filter(None, [escape])]
         case "among", [subject, negation, word, listed]:
-            return word, negation is not None, [subject, *listed.children]
+            return word, negation is not None, [subject, *getattr(listed, "children", [listed])]
         case "is", [subject, word, negation, distinct, other]:
-            return (
-                word,
-                ((negation is None) != (distinct is None), bool(distinct)),
-                [subject, other],
-            )
+            is_negated = (negation is None) != (distinct is None)
+            return word, (is_negated, bool(distinct)), [subject, other]
         case "cast", [operand, Tree(children=words)]:
             name = " ".join(map(str, words)).lower()
             return None, _TYPE_SYNONYMS.get(name, name), [operand]
-        case "typed_constant", [name, text]:
-            return name, name.lower(), [text]
+        case (("typed_constant" | "labelled"), [name, inside]):
+            return name, name.lower() if kind == "typed_constant" else str(name), [inside]
         case (("collate" | "convert"), [operand, name]):
             return None, name_of(name, dialect).lower(), [operand]
         case (("call" | "array"), [name, arguments]):
             return name, name_of(name, dialect).lower(), arguments.children if arguments else []
-    word, subject, *whens, default = children
-    operands = [subject, *(each for when in whens for each in when.children[1:]), default]
-    shape = (subject is not None, default is not None)
-    return word, shape, [each for each in operands if each is not None]
+        case (("case" | "when" | "otherwise"), [word, *rest]):
+            return word, None, [each for each in rest if each is not None]
+    return None, None, children
 
 
-def _column(names: list[Token], dialect: Dialect) -> Node:
-    *qualifier, last = names
-    if not qualifier and last.lower() in _NO_COLUMNS:
-        raise Refusal(last, f"{last.upper()} cannot become a rule: it changes between runs")
-    table = name_of(qualifier[-1], dialect).lower() if qualifier else None
-    return Node("column", (name_of(last, dialect), table), (), names[0])
-
-
-def _constant(token: Token, dialect: Dialect) -> str | int | float | bool | None:
+def _literal(token: Token, dialect: Dialect) -> Node:
+    spans = (slice(token.start_pos, token.end_pos),)
+    found: Literal | None = None
     if token.type == "STRING":
-        return text_of(token, dialect)
-    if token.type != "NUMBER":
-        return {"TRUE": True, "FALSE": False, "NULL": None}[token.type]
+        text = text_of(token, dialect)
+        found = None if text is None else Literal(text, "string")
+    elif token.type == "NUMBER":
+        found = _number(token, dialect)
+    elif token.type in ("TRUE", "FALSE"):
+        found = Literal(token.type == "TRUE", "boolean")
+    elif token.type == "NULL":
+        found = Literal(None, "null")
+    if found:
+        return Node("constant", found, (), token, spans)
+    words = _SPACE.sub(lambda each: each[1] or (" " if each[2] else each[0].lower()), token)
+    detail = words, token.start_pos if _VOLATILE.search(token) else None
+    return Node("fragment" if token.type == "FRAGMENT" else "opaque", detail, (), token, spans)
+
+
+def _number(token: Token, dialect: Dialect) -> Literal:
     if math.isinf(float(token)):
         raise Refusal(token, "this number is too large for a double")
-    return int(token.lstrip("0") or 0) if token.isdigit() else float(token)
+    if token.isdigit():
+        return Literal(int(token.lstrip("0") or 0), "integer")
+    is_decimal = dialect.has_decimal_literals and "e" not in token.lower()
+    return Literal(float(token), "decimal" if is_decimal else "double")
 
 
 @cache
 def _template(spelling: str, dialect_name: str) -> Node:
-    dialect, source = DIALECTS[dialect_name], Source(spell(spelling, "hole"))
+    dialect, source = DIALECTS[dialect_name], Source(re.sub(r"\{(\d?)\}", r"hole_\1", spelling))
     return parse_expression(source, list(tokenise(source.text, dialect)), dialect)
 
 
-def unspell(spelling: str, node: Node, dialect: Dialect) -> Node | None:
-    """What stands in the places of a dialect's spelling, if `node` is spelt that way."""
-    found: list[Node] = []
+def unspell(spelling: str | None, node: Node, dialect: Dialect) -> list[Node]:
+    """What stands in the places of a dialect's spelling, if `node` is spelt that way.
+
+    The places are `{}`, or else `{0}`, `{1}` and so on.
+    """
+    if spelling in (None, "{}", "{0}") or (pattern := _template(spelling, dialect.name)).kind != (
+        node.kind
+    ):
+        return []
+    found: dict[str, Node] = {}
 
     def fits(pattern: Node, given: Node) -> bool:
         if pattern.kind == "column":
-            found.append(given)
-            return given is found[0] or given == found[0]
+            name = pattern.detail[0].lower()
+            if name.startswith("hole_"):
+                return found.setdefault(name, given) is given or found[name] == given
+            return given.kind == "column" and given.detail[0].lower() == name
         return (
             pattern.kind == given.kind
             and pattern.detail == given.detail
@@ -213,4 +321,4 @@ def unspell(spelling: str, node: Node, dialect: Dialect) -> Node | None:
             and all(map(fits, pattern.parts, given.parts, strict=False))
         )
 
-    return found[0] if spelling != "{}" and fits(_template(spelling, dialect.name), node) else None
+    return [found[name] for name in sorted(found)] if fits(pattern, node) else []
