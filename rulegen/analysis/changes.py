@@ -7,17 +7,34 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rulegen.formats.dsl import name_text, rule_text, value_text
-from rulegen.formats.dsl.printer import list_text
-from rulegen.model import Input, Member, Rule, RuleBase
+from rulegen.formats.dsl.printer import let_opening, list_text
+from rulegen.model import (
+    ELSE,
+    AnyOf,
+    Comparison,
+    Condition,
+    Input,
+    Interval,
+    Member,
+    Range,
+    Rule,
+    RuleBase,
+    Sum,
+    Term,
+)
 from rulegen.model.algebra import conjoin
+from rulegen.model.conditions import MIRRORED
 from rulegen.model.validation import label_key
 
-_NUMBERED = re.compile(r"R\d+")
+_NUMBERED = re.compile(r"(R\d+)?")
+# Format 1 holds `a > b` as `a - b > 0`.
+_SIGNS = {Interval(low=0.0): ">", Interval(high=0.0, high_closed=False): "<"}
 
 
 @dataclass(frozen=True)
 class Change:
-    """A rule that was "added", "removed", "moved", "changed" or "renamed", or an input "changed".
+    """A rule that was "added", "removed", "moved", "changed" or "renamed", an input "changed",
+    or a named value "added", "removed" or "changed".
 
     `old` and `new` are its texts, and the positions count rules from 1.
     """
@@ -31,27 +48,52 @@ class Change:
 
 
 def changes(old: RuleBase, new: RuleBase) -> list[Change]:
-    """Changes to inputs, the rules removed, then the rest in the new order."""
-    found = list(_input_changes(old, new))
-    partner = _partners(old.rules, new.rules) | {len(new.rules): len(old.rules)}
+    """Changes to inputs, to named values, and to the main list."""
+    found = [*_input_changes(old, new), *_let_changes(old, new)]
+    return found + _rule_changes(old.all_rules, new.all_rules)
+
+
+def _rule_changes(old: Sequence[Rule], new: Sequence[Rule], let: str = "") -> list[Change]:
+    """The rules removed, then the rest in the new order, of the main list or of a `let`."""
+    prefix, within = (f"{let}.", f"in {name_text(let)}, ") if let else ("", "")
+    has_else = bool(old and new) and old[-1].name == ELSE == new[-1].name
+    if has_else:
+        partner = _partners(old[:-1], new[:-1]) | {len(new) - 1: len(old) - 1}
+    else:
+        partner = _partners(old, new)
     kept = set(partner.values())
-    found += [
-        Change("removed", rule.name, _text(rule), None, index + 1)
-        for index, rule in enumerate(old.rules)
-        if index not in kept
-    ]
-    in_order = _longest_ascent([partner[index] for index in sorted(partner)])
-    for index, rule in enumerate(new.all_rules):
+
+    def change(kind: str, was: int | None, now: int | None) -> Change:
+        rule, at = (old[was or 0], was or 0) if now is None else (new[now], now)
+        sides = (old, was), (new, now)
+        before, after = (None if i is None else within + _text(rules[i]) for rules, i in sides)
+        places = (None if i is None else i + 1 for _, i in sides)
+        return Change(kind, f"{prefix}{rule.name or at + 1}", before, after, *places)
+
+    found = [change("removed", index, None) for index in range(len(old)) if index not in kept]
+    in_order = _longest_ascent([partner[index] for index in sorted(partner)]) if partner else set()
+    for index, rule in enumerate(new):
         if index not in partner:
-            found.append(Change("added", rule.name, None, _text(rule), None, index + 1))
+            found.append(change("added", None, index))
             continue
-        was = old.all_rules[partner[index]]
-        kinds = [*_edit(was, rule), *([] if partner[index] in in_order else ["moved"])]
-        found += [
-            Change(kind, rule.name, _text(was), _text(rule), partner[index] + 1, index + 1)
-            for kind in kinds
-        ]
+        # The order of points changes no answer.
+        has_moved = has_else and partner[index] not in in_order
+        kinds = [*_edit(old[partner[index]], rule), *["moved"] * has_moved]
+        found += [change(kind, partner[index], index) for kind in kinds]
     return found
+
+
+def _let_changes(old: RuleBase, new: RuleBase) -> Iterator[Change]:
+    for let in old.lets:
+        if let.name not in new.lets_by_name:
+            yield Change("removed", let.name, let_opening(let))
+    for let in new.lets:
+        was = old.lets_by_name.get(let.name)
+        if was is None:
+            yield Change("added", let.name, None, let_opening(let))
+        elif let_opening(was) != let_opening(let):
+            yield Change("changed", let.name, let_opening(was), let_opening(let))
+        yield from _rule_changes(was.rules if was else (), let.rules, let.name)
 
 
 def _text(rule: Rule) -> str:
@@ -67,10 +109,21 @@ def _edit(old: Rule, new: Rule) -> list[str]:
 
 
 def _tests(rule: Rule) -> Hashable:
-    return frozenset(
-        replace(test, values=tuple(sorted(set(test.values)))) if isinstance(test, Member) else test
-        for test in conjoin(rule.conditions) or rule.conditions
-    )
+    return frozenset(map(_meaning, conjoin(rule.conditions) or rule.conditions))
+
+
+def _meaning(condition: Condition) -> Hashable:
+    """Equal for conditions that differ only in the order of their parts."""
+    match condition:
+        case Member(_, values):
+            return replace(condition, values=tuple(sorted(set(values))))
+        case Comparison(left, operator, right):
+            return frozenset([condition, Comparison(right, MIRRORED[operator], left)])
+        case Range(Sum((Term(1, one, None), Term(-1, other, None))), span, False) if span in _SIGNS:
+            return _meaning(Comparison(one, _SIGNS[span], other))
+        case AnyOf(alternatives):
+            return frozenset(frozenset(map(_meaning, tests)) for tests in alternatives)
+    return condition
 
 
 def _logic(rule: Rule) -> Hashable:
@@ -104,7 +157,7 @@ def _partners(old: Sequence[Rule], new: Sequence[Rule]) -> dict[int, int]:
             if index not in partner and (waiting := alike[likeness(rule)]):
                 partner[index] = waiting.popleft()
                 del free[partner[index]]
-    by_name = {rule.name: index for index, rule in free.items()}
+    by_name = {rule.name: index for index, rule in free.items() if rule.name}
     for index, rule in enumerate(new):
         namesake = None if index in partner else by_name.get(rule.name)
         if namesake is not None and set(rule.inputs) & set(old[namesake].inputs):

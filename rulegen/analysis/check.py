@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Unpack
 
+from rulegen.analysis.conclusion_checks import conclusion_findings
 from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.spelling_checks import spelling_findings
+from rulegen.analysis.statements import statements
+from rulegen.analysis.stored_tests import failed_tests, with_starting_tests
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import name_text
 from rulegen.formats.parsing import UnknownInputError
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
-from rulegen.model.pending import require_plain_list
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
@@ -29,11 +31,13 @@ def check(
     data: Any = None,
     *,
     fix: bool = False,
+    add_tests: bool = False,
     **options: Unpack[CheckKeywords],
 ) -> CheckResult:
-    """Find dead and needless rules and conditions and misspelt values; with data, weak rules too.
+    """Run the TESTs, and find dead, needless and misspelt parts; with data, weak rules too.
 
-    With `fix`, the result's `rules` has every fix that keeps all answers, and no file is written.
+    With `fix`, the result's `rules` has every fix that keeps all answers, and with `add_tests` a
+    test for each rule and boundary. No file is written.
     `options` are `min_rows`, `target` and those that say how a table is read.
 
     >>> from rulegen import parse
@@ -51,11 +55,13 @@ def check(
     except UnknownInputError as error:
         return unknown_input(error)
     validate(rule_base)
-    require_plain_list(rule_base, "check")
     fixes: list[Finding] = []
     if fix:
         rule_base = _fixed(rule_base, fixes)
-    found = [*logic_findings(rule_base), *_file_notes(rule_base)]
+    tests_before = len(rule_base.tests)
+    if add_tests:
+        rule_base = with_starting_tests(rule_base)
+    found = [*logic_findings(rule_base), *conclusion_findings(rule_base), *_file_notes(rule_base)]
     if data is None:
         found += spelling_findings(rule_base, {}, {})
     else:
@@ -64,12 +70,15 @@ def check(
         found += [
             each for each in by_data if each.kind != "little-support" or each.rule not in dead
         ]
-    places = {rule.name: index for index, rule in enumerate(rule_base.all_rules)}
+    in_order = sorted(statements(rule_base), key=lambda each: each.let is None)
+    places = {each.name: index for index, each in enumerate(in_order)}
     found.sort(key=lambda finding: places.get(finding.rule or "", -1))
+    found += failed_tests(rule_base)
     fixes.sort(key=lambda finding: finding.line or 0)
     findings = tuple(finding for finding in found if not finding.is_note)
     notes = tuple(finding for finding in found if finding.is_note)
-    return CheckResult(findings, notes, tuple(fixes), rule_base)
+    tests = len(rule_base.tests)
+    return CheckResult(findings, notes, tuple(fixes), rule_base, tests, tests - tests_before)
 
 
 def unknown_input(error: UnknownInputError) -> CheckResult:
@@ -90,7 +99,7 @@ def _fixed(rule_base: RuleBase, fixes: list[Finding]) -> RuleBase:
 
 
 def _file_notes(rule_base: RuleBase) -> Iterator[Finding]:
-    used = {declared.name for declared in rule_base.used_inputs}
+    used = {name for each in (*rule_base.lets, *rule_base.all_rules) for name in each.inputs}
     if unused := [declared for declared in rule_base.inputs if declared.name not in used]:
         names = listing([name_text(declared.name) for declared in unused], "or")
         yield about(unused[0], rule_base, "unused-input", f"no rule reads {names}", is_note=True)

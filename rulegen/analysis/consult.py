@@ -1,15 +1,14 @@
 """`consult`: reaching an outcome by asking only for the inputs that still matter."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rulegen.analysis.prover.axes import lowest, members
-from rulegen.analysis.prover.lists import below
-from rulegen.analysis.prover.search import Box, Undecided, intersect
-from rulegen.analysis.prover.space import FEW_STEPS, Space
-from rulegen.analysis.text import conclusion_lines, rule_name, verdict_json
+from rulegen.analysis.agenda import Agenda
+from rulegen.analysis.prover.search import Undecided
+from rulegen.analysis.statements import Statement
+from rulegen.analysis.text import conclusion_lines, verdict_json
+from rulegen.analysis.trace import Step, Tracer, chain_lines
 from rulegen.analysis.user_input import (
     FORMS,
     categories_of,
@@ -21,32 +20,45 @@ from rulegen.atomic import StrPath
 from rulegen.errors import DataError, RuleError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, number_text, rule_text, value_text
-from rulegen.model import Input, Kind, Label, Rule, RuleBase, Value
-from rulegen.model.pending import require_plain_list
-from rulegen.model.scalar import as_read, holds, outcome_for, total
+from rulegen.formats.dsl.printer import let_opening
+from rulegen.model import Input, Kind, Label, Let, Rule, RuleBase, Value
+from rulegen.model.scalar import as_read, score
 from rulegen.model.validation import validate
 from rulegen.phrases import listing
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    """The outcome, the rule that gives it (with its reason and evidence), and the answers."""
+    """The outcome, the rule that gives it (with its reason and evidence), and the answers.
+
+    `chain` has the named values that led there. `untested` names the rules that could have
+    matched but for an answer of unknown.
+    """
 
     rule_base: RuleBase
     index: int
     outcome: Label | None
     answers: dict[str, Value | None]
+    chain: tuple[Step, ...] = ()
+    untested: tuple[str, ...] = ()
 
     @property
     def rule(self) -> Rule:
         return self.rule_base.all_rules[self.index]
 
     def to_json(self) -> dict[str, Any]:
-        return verdict_json(self.rule_base, self.index, self.outcome, answers=self.answers)
+        more = {"chain": list(map(asdict, self.chain)), "untested": self.untested}
+        return verdict_json(self.rule_base, self.index, self.outcome, answers=self.answers, **more)
 
     def __str__(self) -> str:
         headline, *rest = conclusion_lines(self.rule_base, self.index, self.outcome)
-        return "\n".join([headline, f"  {rule_text(self.rule)}", *rest])
+        lines = [headline, f"  {rule_text(self.rule)}", *rest]
+        if self.chain:
+            lines += ["How:", *chain_lines(self.chain)]
+        if self.untested:
+            unknown = listing([name_text(n) for n, value in self.answers.items() if value is None])
+            lines.append(f"Untested for want of {unknown}: {listing(self.untested, most=20)}")
+        return "\n".join(lines)
 
 
 class Consultation:
@@ -54,10 +66,6 @@ class Consultation:
 
     def __init__(self, rule_base: RuleBase, answers: Mapping[str, Any]) -> None:
         self.rule_base = rule_base
-        try:
-            self._space = Space(rule_base)
-        except Undecided as limit:
-            raise RuleError(f"cannot consult: {limit}") from None
         self.answers: dict[str, Value | None] = {}
         for name, value in answers.items():
             declared = input_named(rule_base, name)
@@ -65,9 +73,15 @@ class Consultation:
         self._update()
 
     @property
+    def needed(self) -> tuple[Input, ...]:
+        """The inputs that can still change the rule that fires, or its outcome."""
+        return tuple(filter(self._agenda.matters, self._agenda.inputs))
+
+    @property
     def question(self) -> Input | None:
         """The cheapest input still needed; among equals, the one that the earliest rule reads."""
-        return min(self.needed, key=lambda declared: declared.cost or 0.0, default=None)
+        by_cost = sorted(self._agenda.inputs, key=lambda declared: declared.cost or 0.0)
+        return next(filter(self._agenda.matters, by_cost), None)
 
     @property
     def prompt(self) -> str:
@@ -85,11 +99,13 @@ class Consultation:
 
     @property
     def conclusion(self) -> Conclusion | None:
-        if self.needed:
+        if self.question is not None:
             return None
-        index = lowest(self._open)
-        outcome = outcome_for(self.rule_base.all_rules[index], self._read())
-        return Conclusion(self.rule_base, index, outcome, dict(self.answers))
+        index, outcome = score(self.rule_base, self._row())
+        tracer = self._tracer()
+        chain = tracer.chain([tracer.outcome()])
+        untested = tuple(each.title for each in self._agenda.untested())
+        return Conclusion(self.rule_base, index, outcome, dict(self.answers), chain, untested)
 
     def answer(self, value: Any, *, verbatim: bool = False) -> None:
         """Answer with a value, text that spells one, or None. A bad one raises a DataError.
@@ -116,65 +132,57 @@ class Consultation:
         self._update()
 
     def why(self) -> str:
-        """The first rule that needs the answer, what already holds in it, and the others."""
-        name = self._asked().name
-        first, *others = (rule for rule in self._open_rules() if name in rule.inputs)
-        known = self._read()
-        met = [
-            condition_text(test)
-            for test in first.conditions
-            if self.answers.keys() >= set(test.inputs) and holds(test, known)
-        ]
-        lines = [f"{name_text(name)} is needed for {rule_text(first)}"]
-        if met:
-            lines.append(f"Already true: {' AND '.join(met)}")
+        """The chain of rules from the question up to the outcome, and what holds in each."""
+        asked, agenda = self._asked().name, self._agenda
+        others = [each for each in agenda.readers[asked] if each is not agenda.wanted_by[asked]]
+        name: str | None = asked
+        lines = []
+        while name is not None:
+            reader = self._agenda.wanted_by[name]
+            if isinstance(reader, Let):
+                lines.append(f"{name_text(name)} is needed for {let_opening(reader)}")
+                name = reader.name
+                continue
+            text = rule_text(replace(reader.rule, name="") if reader.let else reader.rule)
+            title = f"{reader.title}: " if reader.let else ""
+            lines.append(f"{name_text(name)} is needed for {title}{text}")
+            if met := [test for test in reader.rule.conditions if self._agenda.holds(test)]:
+                lines.append(f"  Already true: {' AND '.join(map(condition_text, met))}")
+            name = reader.let and reader.let.name
         if others:
-            lines.append(f"It also bears on {listing([rule_name(rule.name) for rule in others])}")
+            lines.append(f"It also bears on {listing([_title(each) for each in others])}")
         return "\n".join(lines)
+
+    def how(self) -> str:
+        """How each named value that is settled came out and, at the end, the outcome."""
+        tracer = self._tracer()
+        steps = tracer.chain([], (let.name for let in self.rule_base.used_lets))
+        if (conclusion := self.conclusion) is not None:
+            steps = (*conclusion.chain, tracer.outcome())
+        lines = [line for step in steps for line in step.lines()]
+        return "\n".join(lines) or "Nothing is concluded yet."
 
     def _asked(self) -> Input:
         if self.question is None:
             raise DataError("the consultation has reached its conclusion")
         return self.question
 
-    def _open_rules(self) -> list[Rule]:
-        return [self.rule_base.all_rules[index] for index in members(self._open)]
+    def _row(self) -> dict[str, Value | None]:
+        """The answers, with the other inputs missing."""
+        return dict.fromkeys(self.rule_base.inputs_by_name) | self.answers
 
-    def _read(self) -> dict[str, Value | None]:
-        """The answers as the rules read them, with the other inputs missing."""
-        return as_read(self.rule_base, dict.fromkeys(self._space.inputs) | self.answers)
-
-    def _known_region(self) -> Box:
-        space, read = self._space, self._read()
-        region = {
-            number: space.axes[number].cell(read[name])
-            for name, number in space.inputs.items()
-            if name in self.answers
-        }
-        for number, axis in space.sums.items():
-            gaps = [t for t in axis.terms if t.input in self.answers and read[t.input] is None]
-            is_known = all(term.input in self.answers for term in axis.terms)
-            if is_known or any(term.fill is None for term in gaps):
-                region[number] = axis.cell(total(axis.terms, read))
-        return region
+    def _tracer(self) -> Tracer:
+        return Tracer(self.rule_base, as_read(self.rule_base, self._row()), self._agenda.is_settled)
 
     def _update(self) -> None:
-        """Find the rules that can still fire. An input is needed if one of them can fail on it."""
-        space, region = self._space, self._known_region()
-        self._open = 0
-        names: list[str] = []
-        for index in members(space.search.meeting(region) & below(len(self.rule_base.all_rules))):
-            rule, box = self.rule_base.all_rules[index], space.boxes[index]
-            with suppress(Undecided):  # In doubt, the rule stays open.
-                if space.find(intersect(region, box), below(index), steps=FEW_STEPS) is None:
-                    continue
-            self._open |= 1 << index
-            for test in rule.conditions:
-                axis = space.cells(test, self.rule_base)[0]
-                names += test.inputs if region.get(axis, space.every[axis]) & ~box[axis] else ()
-            names += [term.input for term in rule.terms]
-        declared = self.rule_base.inputs_by_name
-        self.needed = tuple(declared[n] for n in dict.fromkeys(names) if n not in self.answers)
+        try:
+            self._agenda = Agenda(self.rule_base, self.answers)
+        except Undecided as limit:
+            raise RuleError(f"cannot consult: {limit}") from None
+
+
+def _title(reader: Statement | Let) -> str:
+    return name_text(reader.name) if isinstance(reader, Let) else reader.title
 
 
 def consult(rules: RuleBase | StrPath, answers: Mapping[str, Any] | None = None) -> Consultation:
@@ -191,5 +199,4 @@ def consult(rules: RuleBase | StrPath, answers: Mapping[str, Any] | None = None)
     """
     rule_base = as_rule_base(rules)
     validate(rule_base)
-    require_plain_list(rule_base, "consult")
     return Consultation(rule_base, answers or {})

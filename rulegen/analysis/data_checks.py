@@ -70,7 +70,7 @@ def _outvoted(
         if rule.outcome in present and votes[winner] > votes[rule.outcome]:
             share = f"{votes[winner]:,} of its {counted(sum(votes.values()), 'row')}"
             message = f"gives {outcome_text(rule.outcome)}, but {share} have {outcome_text(winner)}"
-            is_meant = _weighs_classes(rule, rule_base)
+            is_meant = rule.pinned or _weighs_classes(rule, rule_base)
             yield about(rule, rule_base, "contradicted", message, is_note=is_meant)
 
 
@@ -102,4 +102,5 @@ def _biased(rule_base: RuleBase, examples: Examples, indices: list[int]) -> Iter
         if is_biased[index]:
             error = f"{abs(bias[index]):.4g} too {'high' if bias[index] > 0 else 'low'}"
             message = f"is {error} on average over its {counted(rows[index], 'row')}"
-            yield about(rule_base.all_rules[index], rule_base, "contradicted", message)
+            rule = rule_base.all_rules[index]
+            yield about(rule, rule_base, "contradicted", message, is_note=rule.pinned)

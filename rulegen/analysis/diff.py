@@ -12,7 +12,6 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
 from rulegen.json_values import json_values
 from rulegen.model import Label, RuleBase
-from rulegen.model.pending import require_plain_list
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import label_key, validate
 from rulegen.options.base import refuse_table_options
@@ -97,9 +96,7 @@ def diff(
         refuse_table_options(settings, but=["examples"])
     before, after = as_rule_base(old), as_rule_base(new)
     validate(before)
-    require_plain_list(before, "diff")
     validate(after)
-    require_plain_list(after, "diff")
     impact = None
     if data is not None:
         impact = measure(before, after, data, settings, settings.target)

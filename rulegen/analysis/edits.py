@@ -1,12 +1,12 @@
 """Edits to a rule base that keep what the user wrote: other rules, and guards on top."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import rule_text
-from rulegen.model import Input, Kind, Label, Member, Missing, Rule, RuleBase, Task
+from rulegen.model import Formula, Input, Kind, Label, Let, Member, Missing, Rule, RuleBase, Task
 from rulegen.model.validation import label_key
 from rulegen.phrases import counted
 lazy from rulegen.analysis.data_checks import categories_in
@@ -22,17 +22,34 @@ def with_rules(rule_base: RuleBase, rules: Sequence[Rule]) -> RuleBase:
     They pass over pinned rules, which never change, and reach the file's end if they must.
     """
     by_name = {rule.name: rule for rule in (*rules, rule_base.default)}
-    orphans: list[str] = []
-    for old in rule_base.all_rules:
-        kept = by_name.get(old.name)
-        if kept is None:
-            orphans += parting_comments(old)
-        elif orphans and not kept.pinned:
-            comments = replace(kept.comments, above=(*orphans, *kept.comments.above))
-            by_name[old.name], orphans = replace(kept, comments=comments), []
-    *new_rules, default = by_name.values()
+    kept, orphans = _with_orphans([(old, by_name.get(old.name)) for old in rule_base.all_rules])
+    *new_rules, default = (by_name | {rule.name: rule for rule in kept}).values()
     closing = (*orphans, *rule_base.closing_comments)
     return replace(rule_base, rules=tuple(new_rules), default=default, closing_comments=closing)
+
+
+def with_let_rules(let: Let, rules: Mapping[int, Rule]) -> Let:
+    """The same for a named value, given the rules that it keeps by their old positions."""
+    if isinstance(let.definition, Formula):
+        return let
+    kept, orphans = _with_orphans([(old, rules.get(at)) for at, old in enumerate(let.rules)])
+    comments = replace(let.comments, above=(*let.comments.above, *orphans))
+    return replace(let, definition=replace(let.definition, rules=tuple(kept)), comments=comments)
+
+
+def _with_orphans(pairs: Sequence[tuple[Rule, Rule | None]]) -> tuple[list[Rule], list[str]]:
+    """Given what becomes of each old rule: those that are kept, and the comments left over."""
+    found: list[Rule] = []
+    orphans: list[str] = []
+    for old, kept in pairs:
+        if kept is None:
+            orphans += parting_comments(old)
+            continue
+        if orphans and not kept.pinned:
+            comments = replace(kept.comments, above=(*orphans, *kept.comments.above))
+            kept, orphans = replace(kept, comments=comments), []
+        found.append(kept)
+    return found, orphans
 
 
 def name_pruned(before: Sequence[Rule], after: Sequence[Rule], is_edited: bool) -> None:

@@ -12,20 +12,19 @@ from rulegen.analysis.counterfactuals import SmallestChange, smallest_change
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.text import (
     conclusion_lines,
-    row_text,
     rule_name,
     value_or_missing,
     verdict_json,
 )
+from rulegen.analysis.trace import Step, Tracer, Trial, chain_lines
 from rulegen.analysis.user_input import input_named, typed_outcome
 from rulegen.atomic import StrPath
 from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError, OptionError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
-from rulegen.model import Condition, Label, Rule, RuleBase, Value
-from rulegen.model.pending import require_plain_list
-from rulegen.model.scalar import Row, holds, score, total
+from rulegen.model import Formula, Label, Rule, RuleBase, Value
+from rulegen.model.scalar import Row, as_read, score
 from rulegen.model.validation import label_key, validate
 from rulegen.options.reading import FileOptions
 from rulegen.options.review import ExplainOptions
@@ -35,22 +34,10 @@ lazy from rulegen.options.keywords import ExplainKeywords
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A condition, the row's values that it read and, for a weighted sum, their total."""
-
-    condition: str
-    values: dict[str, Value | None]
-    total: float | None = None
-
-    def __str__(self) -> str:
-        summed = "" if self.total is None else f", total {self.total:.6g}"
-        return f"{self.condition}  [{row_text(self.values)}{summed}]"
-
-
-@dataclass(frozen=True)
 class Explanation:
     """One row's outcome, the tests that it `passed` in its rule and `failed` in each earlier one.
 
+    `chain` has the named values that led there, and `formula` is the outcome if it is computed.
     `change` is None if no change gives another outcome or, with a `doubt`, if that is undecided.
     """
 
@@ -62,6 +49,8 @@ class Explanation:
     failed: dict[str, tuple[Trial, ...]]
     change: SmallestChange | None
     doubt: str | None = None
+    chain: tuple[Step, ...] = ()
+    formula: Trial | None = None
 
     @property
     def rule(self) -> Rule:
@@ -73,6 +62,7 @@ class Explanation:
             self.index,
             self.outcome,
             row=self.row,
+            chain=list(map(asdict, self.chain)),
             passed=list(map(asdict, self.passed)),
             failed={name: list(map(asdict, tests)) for name, tests in self.failed.items()},
             change=self.change and asdict(self.change),
@@ -81,12 +71,18 @@ class Explanation:
 
     def __str__(self) -> str:
         lines = conclusion_lines(self.rule_base, self.index, self.outcome)
+        if self.rule_base.scorecard:
+            name, scale = self.rule_base.scorecard
+            points: Any = as_read(self.rule_base, self.row)[name]
+            positive = outcome_text(self.rule_base.positive)
+            lines.append(f"Chance of {positive}: {scale.chance(points):.3g}, at {points:g} points")
+        if self.chain:
+            lines += ["", "From the inputs:", *chain_lines(self.chain)]
         if self.passed:
             lines += ["", f"{rule_name(self.rule.name)} matched:"]
             lines += [f"  {test}" for test in self.passed]
-        if self.rule.terms:
-            values = row_text({term.input: self.row[term.input] for term in self.rule.terms})
-            lines += ["", f"Its formula is {outcome_text(self.rule.outcome)}  [{values}]"]
+        if self.formula:
+            lines += ["", f"Its formula is {self.formula}"]
         if self.failed:
             lines += ["", "Earlier rules did not match:"]
             lines += [
@@ -127,7 +123,6 @@ def explain(
     settings, reading = ExplainOptions.of(options), FileOptions.pick(options)
     rule_base = as_rule_base(rules)
     validate(rule_base)
-    require_plain_list(rule_base, "explain")
     if _is_one_row(data):
         return _explain_row(rule_base, _row_of([dict(data)], rule_base, reading, 1), settings)
     if settings.row is not None:
@@ -174,35 +169,45 @@ def _row_of(data: Any, rule_base: RuleBase, reading: FileOptions, number: int) -
 
 def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Explanation:
     index, outcome = score(rule_base, row)
-    passed = tuple(_trial(test, row) for test in rule_base.all_rules[index].conditions)
-    failed = {
-        rule.name: tuple(_trial(test, row) for test in rule.conditions if not holds(test, row))
-        for rule in rule_base.rules[:index]
-    }
+    tracer = Tracer(rule_base, as_read(rule_base, row))
+    last = tracer.outcome()
+    chain = tracer.chain([last], rule_base.scorecard[:1] if rule_base.scorecard else ())
+    names = (rule.name for rule in rule_base.rules[:index])
+    failed = dict(zip(names, last.failed.values(), strict=False))
     fixed = {input_named(rule_base, name).name for name in settings.fixed} & row.keys()
-    wanted = sum(1 << each for each in _other_rules(rule_base, index, settings.towards))
+    towards = [] if settings.towards is None else [_aim(rule_base, outcome, settings.towards)]
+    wanted = sum(1 << each for each in _other_rules(rule_base, index, towards))
     change = doubt = None
     try:
-        change = smallest_change(rule_base, row, wanted, fixed)
+        change = smallest_change(rule_base, row, wanted, fixed, towards)
     except Undecided as limit:
         doubt = str(limit)
-    return Explanation(rule_base, dict(row), index, outcome, passed, failed, change, doubt)
+    found = index, outcome, last.passed, failed, change, doubt, chain, last.formula
+    return Explanation(rule_base, dict(row), *found)
 
 
-def _trial(condition: Condition, row: Row) -> Trial:
-    summed = total(condition.terms, row) if condition.terms else None
-    return Trial(condition_text(condition), {name: row[name] for name in condition.inputs}, summed)
+def _aim(rule_base: RuleBase, outcome: Label | None, text: str) -> Label | None:
+    wanted = typed_outcome(rule_base, text, "towards")
+    given = [rule.outcome for rule in rule_base.all_rules]
+    is_open = rule_base.computes_outcomes and not rule_base.is_plain_list
+    if not is_open and label_key(wanted) not in map(label_key, given):
+        texts = dict.fromkeys(map(outcome_text, given))
+        raise OptionError(f"no rule gives {text!r}; they give {listing(list(texts))}")
+    if label_key(wanted) == label_key(outcome):
+        raise OptionError(f"the row gets {text!r} already")
+    return wanted
 
 
-def _other_rules(rule_base: RuleBase, fired: int, towards: str | None) -> list[int]:
-    """The rules with another outcome than the fired one's: any other, or the one asked for."""
-    keys = [label_key(rule.outcome) for rule in rule_base.all_rules]
-    if towards is None:
-        return [index for index, key in enumerate(keys) if key != keys[fired]]
-    wanted = label_key(typed_outcome(rule_base, towards, "towards"))
-    if wanted not in keys:
-        given = dict.fromkeys(outcome_text(rule.outcome) for rule in rule_base.all_rules)
-        raise OptionError(f"no rule gives {towards!r}; they give {listing(list(given))}")
-    if wanted == keys[fired]:
-        raise OptionError(f"the row gets {towards!r} already")
-    return [index for index, key in enumerate(keys) if key == wanted]
+def _other_rules(rule_base: RuleBase, fired: int, towards: list[Label | None]) -> list[int]:
+    """The rules that can give another outcome than the fired one's, or the one asked for.
+
+    Any nudge changes what a linear formula gives, so there the row must reach another one.
+    """
+    given = [rule.outcome for rule in rule_base.all_rules]
+    keys, is_open = list(map(label_key, given)), not rule_base.is_plain_list
+    return [
+        index
+        for index, key in enumerate(keys)
+        if (key == label_key(towards[0]) if towards else key != keys[fired])
+        or (is_open and isinstance(given[index], Formula))
+    ]

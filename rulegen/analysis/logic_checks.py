@@ -5,19 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from rulegen.analysis.conclusion_checks import never_given
 from rulegen.analysis.findings import Finding, about
 from rulegen.analysis.prover.axes import members
-from rulegen.analysis.prover.lists import below
-from rulegen.analysis.prover.rows import rows_in
-from rulegen.analysis.prover.search import OUT_OF_STEPS, Undecided
-from rulegen.analysis.simplify import Cut, Ground, Sweep
-from rulegen.analysis.text import rule_name
-from rulegen.formats.dsl import condition_text, name_text, outcome_text
-from rulegen.model import RuleBase
+from rulegen.analysis.prover.lists import below, takers
+from rulegen.analysis.prover.rows import rows_of
+from rulegen.analysis.prover.search import OUT_OF_STEPS, Box, Undecided, intersect
+from rulegen.analysis.simplify import Cut, Ground, Sweep, box_for
+from rulegen.analysis.statements import statements
+from rulegen.formats.dsl import condition_text, name_text, operand_text, outcome_text
+from rulegen.model import Input, Missing, RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import listing
 
 _STEPS_FOR_A_NOTE = 2_000
+_MOST_INPUTS_NAMED = 12
 _WHY_NEEDLESS = {
     Ground.OWN_CONDITIONS: "its other conditions imply it",
     Ground.EARLIER_RULES: "earlier rules take every row that fails it",
@@ -28,17 +30,25 @@ _WHY_NEEDLESS = {
 def sweep_faults(rule_base: RuleBase) -> Sweep:
     """A sweep that makes the cuts that count as findings, and leaves those that are notes."""
     stale = first_stale(rule_base)
-    counted_rules = len(rule_base.all_rules) if stale is None else stale
-    has_tiers = rule_base.positive is not None
-    return Sweep(rule_base, partial(_is_fault, counted_rules, has_tiers))
+    counted = range(len(rule_base.all_rules) if stale is None else stale)
+    # A rule that a slip of the pen has killed is to be mended, not removed.
+    misspelt = {statement.name for statement, *_ in never_given(rule_base)}
+    every = statements(rule_base)
+
+    def is_fault(cut: Cut) -> bool:
+        """A counted rule may be there for its probabilities; a band reads best with both ends."""
+        if every[cut.index].name in misspelt:
+            return False
+        is_meant = cut.index in counted or cut.looser or _merges_tiers(rule_base, cut)
+        return _is_plain_fault(cut) or not is_meant
+
+    return Sweep(rule_base, is_fault)
 
 
-def _is_fault(counted_rules: int, has_tiers: bool, cut: Cut) -> bool:
-    """A counted rule may be there for its probabilities, and a band reads best with both ends."""
-    if _is_plain_fault(cut):
-        return True
-    is_tier = has_tiers and cut.ground is Ground.LATER_RULES
-    return cut.index >= counted_rules and cut.looser is None and not is_tier
+def _merges_tiers(rule_base: RuleBase, cut: Cut) -> bool:
+    """Whether rows would keep their outcome but get another risk."""
+    has_tiers = rule_base.positive is not None and not rule_base.scorecard
+    return has_tiers and cut.ground is Ground.LATER_RULES and cut.index < len(rule_base.rules)
 
 
 def _is_plain_fault(cut: Cut) -> bool:
@@ -61,20 +71,21 @@ def logic_findings(rule_base: RuleBase) -> Iterator[Finding]:
     yield from cuts_made(sweep)
     said = {(cut.index, cut.condition) for cut in sweep.made}
     for cut in sweep.left:
-        if said.isdisjoint([(cut.index, None), (cut.index, cut.condition)]):
+        is_new = said.isdisjoint([(cut.index, None), (cut.index, cut.condition)])
+        if is_new and not _merges_tiers(rule_base, cut):
             said.add((cut.index, cut.condition))
             yield _cut_finding(sweep, cut, is_note=not _is_plain_fault(cut))
     yield from _undecided(sweep)
     yield from _default_notes(sweep)
+    yield from _missing_notes(sweep)
 
 
 def _cut_finding(sweep: Sweep, cut: Cut, is_note: bool = False) -> Finding:
-    rule_base = sweep.rule_base
-    found = partial(about, rule_base.rules[cut.index], rule_base, is_note=is_note)
+    found = partial(about, sweep.statements[cut.index], sweep.rule_base, is_note=is_note)
     if cut.condition is not None:
         test, why = condition_text(cut.condition), _WHY_NEEDLESS[cut.ground]
         if cut.only_missing:
-            clause = f"OR {name_text(cut.condition.inputs[0])} IS MISSING"
+            clause = f"OR {operand_text(cut.condition.operands[0])} IS MISSING"
             return found("dead-missing", f"does not need {clause}: no such row reaches it")
         if cut.looser is not None:
             return found("redundant-bound", f"needs only {condition_text(cut.looser)} of {test}")
@@ -88,10 +99,10 @@ def _cut_finding(sweep: Sweep, cut: Cut, is_note: bool = False) -> Finding:
 
 def _clash(sweep: Sweep, index: int) -> str:
     """The fewest of a rule's conditions that no row passes together."""
-    tests = list(sweep.rule_base.rules[index].conditions)
+    tests = list(sweep.statements[index].rule.conditions)
     for at in reversed(range(len(tests))):
         with suppress(Undecided):
-            others = sweep.space.box(tests[:at] + tests[at + 1 :], sweep.rule_base)
+            others = box_for(sweep.space, tests[:at] + tests[at + 1 :])
             if sweep.space.find(others) is None:
                 del tests[at]
     return " AND ".join(map(condition_text, tests))
@@ -99,57 +110,89 @@ def _clash(sweep: Sweep, index: int) -> str:
 
 def _shadow(sweep: Sweep, index: int) -> str:
     try:
-        cover = sweep.space.cover(sweep.space.boxes[index], sweep.live & below(index))
+        earlier = sweep.live & sweep.statements[index].rivals & below(index)
+        cover = sweep.space.cover(sweep.space.boxes[index], earlier)
     except Undecided:
         return "earlier rules take all its rows"
     verb = "takes" if cover.bit_count() == 1 else "together take"
-    return f"{_names(sweep.rule_base, cover)} {verb} all its rows"
+    return f"{_names(sweep, cover)} {verb} all its rows"
 
 
-def _names(rule_base: RuleBase, rules: int) -> str:
-    return listing([rule_name(rule_base.all_rules[index].name) for index in members(rules)])
+def _names(sweep: Sweep, rules: int) -> str:
+    return listing([sweep.statements[index].title for index in members(rules)])
 
 
 def _undecided(sweep: Sweep) -> Iterator[Finding]:
-    """Rules past the search's limit, and those that linear tests may leave with no rows."""
+    """Rules past the search's limit, and those that arithmetic may leave with no rows."""
+    doubtful = () if sweep.space.is_exact else sweep.regions
     reasons = {
         OUT_OF_STEPS: sweep.undecided,
-        "linear tests may leave no row to match": [
-            index for index in sweep.regions if sweep.space.sums and not _has_row(sweep, index)
-        ],
+        "the arithmetic may leave no row to match": [i for i in doubtful if not _has_row(sweep, i)],
     }
     for reason, indices in reasons.items():
         if indices:
-            rule_base, first = sweep.rule_base, sweep.rule_base.rules[min(indices)]
-            names = _names(rule_base, sum(1 << index for index in set(indices)))
+            first, source = sweep.statements[min(indices)], sweep.rule_base.source
+            names = _names(sweep, sum(1 << index for index in set(indices)))
             message = f"undecided for {names}: {reason}"
-            yield Finding("undecided", message, first.name, rule_base.source, first.line, True)
+            yield Finding("undecided", message, first.name, source, first.line, True)
 
 
 def _has_row(sweep: Sweep, index: int) -> bool:
-    space = sweep.space
-    if any(True for _ in rows_in(space, sweep.regions[index])):
-        return True
-    region = space.usual_part(space.boxes[index], below(index))
-    return region is not None and any(True for _ in rows_in(space, region))
+    with suppress(Undecided):
+        for _ in rows_of(sweep.space, sweep.space.boxes[index], sweep.earlier(index)):
+            return True
+    return False
+
+
+def _is_reached(sweep: Sweep, index: int, box: Box) -> bool | None:
+    """Whether some row of a box gets as far as a rule, or None if that takes a long search."""
+    earlier = sweep.statements[index].rivals & below(index)
+    with suppress(Undecided):
+        return sweep.space.find(box, earlier, steps=_STEPS_FOR_A_NOTE) is not None
+    return None
 
 
 def _default_notes(sweep: Sweep) -> Iterator[Finding]:
-    rule_base, space = sweep.rule_base, sweep.space
-    rules = sweep.live & below(len(rule_base.rules))
-    with suppress(Undecided):
-        if space.find({}, rules, steps=_STEPS_FOR_A_NOTE) is None:
+    for index, statement in enumerate(sweep.statements):
+        if statement.is_else and _is_reached(sweep, index, {}) is False:
             message = "is never reached: the rules take every row"
-            yield about(rule_base.default, rule_base, "unreachable-else", message, is_note=True)
-            return
-    default = f"ELSE {outcome_text(rule_base.default.outcome)}"
+            yield about(statement, sweep.rule_base, "unreachable-else", message, is_note=True)
+
+
+def _missing_notes(sweep: Sweep) -> Iterator[Finding]:
+    """One note for the inputs without which no rule can match, and one for those that stop some."""
+    rule_base, space = sweep.rule_base, sweep.space
+    last = len(rule_base.rules)
+    rules = sweep.live & below(last)
+    stops_all: list[Input] = []
+    stops_some: dict[Input, int] = {}
     for declared in rule_base.used_inputs:
-        absent = space.without(declared)
-        blocked = rules & ~space.search.meeting(absent)
+        absent = box_for(space, [Missing(declared.name)])
         with suppress(Undecided):
-            if blocked and space.find(absent, rules, steps=_STEPS_FOR_A_NOTE) is not None:
-                fate = f"every row falls to {default}"
-                if blocked != rules:
-                    fate = f"{_names(rule_base, blocked)} cannot match; rows may fall to {default}"
-                message = f"if {name_text(declared.name)} is missing, {fate}"
-                yield about(declared, rule_base, "missing-input", message, is_note=True)
+            blocked = _blocked(sweep, rules, absent)
+            if blocked and _is_reached(sweep, last, absent):
+                if next(takers(space, absent, 0, below(last + 1), rules), None) is None:
+                    stops_all.append(declared)
+                else:
+                    stops_some[declared] = blocked
+    default = f"ELSE {outcome_text(rule_base.default.outcome)}"
+    stopped = _names(sweep, *stops_some.values()) if len(stops_some) == 1 else "some rules"
+    fates = {
+        f"every row falls to {default}": stops_all,
+        f"{stopped} cannot match; rows may fall to {default}": list(stops_some),
+    }
+    for fate, inputs in fates.items():
+        if inputs:
+            names = listing([name_text(each.name) for each in inputs], "or", _MOST_INPUTS_NAMED)
+            message = f"if {names} is missing, {fate}"
+            yield about(inputs[0], rule_base, "missing-input", message, is_note=True)
+
+
+def _blocked(sweep: Sweep, rules: int, box: Box) -> int:
+    """Those of some rules that match no row of a box."""
+    space = sweep.space
+    blocked = rules & ~space.search.meeting(box)
+    for index in () if space.is_simple else members(rules & ~blocked):
+        both = intersect(box, space.boxes[index])
+        blocked |= (space.find(both, steps=_STEPS_FOR_A_NOTE) is None) << index
+    return blocked

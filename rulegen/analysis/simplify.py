@@ -1,23 +1,24 @@
 """Dropping the rules and conditions that no answer depends on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import TypeGuard
+from itertools import chain
 
-from rulegen.analysis.edits import with_rules
+from rulegen.analysis.edits import with_let_rules, with_rules
 from rulegen.analysis.prover.axes import lowest
-from rulegen.analysis.prover.lists import below, groups, outcome_of, takers
-from rulegen.analysis.prover.search import Box, Undecided, box_of
+from rulegen.analysis.prover.encoding import Encoding
+from rulegen.analysis.prover.graph import Graph
+from rulegen.analysis.prover.lists import below, groups, takers
+from rulegen.analysis.prover.search import Box, Undecided, intersect
 from rulegen.analysis.prover.space import Space
+from rulegen.analysis.statements import Statement, statements
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
-
-_Located = tuple[Condition, tuple[int, int]]
 
 
 class Ground(Enum):
@@ -32,7 +33,8 @@ class Ground(Enum):
 class Cut:
     """A rule that can go, or one of its conditions that can go or give way to a `looser` one.
 
-    With `only_missing`, just the condition's `OR x IS MISSING` can go.
+    `index` is among the rule base's `statements`. With `only_missing`, just the condition's
+    `OR x IS MISSING` can go.
     """
 
     index: int
@@ -56,74 +58,88 @@ def simplify(rules: RuleBase | StrPath, keep_counts: bool | None = None) -> Rule
     rule_base = as_rule_base(rules)
     if keep_counts is None:
         keep_counts = first_stale(rule_base) is None or rule_base.positive is not None
-    while True:
-        try:
-            sweep = Sweep(
-                rule_base, lambda cut: cut.ground is not Ground.LATER_RULES or not keep_counts
-            )
-        except Undecided:
-            return rule_base
-        if not sweep.made:
-            return rule_base
-        rule_base = sweep.result()
+
+    def allowed(cut: Cut) -> bool:
+        moves_rows = cut.ground is Ground.LATER_RULES and cut.index < len(rule_base.rules)
+        return not (keep_counts and moves_rows)
+
+    with suppress(Undecided):
+        while (sweep := Sweep(rule_base, allowed)).made:
+            rule_base = sweep.result()
+    return rule_base
 
 
 def without_dead_missing(rule_base: RuleBase) -> RuleBase:
     """Less each `OR x IS MISSING` whose rows are all taken by the rules above. Counts go stale."""
     rules = list(rule_base.rules)
-    if not any(_takes_missing(each) for rule in rules for each in rule.conditions):
+    if not any(_missing_apart(each) for rule in rules for each in rule.conditions):
         return rule_base
     with suppress(Undecided):
-        space = Space(rule_base)
+        space = _space(rule_base, statements(rule_base))
         for index, rule in enumerate(rules):
             tests = list(rule.conditions)
             for at in range(len(tests)):
-                tests[at] = _less_dead_missing(space, rule_base, tests, at, below(index))
+                tests[at] = _less_dead_missing(space, tests, at, below(index))
             rules[index] = replace(rule, conditions=tuple(tests))
     return replace(rule_base, rules=tuple(rules))
 
 
-def _takes_missing(condition: Condition) -> TypeGuard[Range | Member]:
-    return isinstance(condition, Range | Member) and condition.or_missing
+def _missing_apart(condition: Condition) -> tuple[Condition, ...]:
+    """A test with `OR x IS MISSING` as the two that it joins; any other as none."""
+    match condition:
+        case Range(operand, or_missing=True) | Member(operand, or_missing=True):
+            return replace(condition, or_missing=False), Missing(operand)
+    return ()
 
 
-def _less_dead_missing(
-    space: Space, rule_base: RuleBase, tests: list[Condition], at: int, earlier: int
-) -> Condition:
+def _less_dead_missing(space: Space, tests: list[Condition], at: int, earlier: int) -> Condition:
     """One of a rule's tests, less its `OR x IS MISSING` if the `earlier` rules leave it no row."""
-    test = tests[at]
-    if not _takes_missing(test):
-        return test
-    region = space.find(space.box([*tests, Missing(test.input)], rule_base), earlier)
-    return replace(test, or_missing=False) if region is None else test
+    if not (parts := _missing_apart(tests[at])):
+        return tests[at]
+    return (
+        parts[0] if space.find(box_for(space, [*tests, parts[1]]), earlier) is None else tests[at]
+    )
 
 
-@dataclass
+def _space(rule_base: RuleBase, every: Sequence[Statement]) -> Space:
+    """A box for each statement, and cells for all that its conditions can be cut down to."""
+    encoding = Encoding(Graph(), rule_base, everything=True)
+    tests = [test for statement in every for test in statement.rule.conditions]
+    tests += [looser for test in tests for looser in _looser_forms(test) if looser]
+    tests += [part for test in tests for part in _missing_apart(test)]
+    inner = [encoding.literals(each.rule.conditions) for each in every if each.let]
+    gaps = [Missing(name) for name in encoding.names if name in rule_base.inputs_by_name]
+    return Space(encoding, more=inner, also=encoding.literals(chain(tests, gaps)))
+
+
+def box_for(space: Space, conditions: Sequence[Condition]) -> Box:
+    return space.box(space.encodings[0].literals(conditions))
+
+
 class Sweep:
-    """One pass down the rules that makes the `allowed` cuts, each safe after those before it.
+    """One pass down every list that makes the `allowed` cuts, each safe after those before it.
 
+    No cut changes a named value, so those of one list are safe whatever is cut in another.
     The search keeps each rule's first, narrower box. That can hide a cut until the next sweep,
     but never admits a wrong one. `regions` holds some rows of each rule that can fire, and `live`
     lacks those that cannot. Raises Undecided if the rule base is too large to search.
     """
 
-    rule_base: RuleBase
-    allowed: Callable[[Cut], bool]
-    made: list[Cut] = field(default_factory=list)
-    left: list[Cut] = field(default_factory=list)
-    undecided: list[int] = field(default_factory=list)
-    regions: dict[int, Box] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.space = Space(self.rule_base)
-        self._every = self._kept = self.live = below(len(self.rule_base.all_rules))
-        self._taken: Box = {}
-        self._same = groups(self.rule_base, self._answer)
-        self._conditions = [
-            list(map(self._located, rule.conditions)) for rule in self.rule_base.rules
-        ]
+    def __init__(self, rule_base: RuleBase, allowed: Callable[[Cut], bool]) -> None:
+        self.rule_base, self.allowed = rule_base, allowed
+        self.made: list[Cut] = []
+        self.left: list[Cut] = []
+        self.undecided: list[int] = []
+        self.regions: dict[int, Box] = {}
+        self.statements = every = statements(rule_base)
+        self.space = _space(rule_base, every)
+        self._kept = self.live = below(len(every))
+        self._taken: dict[int, Box] = {}
+        self._same = groups(self._answer(each.rule) for each in every)
+        self._nulls = groups(each.rule.outcome is None for each in every).get(True, 0)
+        self._conditions = [list(each.rule.conditions) for each in every]
         for step in (self._cut_if_dead, self._cut_slack):
-            for index in range(len(self.rule_base.rules)):
+            for index in (index for index, each in enumerate(every) if not each.is_else):
                 try:
                     step(index)
                 except Undecided:
@@ -131,31 +147,41 @@ class Sweep:
 
     def result(self) -> RuleBase:
         """The rule base with the cuts made. Current counts stay so if no row changed rule."""
-        before = self.rule_base
-        rules = [
-            _with_conditions(rule, self._conditions[index])
-            for index, rule in enumerate(before.rules)
-            if self._kept >> index & 1
-        ]
-        after = with_rules(before, rules)
-        has_moved_rows = any(cut.ground is Ground.LATER_RULES for cut in self.made)
-        if has_moved_rows or first_stale(before) is not None:
+        before, every = self.rule_base, self.statements
+        kept: dict[str | None, dict[int, Rule]] = {let.name: {} for let in before.lets} | {None: {}}
+        for index, each in enumerate(every):
+            if self._kept >> index & 1:
+                rule = replace(each.rule, conditions=tuple(self._conditions[index]))
+                kept[each.let and each.let.name][each.position] = rule
+        after = with_rules(before, list(kept[None].values())[:-1])
+        after = replace(after, lets=tuple(with_let_rules(e, kept[e.name]) for e in before.lets))
+        moved = (cut for cut in self.made if cut.ground is Ground.LATER_RULES)
+        if any(not every[cut.index].let for cut in moved) or first_stale(before) is not None:
             return after
         return with_evidence(after, [rule.evidence for rule in after.all_rules if rule.evidence])
 
-    def _answer(self, rule: Rule) -> tuple[object, str | None]:
-        return outcome_of(rule, self.rule_base), rule.reason
+    def earlier(self, index: int) -> int:
+        """The rules still kept that are tried before this one."""
+        return self._kept & self.statements[index].rivals & below(index)
+
+    def _answer(self, rule: Rule) -> tuple[int, str | None]:
+        return self.space.encodings[0].outcome(rule), rule.reason
 
     def _offer(self, cut: Cut) -> bool:
-        is_made = not self.rule_base.rules[cut.index].pinned and self.allowed(cut)
-        (self.made if is_made else self.left).append(cut)
+        statement = self.statements[cut.index]
+        is_made = not statement.rule.pinned and self.allowed(cut)
         if is_made and cut.condition is None:
-            self._kept ^= 1 << cut.index
+            others = self._kept ^ 1 << cut.index
+            # A named list must keep an outcome that is not NULL, which gives it its kind.
+            is_made = not (statement.let and statement.rivals)
+            is_made |= bool(others & statement.rivals & ~self._nulls)
+            self._kept = others if is_made else self._kept
+        (self.made if is_made else self.left).append(cut)
         return is_made
 
     def _cut_if_dead(self, index: int) -> None:
         box = self.space.boxes[index]
-        region = self.space.find(box, self._kept & below(index))
+        region = self.space.find(box, self.earlier(index))
         if region is not None:
             self.regions[index] = region
         else:
@@ -166,52 +192,53 @@ class Sweep:
     def _cut_slack(self, index: int) -> None:
         if index not in self.regions:
             return
-        is_needless = self._later_agree(index, self.space.boxes[index], self.regions[index])
+        box, rivals = self.space.boxes[index], self.statements[index].rivals
+        is_needless = self._later_agree(index, box, self.regions[index])
         if is_needless and self._offer(Cut(index, Ground.LATER_RULES)):
             return
         self._cut_conditions(index, self._implied)
-        self._cut_conditions(index, self._needless)
+        if rivals:
+            self._cut_conditions(index, self._needless)
         self._cut_dead_missing(index)
-        if len(box := self.space.boxes[index]) == 1:
-            self._taken |= {axis: cells | self._taken.get(axis, 0) for axis, cells in box.items()}
+        if rivals and len(box) == 1:
+            taken = self._taken.setdefault(lowest(rivals), {})
+            taken |= {axis: cells | taken.get(axis, 0) for axis, cells in box.items()}
 
     def _cut_conditions(self, index: int, judge: Callable[[int, Box], Ground | None]) -> None:
-        rule, conditions = self.rule_base.rules[index], self._conditions[index]
-        for at in reversed(range(len(conditions))):
-            _, (axis, passing) = conditions[at]
-            for looser in _looser_forms(conditions[at][0]):
-                trial = conditions.copy()
-                trial[at : at + 1] = [] if looser is None else [self._located(looser)]
-                if not trial or (rule.terms and unguarded_inputs(_with_conditions(rule, trial))):
+        space, rule, tests = self.space, self.statements[index].rule, self._conditions[index]
+        for at in reversed(range(len(tests))):
+            for looser in _looser_forms(tests[at]):
+                trial = [*tests[:at], *filter(None, [looser]), *tests[at + 1 :]]
+                if not trial or (
+                    rule.terms and unguarded_inputs(replace(rule, conditions=(*trial,)))
+                ):
                     continue
-                failing = (axis, self.space.every[axis] & ~passing)
-                ground = judge(index, box_of([failing, *(cells for _, cells in trial)]))
-                if ground and self._offer(Cut(index, ground, conditions[at][0], looser)):
-                    conditions[:] = trial
+                failing = space.box([~space.encodings[0].literal(tests[at])])
+                ground = judge(index, intersect(failing, box_for(space, trial)))
+                if ground and self._offer(Cut(index, ground, tests[at], looser)):
+                    tests[:] = trial
                     break
 
     def _cut_dead_missing(self, index: int) -> None:
-        conditions, earlier = self._conditions[index], self._kept & below(index)
-        for at in range(len(conditions)):
-            tests = [condition for condition, _ in conditions]
-            plain = _less_dead_missing(self.space, self.rule_base, tests, at, earlier)
-            cut = Cut(index, Ground.EARLIER_RULES, tests[at], only_missing=True)
-            if plain is not tests[at] and self._offer(cut):
-                conditions[at] = self._located(plain)
-
-    def _located(self, condition: Condition) -> _Located:
-        return condition, self.space.cells(condition, self.rule_base)
+        tests = self._conditions[index]
+        for at, test in enumerate(tests):
+            plain = _less_dead_missing(self.space, tests, at, self.earlier(index))
+            cut = Cut(index, Ground.EARLIER_RULES, test, only_missing=True)
+            if plain is not test and self._offer(cut):
+                tests[at] = plain
 
     def _implied(self, index: int, gained: Box) -> Ground | None:
-        is_empty = not all(gained.values()) or (self.space.sums and self.space.find(gained) is None)
+        is_simple = self.space.is_simple
+        is_empty = not all(gained.values()) if is_simple else self.space.find(gained) is None
         return Ground.OWN_CONDITIONS if is_empty else None
 
     def _needless(self, index: int, gained: Box) -> Ground | None:
         if self._implied(index, gained):
             return None  # Offered already, and declined.
         # What one-input rules have taken is left out at once, or a long scale of bands is slow.
-        gained = {axis: cells & ~self._taken.get(axis, 0) for axis, cells in gained.items()}
-        region = self.space.find(gained, self._kept & below(index))
+        taken = self._taken.get(lowest(self.statements[index].rivals), {})
+        gained = {axis: cells & ~taken.get(axis, 0) for axis, cells in gained.items()}
+        region = self.space.find(gained, self.earlier(index))
         if region is None:
             return Ground.EARLIER_RULES
         return Ground.LATER_RULES if self._later_agree(index, gained, region) else None
@@ -222,24 +249,25 @@ class Sweep:
         `region` holds some such rows. The rules already cut must agree too, so that what is
         reported is also true of the file as it stands.
         """
-        earlier, later = self._kept & below(index), ~below(index + 1)
-        other = ~self._same[self._answer(self.rule_base.rules[index])]
-        if other >> lowest(self.space.search.meeting(region) & self._kept & later) & 1:
+        statement, search = self.statements[index], self.space.search
+        if not (later := statement.rivals & ~below(index + 1)):
+            return False
+        other = ~self._same[self._answer(statement.rule)]
+        if (
+            self.space.is_simple
+            and other >> lowest(search.meeting(region) & self._kept & later) & 1
+        ):
             return False
         return all(
-            next(takers(self.space, box, earlier, listed, other), None) is None
-            for listed in {self._kept & later, self._every & later}
+            next(takers(self.space, box, self.earlier(index), listed, other), None) is None
+            for listed in {self._kept & later, later}
         )
-
-
-def _with_conditions(rule: Rule, located: list[_Located]) -> Rule:
-    return replace(rule, conditions=tuple(condition for condition, _ in located))
 
 
 def _looser_forms(condition: Condition) -> Iterator[Condition | None]:
     """No condition at all, then the condition less each of two bounds."""
     yield None
-    if isinstance(condition, Range) and len(condition.interval.bounds) == 2:
-        span = condition.interval
-        yield replace(condition, interval=Interval(high=span.high, high_closed=span.high_closed))
-        yield replace(condition, interval=Interval(low=span.low, low_closed=span.low_closed))
+    match condition:
+        case Range(_, Interval(low, high, low_closed, high_closed)) if None not in (low, high):
+            yield replace(condition, interval=Interval(high=high, high_closed=high_closed))
+            yield replace(condition, interval=Interval(low=low, low_closed=low_closed))

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rulegen.analysis.findings import Finding, about
+from rulegen.analysis.statements import Statement, statements
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.formats.hand_edits import EDITED
-from rulegen.model import Input, Member, Rule, RuleBase, Value
+from rulegen.model import Condition, Input, Member, RuleBase, Value, tests_in
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import listing
 
@@ -26,11 +27,11 @@ def spelling_findings(
 
     Findings go into reports, so they quote only the `common` ones.
     """
-    sets: dict[str, list[tuple[Rule, Member]]] = defaultdict(list)
-    for rule in rule_base.rules:
-        for test in rule.conditions:
-            if isinstance(test, Member):
-                sets[test.input].append((rule, test))
+    sets: dict[str, list[tuple[Statement, Member]]] = defaultdict(list)
+    for statement in statements(rule_base):
+        for name, test in listed_values(statement.rule.conditions):
+            if name in rule_base.inputs_by_name:
+                sets[name].append((statement, test))
     real = _counted_values(rule_base)
     for name, tests in sets.items():
         declared = rule_base.inputs_by_name[name]
@@ -53,14 +54,21 @@ def spelling_findings(
     yield from _outcome_findings(rule_base)
 
 
+def listed_values(conditions: Iterable[Condition]) -> Iterator[tuple[str, Member]]:
+    """Each test of a bare name for listed values, with that name."""
+    for test in tests_in(conditions):
+        match test:
+            case Member(str(name)):
+                yield name, test
+
+
 def _counted_values(rule_base: RuleBase) -> dict[str, set[Value]]:
     """The values named by learned rules that have not been edited since."""
     found: dict[str, set[Value]] = defaultdict(set)
     is_learned = rule_base.origin and EDITED not in rule_base.origin.options
     for rule in rule_base.rules[: first_stale(rule_base)] if is_learned else ():
-        for test in rule.conditions:
-            if isinstance(test, Member):
-                found[test.input].update(test.values)
+        for name, test in listed_values(rule.conditions):
+            found[name].update(test.values)
     return found
 
 
@@ -102,12 +110,15 @@ def _outcome_findings(rule_base: RuleBase) -> Iterator[Finding]:
     real: set[Value] = {label for label, counts in totals if any(counts)}
     labels = (*rule_base.classes, *(rule.outcome for rule in rules))
     twins = lookalikes((label for label in labels if isinstance(label, str)), real)
-    for rule in rules:
-        if isinstance(rule.outcome, str) and rule.outcome in twins:
-            given, meant = value_text(rule.outcome), value_text(twins[rule.outcome])
-            yield about(
-                rule, rule_base, "misspelt-outcome", f"gives {given}, which looks like {meant}"
-            )
+    twins_in = {
+        let.name: lookalikes(each for each in let.outcomes if isinstance(each, str))
+        for let in rule_base.lets
+    }
+    for statement in statements(rule_base):
+        alike = twins_in[statement.let.name] if statement.let else twins
+        if isinstance(text := statement.rule.outcome, str) and text in alike:
+            message = f"gives {value_text(text)}, which looks like {value_text(alike[text])}"
+            yield about(statement, rule_base, "misspelt-outcome", message)
 
 
 def lookalikes(uses: Iterable[str], real: Collection[Value] = ()) -> dict[str, str]:

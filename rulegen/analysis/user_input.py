@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from rulegen.analysis.spelling_checks import lookalikes
+from rulegen.analysis.spelling_checks import listed_values, lookalikes
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.formats.dsl import value_text
-from rulegen.model import Input, Kind, Label, Member, RuleBase, Task, Value
+from rulegen.model import Input, Kind, Label, RuleBase, Task, Value
 from rulegen.model.units import PERCENT
 from rulegen.model.validation import undeclared
 lazy from rulegen.data.frames import text_of
@@ -56,8 +56,8 @@ def typed_value(declared: Input, given: Any) -> Value | None:
 
 def categories_of(rule_base: RuleBase, declared: Input) -> list[str]:
     """The categories that an input lists, then any others that the rules name."""
-    tests = [test for rule in rule_base.rules for test in rule.conditions]
-    own = [test for test in tests if isinstance(test, Member) and test.input == declared.name]
+    tests = listed_values(test for rule in rule_base.every_rule for test in rule.conditions)
+    own = [test for name, test in tests if name == declared.name]
     named = [*declared.categories, *(value for test in own for value in test.values)]
     return [v for v in dict.fromkeys(named) if isinstance(v, str) and v not in declared.markers]
 

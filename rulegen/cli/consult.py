@@ -1,6 +1,7 @@
 """`rulegen consult`."""
 
 import sys
+from textwrap import indent
 from typing import Any
 
 import click
@@ -11,7 +12,7 @@ from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.analysis.consult import Consultation, consult
 lazy from rulegen.formats import load
 
-_HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken as it stands.'
+_HELP = 'Type a value, or: unknown, why, how, back, quit. Text in "quotes" is taken as it stands.'
 
 
 @common.command()
@@ -22,8 +23,8 @@ _HELP = 'Type a value, or: unknown, why, back, quit. Text in "quotes" is taken a
 def command(file: str, entries: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Reach an outcome by answering only the questions that still matter, cheapest first.
 
-    Answer with a value, or with unknown, why, back or quit. The questions go to stderr and the
-    conclusion to stdout.
+    Answer with a value, or with unknown, why, how, back or quit. The questions go to stderr, and
+    the conclusion, with how it was reached, to stdout.
 
     \b
     Example:
@@ -61,8 +62,8 @@ def _obey(dialogue: Consultation, text: str) -> None:
     word = text.lower()
     if word in ("", "?", "help"):
         _say(f"  {_HELP}")
-    elif word == "why":
-        _say("\n".join(f"  {line}" for line in dialogue.why().splitlines()))
+    elif word in ("why", "how"):
+        _say(indent(dialogue.why() if word == "why" else dialogue.how(), "  "))
     elif word == "back":
         dialogue.back()
     elif word == "unknown":

@@ -9,6 +9,7 @@ from hypothesis import given
 
 import rulegen
 from rulegen import check
+from rulegen.analysis.logic_checks import sweep_faults
 from rulegen.analysis.prover import search
 from rulegen.analysis.simplify import simplify
 from rulegen.model.evidence import class_evidence, first_stale, with_evidence
@@ -162,16 +163,47 @@ def test_notes_say_what_falls_to_else_when_an_input_is_missing():
     ]
 
 
-def test_the_text_counts_the_notes_of_a_kind_past_the_first_thirty():
+def test_the_notes_on_missing_inputs_are_folded():
     inputs = " ".join(f"INPUT x{n} NUMBER" for n in range(33))
     body = " ".join(f'IF x{n} > 1 THEN "a"' for n in range(33))
-    result = check(rules(f'{body} ELSE "b"', inputs))
-    assert len(result.to_json()["notes"]) == 33
-    assert str(result).splitlines()[30:] == ["note: --json has 3 more notes", "No findings."]
+    (note,) = check(rules(f'{body} ELSE "b"', inputs)).notes
+    assert "x10 or 22 more is missing, some rules cannot match" in note.message
+
+
+def test_the_text_counts_the_notes_of_a_kind_past_the_first_thirty():
+    body = " ".join(f'PINNED IF x = {n} THEN "a"' for n in range(33))
+    result = check(rules(f'{body} ELSE "a"', "INPUT x NUMBER"))
+    assert len(result.to_json()["notes"]) == 34
+    assert str(result).splitlines()[31:] == ["note: --json has 3 more notes", "No findings."]
+
+
+def test_a_risk_tier_is_never_said_to_be_needless():
+    text = 'PREDICT t CLASSES ("a", "b") POSITIVE "b" INPUT x NUMBER INPUT y NUMBER '
+    edited = rulegen.parse(text + 'IF x > 5 AND y > 1 THEN "a" IF x > 1 THEN "a" ELSE "a"')
+    counted = rulegen.refit(edited, {"x": [0, 2, 9], "y": [2, 2, 2], "t": ["a", "a", "b"]})
+    for tiers in (edited, counted):
+        result = check(tiers, fix=True)
+        assert result.rules == tiers
+        assert "redundant" not in str(result)
+
+
+def test_a_pinned_knock_out_may_disagree_with_the_data():
+    table = {"x": list(range(100)), "t": ["b"] * 99 + ["a"]}
+    result = check(rules('PINNED IF x > 50 THEN "a" ELSE "b"'), table)
+    assert result.passed
+    assert ("R1", "contradicted") in kinds(result.notes)
+
+
+def test_the_search_takes_a_few_steps_for_each_rule_of_a_price_list():
+    body = " ".join(
+        f'IF c = "s{n}" AND x > 0.{n * 37 % 997} THEN "{"ab"[n % 2]}"' for n in range(400)
+    )
+    found = sweep_faults(rules(f'{body} ELSE "z"')).space.search
+    assert search.Search(found.every, found.boxes).steps_left - found.steps_left < 20 * 400
 
 
 def test_what_cannot_be_decided_is_said_and_not_fixed(monkeypatch):
-    impossible = rules('IF x + y > 3 AND x < 0 AND y < 0 THEN "a" ELSE "b"')
+    impossible = rules('IF x + y > 3 AND x + 2 * y < 3 AND y > 0 THEN "a" ELSE "b"')
     assert ("R1", "undecided") in kinds(check(impossible).notes)
     monkeypatch.setattr(search, "MAX_STEPS", 0)
     monkeypatch.setattr(search, "EXTRA_STEPS_PER_RULE", 0)

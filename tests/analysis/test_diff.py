@@ -110,7 +110,7 @@ def test_an_input_of_another_kind_is_undecided_until_data_shows_a_difference():
         ('IF x + y > 3 THEN "a" ELSE "b"', 'IF x + y > 3.001 THEN "a" ELSE "b"', "different"),
         ('IF x + y > 3 THEN "a" ELSE "b"', 'IF x + 1.1 * y > 3 THEN "a" ELSE "b"', "different"),
         ('IF x + y > 3 THEN "a" ELSE "b"', 'IF 2 * x + 2 * y > 6 THEN "a" ELSE "b"', "undecided"),
-        ('IF x + y > 3 AND x < 0 AND y < 0 THEN "a" ELSE "b"', 'ELSE "b"', "undecided"),
+        ('IF x + y > 3 AND x < 0 AND y < 0 THEN "a" ELSE "b"', 'ELSE "b"', "equivalent"),
         ("IF x > 0 THEN 1 + 2 * x ELSE 0.5", "IF x > 0 THEN 2 + 1 * x ELSE 0.5", "different"),
         ("IF x > 0 THEN 1 + 2 * x ELSE 0.5", "IF 0 < x THEN 1 + 2 * x ELSE 0.5", "equivalent"),
         ("ELSE 1 + FILL(x, 0)", "ELSE 1 + FILL(x, 5)", "different"),

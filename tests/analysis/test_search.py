@@ -26,7 +26,7 @@ def test_the_search_agrees_with_trying_every_point(seed):
         for _ in range(dice.randint(20, 70))
     ]
     points = list(product(range(3), repeat=6))
-    region, cover = Search([0b111] * 6, boxes).find({}, (1 << len(boxes)) - 1)
+    region, cover = Search(dict.fromkeys(range(6), 0b111), boxes).find({}, (1 << len(boxes)) - 1)
     if region is None:
         covering = [boxes[index] for index in members(cover)]
         assert all(any(contains(box, point) for box in covering) for point in points)
@@ -38,7 +38,7 @@ def test_the_search_agrees_with_trying_every_point(seed):
 
 def test_the_search_gives_up_at_its_limit():
     boxes = [dict(enumerate(cells)) for cells in product((1, 2), repeat=6)]
-    search = Search([0b11] * 6, boxes)
+    search = Search(dict.fromkeys(range(6), 0b11), boxes)
     assert search.find({}, 2**64 - 1).region is None
     with pytest.raises(Undecided):
         search.find({}, 2**64 - 1, steps=10)

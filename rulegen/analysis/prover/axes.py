@@ -1,14 +1,16 @@
-"""An input's values, cut into cells that no condition tells apart.
+"""A node's values, cut into cells that no condition tells apart.
 
-A set of cells is an int with one bit for each. Bit 0 is the missing value on every axis.
+A set of cells is an int with one bit for each. Bit 0 is the missing value, where there can be one.
 """
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from functools import reduce
 from itertools import chain, count
-from typing import Any
+from operator import or_
+from typing import Any, Self
 
 from rulegen.model import Interval, Kind, Value
 
@@ -46,25 +48,41 @@ def lowest(bits: int) -> int:
     return (bits & -bits).bit_length() - 1
 
 
-class ListedAxis:
-    """Categories or booleans: a cell for each value named, and one for all other categories.
+class _Axis:
+    """The `odd` cells are those that an example should avoid."""
 
-    The `odd` cells are those that an example should avoid: missing, or outside the `known` list.
-    """
+    every: int
+    odd = MISSING
 
-    def __init__(self, kind: Kind, named: Iterable[Value], known: Sequence[str]) -> None:
-        values = dict.fromkeys((False, True) if kind is Kind.BOOLEAN else named)
-        if kind is Kind.CATEGORY:
-            spares = chain(known, (UNSEEN_TEXT + "'" * primes for primes in count()))
-            values[next(spare for spare in spares if spare not in values)] = None
-        self.values: list[Value | None] = [None, *values]
+    def cell(self, value: Any) -> int:
+        raise NotImplementedError
+
+    def cells(self, values: Iterable[Any]) -> int:
+        return reduce(or_, map(self.cell, values), 0)
+
+
+class ListedAxis(_Axis):
+    """A cell for each of some values. The last takes all others too."""
+
+    def __init__(self, values: Iterable[Value]) -> None:
+        self.values: list[Value | None] = [None, *dict.fromkeys(values)]
         self._places = {value: cell for cell, value in enumerate(self.values)}
         self.every = (1 << len(self.values)) - 1
-        unlisted = values.keys() - set(known) if known else ()
-        self.odd = MISSING | sum(map(self.cell, unlisted))
+
+    @classmethod
+    def of_categories(cls, named: Collection[Value], known: Sequence[str]) -> Self:
+        """Those that are named and a spare one. Any outside a `known` list is odd."""
+        spares = chain(known, (UNSEEN_TEXT + "'" * primes for primes in count()))
+        axis = cls([*named, next(spare for spare in spares if spare not in named)])
+        axis.odd |= axis.cells(set(axis.values) - set(known)) if known else 0
+        return axis
 
     def cell(self, value: Value | None) -> int:
         return 1 << self._places.get(value, len(self.values) - 1)
+
+    def ends(self, cells: int) -> tuple[Any, ...]:
+        """These values have no order, so the ends say only whether there is one."""
+        return (self.values[1],) * 2 if cells & ~MISSING else ()
 
     def pick(self, cells: int, near: Any = None) -> Value | None:
         """The first value in the cells: no category is nearer than another."""
@@ -74,18 +92,17 @@ class ListedAxis:
         return 1.0
 
 
-class OrderedAxis:
+class OrderedAxis(_Axis):
     """Numbers, dates or timestamps: each cell runs from its start to just below the next.
 
     Every value has a next one, so `x > t` is `x >= next(t)` and no cell is empty.
     """
 
-    odd = MISSING
-
     def __init__(self, kind: Kind, spans: Sequence[Interval], named: Iterable[Value] = ()) -> None:
         self.kind = kind
         self._least, self._most, typical = _LANDMARKS[kind]
         bounds = sorted(bound for span in spans for bound in span.bounds)
+        self.has_bounds = bool(bounds)
         self._typical = bounds[len(bounds) // 2] if bounds else typical
         if kind is Kind.NUMBER and self._typical % 1 == 0.5:  # It parts whole numbers.
             self._typical -= 0.5
@@ -118,6 +135,10 @@ class OrderedAxis:
     def cell(self, value: Any) -> int:
         return 1 << (0 if value is None else bisect_right(self._starts, value))
 
+    def between(self, low: Any, high: Any) -> int:
+        """The cells that hold any value from one to the other, which need not be thresholds."""
+        return 2 * self.cell(high) - self.cell(low)
+
     def spans(self, cells: int) -> list[tuple[Any, Any]]:
         """The first and last value of each unbroken stretch of the cells."""
         total = len(self._starts)
@@ -128,6 +149,23 @@ class OrderedAxis:
             )
             for start, stop in runs((cells & self.every) >> 1)
         ]
+
+    def ends(self, cells: int) -> tuple[Any, ...]:
+        """The least and the greatest value in the cells, if there is any."""
+        if not (cells := cells & ~MISSING):
+            return ()
+        return self.spans((1 << cells.bit_length()) - (cells & -cells))[0]
+
+    def on_grid(self, start: int, step: int) -> int:
+        """The cells that hold a number which is some whole steps from a start."""
+        found = 0
+        for cell in range(1, len(self._starts) + 1):
+            first, last = self.ends(1 << cell)
+            if math.inf in (abs(first), abs(last)):
+                found |= 1 << cell
+            else:
+                found |= (math.ceil(first) + (start - math.ceil(first)) % step <= last) << cell
+        return found
 
     def pick(self, cells: int, near: Any = None) -> Value | None:
         """The round value in the cells that is nearest to `near`, or else to a typical one."""

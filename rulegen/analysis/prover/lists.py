@@ -1,13 +1,11 @@
 """Where an ordered list of rules gives another answer than a stated one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from rulegen.analysis.prover.axes import lowest, members
 from rulegen.analysis.prover.search import Box, intersect
-from rulegen.analysis.prover.space import Space, terms_key
-from rulegen.model import Rule, RuleBase
-from rulegen.model.validation import label_key
+from rulegen.analysis.prover.space import Space
 
 
 def below(index: int) -> int:
@@ -15,16 +13,11 @@ def below(index: int) -> int:
     return (1 << index) - 1
 
 
-def outcome_of(rule: Rule, rule_base: RuleBase) -> Hashable:
-    """Equal for rules that give the same outcome on every row."""
-    return label_key(rule.outcome), terms_key(rule.terms, rule_base)
-
-
-def groups(rule_base: RuleBase, key: Callable[[Rule], Hashable]) -> dict[Hashable, int]:
-    """The set of rules that share each key."""
+def groups(keys: Iterable[Hashable], first: int = 0) -> dict[Hashable, int]:
+    """The set of boxes that share each key, given those of the boxes from the `first` on."""
     found: dict[Hashable, int] = defaultdict(int)
-    for index, rule in enumerate(rule_base.all_rules):
-        found[key(rule)] |= 1 << index
+    for index, key in enumerate(keys, first):
+        found[key] |= 1 << index
     return found
 
 
@@ -42,10 +35,10 @@ def takers(
         if rest is None:
             return
         reached = lowest(listed & space.search.meeting(rest))
-        for index in members(wanted & below(reached)):
+        for index in members(wanted & below(reached + (not space.is_simple))):
             region = space.find(intersect(box, space.boxes[index]), avoid | listed & below(index))
             if region is not None:
                 yield index, region
-        if wanted >> reached & 1:
+        if wanted >> reached & 1 and space.is_simple:
             yield reached, intersect(rest, space.boxes[reached])
         wanted &= ~below(reached + 1)

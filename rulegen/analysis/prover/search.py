@@ -4,11 +4,11 @@ A box maps axes to the cells that it allows; an absent axis allows all. A set of
 with one bit for each, so that one step of the search looks at all of them at once.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache, reduce
 from itertools import accumulate, islice
-from operator import xor
-from typing import NamedTuple
+from operator import or_, xor
+from typing import NamedTuple, Protocol
 
 from rulegen.analysis.prover.axes import MISSING, members, runs
 
@@ -17,6 +17,7 @@ Box = dict[int, int]
 MAX_STEPS_PER_QUESTION = 100_000
 MAX_STEPS = 1_000_000
 EXTRA_STEPS_PER_RULE = 200
+_AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that is most of it.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
 
@@ -32,6 +33,26 @@ class Result(NamedTuple):
 
     region: Box | None
     cover: int = 0
+
+
+class Ruling(NamedTuple):
+    """The steps that a theory took, and any axes that clash or cells of one to try first."""
+
+    steps: int = 0
+    clash: Collection[int] = ()
+    split: tuple[int, int] | None = None
+
+
+class Theory(Protocol):
+    """What ties the `involved` axes together beyond the boxes.
+
+    It rules on each region that is found and, if it `is_eager`, before each choice.
+    """
+
+    involved: frozenset[int]
+    is_eager: bool
+
+    def __call__(self, region: Box) -> Ruling: ...
 
 
 def box_of(limits: Iterable[tuple[int, int]]) -> Box:
@@ -65,6 +86,8 @@ class _AxisIndex:
             self._any[node] = self._any[2 * node] | self._any[2 * node + 1]
             self._all[node] = self._all[2 * node] & self._all[2 * node + 1]
         self.allowing_missing = self._any[self._size]
+        # A gap and, among categories, one that no rule names are what fewest boxes allow.
+        self.refuges = (MISSING, self.allowing_missing), (1 << self._size - 1, self._any[-1])
         self.limiting = self._split(every)[1]
         self.split = lru_cache(maxsize=_SPLITS_REMEMBERED)(self._split)
 
@@ -95,23 +118,24 @@ class _AxisIndex:
 class Search:
     """Questions about a fixed list of boxes, answered exactly within a budget of steps.
 
-    >>> search = Search([0b111], [{0: 0b010}, {0: 0b100}])
+    >>> search = Search({0: 0b111}, [{0: 0b010}, {0: 0b100}])
     >>> search.find({}, avoid=0b11).region, search.find({0: 0b110}, avoid=0b11).cover
     ({0: 1}, 3)
     """
 
-    def __init__(self, every: Sequence[int], boxes: Sequence[Box]) -> None:
+    def __init__(
+        self, every: Mapping[int, int], boxes: Sequence[Box], theory: Theory | None = None
+    ) -> None:
         self.every, self.boxes = every, boxes
+        self.theory = theory if theory and theory.involved else None
+        self.involved = theory.involved if theory else frozenset()
         self.steps_left = MAX_STEPS + EXTRA_STEPS_PER_RULE * len(boxes)
         self.possible = sum(1 << index for index, box in enumerate(boxes) if all(box.values()))
-        allowed: list[dict[int, int]] = [{} for _ in every]
+        allowed: dict[int, dict[int, int]] = {axis: {} for axis in every}
         for index, box in enumerate(boxes):
             for axis, cells in box.items():
                 allowed[axis][index] = cells
-        self.axes = [
-            _AxisIndex(cells, each, self.possible)
-            for cells, each in zip(every, allowed, strict=True)
-        ]
+        self.axes = {axis: _AxisIndex(every[axis], allowed[axis], self.possible) for axis in every}
 
     def meeting(self, box: Box) -> int:
         """The boxes that overlap this one."""
@@ -130,7 +154,7 @@ class Search:
     def around(self, box: Box) -> int:
         """The boxes that hold all of this one."""
         refusing = 0
-        for axis, index in enumerate(self.axes):
+        for axis, index in self.axes.items():
             refusing |= index.split(box[axis])[1] if axis in box else index.limiting
         return self.possible & ~refusing
 
@@ -147,34 +171,34 @@ class Search:
         first_choice = len(self.boxes)
         floor = max(self.steps_left - steps, 0)
         while self.steps_left > floor:
-            self.steps_left -= 1
-            if not state.alive:
-                return Result(state.region)
             escapes = state.escapes()
+            self.steps_left -= 1 + len(escapes) // _AXES_PER_STEP
             none, one, two = _by_count(escapes, state.alive)
-            if none:
-                grounds = state.grounds(none.bit_length() - 1)
+            if not none and state.take_free_escapes(escapes):
+                continue
+            if not none and one:
+                state.take_only_escapes(escapes, one)
+                continue
+            ruling = Ruling()
+            if not none and self.theory and (self.theory.is_eager or not state.alive):
+                ruling = self.theory(state.region)
+                self.steps_left -= ruling.steps
+            if none or ruling.clash:
+                grounds = state.grounds(none.bit_length() - 1) if none else 0
+                grounds = reduce(or_, (state.causes.get(each, 0) for each in ruling.clash), grounds)
                 depth = (grounds >> first_choice).bit_length() - 1
                 if depth < 0:
                     return Result(None, grounds)
                 state, axis, cells = choices[depth]
                 del choices[depth:]
                 state.narrow(axis, ~cells, grounds ^ (1 << first_choice + depth))
-            elif one:
-                state.take_only_escapes(escapes, one)
-            elif not state.take_free_escapes(escapes):
-                axis, cells = state.best_split(escapes, two or state.alive)
+            elif ruling.split or state.alive:
+                axis, cells = ruling.split or state.best_split(escapes, two or state.alive)
                 choices.append((state.copy(), axis, cells))
                 state.narrow(axis, cells, 1 << first_choice + len(choices) - 1)
+            else:
+                return Result(state.region)
         raise Undecided(OUT_OF_STEPS)
-
-    def smallest_cover(self, box: Box, cover: int) -> int:
-        """Those of the boxes covering `box` that remain when each needless one is left out."""
-        for index in reversed(list(members(cover))):
-            if cover >> index & 1:
-                region, smaller = self.find(box, cover ^ (1 << index))
-                cover = smaller if region is None else cover
-        return cover
 
 
 def _by_count(escapes: dict[int, int], alive: int) -> tuple[int, int, int]:
@@ -202,10 +226,10 @@ class _State:
     ) -> None:
         self.search, self.region, self.causes, self.alive = search, region, causes, alive
         if refusing is None:
-            axes = search.axes if alive else []
+            axes = search.axes if alive else {}
             refusing = {
                 axis: index.split(region.get(axis, search.every[axis]))[1]
-                for axis, index in enumerate(axes)
+                for axis, index in axes.items()
                 if index.testing & alive
             }
         self.refusing = refusing
@@ -248,14 +272,15 @@ class _State:
                 self.search.steps_left -= bool(boxes & self.alive)
 
     def take_free_escapes(self, escapes: dict[int, int]) -> bool:
-        """Make an input missing where that escapes every box that tests it: it cannot hurt."""
-        before = self.alive
+        """Narrow an axis to one cell where that escapes every box that tests it: it cannot hurt."""
+        before, search = self.alive, self.search
         for axis, boxes in escapes.items():
-            boxes &= self.alive
-            free = boxes and not boxes & self.search.axes[axis].allowing_missing
-            if free and self.cells(axis) & MISSING:
-                self.region[axis] = MISSING
-                self.alive ^= boxes
+            if axis not in search.involved and (boxes := boxes & self.alive):
+                for cell, allowing in search.axes[axis].refuges:
+                    if not boxes & allowing and self.cells(axis) & cell:
+                        self.region[axis] = cell
+                        self.alive ^= boxes
+                        break
         return self.alive != before
 
     def best_split(self, escapes: dict[int, int], tight: int) -> tuple[int, int]:

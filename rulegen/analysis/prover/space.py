@@ -1,213 +1,217 @@
-"""The space of all rows that one or two rule bases can meet, and their rules as boxes in it."""
+"""The space of all rows that some rule bases can meet, and their rules as boxes in it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
+from graphlib import TopologicalSorter
+from itertools import chain, islice
 from operator import or_
 
-from rulegen.analysis.prover.axes import MISSING, Axis, ListedAxis, OrderedAxis
-from rulegen.analysis.prover.search import Box, Search, Undecided, box_of, intersect
-from rulegen.model import (
-    ColumnCondition,
-    Condition,
-    Input,
-    Interval,
-    Kind,
-    Member,
-    Missing,
-    Range,
-    RuleBase,
-    Term,
-    Value,
+from rulegen.analysis.prover.axes import MISSING, Axis, ListedAxis, OrderedAxis, members
+from rulegen.analysis.prover.encoding import Encoding
+from rulegen.analysis.prover.graph import Graph
+from rulegen.analysis.prover.intervals import Intervals
+from rulegen.analysis.prover.nodes import (
+    Affix,
+    Column,
+    First,
+    Flag,
+    Literal,
+    Operation,
+    Total,
+    operands_of,
 )
-from rulegen.model.pending import require_plain_list
+from rulegen.analysis.prover.search import Box, Result, Search, Undecided, box_of, intersect
+from rulegen.analysis.prover.texts import affix_definitions, equality_definitions
+from rulegen.model import Interval, Kind, Member, Missing, Range, RuleBase, Substring, Value
 
 MAX_CELLS_TIMES_RULES = 1_000_000_000
 FEW_STEPS = 500
-
-
-class SumAxis(OrderedAxis):
-    """A weighted sum, taken for an input of its own, with a last cell for NaN.
-
-    That allows more than real rows can do, so a region that is empty here is truly empty, and
-    one that is not needs a real row to confirm it.
-    """
-
-    def __init__(self, terms: Sequence[Term], rule_base: RuleBase, spans: list[Interval]) -> None:
-        super().__init__(Kind.NUMBER, spans)
-        self.terms, self.rule_base = terms, rule_base
-        self.not_a_number = self.every + 1
-
-    def cell(self, value: Value | None) -> int:
-        return super().cell(value) if value == value else self.not_a_number
-
-
-def terms_key(terms: Sequence[Term], rule_base: RuleBase) -> Hashable:
-    """Equal for sums that are equal on every row, whichever rule base reads it."""
-    return tuple((term, frozenset(rule_base.inputs_by_name[term.input].markers)) for term in terms)
+_MOST_MADE_USUAL = 50  # Each takes a search, and only makes an example easier to read.
 
 
 class Space:
-    """Axes for the rule bases' used inputs and weighted sums, and a search over their rules.
+    """An axis for each node that is tested, under its number, and a search over some boxes.
 
-    The boxes are each rule base's `all_rules` in turn, then the states that no row can be in.
-    Raises Undecided if the rule bases disagree on an input's kind, or are too large.
+    The boxes are each rule base's `all_rules` in turn, then one for each of the `more` sets of
+    literals, then the graph's definitions. `cells` takes any literal among these, or in `also`.
+    Encodings must share a graph. Raises Undecided if an input has two kinds, or all is too large.
     """
 
-    def __init__(self, *rule_bases: RuleBase) -> None:
-        for rule_base in rule_bases:
-            require_plain_list(rule_base, "the prover")
-        self.inputs: dict[str, int] = {}
-        self.sums: dict[int, SumAxis] = {}
-        self.axes: list[Axis] = []
-        self._sum_numbers: dict[Hashable, int] = {}
-        self._add_inputs(rule_bases)
-        self._add_sums(rule_bases)
-        self.every = [axis.every for axis in self.axes]
-        for number, axis in self.sums.items():
-            self.every[number] |= axis.not_a_number
-        self._refuse_too_large(sum(len(each.all_rules) for each in rule_bases))
-        self._missing = {
-            id(each): self.listed(each.name, each.markers) | MISSING
-            for rule_base in rule_bases
-            for each in rule_base.used_inputs
-        }
-        boxes = [self.box(rule.conditions, each) for each in rule_bases for rule in each.all_rules]
-        impossible = list(self._impossible_boxes())
-        self._impossible = ((1 << len(impossible)) - 1) << len(boxes)
-        self.boxes = boxes + impossible
-        self.search = Search(self.every, self.boxes)
-        self.usual = self._usual_cells(rule_bases)
+    def __init__(
+        self,
+        *rule_bases: RuleBase | Encoding,
+        more: Iterable[Sequence[Literal]] = (),
+        also: Iterable[Literal] = (),
+    ) -> None:
+        graph = next((each.graph for each in rule_bases if isinstance(each, Encoding)), Graph())
+        self.graph = graph
+        self.encodings = [e if isinstance(e, Encoding) else Encoding(graph, e) for e in rule_bases]
+        wanted: list[Sequence[Literal]] = [
+            each.literals(rule.conditions)
+            for each in self.encodings
+            for rule in each.rule_base.all_rules
+        ]
+        wanted += more
+        tested = [*chain(*wanted), *also]
+        graph.finish()
+        self.inputs = {n.name: at for at, n in enumerate(graph.nodes) if isinstance(n, Column)}
+        self.named: dict[int, dict[Value, None]] = defaultdict(dict)
+        self._spans: dict[int, list[Interval]] = defaultdict(list)
+        definitions = self._definitions(tested)
+        self.axes = {number: self._axis(number) for number in sorted(self._spans)}
+        self.every = {number: axis.every for number, axis in self.axes.items()}
+        cells = sum(every.bit_length() for every in self.every.values())
+        if cells * (len(wanted) + len(definitions)) > MAX_CELLS_TIMES_RULES:
+            raise Undecided(
+                f"{len(wanted):,} rules with {cells:,} thresholds and values are too many"
+            )
+        self._cells: dict[Literal, int] = {}
+        self.boxes = [self.box(each) for each in chain(wanted, (d for _, d in definitions))]
+        self.intervals = Intervals(graph, self.axes, self.cells)
+        self.search = Search(self.every, self.boxes, self.intervals)
+        self._needs = self._needed_definitions(definitions, len(wanted))
+        self.usual = self._usual_cells()
 
-    def _add_inputs(self, rule_bases: Sequence[RuleBase]) -> None:
-        declared: dict[str, list[Input]] = defaultdict(list)
-        named: dict[str, list[Value]] = defaultdict(list)
-        spans: dict[str, list[Interval]] = defaultdict(list)
-        for rule_base in rule_bases:
-            for each in rule_base.used_inputs:
-                declared[each.name].append(each)
-                named[each.name] += each.markers
-            for condition in _conditions(rule_base):
-                if isinstance(condition, Member):
-                    named[condition.input] += condition.values
-                elif isinstance(condition, Range) and not condition.terms:
-                    spans[condition.input].append(condition.interval)
-        for name, (first, *others) in declared.items():
-            for other in others:
-                if other.kind is not first.kind:
-                    raise Undecided(
-                        f"{name} is a {first.kind} in one and a {other.kind} in the other; "
-                        f"--types {name}=... sets its type in hand-written SQL"
-                    )
-            self.inputs[name] = len(self.axes)
-            if first.kind in (Kind.CATEGORY, Kind.BOOLEAN):
-                known = [category for each in declared[name] for category in each.categories]
-                self.axes.append(ListedAxis(first.kind, named[name], known))
-            else:
-                self.axes.append(OrderedAxis(first.kind, spans[name], named[name]))
+    def _definitions(self, tested: list[Literal]) -> list[tuple[int, Sequence[Literal]]]:
+        """Each with the node that it defines. All that is tested is noted on the way."""
+        graph = self.graph
+        found = [(number, each) for number, own in graph.definitions.items() for each in own]
+        for name, number in self.inputs.items():
+            markers = tuple(marker for each in graph.declared[name] for marker in each.markers)
+            tested.append(Literal(number, Member("", markers)))
+        totals = (node for node in graph.nodes if isinstance(node, Total))
+        tested += (literal for total in totals for literal, _ in total.points)
+        self._note(chain(tested, *(literals for _, literals in found)))
+        for make in (equality_definitions, affix_definitions):
+            found += (more := list(make(graph, self.named)))
+            self._note(chain(*(literals for _, literals in more)))
+        return found
 
-    def _add_sums(self, rule_bases: Sequence[RuleBase]) -> None:
-        found: dict[Hashable, tuple[Sequence[Term], RuleBase, list[Interval]]] = {}
-        for rule_base in rule_bases:
-            for test in _conditions(rule_base):
-                if isinstance(test, Range) and test.terms:
-                    key = terms_key(test.terms, rule_base)
-                    found.setdefault(key, (test.terms, rule_base, []))[2].append(test.interval)
-        for key, parts in found.items():
-            number = self._sum_numbers[key] = len(self.axes)
-            self.sums[number] = SumAxis(*parts)
-            self.axes.append(self.sums[number])
+    def _note(self, literals: Iterable[Literal]) -> None:
+        for literal in literals:
+            spans = self._spans[literal.node]
+            match literal.test:
+                case Range(_, interval):
+                    spans.append(interval)
+                case Member(_, values):
+                    self.named[literal.node].update(dict.fromkeys(values))
+                case Substring(_, _, text):
+                    self.named[literal.node][text] = None
 
-    def _refuse_too_large(self, rules: int) -> None:
-        cells = sum(every.bit_length() for every in self.every)
-        if cells * rules > MAX_CELLS_TIMES_RULES:
-            raise Undecided(f"{rules:,} rules with {cells:,} thresholds and values are too many")
+    def _axis(self, number: int) -> Axis:
+        kind, named = self.graph.kinds[number], self.named.get(number, {})
+        match self.graph.nodes[number]:
+            case Flag():
+                return ListedAxis([True] if number else [])
+            case First(rules):
+                return ListedAxis(range(1, len(rules)))
+            case Affix():
+                return ListedAxis(["", *named])
+            case Column() if kind is Kind.BOOLEAN:
+                return ListedAxis([False, True])
+            case Column(name) if kind is Kind.CATEGORY:
+                known = [text for each in self.graph.declared[name] for text in each.categories]
+                return ListedAxis.of_categories(named, known)
+        return OrderedAxis(kind or Kind.NUMBER, self._spans[number], named)
 
-    def _impossible_boxes(self) -> Iterator[Box]:
-        """A sum is missing exactly when an input with no fill is."""
-        for number, axis in self.sums.items():
-            absent = self._unfilled(axis)
-            for each, cells in absent.items():
-                yield {each: cells, number: self.every[number] ^ MISSING}
-            yield {number: MISSING} | {a: self.every[a] ^ cells for a, cells in absent.items()}
+    def _needed_definitions(
+        self, definitions: list[tuple[int, Sequence[Literal]]], first: int
+    ) -> dict[int, int]:
+        """For each axis that has any, the definitions of its node and of all that it rests on."""
+        needs: dict[int, int] = defaultdict(int)
+        sources = {at: set(operands_of(node)) for at, node in enumerate(self.graph.nodes)}
+        for index, (number, literals) in enumerate(definitions, first):
+            needs[number] |= 1 << index
+            sources[number].update(each.node for each in literals if each.node != number)
+        for number in TopologicalSorter(sources).static_order() if definitions else ():
+            needs[number] = reduce(or_, map(needs.__getitem__, sources[number]), needs[number])
+        return {number: needs[number] for number in self.axes if needs[number]}
 
-    def _usual_cells(self, rule_bases: Sequence[RuleBase]) -> Box:
-        """All but missing values, their markers, and categories outside an input's known list."""
-        usual = {number: axis.every & ~axis.odd for number, axis in enumerate(self.axes)}
-        for rule_base in rule_bases:
-            for each in rule_base.used_inputs:
-                usual[self.inputs[each.name]] &= ~self.missing(each)
+    def _usual_cells(self) -> Box:
+        """For each input, all but missing values, markers, and categories outside a known list."""
+        usual = {}
+        for name, number in self.inputs.items():
+            axis = self.axes[number]
+            markers = (marker for each in self.graph.declared[name] for marker in each.markers)
+            usual[number] = axis.every & ~axis.odd & ~axis.cells(markers)
         return usual
 
-    def missing(self, declared: Input) -> int:
-        """The cells that a used input reads as missing."""
-        return self._missing[id(declared)]
+    @cached_property
+    def is_simple(self) -> bool:
+        """Whether only inputs are tested, so that any box which is not empty holds some row."""
+        return len(self.axes.keys() - {0}) == len(self.inputs)
 
-    def without(self, declared: Input) -> Box:
-        """The rows on which a used input is missing, and so is each sum that cannot fill it."""
-        own = self.inputs[declared.name]
-        sums = {
-            number: MISSING for number, axis in self.sums.items() if own in self._unfilled(axis)
-        }
-        return {own: self.missing(declared)} | sums
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether every region that `find` gives holds some row."""
+        return not any(isinstance(self.graph.nodes[number], Operation) for number in self.axes)
 
-    def with_terms(self, box: Box) -> Box:
-        """The box less the rows that lack an input of a sum which it needs to be present."""
-        for number in self.sums.keys() & box.keys():
-            if not box[number] & MISSING:
-                absent = self._unfilled(self.sums[number])
-                box = intersect(box, {a: self.every[a] ^ cells for a, cells in absent.items()})
-        return box
+    def cells(self, literal: Literal) -> int:
+        """The cells of its node's axis that pass a literal."""
+        if (found := self._cells.get(literal)) is None:
+            axis = self.axes[literal.node]
+            found = self._passing(literal, axis) ^ (axis.every if literal.is_opposite else 0)
+            self._cells[literal] = found
+        return found
 
-    def _unfilled(self, axis: SumAxis) -> Box:
-        """The missing cells of each input that leaves a sum missing."""
-        return {
-            self.inputs[term.input]: self.missing(axis.rule_base.inputs_by_name[term.input])
-            for term in axis.terms
-            if term.fill is None
-        }
+    def _passing(self, literal: Literal, axis: Axis) -> int:
+        match literal.test, axis:
+            case int(cells), _:
+                return cells
+            case Range(_, interval), OrderedAxis():
+                passing = axis.within(interval)
+            case Member(_, values, negated), _:
+                passing = axis.cells(values) ^ (axis.every if negated else 0)
+            case Substring() as test, ListedAxis():
+                passing = axis.cells(filter(test.accepts, axis.values))
+            case test, _:
+                assert isinstance(test, Missing)
+                passing = 0
+        missing = MISSING | axis.cells(literal.markers)
+        return passing | missing if literal.or_missing else passing & ~missing
 
-    def listed(self, name: str, values: Iterable[Value]) -> int:
-        axis = self.axes[self.inputs[name]]
-        return reduce(or_, map(axis.cell, values), 0)
+    def box(self, literals: Iterable[Literal]) -> Box:
+        return box_of((literal.node, self.cells(literal)) for literal in literals)
 
-    def cells(self, condition: Condition, rule_base: RuleBase) -> tuple[int, int]:
-        """The axis that a condition tests, and the cells that pass it."""
-        assert isinstance(condition, ColumnCondition)
-        if isinstance(condition, Range) and condition.terms:
-            number = self._sum_numbers[terms_key(condition.terms, rule_base)]
-            return number, self.sums[number].within(condition.interval) | condition.or_missing
-        number = self.inputs[condition.input]
-        axis, missing = self.axes[number], self.missing(rule_base.inputs_by_name[condition.input])
-        if isinstance(condition, Missing):
-            return number, axis.every ^ missing if condition.negated else missing
-        if isinstance(condition, Member):
-            passing = self.listed(condition.input, condition.values)
-            passing ^= axis.every if condition.negated else 0
-        else:
-            assert isinstance(axis, OrderedAxis)
-            passing = axis.within(condition.interval)
-        return number, passing | missing if condition.or_missing else passing & ~missing
-
-    def box(self, conditions: Iterable[Condition], rule_base: RuleBase) -> Box:
-        return box_of(self.cells(condition, rule_base) for condition in conditions)
+    def solve(self, box: Box, avoid: int = 0, **limit: int) -> Result:
+        """As `Search.find`, with the definitions that the question depends on."""
+        needed, rivals = 0, avoid and self._needs and avoid & self.search.meeting(box)
+        for number in self._needs if rivals else self._needs.keys() & box.keys():
+            if number in box or self.search.axes[number].testing & (rivals or 0):
+                needed |= self._needs[number]
+        region, cover = self.search.find(box, avoid | needed, **limit)
+        return Result(region, cover & avoid)
 
     def find(self, box: Box, avoid: int = 0, **limit: int) -> Box | None:
         """A region of the box that none of the rules in `avoid` match. Raises Undecided."""
-        return self.search.find(box, avoid | self._impossible, **limit).region
+        return self.solve(box, avoid, **limit).region
 
     def usual_part(self, box: Box, avoid: int) -> Box | None:
-        """As `find`, with no value missing or unknown; None too if that takes a long search."""
-        with suppress(Undecided):
-            return self.find(intersect(box, self.usual), avoid, steps=FEW_STEPS)
-        return None
+        """As `find`, with few values missing or unknown; None too if that takes a long search."""
+
+        def within(part: Box) -> Box | None:
+            with suppress(Undecided):
+                return self.find(part, avoid, steps=FEW_STEPS + len(self.axes))
+            return None
+
+        numbers = {number: self.every[number] ^ MISSING for number in self.intervals.computed}
+        if (found := within(intersect(box, self.usual | numbers))) is not None or self.is_simple:
+            return found
+        if (found := within(box)) is not None:
+            for number, cells in islice((self.usual | numbers).items(), _MOST_MADE_USUAL):
+                narrower = intersect(box, {number: cells})
+                is_usual = not found.get(number, self.every[number]) & ~cells
+                if (better := found if is_usual else within(narrower)) is not None:
+                    box, found = narrower, better
+        return found
 
     def cover(self, box: Box, avoid: int) -> int:
         """Some of the rules in `avoid`, none needless, that leave nothing of a covered box."""
-        found = self.search.find(box, avoid | self._impossible).cover
-        return self.search.smallest_cover(box, found) & ~self._impossible
-
-
-def _conditions(rule_base: RuleBase) -> Iterator[Condition]:
-    return (condition for rule in rule_base.rules for condition in rule.conditions)
+        cover = self.solve(box, avoid).cover
+        for index in reversed(list(members(cover))):
+            if cover >> index & 1:
+                region, smaller = self.solve(box, cover ^ (1 << index))
+                cover = smaller if region is None else cover
+        return cover

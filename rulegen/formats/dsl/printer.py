@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
+from typing import assert_never
 
 from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer, unwrapped
 from rulegen.model import (
@@ -10,13 +11,16 @@ from rulegen.model import (
     AnyOf,
     Condition,
     Formula,
+    Let,
     Member,
     Missing,
     Operand,
     Outcome,
     Place,
+    Points,
     Range,
     Rule,
+    RuleList,
     Scale,
     Value,
 )
@@ -156,6 +160,20 @@ def scale_text(scale: Scale) -> str:
     """
     odds, at, every = map(number_text, (scale.odds, scale.at, abs(scale.doubling)))
     return f"ODDS {odds} AT {at} {'DOUBLE' if scale.doubling > 0 else 'HALVE'} EVERY {every}"
+
+
+def let_opening(let: Let, space: str = " ") -> str:
+    """All of a LET but its rules and its END."""
+    text = f"LET {name_text(let.name)} ="
+    match let.definition:
+        case Formula(operand):
+            return f"{text} {operand_text(operand, space)}"
+        case RuleList():
+            return text
+        case Points(start, _, scale):
+            return f"{text} POINTS {start}" + (f" {scale_text(scale)}" if scale else "")
+        case _:
+            assert_never(let.definition)
 
 
 def list_text(texts: Iterable[str], space: str = " ") -> str:

@@ -1,19 +1,17 @@
 """A rule base as a .rules file."""
 
 import json
-from typing import assert_never
 
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import (
     label_text,
+    let_opening,
     list_text,
     name_text,
     number_text,
-    operand_text,
     outcome_text,
     quoted,
     rule_clauses,
-    scale_text,
     value_text,
 )
 from rulegen.formats.metadata import origin_json
@@ -21,13 +19,11 @@ from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
 from rulegen.formats.templates import environment
 from rulegen.model import (
     Evidence,
-    Formula,
     Input,
     Let,
     Points,
     Rule,
     RuleBase,
-    RuleList,
     StoredTest,
     Task,
     Value,
@@ -95,17 +91,7 @@ def _logic(rule: Rule, owner: RuleBase | Let, margin: str) -> str:
 
 
 def _opening(let: Let) -> str:
-    """All of a LET but its rules and its END."""
-    text = f"LET {name_text(let.name)} ="
-    match let.definition:
-        case Formula(operand):
-            return wrap(f"{text} {operand_text(operand, SOFT_SPACE)}", _INDENT)
-        case RuleList():
-            return text
-        case Points(start, _, scale):
-            return f"{text} POINTS {start}" + (f" {scale_text(scale)}" if scale else "")
-        case _:
-            assert_never(let.definition)
+    return wrap(let_opening(let, SOFT_SPACE), _INDENT)
 
 
 def _stored_test(test: StoredTest) -> str:

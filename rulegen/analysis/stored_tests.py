@@ -1,0 +1,52 @@
+"""Running the TESTs of a rule base, and writing a starting set."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rulegen import limits
+from rulegen.analysis.boundaries import boundary_cases
+from rulegen.analysis.findings import Finding, about
+from rulegen.analysis.text import row_text, value_or_missing
+from rulegen.analysis.trace import Tracer, chain_lines
+from rulegen.formats.dsl import value_text
+from rulegen.model import RuleBase, StoredTest
+from rulegen.model.scalar import as_read, score, unmet_expectations
+
+
+def failed_tests(rule_base: RuleBase) -> Iterator[Finding]:
+    """A finding for each, with the chain that led to what it got wrong."""
+    for test in rule_base.tests:
+        if unmet := unmet_expectations(rule_base, test):
+            row = dict.fromkeys(rule_base.inputs_by_name) | dict(test.given)
+            tracer = Tracer(rule_base, as_read(rule_base, row, everything=True))
+            names = [name for name, _, _ in unmet]
+            last = [tracer.outcome()] if rule_base.target in names else []
+            faults = "; ".join(
+                f"{row_text({name: found})}, not {value_or_missing(wanted)}"
+                for name, wanted, found in unmet
+            )
+            finding = about(
+                test, rule_base, "failed-test", f"TEST {value_text(test.name)}: {faults}"
+            )
+            yield replace(finding, trace=tuple(chain_lines([*tracer.chain(last, names), *last])))
+
+
+def with_starting_tests(rule_base: RuleBase) -> RuleBase:
+    """With a test for each rule and boundary that has none, which expects today's answer."""
+    tests = list(rule_base.tests)
+    names, rows = {test.name for test in tests}, {frozenset(test.given) for test in tests}
+    for name, row, statement in boundary_cases(rule_base):
+        given = tuple((each, value) for each, value in row.items() if value is not None)
+        expected = {rule_base.target: score(rule_base, row)[1]}
+        if statement.let:
+            named = as_read(rule_base, row, everything=True)
+            expected.setdefault(statement.let.name, named[statement.let.name])
+        values = (*row.values(), *expected.values())
+        is_writable = all(math.isfinite(each) for each in values if isinstance(each, float))
+        is_new = name not in names and frozenset(given) not in rows
+        if is_writable and is_new and len(tests) < limits.MAX_TESTS:
+            names.add(name)
+            rows.add(frozenset(given))
+            tests.append(StoredTest(name, given, tuple(expected.items())))
+    return replace(rule_base, tests=tuple(tests))
