@@ -14,7 +14,8 @@ def test_the_rule_files_are_current():
     stored = {name: (EXAMPLES / name).read_text(encoding="utf-8") for name in current}
     assert stored == current, "run `make examples`"
     assert {path.relative_to(EXAMPLES).as_posix() for path in EXAMPLES.rglob("*.rules")} <= {
-        *stored
+        *stored,
+        "zoo.rules",  # Written by hand.
     }
 
 
@@ -29,3 +30,8 @@ def test_the_loan_policy_reads_as_it_was_made():
     assert 'IF score IS MISSING AND purpose IN ("business", "holiday")' in str(policy)
     assert any("dti" in rule.inputs for rule in policy.rules if not rule.pinned)
     assert not any(unmet_expectations(policy, test) for test in policy.tests)
+
+
+def test_every_stored_test_of_the_zoo_passes():
+    result = rulegen.check(EXAMPLES / "zoo.rules")
+    assert (result.findings, result.tests_run) == ((), 9)
