@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from rulegen.atomic import StrPath, replacing, write_text
 from rulegen.errors import OptionError, RuleError, suggestion
 from rulegen.formats.registry import FORMATS, READABLE, WRITABLE, Format
+from rulegen.formats.stamps import stamped
 from rulegen.limits import MAX_RULE_FILE_BYTES
 from rulegen.model import RuleBase
 lazy from rulegen.formats.hand_edits import require_nothing_lost
@@ -53,7 +54,7 @@ def emit(
     dialect: str | None = None,
     **sql_options: Unpack[SqlKeywords],
 ) -> str:
-    """Write a rule base as "dsl", "python", "javascript", "sql", "json" or "markdown".
+    """Write a rule base as "dsl", "python", "javascript", "sql", "dmn", "json" or "markdown".
 
     SQL is SQLite's by default. From the path of a .sql file that rulegen wrote, it keeps its
     dialect, form and mapping.
@@ -83,7 +84,8 @@ def _written(
     rule_base = as_rule_base(rules)
     validate(rule_base)
     if not format.takes_sql_options:
-        return format.write(rule_base)
+        content = format.write(rule_base)
+        return stamped(content, format.stamp) if format.stamp else content
     sources = [] if isinstance(rules, RuleBase) else [rules]
     options = with_sql_layout(rule_base, {"dialect": dialect, **sql_options}, *sources)
     return format.write(rule_base, **options)

@@ -3,12 +3,14 @@
 import re
 from dataclasses import fields
 from hashlib import blake2s
+from pathlib import Path
 
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError
 from rulegen.formats import READABLE, format_of, parse, read_content
 from rulegen.formats.reasons import default_reason
 from rulegen.formats.registry import FORMATS
+from rulegen.formats.stamps import is_untouched
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.fingerprints import logic_digest
@@ -70,10 +72,14 @@ def require_nothing_lost(
 ) -> None:
     """Refuse to write `new`, or rules yet to be learned, over what could not be made again."""
     format = format or format_of(path)
-    if format not in READABLE:
-        return require_own(path, format)
     if not has_content(path):
         return None
+    if format in FORMATS and (stamp := FORMATS[format].stamp):
+        if not is_untouched(Path(path).read_text("utf-8", "replace"), stamp):
+            raise would_lose(path, "is not as rulegen wrote it")
+        return None
+    if format not in READABLE:
+        return require_own(path, format)
     try:
         text = read_content(str(path), format)
         if text == new_text or not text.strip():

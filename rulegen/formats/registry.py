@@ -42,6 +42,8 @@ class Format:
     """Whether old content has text that is not read back, and whether its rules were changed."""
     signature: bytes = b"(?!)"
     """With no `read`: a pattern for the start of rulegen's own output, which may be replaced."""
+    stamp: str | None = None
+    """In its place, for text that people may edit: the comment that holds a checksum."""
 
 
 FORMATS: dict[str, Format] = {
@@ -64,7 +66,7 @@ FORMATS: dict[str, Format] = {
             name="javascript",
             suffixes=(".js", ".mjs"),
             write=lambda rules: emit_javascript(rules),
-            signature=rb"// Written by rulegen: ",
+            stamp="// {}",
         ),
         Format(
             name="sql",
@@ -85,7 +87,7 @@ FORMATS: dict[str, Format] = {
             name="dmn",
             suffixes=(".dmn",),
             write=lambda rules: emit_dmn(rules),
-            signature=rb"<\?xml .*\n<!-- Written by rulegen",
+            stamp="<!-- {} -->",
         ),
         Format(
             name="markdown",

@@ -49,7 +49,8 @@ def on_offer(program: RuleBase, ignore: Iterable[str], asked: Container[str]) ->
 
 def without_unused(rule_base: RuleBase, before: RuleBase) -> RuleBase:
     """Less the inputs and named values that were added to `before` and found no use."""
-    kept = {*before.declared, *(e.name for e in (*rule_base.used_inputs, *rule_base.used_lets))}
+    kept = {*before.declared, *(each.name for each in rule_base.used_inputs)}
+    kept.update(let.name for let in rule_base.used_lets)
     inputs = tuple(each for each in rule_base.inputs if each.name in kept)
     return replace(
         rule_base, inputs=inputs, lets=tuple(e for e in rule_base.lets if e.name in kept)

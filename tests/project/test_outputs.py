@@ -77,6 +77,15 @@ def test_learning_again_replaces_an_untouched_file(cli, name):
     assert Path(name).read_text() != before
 
 
+@pytest.mark.parametrize("name", ["o.js", "o.dmn"])
+def test_an_export_that_is_not_read_back_is_replaced_until_it_is_edited(cli, name):
+    cli(f"emit m.rules -o {name}")
+    edit(name, "\n", "\r\n")
+    cli(f"emit m.rules -o {name}")
+    edit(name, "4.5", "3.5")
+    refused(cli, "emit m.rules", name)
+
+
 def test_learned_declarations_are_no_edits():
     rules = rulegen.learn(
         {"x": [1, 2, 8, 9], "y": [*"aabb"]}, "y", input_costs={"x": 1}, missing="-1"
