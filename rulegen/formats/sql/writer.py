@@ -143,8 +143,8 @@ class _Statement:
         beside = options.keep or self.cases.names.values()
         refuse_same_names([*beside, *results], dialect, "rename the results with --prefix")
         source = _TABLE if self.form == "dbt" else quote_table(self.table, dialect)
-        is_named = self.form != "dbt" and self.alias == table_parts(self.table)[-1]
-        if not is_named and (self.form != "dbt" or self.shape != "flat" or self._is_hidden):
+        # A dbt model's table may have another name than the model.
+        if self.alias != table_parts(self.table)[-1] or (self.form == "dbt" and self._uses_alias):
             source += f" AS {self.own}"
         opening, kept, source = self._around(source, " ".join(results.values()))
         items = [*kept, *(f"{sql} AS {quote_name(name, dialect)}" for name, sql in results.items())]
@@ -158,8 +158,8 @@ class _Statement:
         return f"{text}{comment};\n"
 
     @property
-    def _is_hidden(self) -> bool:
-        return self.alias != table_parts(self.table)[-1]
+    def _uses_alias(self) -> bool:
+        return self.shape != "flat" and not self.dialect.exclusion
 
     def _around(self, source: str, results: str) -> tuple[str, list[str], str]:
         """What comes before SELECT, the table's columns to select, and what follows FROM."""
@@ -190,7 +190,8 @@ class _Statement:
             return "", owned, f"{source}, json_each((\n{query}\n)) AS {names[-1]}"
         # A fence also keeps a view's WHERE from the table's indexes, and a list needs none.
         is_fenced = not cases.rule_base.is_plain_list
-        chain = chained(cases.steps, names, source, [f"{self.own}.*"], dialect, is_fenced)
+        carried = f"{self.own}.*" if self._uses_alias else "*"
+        chain = chained(cases.steps, names, source, [carried], dialect, is_fenced)
         helpers = f",{SOFT_SPACE}".join(helper for step in cases.steps for helper in step)
         rest = wrap(f"* {dialect.exclusion} ({helpers})", "    ") if dialect.exclusion else "*"
         return chain, kept or [rest], names[-1]
