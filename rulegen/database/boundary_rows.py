@@ -8,8 +8,10 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from itertools import islice
 from typing import Any
 
+from rulegen.analysis.boundaries import boundary_cases
 from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.rows import around_bounds, rows_in
 from rulegen.analysis.prover.search import Undecided
@@ -97,7 +99,7 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
 
 
 def _program_rows(rule_base: RuleBase, most_rows: int) -> list[Row]:
-    """Values meet inside expressions, so several inputs are changed at a time as well."""
+    """Rows for each rule and bound of every list, and those with one or several inputs changed."""
     computed, constants = uses_of_names(rule_base)
     choices = {}
     for each in rule_base.used_inputs:
@@ -106,9 +108,14 @@ def _program_rows(rule_base: RuleBase, most_rows: int) -> list[Row]:
         if each.name in computed:
             values += _AWKWARD.get(each.kind, ())
         choices[each.name] = values
-    starts = [{name: values[0] for name, values in choices.items()}]
-    chance = random.Random(0)
-    rows = [dict.fromkeys(choices), *starts]
+    cases = islice(boundary_cases(rule_base), most_rows // 2)
+    starts = [{name: case.row[name] for name in choices} for case in cases]
+    starts = starts or [{name: values[0] for name, values in choices.items()}]
+    chance, rows = random.Random(0), list[dict[str, Any]]()
+    for row in starts:  # Rounding decides on which side of an expression's bound these fall.
+        numbers = [name for name in choices if name in computed and isinstance(row[name], float)]
+        for name in chance.sample(numbers, min(len(numbers), 2)):
+            rows += (row | {name: near} for near in _beside(row[name], Kind.NUMBER))
     for name, values in choices.items():
         rows += (chance.choice(starts) | {name: value} for value in values)
     for _ in range(_MIXED_ROWS):
@@ -116,9 +123,9 @@ def _program_rows(rule_base: RuleBase, most_rows: int) -> list[Row]:
         rows.append(
             chance.choice(starts) | {name: chance.choice(choices[name]) for name in changed}
         )
+    rows = [dict.fromkeys(choices), *starts, *rows[:: math.ceil(2 * len(rows) / most_rows)]]
     modest = ({n: _modest(v) if n in computed else v for n, v in row.items()} for row in rows)
-    unique: list[Row] = [*{repr([*row.values()]): row for row in modest}.values()]
-    return unique[:: math.ceil(len(unique) / most_rows)]
+    return [*{repr([*row.values()]): row for row in modest}.values()]
 
 
 def _modest(value: Any) -> Any:

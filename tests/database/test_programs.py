@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import rulegen
+from rulegen.database.boundary_rows import made_rows
 from rulegen.database.exports import emitted
 from rulegen.model import Input, Kind
+from tests.database.places import TABLE, Place
 from tests.database.test_scoring import roughly
 from tests.sql.support import examples_of
 from tests.strategies import programs
@@ -95,3 +97,37 @@ def test_a_wrong_named_value_is_found_though_the_outcome_is_right(monkeypatch):
     found = rulegen.verify(LABELS)
     assert not found.passed
     assert "the value of dti is" in str(found)
+
+
+@EVERY
+@pytest.mark.parametrize("form", ["expression", "view"])
+def test_a_sql_file_is_verified_as_it_is_written(database, rules, form, tmp_path, run):
+    database.load(COLUMNS, ROWS)
+    source, path = tmp_path / "a.rules", tmp_path / "a.sql"
+    rulegen.save(rules, source)
+    run("emit", source, "--db", *database.arguments, "--form", form, "-o", path)
+    found = rulegen.verify(path, db=database.url, table=TABLE)
+    assert found.passed, found
+    text = path.read_text("utf-8")
+    rulegen.save(rulegen.load(path), path)
+    assert path.read_text("utf-8") == text
+
+
+def test_sql_that_relies_on_a_type_is_not_verified_on_another(tmp_path):
+    place = Place("duckdb", tmp_path)
+    place.load(COLUMNS, ROWS)
+    rulegen.save(CARD, tmp_path / "a.sql", dialect="duckdb", stored={"debt": "integer"})
+    assert rulegen.verify(tmp_path / "a.sql").passed
+    found = rulegen.verify(tmp_path / "a.sql", db=place.url, table=TABLE)
+    assert not found.passed
+    assert "no guards for column 'debt'" in str(found)
+
+
+def test_made_rows_lie_on_the_bounds_of_named_values():
+    rules = rulegen.parse(
+        "PREDICT y INPUT a NUMBER INPUT b NUMBER LET v = a / b - 7 "
+        "LET band = IF v > 1234.5 THEN 1 ELSE 0  IF band = 1 AND b > 50 THEN 1 ELSE 0"
+    )
+    found = rulegen.predict(rules, made_rows(rules), value="v")
+    assert 1234.5 in found
+    assert any(1234.5 < each < 1234.5 + 1e-9 for each in found)

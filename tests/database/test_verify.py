@@ -117,10 +117,10 @@ def test_each_form_of_sql_file_is_run(dialect, form, tmp_path):
 
 def test_the_very_text_of_a_sql_file_is_what_runs(tmp_path):
     path, sql = tmp_path / "risk.sql", rulegen.emit(RULES, "sql", dialect="duckdb", table="t")
-    path.write_text(sql.replace("700.5", "800", 1))  # The prediction, but not the rule beside it.
+    path.write_text(sql.replace('"_rule" AS "rule"', """'R1' AS "rule" """))
     differences = rulegen.verify(path).runs[1].differences
     assert {each.yields for each in differences} == {"rule"}
-    path.write_text(sql.replace("'R1'", "version()"))
+    path.write_text(sql.replace('"_rule" AS "rule"', 'version() AS "rule"'))
     with pytest.raises(RuleError, match="rule uses version"):
         rulegen.verify(path)
 

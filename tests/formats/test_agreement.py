@@ -192,7 +192,7 @@ def test_a_bounded_formula_stays_within_its_bounds_unless_infinities_cancel():
     rows = [{"min": first, "max": second} for first, second in pairs]
     assert agreed_answers(rule_base, rows) == [2.0, 9.0, -5.0, 9.0, -5.0]
     for name, (found,) in answers(rule_base, [{"min": inf, "max": inf}]).items():
-        assert found is None or (name in EMBEDDED and found != found), name
+        assert found is None, name
     assert_reads_back(rule_base)
     assert rule_base.format_version == 2
 

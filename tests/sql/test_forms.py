@@ -101,7 +101,7 @@ def test_the_command(run, tmp_path):
     options = ["--dialect", "postgresql", "--view", "s.v", "--table", "t", "--columns", "age=years"]
     sql = run("emit", tmp_path / "risk.rules", "--to", "sql", *options).stdout
     assert sql.startswith('CREATE VIEW "s"."v" AS')
-    assert '"years"::float8 <= 30' in sql
+    assert """NULLIF("years"::float8, 'NaN') AS "_age\"""" in sql
 
 
 @pytest.fixture

@@ -58,5 +58,6 @@ def test_a_sql_server_case_has_a_result_with_a_type(target):
 )
 def test_a_bigquery_table_hides_no_column(options, alias):
     sql = emit(RULES, "sql", "bigquery", **options)
-    assert sqlglot.parse_one(sql, "bigquery").find(sqlglot.exp.Table).alias == alias
+    tables = sqlglot.parse_one(sql, "bigquery").find_all(sqlglot.exp.Table)
+    assert [table.alias for table in tables if table.db] == [alias]
     assert parse(sql, "sql") == RULES

@@ -172,7 +172,9 @@ class SqlPrinter(Printer):
         if not isinstance(outcome, Formula):
             return result_sql(outcome, self.dialect)
         if self.rule_base.is_plain_list:
-            return self._linear(outcome)
+            may_be_nan = len(outcome.terms) > 1 or not outcome.terms[0].coefficient
+            sql = self._linear(outcome, may_be_nan)
+            return spell(self.dialect.nan_guard, sql) if may_be_nan else sql
         return self.operand(outcome.operand)
 
     def operand(self, operand: Operand) -> str:
@@ -273,7 +275,7 @@ class SqlPrinter(Printer):
         # SQLite would hand back an integer for a bound or a fill written as one, and divide by it.
         return (result_sql if self.dialect.mixes_types else number_sql)(number + 0.0, self.dialect)
 
-    def _linear(self, formula: Formula) -> str:
+    def _linear(self, formula: Formula, may_be_nan: bool) -> str:
         """A learned formula, whose rule has made sure of each input that it does not fill."""
         total, low, high = without_bounds(formula.operand)
         assert isinstance(total, Sum)
@@ -283,7 +285,6 @@ class SqlPrinter(Printer):
             text = f"{greatest}({text}, {self._real(low)})"
         if high is None:
             return text
-        may_be_nan = len(total.terms) > 1 or not total.terms[0].coefficient
         if may_be_nan and self.dialect.nan_is_greatest:
             # LEAST would turn the NaN of infinities that cancel into the bound.
             negated = f"-({text})" if low is None else f"-{text}"

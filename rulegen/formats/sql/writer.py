@@ -20,7 +20,6 @@ lazy from rulegen.formats.sql.user_templates import render_template
 log = logging.getLogger("rulegen")
 
 _Shape = Literal["flat", "with", "lateral", "json_each"]
-_LISTS_IN_STEPS = False
 _TABLE = "\0"  # Holds the place of dbt's own Jinja. No SQL can have this character.
 
 
@@ -80,7 +79,7 @@ def in_form(rule_base: RuleBase, dialect: Dialect, options: SqlOptions, flat: bo
 
 def _shape(rule_base: RuleBase, dialect: Dialect, names_columns: bool) -> _Shape:
     """The way to compute in steps and yet select no helper column, if the engine has one."""
-    if rule_base.is_plain_list and not (rule_base.rules and _LISTS_IN_STEPS):
+    if rule_base.is_plain_list and not rule_base.rules:
         return "flat"
     if dialect.lateral:
         return "lateral"
@@ -108,7 +107,8 @@ class _Statement:
         self.dialect, self.form, self.options, self.table = dialect, form, options, options.table
         self.shape = "flat" if flat else _shape(rule_base, dialect, bool(options.keep))
         read = [options.columns.get(each.name, each.name) for each in rule_base.used_inputs]
-        self.alias = _alias(self.table, [*options.keep, *read], dialect)
+        self.mentioned = [*options.keep, *read]
+        self.alias = _alias(self.table, self.mentioned, dialect.table_hides_column)
         self.own = quote_name(self.alias, dialect)
         given = (rule_base, dialect, options.columns, options.stored)
         if self.shape == "flat":
@@ -204,8 +204,8 @@ class _Statement:
         return [*map(self._step_name, [*names[:-1], "decided"])]
 
     def _step_name(self, name: str) -> str:
-        """A step must not hide the table."""
-        return name + "_" * (name in (self.alias.lower(), table_parts(self.table)[-1].lower()))
+        """A step must hide neither the table nor, in BigQuery, a column."""
+        return _alias(name, [table_parts(self.table)[-1], self.alias, *self.mentioned], True)
 
 
 def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
@@ -221,9 +221,9 @@ def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
     return ".".join(quote_name(part, dialect) for part in allowed)
 
 
-def _alias(table: str, columns: Sequence[str], dialect: Dialect) -> str:
+def _alias(table: str, columns: Sequence[str], hides: bool) -> str:
     """The table's name, or another if its own would hide one of these columns."""
     alias = table_parts(table)[-1]
-    while dialect.table_hides_column and alias.lower() in map(str.lower, columns):
+    while hides and alias.lower() in map(str.lower, columns):
         alias += "_"
     return alias
