@@ -24,7 +24,7 @@ _IDLE_RATIO = 2.0  # After a price that bought nothing.
 _LEAST_NATS = (0.2, 2.0)
 _PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
 # Standard errors by which held-out scores must follow the target. Folds share their training
-# rows and several steps are tried, so one table of noise in fifty passes even this.
+# rows and several steps are tried, so a rare table of noise passes even this.
 _LEAST_EVIDENCE = 3.3
 _EVERY_ROW = slice(None)
 
