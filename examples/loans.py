@@ -66,6 +66,33 @@ def predict_proba(row: Mapping[str, Any]) -> dict[Any, float]:
     return {label: listed.get(i, notes.get("others", 0.0)) for i, label in enumerate(classes)}
 
 
+def reasons(row: Mapping[str, Any], most: int = 4) -> list[str]:
+    """The knock-outs that a row fails, and then the rules that cost it the most points."""
+    if _CHECKSUM not in (ABOUT["counted_on"], None):
+        raise ValueError("no reasons: `decide` has been edited; run `rulegen emit` on this file")
+    return list(dict.fromkeys(_causes(row)))[:most]
+
+
+def _causes(row: Mapping[str, Any]) -> list[str]:
+    _rule = decide(row)[0]
+    income = v if type(v := row["income"]) is float else _number(v, "income")
+    debt_ratio = v if type(v := row["debt_ratio"]) is float else _number(v, "debt_ratio")
+    score = v if type(v := row["score"]) is float else _number(v, "score")
+    late_payments = v if type(v := row["late_payments"]) is float else _number(v, "late_payments")
+    housing = v if type(v := row["housing"]) is str and v else _category(v, "housing")
+    purpose = v if type(v := row["purpose"]) is str and v else _category(v, "purpose")
+    _found: list[str] = []
+    if late_payments >= 3.0 and housing not in {"own", None}:
+        _found.append("Late payments is 3 or more, and housing is not own")
+    if debt_ratio > 0.505 and income <= 60050.0:
+        _found.append("Debt ratio is over 0.505, and income is 60050 or less")
+    if score < 580.0:
+        _found.append("Score is under 580")
+    if isnan(score) and purpose in {"business", "holiday"}:
+        _found.append("Score is missing, and purpose is business or holiday")
+    return _found
+
+
 def _checksum_of_rules() -> str | None:
     """A hash of `decide` as this file has it, or None if there is no source to have edited."""
     try:
@@ -188,6 +215,7 @@ def main() -> None:
     parser.add_argument("--delimiter", default=",", help="the character between fields")
     parser.add_argument("--encoding", default="utf-8-sig", help="the text encoding, if not UTF-8")
     parser.add_argument("--explain", action="store_true", help="add the rule and its reason")
+    parser.add_argument("--reasons", type=int, default=0, metavar="N", help="add N adverse reasons")
     parser.add_argument("--formulas", choices=["keep"], help="write text that a spreadsheet runs")
     given = parser.parse_args()
     source = sys.stdin.fileno() if given.file == "-" else given.file
@@ -197,11 +225,16 @@ def main() -> None:
             open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out,
         ):
             writer = csv.writer(out, lineterminator="\n")
-            writer.writerow(["prediction", "rule", "reason"] if given.explain else ["prediction"])
+            titles = ["prediction", "rule", "reason"] if given.explain else ["prediction"]
+            titles += [f"reason_{at + 1}" for at in range(given.reasons)]
+            writer.writerow(titles)
             for row in _csv_rows(file, given.delimiter):
                 name, outcome = decide(row)
                 cell = str(outcome).lower() if isinstance(outcome, bool) else outcome
                 cells = [cell, name, reason(row)] if given.explain else [cell]
+                if given.reasons > 0:
+                    cells = [*cells, *reasons(row, given.reasons), *[None] * given.reasons]
+                    del cells[len(titles) :]
                 for each in cells:
                     if isinstance(each, str) and not given.formulas:
                         _refuse_formula(each)
@@ -240,9 +273,9 @@ ABOUT: dict[str, Any] = {
     ],
     "counted_on": "a6e060c4",
     "support": ["faabd6", "33e71d", "cef8bd", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7",
-        "9031c4", "b32788", "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "a049c4", "f3a712",
-        "66a94b", "0af0ca", "0a5768", "0d1034", "f0abf0", "ad298a", "c1e591", "8595a7", "126aa6",
-        "bf830c", "7597e9"],
+        "9031c4", "b32788", "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "a049c4", "92bd36",
+        "bdbbd9", "f3a712", "66a94b", "0af0ca", "0a5768", "0d1034", "f0abf0", "ad298a", "c1e591",
+        "8595a7", "126aa6", "bf830c", "7457ed"],
 }
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ lazy from rulegen.analysis.simplify import simplify
 lazy from rulegen.api.cross_validate import cross_validate
 lazy from rulegen.api.evaluate import evaluate
 lazy from rulegen.api.learn import learn, study
-lazy from rulegen.api.predict import predict, predict_proba
+lazy from rulegen.api.predict import predict, predict_proba, predict_reasons
 lazy from rulegen.api.refit import refit
 lazy from rulegen.api.report import report
 lazy from rulegen.api.tree import tree
@@ -41,6 +41,7 @@ __all__ = [
     "parse",
     "predict",
     "predict_proba",
+    "predict_reasons",
     "refit",
     "report",
     "save",

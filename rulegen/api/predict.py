@@ -12,6 +12,7 @@ from rulegen.data.reader import read_inputs
 from rulegen.data.table import Table
 from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base, format_of, load
+from rulegen.formats.adverse_reasons import with_reasons
 from rulegen.model import RuleBase
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
@@ -19,7 +20,11 @@ from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with
 from rulegen.scoring.predictions import warn_of_inputs
 from rulegen.scoring.profile import Profile
 lazy from rulegen.database.connect import dialect_of
-lazy from rulegen.database.predict import predict_in_database, probabilities_in_database
+lazy from rulegen.database.predict import (
+    predict_in_database,
+    probabilities_in_database,
+    reasons_in_database,
+)
 lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
 
 
@@ -59,6 +64,29 @@ def predict_proba(
     if in_database(data, options):
         return probabilities_in_database(rule_base, data, options)
     return probabilities(rule_base, _read(rule_base, data, options))
+
+
+def predict_reasons(
+    rules: RuleBase | StrPath, data: Any, reasons: int = 4, **options: Unpack[PredictProbaKeywords]
+) -> NDArray[Any]:
+    """Each row's main adverse reasons, and then None; shape (rows, reasons).
+
+    They are the knock-outs that it fails, and then the rules that cost it the most points.
+
+    >>> import rulegen
+    >>> rules = rulegen.parse(
+    ...     'PREDICT loan INPUT age NUMBER IF age < 18 THEN "decline" ELSE "approve"'
+    ... )
+    >>> rulegen.predict_reasons(rules, {"age": [17, 40]}, 2).tolist()
+    [['Age is under 18', None], [None, None]]
+    """
+    rule_base, count = rules_for(rules, data), PredictOptions(reasons=reasons).reasons or 1
+    if in_database(data, options):
+        return reasons_in_database(rule_base, data, count, options)
+    explained = with_reasons(rule_base, count)
+    table = with_named_values(explained, _read(rule_base, data, options))
+    columns = (table.columns[name] for name in explained.outputs)
+    return np.column_stack([np.array([*c.categories, None], object)[c.values] for c in columns])
 
 
 def _read(rule_base: RuleBase, data: Any, options: Mapping[str, Any]) -> Table:

@@ -154,8 +154,10 @@ class Scorer:
         return Steps(self.rule_base, self.table.dialect, self._names, taken=self.table.names)
 
     def scored(self, yields: Mapping[str, Yields], beside: Mapping[str, str]) -> Relation:
-        """What the rules yield, then expressions over the table, each under its name."""
+        """What the rules yield, their `outputs`, then expressions over the table, each named."""
         cases = {name: self.cases.yielding(each) for name, each in yields.items()}
+        for at, name in enumerate(self.rule_base.outputs):
+            cases[f"rulegen_output{at}"] = self.cases.value(name)
         return self._over(self.cases, cases, beside)
 
     def values(self, beside: Mapping[str, str]) -> tuple[Relation, dict[str, str]]:

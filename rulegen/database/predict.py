@@ -15,6 +15,7 @@ from rulegen.database.profile import inputs_profile
 from rulegen.database.relations import Batch, Fetched
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import OptionError
+from rulegen.formats.adverse_reasons import reason_columns, with_reasons
 from rulegen.formats.sql.cases import Yields
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
@@ -59,11 +60,26 @@ def probabilities_in_database(rule_base: RuleBase, data: Any, given: Mapping[str
     return by_rule[np.concatenate([fired for _, fired, _ in _whole(rule_base, data, given)])]
 
 
+def reasons_in_database(
+    rule_base: RuleBase, data: Any, count: int, given: Mapping[str, Any]
+) -> Any:
+    """`rulegen.predict_reasons`, likewise."""
+    if is_spark_frame(data):
+        return _scored_frame(rule_base, data, {**given, "reasons": count})
+    rule_base = with_reasons(rule_base, count)
+    parts = [
+        np.column_stack([computed[name].to_numpy(False) for name in reason_columns(rule_base)])
+        for _, _, computed in _whole(rule_base, data, given)
+    ]
+    return np.concatenate(parts)
+
+
 def write_predictions(
     output: str | None, rule_base: RuleBase, data: Any, given: Mapping[str, Any]
 ) -> None:
     """`rulegen predict`: a row for each of the table's, in constant memory."""
     options = PredictOptions.pick(given)
+    rule_base = with_reasons(rule_base, options.reasons) if options.reasons else rule_base
     with open_table(data, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
         write_scored(output, rule_base, _scored(rule_base, table, options), options)
 
@@ -90,10 +106,11 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
     if card := options.probabilities and rule_base.scorecard:
         yields["points"] = "points"
     beside = {f"kept{at}": sql for at, sql in zip(kept, table.passed(kept), strict=True)}
-    scorer = Scorer(rule_base, table)
+    scorer, reasons = Scorer(rule_base, table), reason_columns(rule_base)
+    own = len(yields) + len(reasons)
 
     def unpacked(batch: Batch) -> Scored:
-        passed = [table.cells(*pair) for pair in zip(kept, batch[len(yields) :], strict=True)]
+        passed = [table.cells(*pair) for pair in zip(kept, batch[own:], strict=True)]
         fired = batch[0].values.cast(pa.int64()).to_numpy()
         computed = {PREDICTION: scorer.typed(batch[1])} if "outcome" in yields else {}
         if card:
@@ -102,10 +119,12 @@ def _scored(rule_base: RuleBase, table: DatabaseTable, options: PredictOptions) 
                 rule_base.classes, scaled_probabilities(rule_base, points).T, strict=True
             )
             computed |= {probability_column(label): pa.array(each) for label, each in by_class}
+        for name, fetched in zip(reasons, batch[len(yields) : own], strict=True):
+            computed[name] = fetched.values.cast(pa.string())
         return [(cells.name, cells.values) for cells in passed], fired, computed
 
     batches = scorer.scored(yields, beside).batches()
-    yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (len(yields) + len(kept))))
+    yield unpacked(next(batches, [Fetched(pa.nulls(0))] * (own + len(kept))))
     yield from map(unpacked, batches)
     warn_of_inputs(inputs_profile(rule_base, table, None))
 
@@ -118,6 +137,7 @@ def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> 
     """Nothing runs until the DataFrame is used. All its columns stay unless `keep` names some."""
     _refuse_others(given, PredictOptions)
     options = PredictOptions.pick(given)
+    rule_base = with_reasons(rule_base, options.reasons) if options.reasons else rule_base
     with open_table(frame, DatabaseOptions.pick(given), FileOptions.pick(given)) as table:
         scorer = Scorer(rule_base, table)
     kept, cases = _kept(table, options) or range(len(table.names)), scorer.cases
@@ -128,6 +148,8 @@ def _scored_frame(rule_base: RuleBase, frame: Any, given: Mapping[str, Any]) -> 
     for label in rule_base.classes if options.probabilities and rule_base.scorecard else ():
         risk = functions.expr(cases.yielding("risk"))
         added[probability_column(label)] = risk if label == rule_base.positive else 1 - risk
+    for name, value in reason_columns(rule_base).items():
+        added[name] = functions.expr(cases.value(value))
     present = {name_key(table.names[at]) for at in kept}
     for name in added:
         if name_key(options.prefix + name) in present:

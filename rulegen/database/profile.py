@@ -8,13 +8,14 @@ from typing import Any
 
 from rulegen.data.columns import declared_column
 from rulegen.data.examples import markers_by_position
-from rulegen.database.columns import Scorer, bind, group_key
+from rulegen.database.columns import Bound, Scorer, bind, group_key
 from rulegen.database.relations import Fetched
 from rulegen.database.source import DatabaseTable
-from rulegen.model import ELSE, Kind, Let, Missing, Points, Rule, RuleBase, RuleList, Task
+from rulegen.model import ELSE, Input, Kind, Let, Missing, Points, Rule, RuleBase, RuleList, Task
 from rulegen.scoring.profile import Profile
 
 _AT_ONCE = 300  # Names or rules to a query: PostgreSQL selects at most 1,664 columns.
+_MOST_COMBINATIONS = 5_000  # Each is a row to fetch and read.
 _KEPT = True
 
 
@@ -27,7 +28,7 @@ class Actual:
 
 
 def profile_of(rule_base: RuleBase, table: DatabaseTable, actual: Actual | None) -> Profile:
-    """A scan for gaps and ranges, one for the named values' rules, and one for each category."""
+    """A scan for gaps and ranges, one for the named values' rules, and a few for categories."""
     profile = inputs_profile(rule_base, table, actual, rule_base.used_lets)
     parts = [(let, index) for let in rule_base.used_lets for index in range(len(let.rules))]
     for some in batched(parts, _AT_ONCE, strict=False):
@@ -64,21 +65,43 @@ def inputs_profile(
                 elif value is not None:
                     summary.low = min(summary.low, float(value))
                     summary.high = max(summary.high, float(value))
+    counted = [(each, at) for each, at in bind(rule_base, table, {}) if profile.known(each)]
+    for some in _together(counted):
+        _count_categories(profile, table, some, actual)
+    return profile
+
+
+def _together(bound: Bound) -> Iterator[Bound]:
+    """Categories share a scan while their listed values make few combinations."""
+    some: list[tuple[Input, int]] = []
+    combinations = 1
+    for declared, at in bound:
+        values = len(declared.categories) + 1 if declared.lists_all else _MOST_COMBINATIONS
+        if some and combinations * values > _MOST_COMBINATIONS:
+            yield some
+            some, combinations = [], 1
+        some.append((declared, at))
+        combinations *= values
+    if some:
+        yield some
+
+
+def _count_categories(
+    profile: Profile, table: DatabaseTable, bound: Bound, actual: Actual | None
+) -> None:
+    keys = {f"category{at}": group_key(table, at) for _, at in bound}
+    keys |= {"actual": actual.sql} if actual else {}
     markers = markers_by_position(table)
-    for declared, at in bind(rule_base, table, {}):
-        if not profile.known(declared):
-            continue
-        keys = {"category": group_key(table, at)} | ({"actual": actual.sql} if actual else {})
-        marked = replace(declared, missing=declared.missing + markers[at])
-        for batch in table.relation.select(keys).grouped([*keys], ["COUNT(*)"]).batches():
-            column = declared_column(table.joined(at, [batch[0]]), marked, profile.known(declared))
-            labels = actual.labels(batch[1]) if actual else [_KEPT] * len(batch[0])
+    for batch in table.relation.select(keys).grouped([*keys], ["COUNT(*)"]).batches():
+        labels = actual.labels(batch[-2]) if actual else [_KEPT] * len(batch[0])
+        for (declared, at), fetched in zip(bound, batch, strict=False):
+            marked = replace(declared, missing=declared.missing + markers[at])
+            column = declared_column(table.joined(at, [fetched]), marked, profile.known(declared))
             counts = Counter[str]()
             for row, (label, rows) in enumerate(zip(labels, batch[-1].to_list(), strict=True)):
                 if label is not None and (value := column.value(row)) is not None:
                     counts[str(value)] += rows
             profile.add_counts(declared, counts)
-    return profile
 
 
 def _probe(let: Let, index: int) -> tuple[Let, int]:

@@ -177,7 +177,8 @@ class RuleBase:
     `classes` holds every label of a classification, those that no rule gives included.
     `comments` stand at the head of the file and `closing_comments` at its end. `source` is the
     file that the lines of rules and inputs refer to. `positive` is the class whose chance the
-    rules are there to give: with it, their probabilities are part of the answer.
+    rules are there to give: with it, their probabilities are part of the answer. `outputs` are
+    named values that a caller wants beside the outcome; no file holds them.
     """
 
     target: str
@@ -193,6 +194,7 @@ class RuleBase:
     positive: Label | None = None
     lets: tuple[Let, ...] = ()
     tests: tuple[StoredTest, ...] = ()
+    outputs: tuple[str, ...] = ()
 
     @cached_property
     def is_plain_list(self) -> bool:
@@ -292,7 +294,7 @@ class RuleBase:
 
     @cached_property
     def _used(self) -> set[str]:
-        read = [name for rule in self.all_rules for name in rule.inputs]
+        read = [*self.outputs, *(name for rule in self.all_rules for name in rule.inputs)]
         return self.needed_for([*read, self.scorecard[0]] if self.scorecard else read)
 
     @cached_property

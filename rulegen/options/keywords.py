@@ -117,6 +117,7 @@ class _PredictOptions(TypedDict, total=False):
     value: str | None
     rule: bool | None
     reason: bool | None
+    reasons: int | None
     probabilities: bool | None
     prefix: str | None
     formulas: Literal["escape", "keep"] | None
@@ -195,6 +196,7 @@ class _SqlOptions(TypedDict, total=False):
         Mapping[str, Literal["integer", "decimal", "double", "text", "date", "timestamp"]] | None
     )
     prefix: str | None
+    reasons: int | None
     template: str | PathLike[str] | None
 
 

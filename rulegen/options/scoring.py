@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rulegen.errors import OptionError
+from rulegen.limits import MAX_REASONS
 from rulegen.options.base import Options, option
 
 
@@ -17,6 +18,13 @@ class PredictOptions(Options):
     )
     rule: bool = option(False, "Add the name of the rule that fired.")
     reason: bool = option(False, "Add that rule's reason.")
+    reasons: int | None = option(
+        None,
+        "Add the main reasons against each row, up to N.",
+        metavar="N",
+        least=1,
+        most=MAX_REASONS,
+    )
     probabilities: bool = option(False, "Add the probability of each class.")
     prefix: str = option("", "Put this before the names of the added columns.", metavar="TEXT")
     formulas: Literal["escape", "keep"] | None = option(
@@ -26,8 +34,10 @@ class PredictOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.value is not None and (self.rule or self.reason or self.probabilities):
-            raise OptionError("rule, reason and probabilities go with the outcome, not with value")
+        if self.value is not None and (
+            self.rule or self.reason or self.reasons or self.probabilities
+        ):
+            raise OptionError("rule, reasons and probabilities go with the outcome, not with value")
 
 
 class TargetOptions(Options):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from rulegen.limits import MAX_REASONS
 from rulegen.options.base import Options, option
 
 DialectName = Literal[
@@ -60,4 +61,11 @@ class SqlOptions(SqlReadOptions):
         {}, "A column's real type, which makes some guards needless.", metavar="COLUMN=TYPE"
     )
     prefix: str = option("", "Put this before the names of the result columns.", metavar="TEXT")
+    reasons: int | None = option(
+        None,
+        "Also select the main reasons against each row.",
+        metavar="N",
+        least=1,
+        most=MAX_REASONS,
+    )
     template: str | None = option(None, "Render this Jinja template of yours.", metavar="FILE")

@@ -15,6 +15,7 @@ from rulegen.data.output import Columns, output_format, write_batches
 from rulegen.data.reader import Batch, read_batches
 from rulegen.data.source import shown
 from rulegen.errors import OptionError
+from rulegen.formats.adverse_reasons import reason_columns, with_reasons
 from rulegen.formats.spreadsheets import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
 from rulegen.model import Kind, Label, RuleBase, Task
 from rulegen.model.evidence import probability_table
@@ -55,6 +56,7 @@ def predict_to(
     """
     batches = read_batches(data, rule_base, reading, keep=options.keep, keep_all=options.keep_all)
     profile = Profile(rule_base)
+    rule_base = with_reasons(rule_base, options.reasons) if options.reasons else rule_base
 
     def scored(batch: Batch) -> Scored:
         profile.add_inputs(batch.table)
@@ -95,16 +97,17 @@ def write_scored(
 
     escape = {"escape": NOT_SHOWN_AS_TEXT, "keep": None, None: CALCULATED}[options.formulas]
     # An answer is never changed unasked.
-    exact = [] if options.formulas else [options.prefix + name for name in (PREDICTION, *arrays)]
+    answers = (PREDICTION, *arrays, *reason_columns(rule_base))
+    exact = [] if options.formulas else [options.prefix + name for name in answers]
     # Rows on stdout may be bound for the same terminal, even through a pager.
     with nullcontext(Progress()) if output in (None, "-") else progress("Scoring", "rows") as bar:
         write_batches(map(partial(completed, bar), scored), output, form, escape, exact)
 
 
 def _without_formulas(batch: Scored) -> Scored:
-    computed = batch[2].get(PREDICTION)
-    if computed is not None and computed.type == pa.string():
-        _refuse_formulas(computed.unique().to_pylist())
+    for computed in batch[2].values():
+        if computed.type == pa.string():
+            _refuse_formulas(computed.unique().to_pylist())
     return batch
 
 
@@ -148,6 +151,10 @@ def _score(rule_base: RuleBase, batch: Batch, options: PredictOptions) -> Scored
     if options.probabilities and rule_base.scorecard:
         for label, shares in zip(rule_base.classes, probabilities(rule_base, table).T, strict=True):
             computed[probability_column(label)] = pa.array(shares)
+    for name, value in reason_columns(rule_base).items():
+        column = table.columns[value]
+        codes = pa.array(column.values, mask=column.missing())
+        computed[name] = pa.array(column.categories, pa.string()).take(codes)
     return batch.kept, fired, computed
 
 

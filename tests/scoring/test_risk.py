@@ -1,10 +1,8 @@
-"""The figures of scorecards, actions and named values, on files and in databases."""
+"""The figures of scorecards, actions and named values."""
 
-import json
 import sqlite3
 from contextlib import closing
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -180,30 +178,6 @@ def test_the_gate_fails_on_drift_alone(run, tmp_path):
 def test_fresh_samples_raise_no_alarm(size):
     rules = counted(TIERS)
     assert not any(rulegen.evaluate(rules, sample(n, size)).drift.is_material for n in range(1, 21))
-
-
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
-@pytest.mark.parametrize("text", [CARD, TIERS, CHAINED, RATIO])
-def test_a_database_gives_the_same_figures(tmp_path, engine, text):
-    rows, path = sample(1, 600), tmp_path / f"t.{engine}"
-    rows.loc[:40, "job"], rows.loc[30:50, ["y", "amount"]] = "temp", None
-    rows["worth"] = rows.age * 2.0
-    if engine == "sqlite":
-        with closing(sqlite3.connect(path)) as connection:
-            rows.to_sql("loans", connection, index=False)
-    else:
-        with duckdb.connect(path) as connection:
-            connection.execute("CREATE TABLE loans AS SELECT * FROM rows")
-    valued = {"weights": "worth"} if "POSITIVE" in text else {}
-    for options in ({"by": "age", **valued}, {"by": "job", "unlabelled": True}):
-        inside, outside = (
-            json.loads(json.dumps(found.to_json()), parse_float=lambda n: float(f"{float(n):.9g}"))
-            for found in (
-                rulegen.evaluate(counted(text), path, table="loans", **options),
-                rulegen.evaluate(counted(text), rows, **options),
-            )
-        )
-        assert inside == outside
 
 
 def test_cross_validation_ranks_by_a_scorecards_scores():

@@ -21,6 +21,7 @@ _RESERVED = {
     *("new", "null", "package", "private", "protected", "public", "return", "static", "super"),
     *("switch", "this", "throw", "true", "try", "typeof", "undefined", "var", "void", "while"),
     *("with", "yield", "Infinity", "Math", "NaN", "Number", "allInputs", "row", "values"),
+    *("Map", "Set", "decide"),
 }
 _SPELLINGS = {
     **COMMON_SPELLINGS,

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
+from rulegen.formats.adverse_reasons import Cause, causes, names_read
 from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
 from rulegen.formats.javascript.printer import JavaScriptPrinter, literal, printable
 from rulegen.formats.printer import WIDTH, unwrapped, wrap
@@ -29,6 +30,8 @@ def emit_javascript(rule_base: RuleBase, with_trace: bool = False) -> str:
         base=rule_base,
         printer=JavaScriptPrinter(rule_base, _helpers()),
         outcome_type=" | ".join(sorted(types, key=lambda name: (name == "null", name))),
+        causes=(found := causes(rule_base)),
+        causes_read=names_read(found),
         has_classes=has_classes,
         is_counted=has_classes and first_stale(rule_base) is None,
         most=MOST_DOUBLINGS,
@@ -54,8 +57,18 @@ def _names_in(code: str) -> set[str]:
 
 def _if_statement(rule: Rule, printer: JavaScriptPrinter, then: str, depth: int = 1) -> str:
     """A rule, given the statement that it leads to; on one line where that fits."""
+    return _if(printer.tests(rule.conditions), then, depth)
+
+
+def _cause_statement(cause: Cause, printer: JavaScriptPrinter) -> str:
+    tests = ["!_found.size"] * cause.is_fallback + [*map(printer.condition, cause.conditions)]
+    tests += [f"!{literal(list(cause.unless))}.includes(_rule)"] * bool(cause.unless)
+    return _if(tests or ["true"], f"_found.add({literal(cause.text)});", 1)
+
+
+def _if(tests: list[str], then: str, depth: int) -> str:
     margin, inner = _INDENT * depth, _INDENT * (depth + 1)
-    first, *others = tests = printer.tests(rule.conditions)
+    first, *others = tests
     opening = unwrapped(f"{margin}if ({' && '.join(tests)})")
     if len(line := f"{opening} {unwrapped(then)}") <= WIDTH:
         return line
@@ -77,6 +90,7 @@ def _pattern(pattern: str) -> str:
 
 
 _ENVIRONMENT = environment(
+    cause_statement=_cause_statement,
     if_statement=_if_statement,
     literal=literal,
     pattern=_pattern,

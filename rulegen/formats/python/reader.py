@@ -11,7 +11,12 @@ from typing import Any
 
 from rulegen.formats.metadata import Metadata, from_json
 from rulegen.formats.parsing import Source
-from rulegen.formats.python.checksums import is_docstring, lazy_field_checksum, statement_checksum
+from rulegen.formats.python.checksums import (
+    is_docstring,
+    lazy_field_checksum,
+    python_edits,
+    statement_checksum,
+)
 from rulegen.formats.python.statements import read_decide
 from rulegen.model import RuleBase
 
@@ -47,6 +52,13 @@ def _is_about(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.AnnAssign) and getattr(statement.target, "id", "") == "ABOUT"
 
 
+def _is_causes(statement: ast.stmt) -> bool:
+    """Whether it defines that function, and runs nothing in doing so."""
+    if not isinstance(statement, ast.FunctionDef) or statement.decorator_list:
+        return False
+    return ast.unparse(statement).startswith("def _causes(row: Mapping[str, Any]) -> list[str]:\n")
+
+
 def _metadata(source: Source, statements: list[Any]) -> tuple[dict[str, Any], Metadata]:
     assignment = next(filter(_is_about, statements), None)
     if assignment is None:
@@ -67,9 +79,14 @@ def _checked_support(
     decide = next((f for f in functions if f.name == "decide" and not f.decorator_list), None)
     description = next(filter(_is_about, statements))
     stored = about.get("support")
+    spare = 0
     expected = Counter(map(str, [*stored, _MAIN_GUARD] if isinstance(stored, list) else []))
+    # Replacing a threshold everywhere reaches `_causes` too, which no longer runs after an edit.
+    is_edited = python_edits(source.text)[1]
     for statement in statements:
-        if statement is not decide and statement is not description:
+        if is_edited and _is_causes(statement) and not expected[statement_checksum(statement)]:
+            spare = 1
+        elif statement is not decide and statement is not description:
             checksum = statement_checksum(statement)
             if not expected[checksum]:
                 checksum = lazy_field_checksum(statement)
@@ -77,6 +94,6 @@ def _checked_support(
             if expected[checksum] < 0:
                 problem = "this code was added or changed; rulegen follows edits only in `decide`"
                 raise source.error_at(statement.lineno, None, problem)
-    if decide is None or set(+expected) - {_MAIN_GUARD}:
+    if decide is None or len(set(+expected) - {_MAIN_GUARD}) > spare:
         raise source.error_at_end("code that rulegen wrote has been removed from this file")
     return decide

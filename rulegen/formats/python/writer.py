@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from rulegen.formats.adverse_reasons import Cause, causes, names_read
 from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
@@ -50,6 +51,8 @@ def emit_python(rule_base: RuleBase) -> str:
         "base": rule_base,
         "printer": printer,
         "padded": padded,
+        "causes": (found := causes(rule_base)),
+        "causes_read": names_read(found),
         "has_classes": has_classes,
         "is_counted": is_counted,
         "published": f"{{{printer.joined(',', published)}}}",
@@ -132,8 +135,18 @@ def _outcome_type(rule_base: RuleBase) -> str:
     return " | ".join([*sorted(names), *["None"] * (None in outcome_kinds(rule_base))])
 
 
+def _cause_line(cause: Cause, printer: PythonPrinter) -> str:
+    tests = ["not _found"] * cause.is_fallback + [*map(printer.condition, cause.conditions)]
+    tests += [f"_rule not in {literal(list(cause.unless))}"] * bool(cause.unless)
+    return _if(tests or ["True"], "if")
+
+
 def _if_line(rule: Rule, printer: PythonPrinter, keyword: str = "if") -> str:
-    first, *others = tests = printer.tests(rule.conditions)
+    return _if(printer.tests(rule.conditions), keyword)
+
+
+def _if(tests: list[str], keyword: str) -> str:
+    first, *others = tests
     if len(line := f"{_INDENT}{keyword} {' and '.join(tests)}:") <= WIDTH:
         return unwrapped(line)
     clauses = [first, *(f"and {test}" for test in others)]
@@ -150,6 +163,7 @@ def _in_docstring(text: str) -> str:
 
 
 _ENVIRONMENT = environment(
+    cause_line=_cause_line,
     comment=comment_text,
     if_line=_if_line,
     in_docstring=_in_docstring,

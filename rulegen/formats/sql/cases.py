@@ -150,10 +150,14 @@ class Cases(SqlPrinter):
     def _by_rule(self, results: Sequence[str], margin: str) -> str:
         return case(self.whens, results, margin)
 
-    def comment(self, alias: str | None = None, is_dbt: bool = False) -> str:
-        unusual = {name: own for name, own in self.helpers.items() if own != f"_{name}"}
+    def comment(
+        self, alias: str | None = None, is_dbt: bool = False, of: RuleBase | None = None
+    ) -> str:
+        """`of` is the rule base as its file has it, if named values were added for reasons."""
+        of = of or self.rule_base
+        unusual = {n: own for n, own in self.helpers.items() if own != f"_{n}" and n in of.declared}
         return write_comment(
-            self.rule_base,
+            of,
             self.dialect,
             self.mapping,
             alias,

@@ -25,6 +25,7 @@ from rulegen.model.fingerprints import logic_digest
 from rulegen.options.sql import SqlOptions
 
 _MARK = re.compile(r"/\* \w+ \*/")  # Of a named value in a bare expression.
+_REASON = re.compile(r"(?i)reason_\d+$")
 _NAMES = ("NAME", "QUOTED")
 _DBT_RELATION = re.compile(r"\{\{\s*(?:ref|source)\((.*)\)\s*\}\}")
 
@@ -58,9 +59,9 @@ def kept_options(
     ):
         kept.pop("stored", None)  # Those were the types of another table.
     if wanted.template:
-        outdated = ("form", "view", "keep", "prefix")
+        outdated = ("form", "view", "keep", "prefix", "reasons")
     elif wanted.form == "expression":
-        outdated = ("table", "view", "keep", "prefix")
+        outdated = ("table", "view", "keep", "prefix", "reasons")
     elif wanted.form in ("select", "dbt"):
         outdated = ("view",)
     elif wanted.view:
@@ -121,6 +122,8 @@ def _read(text: str, description: Description) -> _Layout:
         helpers = [*helper_items(text, dialect, [*kept, *results]).values()]
         if table := _table(text, tokens, description):
             options |= _statement_options(description, tokens, kept, table)
+            reasons = [each for each in results if _REASON.search(each.alias or "")]
+            options |= {"reasons": len(reasons)} if reasons else {}
     computed = {
         at for item in (*results, *helpers) for at in _places(tokens, item.tokens[0], item.end)
     }

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from rulegen.errors import OptionError
+from rulegen.formats.adverse_reasons import reason_columns, with_reasons
 from rulegen.formats.printer import SOFT_SPACE, wrap
 from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
@@ -52,8 +53,8 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
         raise OptionError("a dbt model is SQL for one engine; name it with --dialect")
     dialect = dialect_named(options.dialect or "sqlite")
     if options.template is not None:
-        if options.form or options.view or options.keep or options.prefix:
-            raise OptionError("a template takes the place of form, view, keep and prefix")
+        if options.form or options.view or options.keep or options.prefix or options.reasons:
+            raise OptionError("a template takes the place of form, view, keep, prefix and reasons")
         return render_template(options.template, rule_base, dialect, options)
     text = in_form(rule_base, dialect, options)
     is_counted = rule_base.classes and any(rule.evidence for rule in rule_base.all_rules)
@@ -71,8 +72,8 @@ def in_form(rule_base: RuleBase, dialect: Dialect, options: SqlOptions, flat: bo
     form = options.form or ("view" if options.view else "select" if options.table else "expression")
     if form != "expression":
         return _Statement(rule_base, dialect, form, options, flat).text()
-    if options.table or options.view or options.keep or options.prefix:
-        raise OptionError("table, view, keep and prefix need the form select, view or dbt")
+    if options.table or options.view or options.keep or options.prefix or options.reasons:
+        raise OptionError("table, view, keep, prefix and reasons need the form select, view or dbt")
     cases = Cases(rule_base, dialect, options.columns, options.stored)
     return f"{cases.yielding('outcome')}\n{cases.comment()}\n"
 
@@ -83,7 +84,8 @@ def _shape(rule_base: RuleBase, dialect: Dialect, names_columns: bool) -> _Shape
         return "flat"
     if dialect.lateral:
         return "lateral"
-    if dialect.has_json_each and not (rule_base.computes_outcomes or rule_base.scorecard):
+    has_more = rule_base.computes_outcomes or rule_base.scorecard or rule_base.outputs
+    if dialect.has_json_each and not has_more:
         return "json_each"  # A double would not pass through JSON unchanged.
     # A program shows its helpers rather than repeat its values.
     return "with" if names_columns or dialect.exclusion or not rule_base.is_plain_list else "flat"
@@ -105,6 +107,9 @@ class _Statement:
                 f"view names the view to create, and does not go with the form {form}"
             )
         self.dialect, self.form, self.options, self.table = dialect, form, options, options.table
+        self.rule_base = rule_base
+        if options.reasons:
+            rule_base, flat = with_reasons(rule_base, options.reasons), False
         self.shape = "flat" if flat else _shape(rule_base, dialect, bool(options.keep))
         read = [options.columns.get(each.name, each.name) for each in rule_base.used_inputs]
         self.mentioned = [*options.keep, *read]
@@ -136,6 +141,8 @@ class _Statement:
             results[f"{prefix}points"] = cases.yielding("points", margin)
         if any(rule.reason is not None for rule in rule_base.all_rules):
             results[f"{prefix}reason"] = cases.yielding("reason", margin)
+        for name, value in reason_columns(rule_base).items():
+            results[prefix + name] = cases.value(value)
         return {result_name(name, self.dialect): sql for name, sql in results.items()}
 
     def text(self) -> str:
@@ -152,7 +159,7 @@ class _Statement:
         text = TEMPLATES.get_template("sql_statement.sql.j2").render(
             view=view, opening=opening, items=items, source=source
         )
-        comment = self.cases.comment(next(iter(results)), self.form == "dbt")
+        comment = self.cases.comment(next(iter(results)), self.form == "dbt", self.rule_base)
         if self.form == "dbt":
             return f"{escape_for_dbt(text).replace(_TABLE, relation(self.table))}{comment}\n"
         return f"{text}{comment};\n"
