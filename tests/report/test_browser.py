@@ -12,6 +12,7 @@ from rulegen.formats.dsl import label_text, outcome_text
 from rulegen.model import Formula, Kind, Task
 from rulegen.render.report.form import caption
 from tests.backends import python_module
+from tests.report.samples import CHAINED, SCORECARD, TIERS, applicants, counted
 from tests.strategies import rule_bases_with_rows
 
 RULES = rulegen.parse("""PREDICT risk INPUT age NUMBER INPUT job CATEGORY INPUT since DATE
@@ -163,3 +164,97 @@ def test_500_rules_fit_the_window_and_print_without_controls(show):
     visible = [page.locator(part).is_visible() for part in ("nav", "#try", "#rule-499")]
     page.emulate_media(media="screen")
     assert visible == [False, False, True]
+
+
+def names(page, selector=".rule:visible"):
+    return page.locator(f"{selector} .name").all_inner_texts()
+
+
+def test_the_form_follows_a_chain_and_takes_any_text_that_a_rule_cuts_up(show):
+    page = show(rulegen.parse(CHAINED))
+    for label, typed in {"age in years": "30", "late": "1", "job": "part-time"}.items():
+        page.locator("#try").get_by_label(label).fill(typed)
+    assert page.locator("#values dd").all_inner_texts() == ["0.0333333333333", "thin"]
+    assert names(page, ".lit") == ["2", "ELSE"]
+
+
+def test_the_form_adds_up_points_and_says_where_each_figure_is_from(show):
+    page = show(counted(SCORECARD))
+    page.get_by_label("late").fill("4")
+    page.get_by_label("job").press_sequentially("pa")
+    assert names(page, ".lit") == ["1", "2", "R1"]
+    assert page.inner_text("#score") == "455 points: a risk of 93.8% by the scorecard's scale."
+    page = show(counted(TIERS), applicants(seed=1))
+    assert page.inner_text("#measured").startswith("In this report's table, ELSE takes")
+    assert page.inner_text("#probabilities").startswith("The rule file's chances, from the")
+
+
+def test_the_form_is_a_few_tabs_away_however_many_rules_there_are(show):
+    page = show(counted(TIERS), applicants(), examples=1)
+    page.locator("#search").focus()
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    assert page.locator("#try input:focus").count() == 1
+
+
+def test_an_input_links_to_the_rules_that_read_it_and_matches_are_marked(show):
+    page = show(rulegen.parse(CHAINED))
+    page.locator("#inputs").get_by_role("link", name="age").click()
+    assert names(page) == ["1", "R1"]
+    assert page.locator("mark").all_inner_texts() == ["age", "pace", "record"]
+    page.fill("#search", "manag")
+    assert (names(page), page.locator("mark").all_inner_texts()) == (["R2"], ["manag"])
+    page.fill("#search", "ageria")
+    assert names(page) == []
+
+
+def test_rules_sort_and_paper_has_them_all_in_their_order(show):
+    page = show(counted(TIERS))
+    for expected in (["R1", "R2", "R3", "ELSE"], ["ELSE", "R3", "R2", "R1"]):
+        page.get_by_role("button", name="Risk").click()
+        assert names(page) == expected
+    page.fill("#search", "late")
+    page.pdf()
+    page.emulate_media(media="print")
+    printed = names(page)
+    page.emulate_media(media="screen")
+    assert printed == ["R1", "R2", "R3", "ELSE"]
+
+
+# The texts that stick out of the window or are under 8 points, and the narrowest conditions.
+MISFITS = """scrolls => {
+    const shown = [...document.querySelectorAll("nav input, main :is(td, th, p, li, code, .chip)")]
+        .filter(each => each.checkVisibility() && !each.closest(scrolls));
+    const isBad = each => each.getBoundingClientRect().right > innerWidth + 1
+        || parseFloat(getComputedStyle(each).fontSize) < 10.6;
+    const widths = shown.filter(each => each.matches("td.tests")).map(each => each.clientWidth);
+    return [shown.filter(isBad).map(each => each.textContent), Math.min(...widths)];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("media", "width", "scrolls"),
+    [("screen", 390, ".matrix"), ("print", 703, "nav"), ("print", 725, "nav")],
+    ids=["phone", "A4", "Letter"],
+)
+def test_nothing_is_cut_off_or_squeezed(show, tab, media, width, scrolls):
+    labels = [f"leaf-spot-of-kind-{n}" for n in range(19)]
+    inputs = [f"measurement_{n}" for n in range(19)]
+    text = "PREDICT y " + " ".join(f"INPUT {name} NUMBER" for name in inputs)
+    text += "".join(f' IF {x} > 0 THEN "{y}"' for x, y in zip(inputs, labels, strict=True))
+    rows = {name: [int(at == row % 20) for row in range(380)] for at, name in enumerate(inputs)}
+    reports = [
+        (rulegen.parse(f'{text} ELSE "{labels[0]}"'), rows | {"y": labels * 20}, {}),
+        (counted(SCORECARD), applicants(), {"by": "job", "weights": "age"}),
+    ]
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.emulate_media(media=media)
+    try:
+        for rules, table, options in reports:
+            page = show(rules, table, examples=2, **options)
+            page.evaluate("dispatchEvent(new Event('beforeprint'))")
+            misfits, narrowest = page.evaluate(MISFITS, scrolls)
+            assert misfits == [] and narrowest >= 200
+    finally:
+        tab.set_viewport_size({"width": 1280, "height": 800})
+        tab.emulate_media(media="screen")

@@ -1,14 +1,12 @@
 """What the report holds, without a browser."""
 
-import re
-from html import unescape
-
 import numpy as np
 import pytest
 
 import rulegen
 from rulegen.errors import OptionError
 from rulegen.render.report.charts import residual_plot
+from tests.report.samples import words_of
 
 RULES = """PREDICT risk INPUT age NUMBER INPUT job CATEGORY
 R1: IF age < 25 THEN "high"  R2: IF age < 20 THEN "low"  R3: IF job = "none" THEN "high"  ELSE "low"
@@ -19,12 +17,6 @@ ROWS = {
     "job": ["clerk", "clerk", "none", "astronaut", "clerk"],
     "risk": ["high", "low", "high", "low", "low"],
 }
-
-
-def words_of(page, section):
-    """The text of the element with an id, up to the end of its section or rule."""
-    inside = re.search(rf'id="{section}".*?>(.*?)</(section|header|tbody)>', page, re.DOTALL)
-    return " ".join(unescape(re.sub("<[^>]*>", " ", inside.group(1))).split())
 
 
 def test_the_figures_are_those_of_evaluate_and_of_the_file():

@@ -88,6 +88,7 @@ def render_page(rule_base: RuleBase, review: Review, title: str | None, dialect:
         form=form_model(rule_base, lists, measured),
         script=form_script(rule_base),
         TERMS=terms.TERMS,
+        ACTION_TERMS=terms.ACTION_TERMS,
         CUMULATIVE_TERMS=terms.CUMULATIVE_TERMS,
     )
 

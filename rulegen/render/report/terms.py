@@ -76,6 +76,10 @@ CUMULATIVE_TERMS = TERMS | {
     "recall": Term("Recall", share, "the share of all {positive} rows that the alerts catch"),
     "lift": Term("Lift", _two_places, "that precision over the risk of all rows"),
 }
+ACTION_TERMS = TERMS | {
+    "recall": Term("Recall", share, "the share of all {positive} rows that get the action"),
+    "lift": Term("Lift", _two_places, "the action's risk over that of all rows"),
+}
 
 
 def present(names: list[str], items: list[Any]) -> list[str]:
