@@ -71,6 +71,8 @@ def of_rows(
     rule_base: RuleBase, table: Table, target: Target | None, found: Evaluation, n_examples: int
 ) -> Measured:
     measured = Measured(of_counts(rule_base).stored, found, target is not None)
+    if not n_examples and rule_base.task is Task.CLASSIFICATION:
+        return measured
     table = with_named_values(rule_base, table)
     fired = fired_rules(rule_base, table)
     if n_examples:
