@@ -179,7 +179,7 @@ def test_the_form_follows_a_chain_and_takes_any_text_that_a_rule_cuts_up(show):
 
 
 def test_the_form_adds_up_points_and_says_where_each_figure_is_from(show):
-    page = show(counted(SCORECARD))
+    page = show(rulegen.parse(SCORECARD))
     page.get_by_label("late").fill("4")
     page.get_by_label("job").press_sequentially("pa")
     assert names(page, ".lit") == ["1", "2", "R1"]

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 import rulegen
 from rulegen.render.report.chain import chain
 from tests.report.samples import ACTIONS, CHAINED, SCORECARD, TIERS, applicants, counted, words_of
-from tests.strategies import programs
+from tests.strategies import programs, programs_with_rows
 
 MARCH = applicants(seed=1)
 
@@ -104,7 +104,7 @@ def test_a_chained_file_shows_its_values_its_tests_and_a_picture():
     assert "pace = late / age In the table it runs from 0 to 0.2222" in words_of(page, "rules")
     assert f'"poor" {np.mean(MARCH["late"] / MARCH["age"] > 0.1):.1%}' in words_of(page, "rule-1-0")
     assert re.search(r'age \d+ .* pace \S+ record "\w+" actual loan', words_of(page, "rule-0"))
-    assert "Tests 1 of 2" in words_of(page, "summary") and "1 fault" in words_of(page, "summary")
+    assert "Tests 1 of 2" in words_of(page, "summary") and "2 faults" in words_of(page, "summary")
     assert re.search(
         'failed mistaken .* give loan = "good".* passed young', words_of(page, "tests")
     )
@@ -120,6 +120,14 @@ def test_the_picture_has_an_arrow_for_each_reading_and_no_box_over_another(rule_
         assert len(picture.arrows) == len(read) + sum(len(e.inputs) for e in rule_base.used_lets)
         for one, other in combinations(picture.boxes, 2):
             assert one.x != other.x or abs(one.y - other.y) >= 24
+
+
+@settings(max_examples=40)
+@given(programs_with_rows())
+def test_any_program_has_a_report_with_every_rule(pair):
+    rule_base, rows = pair
+    for page in (rulegen.report(rule_base), rulegen.report(rule_base, rows, examples=1)):
+        assert page.count('class="rule"') == len(rule_base.every_rule)
 
 
 def test_the_commonest_mistake_is_the_darkest_cell():
