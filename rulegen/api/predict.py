@@ -19,6 +19,7 @@ from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
 from rulegen.scoring.predictions import warn_of_inputs
 from rulegen.scoring.profile import Profile
+from rulegen.scoring.single_row import predict_single_row
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import (
     predict_in_database,
@@ -44,6 +45,8 @@ def predict(
     ['high', 'low', 'low']
     """
     rule_base = rules_for(rules, data)
+    if not options and (answer := predict_single_row(rule_base, data)) is not None:
+        return answer
     if (value := PredictOptions.pick(options).value) is not None:
         rule_base = rule_base.giving(value)
     options.pop("value", None)

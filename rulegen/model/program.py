@@ -7,6 +7,7 @@ from typing import Any
 
 from rulegen.display import DISPLAYS
 from rulegen.errors import RuleError, suggestion
+from rulegen.model.conditions import Member, tests_in
 from rulegen.model.operands import Call, Constant, Formula, Function, Operand, Value, names_in
 from rulegen.model.rules import (
     ELSE,
@@ -237,6 +238,15 @@ class RuleBase:
     def every_rule(self) -> tuple[Rule, ...]:
         """The rules of the named values, then `all_rules`."""
         return (*(rule for let in self.lets for rule in let.rules), *self.all_rules)
+
+    @cached_property
+    def tested_values(self) -> Mapping[Operand, Mapping[Any, None]]:
+        """By operand, the values that the rules' sets name, in the written order."""
+        found: dict[Operand, dict[Any, None]] = {}
+        for test in tests_in(test for rule in self.every_rule for test in rule.conditions):
+            if isinstance(test, Member):
+                found.setdefault(test.operand, {}).update(dict.fromkeys(test.values))
+        return found
 
     @cached_property
     def computes_outcomes(self) -> bool:

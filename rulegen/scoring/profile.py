@@ -62,8 +62,7 @@ class Profile:
 
     def known(self, declared: Input) -> set[str]:
         """The categories that the file names. Without any, an input's values are not counted."""
-        is_category = declared.kind is Kind.CATEGORY
-        return {*declared.categories, *self._tested[declared.name]} if is_category else set()
+        return {*declared.categories, *self._tested(declared)}
 
     def add_inputs(self, table: Table) -> None:
         self.rows += table.n_rows
@@ -104,14 +103,10 @@ class Profile:
         """With `positive`, each rule has the rate of that class among its rows."""
         return tuple(self._value(let, positive) for let in self.rule_base.used_lets)
 
-    @cached_property
-    def _tested(self) -> Mapping[object, dict[str, None]]:
-        """The categories that the rules name, by input."""
-        found: dict[object, dict[str, None]] = defaultdict(dict)
-        for test in tests_in(c for rule in self.rule_base.every_rule for c in rule.conditions):
-            if isinstance(test, Member):
-                found[test.operand].update(dict.fromkeys(map(str, test.values)))
-        return found
+    def _tested(self, declared: Input) -> Mapping[str, None]:
+        """The categories that the rules name."""
+        is_category = declared.kind is Kind.CATEGORY
+        return self.rule_base.tested_values.get(declared.name, {}) if is_category else {}
 
     @cached_property
     def _with_gaps(self) -> set[str]:
@@ -132,7 +127,7 @@ class Profile:
 
     def _input(self, declared: Input) -> InputFigures:
         summary, rows, known = self.summaries[declared.name], self.rows, self.known(declared)
-        absent = [value for value in self._tested[declared.name] if not summary.counts[value]]
+        absent = [value for value in self._tested(declared) if not summary.counts[value]]
         absent = absent if declared.kind is Kind.CATEGORY and rows >= _ENOUGH_ROWS else []
         others = {
             value: count
