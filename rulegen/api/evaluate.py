@@ -40,10 +40,8 @@ def evaluate(
     (0.75, ((1, 0), (1, 2)), 0.5)
     """
     rule_base = rules_for(rules, data)
-    if not rule_base.classes and rule_base.outcome_kinds == (Kind.BOOLEAN,):
-        rule_base = replace(rule_base, classes=(False, True))  # So the target is read as one too.
     if in_database(data, options):
-        return evaluate_in_database(rule_base, data, options)
+        return evaluate_in_database(_with_classes(rule_base), data, options)
     refuse_outside(options, EvaluateOptions, FileOptions)
     return evaluate_rows(rule_base, data, EvaluateOptions.pick(options), FileOptions.pick(options))[
         2
@@ -54,6 +52,7 @@ def evaluate_rows(
     rule_base: RuleBase, data: Any, wanted: EvaluateOptions, reading: FileOptions
 ) -> tuple[Table, Target | None, Evaluation]:
     """The rows of a file or a frame as they were read, and their evaluation."""
+    rule_base = _with_classes(rule_base)
     by = [] if wanted.by is None else [wanted.by]
     target, weights, left_out = None, None, 0
     if wanted.unlabelled:
@@ -71,3 +70,10 @@ def evaluate_rows(
     bands = bands_for(rule_base, wanted)
     tally = tally_rows(rule_base, table, target, groups, left_out, bands=bands, weights=weights)
     return table, target, summarise(rule_base, tally, wanted.cost_matrix, wanted.positive)
+
+
+def _with_classes(rule_base: RuleBase) -> RuleBase:
+    """Rules that only hand on a boolean name no class, yet their target is read as one too."""
+    if not rule_base.classes and rule_base.outcome_kinds == (Kind.BOOLEAN,):
+        return replace(rule_base, classes=(False, True))
+    return rule_base

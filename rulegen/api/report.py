@@ -13,7 +13,7 @@ from rulegen.analysis.diff import diff
 from rulegen.api.evaluate import evaluate_rows
 from rulegen.atomic import StrPath
 from rulegen.data.files import column_keys, repeatable
-from rulegen.data.source import name_key
+from rulegen.data.source import name_key, shown
 from rulegen.data.table import Examples
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
@@ -71,8 +71,9 @@ def _on_table(
 ) -> Review:
     given = settings.changed()
     reading = FileOptions.pick(given)
-    says = settings.unlabelled or given.keys() & {"target", "weights", "cost_matrix"}
-    if not says and name_key(rule_base.target) not in column_keys(data, [rule_base], reading):
+    is_settled = given.keys() & {"unlabelled", "target", "weights", "cost_matrix"}
+    if not is_settled and name_key(rule_base.target) not in column_keys(data, [rule_base], reading):
+        log.info(f"The table has no column {shown(rule_base.target)}, so errors are not measured.")
         settings = replace(settings, unlabelled=True)
     table, target, found = evaluate_rows(rule_base, data, settings, reading)
     checked = check(rule_base, None if target is None else Examples(table, target))

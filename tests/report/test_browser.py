@@ -13,7 +13,7 @@ from rulegen.model import Formula, Kind, Task
 from rulegen.render.report.form import caption
 from tests.backends import python_module
 from tests.report.samples import CHAINED, SCORECARD, TIERS, applicants, counted
-from tests.strategies import rule_bases_with_rows
+from tests.strategies import programs_with_rows, rule_bases_with_rows
 
 RULES = rulegen.parse("""PREDICT risk INPUT age NUMBER INPUT job CATEGORY INPUT since DATE
     R1: IF age < 25 AND job = "none" THEN "high" BECAUSE "Young, with no income"
@@ -95,6 +95,27 @@ def test_the_form_gives_the_answers_of_the_library(show, pair):
             assert float(text) == outcome
         else:
             assert text == spell(outcome if outcome == outcome else None)
+
+
+@settings(max_examples=10)
+@given(programs_with_rows())
+def test_the_form_fires_and_lights_up_the_rule_of_the_library_in_any_program(show, pair):
+    rule_base, rows = pair
+    page, fired_rule = show(rule_base), python_module(rule_base)["fired_rule"]
+    is_picked = [
+        each.evaluate("e => !!e.options") for each in page.locator("label > :nth-child(2)").all()
+    ]
+    for row in rows[:4]:
+        texts = [row[each.name] for each in rule_base.used_inputs if each.kind is Kind.CATEGORY]
+        if any(text is not None and not (text.strip() and text.isprintable()) for text in texts):
+            continue  # A text box cannot hold it.
+        entries = [
+            entry(row[each.name], each) if picked or row[each.name] is None else str(row[each.name])
+            for each, picked in zip(rule_base.used_inputs, is_picked, strict=True)
+        ]
+        assert page.evaluate(SCORE_ROWS, [entries])[0][0] == f"by {fired_rule(row)}"
+        lit = page.locator("#decision .lit .name").all_text_contents()
+        assert lit == [fired_rule(row)] * any(entries)
 
 
 @pytest.mark.parametrize(

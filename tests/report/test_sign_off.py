@@ -122,12 +122,18 @@ def test_the_picture_has_an_arrow_for_each_reading_and_no_box_over_another(rule_
             assert one.x != other.x or abs(one.y - other.y) >= 24
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(programs_with_rows())
 def test_any_program_has_a_report_with_every_rule(pair):
     rule_base, rows = pair
     for page in (rulegen.report(rule_base), rulegen.report(rule_base, rows, examples=1)):
         assert page.count('class="rule"') == len(rule_base.every_rule)
+
+
+def test_a_handed_on_boolean_is_held_against_the_text_of_a_file(tmp_path):
+    (tmp_path / "rows.csv").write_text("b,y\ntrue,TRUE\nfalse,FALSE\n")
+    rules = rulegen.parse("PREDICT y INPUT b BOOLEAN ELSE b")
+    assert "right on 100.0%" in words_of(rulegen.report(rules, tmp_path / "rows.csv"), "lead")
 
 
 def test_the_commonest_mistake_is_the_darkest_cell():

@@ -84,6 +84,7 @@ def render_page(rule_base: RuleBase, review: Review, title: str | None, dialect:
         steps=flow_steps([r.coverage or 0.0 for r in found.rules]) if found and has_flow else [],
         inputs=_input_views(rule_base, found),
         tests=[(test, unmet_expectations(rule_base, test)) for test in rule_base.tests],
+        traces={each.test: each.trace for each in review.checked.findings if each.test},
         exports=list(_exports(rule_base, dialect)),
         form=form_model(rule_base, lists, measured),
         script=form_script(rule_base),
