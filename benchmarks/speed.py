@@ -26,6 +26,7 @@ RACES = {
     "suite": (learning.suite, []),
     "tree": (learning.tree, ["lightgbm", "sklearn"]),
     "predict": (scoring.predict, ["polars", "sklearn"]),
+    "row": (scoring.row, []),
     "csv": (scoring.csv, []),
     "python": (scoring.python, ["m2cgen", "sklearn"]),
     "start": (starting.start, []),

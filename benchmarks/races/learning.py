@@ -25,7 +25,7 @@ def learn(setting):
         peer = {figure: values[at, 0] for figure, values in theirs.items()}
         holds = right >= peer["accuracy"] - 0.001 and size <= peer["conditions"] / 2
         remarks = _quality(right, size, peer["accuracy"], peer["conditions"])
-        yield Line(work, ours, "C5.0, own clock", Cost(peer["reported"]), 0.2, remarks, holds)
+        yield Line(work, ours, "C5.0, own clock", Cost(peer["reported"]), 0.05, remarks, holds)
 
 
 def suite(setting):
@@ -43,7 +43,7 @@ def suite(setting):
     remarks = _quality(
         right.mean(), _typical(sizes), theirs["accuracy"].mean(), _typical(theirs["conditions"])
     )
-    yield Line(work, ours, "C5.0, fit call", Cost(theirs["call"].sum() / folds), 1, remarks)
+    yield Line(work, ours, "C5.0, fit call", Cost(theirs["call"].sum() / folds), 0.5, remarks)
     own = Cost(theirs["reported"].sum() / folds)
     yield Line(work, ours, "C5.0, own clock", own, remarks="it rounds each fit to 0.1 s")
 
@@ -77,7 +77,7 @@ def tree(setting):
         plain = call(partial(_scikit_learn, training))
         is_loans = name == "loans"
         for peer_name, peer, most in (
-            ("LightGBM", boosted, 1 / 1.5 if is_loans else 1),
+            ("LightGBM", boosted, 0.5),
             ("scikit-learn", plain, 0.1 if is_loans else None),
         ):
             scores = [accuracy(each.result(test), test) for each in (ours, peer) if each.result]

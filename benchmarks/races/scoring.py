@@ -11,7 +11,7 @@ import tables
 from measuring import RULEGEN, Cost, calls, process, processes
 
 import rulegen
-from races import LIST_RULES, Line, accuracy, as_array, fifty_rules, resampled, with_categories
+from races import LIST_RULES, Line, accuracy, fifty_rules, resampled, with_categories
 
 ROW_TABLES = ("adult", "credit-g", "letter", "phoneme", "spambase")
 FLAT_MEMORY = 1.25
@@ -19,29 +19,58 @@ _COPY = "import duckdb, sys; duckdb.read_csv(sys.argv[1]).write_csv(sys.argv[2])
 
 
 def predict(setting):
-    """The peer's tree has a leaf for each of our rules."""
+    """The peer's tree has a leaf for each of our rules, and its encoder gets the same frame."""
     import polars
+
+    for name, table in setting.large.items():
+        rows = resampled(table.drop_columns("fold"), setting.rows(1_000_000))
+        rules, frame = fifty_rules(rows), rows.to_pandas()
+        used = [each.name for each in rules.used_inputs]
+        texts = [each.name for each in rules.used_inputs if each.kind == "category"]
+        frames = {
+            "categorical": with_categories(rows),
+            "str": frame,
+            "object": frame.astype(dict.fromkeys(texts, object)),
+            "polars": polars.from_arrow(rows),
+        }
+        for dtype, each in frames.items():
+            model = _encoded_tree(texts).fit(each[used][:100_000], frame.target[:100_000])
+            works = [partial(rulegen.predict, rules, each), partial(model.predict, each[used])]
+            ours, peer = calls(works, repeats=2)
+            remarks = f"{len(rules.rules)} rules, {len(texts)} {dtype} columns"
+            work = f"`predict`, {name}, {len(rows):,} rows"
+            yield Line(work, ours, "scikit-learn", peer, 0.5, remarks)
+
+
+def _encoded_tree(texts):
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OrdinalEncoder
     from sklearn.tree import DecisionTreeClassifier
 
-    for name, table in (setting.large | {"letter": setting.small("letter")}).items():
-        rows = resampled(table.drop_columns("fold"), setting.rows(1_000_000))
-        rules, frames = fifty_rules(rows), {"categorical": with_categories(rows)}
-        array, labels = as_array(frames["categorical"]), frames["categorical"].target.cat.codes
-        model = DecisionTreeClassifier(max_leaf_nodes=LIST_RULES, random_state=0)
-        model.fit(array[:100_000], labels[:100_000])
-        texts = [each.name for each in rules.used_inputs if each.kind == "category"]
-        if texts:
-            frames["str"] = frame = rows.to_pandas()
-            frames["object"] = frame.astype(dict.fromkeys(texts, object))
-            frames["polars"] = polars.from_arrow(rows)
-        works = [partial(rulegen.predict, rules, frame) for frame in frames.values()]
-        peer, *ours = calls([partial(model.predict, array), *works], repeats=7)
-        for dtype, cost in zip(frames, ours, strict=True):
-            remarks = f"{len(rules.rules)} rules, {rules.size} conditions"
-            remarks += f", {len(texts)} {dtype} columns" if texts else ""
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    return make_pipeline(
+        make_column_transformer((encoder, texts), remainder="passthrough"),
+        DecisionTreeClassifier(max_leaf_nodes=LIST_RULES, random_state=0),
+    )
+
+
+def row(setting):
+    """One request at a time, as a service scores them."""
+    for name, table in tables.suite(setting.data / "classification"):
+        if name in ROW_TABLES:
+            training, test = tables.split(table)
+            rules, requests = rulegen.learn(training, "target"), test.to_pylist()[:200]
+            (cost,) = calls([partial(_one_by_one, rules, requests)], repeats=3)
+            each = Cost(cost.seconds / len(requests))
+            remarks = f"{len(rules.rules)} rules"
             yield Line(
-                f"`predict`, {name}, {len(rows):,} rows", cost, "scikit-learn", peer, 1, remarks
+                f"`predict`, a row of {name}", each, remarks=remarks, holds=each.seconds < 50e-6
             )
+
+
+def _one_by_one(rules, requests):
+    return [rulegen.predict(rules, [request]) for request in requests]
 
 
 def csv(setting):
