@@ -51,8 +51,8 @@ def report(
     before = None if earlier is None else as_rule_base(earlier)
     if data is None:
         refuse_table_options(settings, but=["title"])
-        checked, comparison = check(rule_base), before and diff(before, rule_base)
-        review = Review(of_counts(rule_base), checked, comparison=comparison)
+        comparison = None if before is None else diff(before, rule_base)
+        review = Review(of_counts(rule_base), check(rule_base), comparison=comparison)
     else:
         with repeatable(data) as source, _recorded_warnings() as warnings:
             review = _on_table(rule_base, before, source, settings)
@@ -77,9 +77,9 @@ def _on_table(
         settings = replace(settings, unlabelled=True)
     table, target, found = evaluate_rows(rule_base, data, settings, reading)
     checked = check(rule_base, None if target is None else Examples(table, target))
-    comparison = before and diff(
-        before, rule_base, data, target=settings.target, **reading.changed()
-    )
+    comparison = None
+    if before is not None:
+        comparison = diff(before, rule_base, data, target=settings.target, **reading.changed())
     measured = of_rows(rule_base, table, target, found, settings.examples)
     return Review(measured, checked, comparison=comparison)
 

@@ -28,6 +28,12 @@ def test_tiers_show_their_falling_risk():
     assert "Findings 0 no fault, drift or data warning" in words_of(page, "summary")
 
 
+def test_another_positive_class_turns_the_stored_risks_round_too():
+    page = rulegen.report(counted(TIERS), MARCH, positive="good")
+    stored = rulegen.evaluate(counted(TIERS), applicants(), positive="good").rules[0].risk
+    assert f"in the file {stored:.1%}" in words_of(page, "rule-0")
+
+
 def test_actions_have_a_risk_and_no_accuracy():
     rules = counted(ACTIONS)
     page, refer = rulegen.report(rules, MARCH), rulegen.evaluate(rules, MARCH).outcomes[1]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Table, Target
 from rulegen.formats.dsl import outcome_text, value_text
-from rulegen.model import Evidence, RuleBase, Task
+from rulegen.model import Evidence, Label, RuleBase, Task
 from rulegen.model.evidence import first_stale
 from rulegen.render.report.charts import ResidualPlot, residual_plot
 from rulegen.scoring.classification import rule_figures
@@ -45,7 +45,8 @@ class Measured:
     examples: tuple[list[Example], ...] = ()
 
 
-def of_counts(rule_base: RuleBase) -> Measured:
+def of_counts(rule_base: RuleBase, positive: Label | None = None) -> Measured:
+    """The risks are of `positive`, if that is one of the file's classes."""
     stored = [rule.evidence for rule in rule_base.all_rules if rule.evidence]
     if first_stale(rule_base) is not None or not any(found.rows for found in stored):
         return Measured(None)
@@ -59,7 +60,8 @@ def of_counts(rule_base: RuleBase) -> Measured:
         for label, count in zip(rule_base.classes, found.counts, strict=True)
         if count
     ]
-    found = summarise(rule_base, Tally(cells))
+    is_other = positive in rule_base.classes and positive != rule_base.positive
+    found = summarise(rule_base, Tally(cells), positive=str(positive) if is_other else None)
     if rule_base.scorecard:  # Nor do they hold the scores.
         found = replace(
             found, auc=None, ks=None, expected_risk=None, calibration_error=None, bands=()
@@ -70,7 +72,7 @@ def of_counts(rule_base: RuleBase) -> Measured:
 def of_rows(
     rule_base: RuleBase, table: Table, target: Target | None, found: Evaluation, n_examples: int
 ) -> Measured:
-    measured = Measured(of_counts(rule_base).stored, found, target is not None)
+    measured = Measured(of_counts(rule_base, found.positive).stored, found, target is not None)
     if not n_examples and rule_base.task is Task.CLASSIFICATION:
         return measured
     table = with_named_values(rule_base, table)
