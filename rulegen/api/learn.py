@@ -7,15 +7,15 @@ from typing import Any, Unpack
 
 from rulegen.api.origin import origin, recorded
 from rulegen.data.reader import read_examples, read_labelled
-from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.database.addresses import in_database
-from rulegen.errors import OptionError, suggestion
 from rulegen.learning.advice import ignored_text
+from rulegen.learning.knowledge import by_column, refuse_derived
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.named_values import with_columns, with_definitions, with_lets
 from rulegen.learning.results import Study
 from rulegen.model import ELSE, Origin, Rule, RuleBase
+from rulegen.model.monotone import with_monotone_risks
 from rulegen.options.base import refuse_unknown
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions, TrainingOptions
@@ -78,7 +78,10 @@ def quiet_study(data: Any, target: str, given: Mapping[str, Any], explain: bool)
         return _learned(examples, validation, *groups, explain)
     with open_sample(data, target, options, given) as sample:
         examples, validation = read_training(sample.table, target, reading, sample.options)
-        return sample.counted(_learned(sample.weighted(examples), validation, *groups, explain))
+        frequencies = sample.weighted(replace(examples, weights=None)).weights
+        examples = replace(sample.weighted(examples), frequencies=frequencies)
+        found = sample.counted(_learned(examples, validation, *groups, explain))
+        return replace(found, rules=with_monotone_risks(found.rules))
 
 
 def _learned(
@@ -91,6 +94,7 @@ def _learned(
 ) -> Study:
     if options.let:
         program = with_definitions(_frame(examples), options.let)
+        refuse_derived(program, options.monotone)
         offered = with_columns(examples, program), validation and with_columns(validation, program)
         found = learn_rules(offered[0], options, growing, offered[1], explain)
         found = replace(found, rules=with_lets(found.rules, program))
@@ -123,6 +127,9 @@ def read_by_roles(
     data: Any, target: str, reading: ReadOptions, options: TrainingOptions
 ) -> Examples:
     """A table's examples, with each column in the role that the options give it."""
+    is_valued = isinstance(options, LearnOptions) and options.has_operating_point
+    if is_valued and isinstance(options.weights, str):  # Rules that catch value must see it.
+        reading = replace(reading, include=(*reading.include, options.weights))
     return read_examples(
         data,
         target,
@@ -158,14 +165,7 @@ def with_validation(
 
 def _with_costs(examples: Examples, options: TrainingOptions) -> Examples:
     columns = dict(examples.table.columns)
-    spellings = {name_key(name): name for name in columns}
-    set_aside = {name_key(name) for name in (*examples.ignored, *options.ignore)}
-    for given, cost in options.input_costs.items():
-        name = given if given in columns else spellings.get(name_key(given), given)
-        if name in columns:
-            columns[name] = replace(columns[name], input=replace(columns[name].input, cost=cost))
-        elif name_key(name) not in set_aside:
-            raise OptionError(
-                f"input_costs names {name!r}, which is no input{suggestion(name, columns)}"
-            )
+    costs = by_column(options.input_costs, "input_costs", examples, options.ignore)
+    for name, cost in costs.items():
+        columns[name] = replace(columns[name], input=replace(columns[name].input, cost=cost))
     return replace(examples, table=Table(columns, examples.n_rows))

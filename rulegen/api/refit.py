@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from rulegen.analysis.edits import name_pruned, with_guards, with_rules
+from rulegen.analysis.rates import rate_lines
 from rulegen.analysis.text import rule_name
 from rulegen.analysis.user_input import categories_of, input_named, typed_outcome
 from rulegen.api.origin import origin, recorded
@@ -19,9 +20,12 @@ from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import rule_text, value_text
 from rulegen.formats.hand_edits import EDITED, has_edited_declarations, has_edited_rules
 from rulegen.model import Input, Origin, Rule, RuleBase
+from rulegen.model.monotone import with_monotone_risks
+from rulegen.model.risk import are_risk_tiers
+from rulegen.model.rules import UNSEEN
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_unknown
-from rulegen.options.learning import LearnOptions
+from rulegen.options.learning import OPERATING_POINT, LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
@@ -29,6 +33,7 @@ from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount
 lazy from rulegen.api.learn import read_by_roles, warn_of_ignored, with_validation
 lazy from rulegen.api.refit_points import refit_points
+lazy from rulegen.learning.knowledge import declaring_directions, refuse_derived, with_directions
 lazy from rulegen.learning.named_values import (
     on_offer,
     with_columns,
@@ -45,6 +50,8 @@ _AIMS = {"balanced", "class_weights", "cost_matrix", "objective", "positive"}
 _FOR_PRUNING = _FOR_COUNTING | _AIMS | {"validation"}
 _FOR_EXTENDING = set(LearnOptions.names()) - {"task", "style"}
 _VALIDATION = {"validation_share", "folds"}
+_CUT_OFFS = (("balanced", "class_weights", "cost_matrix"), ("actions",), OPERATING_POINT)
+_BY_COLUMN = ("monotone", "missing_rank", "step")
 _FOR_ONE_RUN = {"size", "validation"}
 _COLUMN_WISHES = ("categorical", "ordered", "include", "missing", "missing_in")
 
@@ -93,8 +100,12 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
     if learning.validation is not None:
         examples, validation = with_validation(examples, reading, learning, before.origin, target)
     if wanted.extend:
-        offered = on_offer(rule_base, learning.ignore, learning.let)
-        examples = with_columns(examples, offered)
+        directed = [*learning.monotone, *(e.name for e in rule_base.inputs if e.monotone)]
+        inputs_only = [name for name in directed if name not in rule_base.lets_by_name]
+        offered = on_offer(rule_base, [*learning.ignore, *inputs_only], learning.let)
+        refuse_derived(offered, directed)
+        examples = with_directions(with_columns(examples, offered), learning)
+        rule_base = declaring_directions(rule_base, examples.table)
         validation = validation and with_columns(validation, offered)
     if is_scorecard:
         rule_base = refit_points(rule_base, examples, validation, wanted, learning)
@@ -109,7 +120,7 @@ def refit(rules: RuleBase | StrPath, data: Any, **options: Unpack[RefitKeywords]
         rule_base = with_guards(
             rule_base, guarded or rule_base.used_inputs, outcome, examples.table
         )
-    rule_base = recount(rule_base, examples)
+    rule_base = with_monotone_risks(recount(rule_base, examples))
     now, was = _origin(before, rule_base, examples, given), before.origin
     # A run that changes nothing leaves the file as it is.
     if rule_base != before or not was or (given and now.options != was.options):
@@ -147,6 +158,8 @@ def _with_inherited(
     earlier = dict(rule_base.origin.options if rule_base.origin else {})
     if given.get("objective", "risk") != "risk":
         names -= {"positive"}
+    elif _gives_labels(rule_base):
+        earlier["positive"] = str(rule_base.positive) if wanted.extend else None
     elif rule_base.positive is not None:
         earlier |= {"objective": "risk", "positive": str(rule_base.positive)}
     if rule_base.points_name:
@@ -155,7 +168,7 @@ def _with_inherited(
     if "let" in stored:
         stored["let"] |= given.get("let", {})
         given = given | {"let": stored["let"]}
-    if "weights" not in stored and "ignore" not in stored:
+    if stored.keys().isdisjoint({"weights", "ignore", *_BY_COLUMN}):
         return stored | given
     reading = ReadOptions.pick(given)
     present = column_keys(data, [rule_base], reading)
@@ -163,9 +176,22 @@ def _with_inherited(
         del stored["weights"]
         log.warning("the rules were learned with row weights that this table lacks")
     present |= set(map(name_key, [*rule_base.lets_by_name, *stored.get("let", ())]))
+    for name in stored.keys() & _BY_COLUMN:
+        # An INPUT's own direction may have been edited since.
+        settled = () if name == "step" else set(map(name_key, rule_base.inputs_by_name))
+        kept = {k: v for k, v in stored[name].items() if name_key(k) in present.difference(settled)}
+        given = given | {name: kept | given.get(name, {})}
     barred = present - set(map(name_key, reading.include))
     ignored = [name for name in LearnOptions.pick(stored).ignore if name_key(name) in barred]
     return stored | given | {"ignore": [*ignored, *LearnOptions.pick(given).ignore]}
+
+
+def _gives_labels(rule_base: RuleBase) -> bool:
+    """Whether a list names a positive class only for its directions to speak of."""
+    earlier = rule_base.origin.options if rule_base.origin else {}
+    is_directed = "monotone" in earlier or any(each.monotone for each in rule_base.inputs)
+    is_risk = are_risk_tiers(rule_base.origin) or rule_base.actions or rule_base.scorecard
+    return rule_base.positive is not None and is_directed and not is_risk
 
 
 def _with_derived(given: LearnOptions, rule_base: RuleBase) -> list[str]:
@@ -176,10 +202,12 @@ def _with_derived(given: LearnOptions, rule_base: RuleBase) -> list[str]:
 
 
 def _overruled(given: dict[str, Any]) -> set[str]:
-    """The ways to validate that give way to one that is asked for now."""
+    """The ways to validate, or to set a cut-off, that give way to one that is asked for now."""
+    asked = [way for way in _CUT_OFFS if any(map(given.get, way))]
+    others = {name for way in _CUT_OFFS if asked and way not in asked for name in way}
     if "validation" in given:
-        return _VALIDATION | {"group", "time"}
-    return set() if _VALIDATION.isdisjoint(given) else _VALIDATION
+        return others | _VALIDATION | {"group", "time"}
+    return others if _VALIDATION.isdisjoint(given) else others | _VALIDATION
 
 
 def _origin(before: RuleBase, after: RuleBase, examples: Examples, given: dict[str, Any]) -> Origin:
@@ -206,6 +234,8 @@ def _origin(before: RuleBase, after: RuleBase, examples: Examples, given: dict[s
     }
     options |= {name: [*dict.fromkeys(values)] for name, values in lists.items()}
     options["missing_in"] = {k: [*v] for k, v in {**was.missing_in, **reading.missing_in}.items()}
+    for name in _BY_COLUMN:
+        options[name] = {**earlier.get(name, {}), **getattr(learning, name)}
     options["let"] = {**earlier.get("let", {}), **learning.let}
     if has_edited_rules(before) and not wanted.extend:
         options[EDITED] = True
@@ -235,6 +265,12 @@ def _offer(
         learning, task=rule_base.task.value, ignore=tuple(_except(learning.ignore, named))
     )
     found = read_by_roles(data, target, reading, roles)
+    # Only as they are read here do the columns know the order of their categories.
+    known = set(map(name_key, [*named, *(e.name for e in rule_base.inputs if e.monotone)]))
+    ways = {name: way for name, way in learning.monotone.items() if name_key(name) not in known}
+    found = with_directions(found, replace(learning, monotone=ways, missing_rank={}))
+    rule_base = declaring_directions(rule_base, found.table)
+    needed = [rule_base.inputs_by_name[each.name] for each in needed]
     declared = {name_key(each.name): each for each in rule_base.inputs}
     usable, at_hand = (
         [
@@ -305,7 +341,10 @@ def _with_new_categories(rule_base: RuleBase, learned: tuple[Rule, ...]) -> Rule
 def _summarise(rule_base: RuleBase, examples: Examples) -> None:
     sizes = f"{counted(rule_base.n_rules, 'rule')} with {counted(rule_base.size, 'condition')}"
     log.info(f"counted {sizes} on {counted(examples.n_rows, 'row')}")
-    idle = [r for r in rule_base.rules if not r.pinned and r.evidence and not r.evidence.rows]
+    for line in rate_lines(rule_base):
+        log.info(line)
+    unguarded = (r for r in rule_base.rules if not r.pinned and r.name != UNSEEN)
+    idle = [r for r in unguarded if r.evidence and not r.evidence.rows]
     if idle:
         names = listing([rule_name(rule.name) for rule in idle])
         log.warning(f"no row reaches and matches {names}; `rulegen check` can say why")

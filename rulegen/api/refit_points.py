@@ -72,6 +72,8 @@ def _extended(
     read = (column.input for column in examples.table.columns.values())
     inputs = (*before.inputs, *(each for each in read if each.name not in before.declared))
     scorecard = replace(scorecard, rule_base=replace(before, inputs=inputs))
+    if options.actions or options.has_operating_point:
+        log.info("setting the cut-offs anew, in place of any that are not PINNED")
     pinned = scorecard.with_only(rule for rule in rules if rule.pinned)
     after = learn_aloud(examples, validation, options, scorecard=pinned)
     inputs = tuple(i for i in after.inputs if i.name in before.declared or i in after.used_inputs)

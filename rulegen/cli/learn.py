@@ -14,6 +14,7 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import ReadOptions
 from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
+lazy from rulegen.analysis.rates import rate_lines
 lazy from rulegen.api.learn import quiet_study
 lazy from rulegen.cli.flags import with_flags
 lazy from rulegen.database.addresses import database_file
@@ -31,6 +32,7 @@ _EVERYDAY = (
     *("--table", "--ignore", "--categorical", "--missing", "--task", "--group", "--time"),
     *("--max-rules", "--max-conditions", "--min-rows", "--tradeoff", "--size", "--prefer"),
     *("--style", "--balanced", "--cost-matrix", "--objective", "--positive", "--linear", "--let"),
+    *("--monotone", "--actions"),
 )
 
 
@@ -111,6 +113,7 @@ def _summary(found: Study) -> Iterator[str]:
     if found.method:
         yield found.method
     yield from found.estimate_lines()
+    yield from rate_lines(rules)
     if found.hint:
         yield found.hint
     if found.ignored:
@@ -137,6 +140,7 @@ def _as_json(found: Study) -> dict[str, Any]:
         "size": found.rules.size,
         "method": found.method and with_flags(found.method),
         "estimates": [asdict(each) for each in found.estimates],
+        "unconstrained": found.unconstrained and asdict(found.unconstrained),
         "tradeoff": found.tradeoff and asdict(found.tradeoff),
         "dropped": [str(each) for each in found.dropped],
         "notes": [with_flags(note) for note in found.notes],

@@ -1,5 +1,6 @@
 """Command-line options made from an `Options` class, and their values read from a YAML file."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
 from inspect import get_annotations
@@ -79,6 +80,9 @@ def _scalar_type(annotation: Any) -> Any:
     return {int: click.INT, float: click.FLOAT, bool: click.BOOL}.get(annotation, click.STRING)
 
 
+_ENTRY = re.compile(r".*[^<>=]=[^=]+")
+
+
 class _Entries(click.ParamType):  # type: ignore[type-arg]
     """KEY=VALUE, KEY=A,B,C or KEY:INNER=VALUE, as the values' type asks; or a YAML mapping."""
 
@@ -90,7 +94,14 @@ class _Entries(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         if isinstance(value, str) and value.startswith("{"):
             value = parse_yaml(value, param.opts[0])
-        entries = self._split(value, param) if isinstance(value, str) else value
+        entries = value
+        if isinstance(value, str):
+            # A comma parts entries, unless it can be part of a value or stands in a name.
+            is_plain = self.value_type is float or get_origin(self.value_type) is Literal
+            parts = [part.strip() for part in value.split(",")]
+            is_several = is_plain and len(parts) > 1 and all(map(_ENTRY.fullmatch, parts))
+            parts = parts if is_several else [value]
+            entries = {k: v for part in parts for k, v in self._split(part, param).items()}
         return self._typed(entries, Mapping[str, self.value_type], param)  # type: ignore[name-defined]
 
     def _split(self, text: str, param: Any) -> dict[str, Any]:

@@ -65,7 +65,8 @@ def read_examples(
         unwanted = {at for name in ignore for at in opened.matches(name, "--ignore")}
         if beside.target in unwanted:
             raise OptionError(f"the target {shown(target)} cannot be ignored")
-        taken = {opened.names[at] for at in (*unwanted, *beside.positions)} | {""}
+        roles_only = set(beside.positions) - ({beside.weights} & wishes.included)
+        taken = {opened.names[at] for at in (*unwanted, *roles_only)} | {""}
         if mentioned_in:
             beside = beside.with_mentioned(opened, mentioned_in)
         others = [name for name in dict.fromkeys(opened.names) if name not in taken]

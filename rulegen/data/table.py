@@ -125,6 +125,7 @@ class Examples:
 
     `extras` holds columns that are no inputs, such as a group or a time. `ignored` gives the
     reason for each column left out, and `unlabelled` counts the rows left out for want of a target.
+    In a sample, `frequencies` is the part of `weights` that says how many rows each stands for.
     """
 
     table: Table
@@ -133,6 +134,7 @@ class Examples:
     extras: Mapping[str, Column] = field(default_factory=dict)
     ignored: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
+    frequencies: NDArray[np.float64] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -150,5 +152,6 @@ class Examples:
             table=self.table.take(rows),
             target=replace(self.target, values=self.target.values[rows]),
             weights=None if self.weights is None else self.weights[rows],
+            frequencies=None if self.frequencies is None else self.frequencies[rows],
             extras={name: column.take(rows) for name, column in self.extras.items()},
         )

@@ -42,12 +42,19 @@ def advice(rule_base: RuleBase, examples: Examples, aim: Aim) -> Iterator[str]:
         )
 
 
+def unused_actions(rule_base: RuleBase, actions: Mapping[str, float]) -> Iterator[str]:
+    taken = {rule.outcome for rule in rule_base.all_rules if rule.evidence and rule.evidence.rows}
+    if unused := [label_text(action) for action in actions if action not in taken]:
+        finer = "" if rule_base.scorecard else '; style="points" tells more levels of risk apart'
+        yield f"no row's chance falls in the band of {first_few(unused, _MOST_NAMED)}{finer}"
+
+
 def scorecard_hint(found: Estimate, examples: Examples) -> str | None:
     """Where a list's labels say little, a ranking of the rows by their risk says more."""
     if len(examples.target.classes) != 2:
         return None
     is_accuracy = found.measure == "accuracy"
-    left = (1 - found.score) / (1 - found.baseline or 1.0)
+    left = (1 - found.score) / (1 - (found.baseline or 0) or 1.0)
     shares = np.bincount(examples.target.values, examples.weights, 2)
     if shares.min() < _RARE * shares.sum() and left > _TOO_GOOD:
         cause = f"{label_text(examples.target.classes[shares.argmin()])} is rare"

@@ -30,7 +30,7 @@ class Estimate:
 
     measure: str
     score: float
-    baseline: float
+    baseline: float | None
     rows: int
     interval: Span
     fit: float | None = None
@@ -38,11 +38,11 @@ class Estimate:
     def __str__(self) -> str:
         low, high = map(self.figure, self.interval)
         fit = "" if self.fit is None else f"{self.figure(self.fit)} in training, "
-        baseline = "majority baseline" if self.measure == "accuracy" else "baseline"
+        name = "majority baseline" if self.measure == "accuracy" else "baseline"
+        beside = "" if self.baseline is None else f"; {fit}{name} {self.figure(self.baseline)}"
         return (
             f"Estimated {self.measure} {self.figure(self.score)} (95% interval {low} to {high}) "
-            f"on {counted(self.rows, 'held-out row')}; "
-            f"{fit}{baseline} {self.figure(self.baseline)}."
+            f"on {counted(self.rows, 'held-out row')}{beside}."
         )
 
     def figure(self, score: float) -> str:
@@ -69,7 +69,9 @@ class Estimate:
 
 
 def score_text(measure: str, score: float) -> str:
-    return f"{score:.1%}" if measure == "accuracy" else f"{score:.3f}"
+    if measure in ("AUC", "R squared", COST):
+        return f"{score:.3f}"
+    return f"{score:.2%}" if measure == "rate" else f"{score:.1%}"
 
 
 def scored(rule_base: RuleBase, examples: Examples, aim: Aim) -> list[Estimate]:

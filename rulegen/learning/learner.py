@@ -2,14 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rulegen.data.table import Examples
-from rulegen.errors import OptionError
-from rulegen.learning.advice import advice, scorecard_hint
+from rulegen.errors import DataError, OptionError
+from rulegen.learning.actions import with_actions
+from rulegen.learning.advice import advice, scorecard_hint, unused_actions
 from rulegen.learning.duplicates import Duplicates, find_duplicates
 from rulegen.learning.estimates import scored
+from rulegen.learning.knowledge import (
+    directions_in,
+    from_steps,
+    in_steps,
+    steps_in,
+    with_directions,
+    without_directions,
+)
 from rulegen.learning.objective import Aim
+from rulegen.learning.operating_point import OperatingPoint
 from rulegen.learning.points.learner import Knowledge, PointsLearner
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.postprocess import recounted
@@ -18,9 +29,11 @@ from rulegen.learning.search.learner import ListLearner
 from rulegen.learning.target_outliers import without_outlying_targets
 from rulegen.learning.textbook.tree_rules import TreeRules
 from rulegen.model.categories import with_named_categories
+from rulegen.model.monotone import with_monotone_risks
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.progress import progress
+from rulegen.scoring.counts import recount
 from rulegen.trees.learner import refuse_huge_target
 
 # The search reshapes every test and outcome, so what other tree options ask of them would be lost.
@@ -59,17 +72,72 @@ def learn_rules(
     refuse_huge_target(examples.target)
     examples = without_outlying_targets(examples)
     validation = validation and without_outlying_targets(validation)
+    examples = with_directions(examples, options)
+    learn = partial(_decided, options=options, growing=tree_options, validation=validation)
+    found = learn(examples, explain=explain, scorecard=scorecard)
+    if not (explain and found.estimates and directions_in(examples.table)):
+        return found
+    aim = Aim.of(examples, options)
+    is_for_labels = aim.positive is None
+    free = replace(options, monotone={}, positive=None if is_for_labels else options.positive)
+    try:
+        other = learn(without_directions(examples), options=free, explain=True, scorecard=scorecard)
+    except DataError:  # Directions can be what brings an operating point within reach.
+        return found
+    return replace(found, unconstrained=next(iter(other.estimates), None))
+
+
+def _decided(
+    examples: Examples,
+    options: LearnOptions,
+    growing: TreeOptions,
+    validation: Examples | None,
+    explain: bool,
+    scorecard: Scorecard | None,
+) -> Study:
+    """The rules with the outcomes that were asked for: classes, actions or flags."""
+    aim = Aim.of(examples, options)
+    if options.has_operating_point:
+        assert aim.positive is not None
+        positive, steps = examples.target.classes[aim.positive], steps_in(examples, options)
+        found = OperatingPoint(examples, validation, options, positive, steps).study(
+            lambda rows, asked: _study(rows, asked, growing, None, False, scorecard)
+        )
+        rules = found.rules if scorecard else replace(found.rules, inputs=found.rules.used_inputs)
+        return replace(found, rules=with_monotone_risks(recount(rules, examples)))
+    if options.actions and options.max_rules and options.style == "list":
+        options = replace(options, max_rules=options.max_rules - 1)  # Room for the guard.
+    found = _study(examples, options, growing, validation, explain, scorecard)
+    if not options.actions:
+        return found
+    rules = recounted(with_actions(found.rules, options.actions, examples), examples, aim)
+    return replace(
+        found, rules=rules, notes=(*found.notes, *unused_actions(rules, options.actions))
+    )
+
+
+def _study(
+    examples: Examples,
+    options: LearnOptions,
+    tree_options: TreeOptions,
+    validation: Examples | None,
+    explain: bool,
+    scorecard: Scorecard | None,
+) -> Study:
     aim = Aim.of(examples, options)
     asked = tree_options.changed()
+    directions, steps = directions_in(examples.table), steps_in(examples, options)
     usual, cause = _usual_pruner(asked)
     pruner = options.pruner or usual
     duplicates = find_duplicates(examples)
     cases = examples if pruner == "none" else duplicates.merged(examples)
+    if directions or steps:
+        _refuse_for_knowledge("monotone" if directions else "step", options, pruner, cause)
     if options.style == "points":
         _refuse_for_points(options, asked)
         scorecard = scorecard or Scorecard.new(cases, aim)
         learner = PointsLearner(
-            cases, validation, aim, options, tree_options, Knowledge(), scorecard
+            cases, validation, aim, options, tree_options, Knowledge(directions, steps), scorecard
         )
         found = learner.study(explain)
     elif pruner != "list":
@@ -81,19 +149,27 @@ def learn_rules(
     elif unused := [name for name in asked if name not in _FOR_SEED_TREES]:
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
-        found = ListLearner(cases, validation, aim, options, tree_options).study(explain)
+        stepped = in_steps(cases, steps), validation and in_steps(validation, steps)
+        found = ListLearner(*stepped, aim, options, tree_options).study(explain)
+        found = replace(found, rules=from_steps(found.rules, steps))
     every = {name: column.categories for name, column in examples.table.columns.items()}
     rules = with_named_categories(found.rules, every)
-    if cases is not examples:
+    if (positive := aim.rising_class if aim.positive is None else aim.positive) is not None:
+        rules = replace(rules, positive=examples.target.classes[positive])
+    if cases is not examples or directions or steps:
         rules = recounted(rules, examples, aim)
-    if aim.positive is not None:
-        rules = replace(rules, positive=examples.target.classes[aim.positive])
     is_divided = bool(validation or options.group or options.time)
     found = _with_note_on(duplicates, replace(found, rules=rules), examples.n_rows, is_divided)
     found = _beside_fit(found, cases, aim, may_lower=not (validation or options.time))
     if options.style == "list" and found.estimates:
         found = replace(found, hint=scorecard_hint(found.estimates[-1], examples))
     return replace(found, notes=(*found.notes, *advice(rules, examples, aim)))
+
+
+def _refuse_for_knowledge(name: str, options: LearnOptions, pruner: str, cause: str | None) -> None:
+    if options.style == "list" and (options.linear or pruner != "list"):
+        other = "linear" if options.linear else "pruner" if options.pruner else cause
+        raise OptionError(f"{name} is for scorecards and default lists, and not with {other}")
 
 
 def _refuse_for_points(options: LearnOptions, asked: Mapping[str, Any]) -> None:

@@ -6,12 +6,14 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
+from rulegen.learning.knowledge import directions_in
 from rulegen.model import Task
-from rulegen.options.learning import LearnOptions
+from rulegen.options.learning import OPERATING_POINT, LearnOptions
 from rulegen.scoring.costs import class_index, cost_array
 from rulegen.trees.layout import Floats
 
 _FOR_CLASSES = ("class_weights", "balanced", "cost_matrix", "objective", "positive")
+_FOR_CLASSES += ("actions", *OPERATING_POINT)
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,13 @@ class Aim:
     """`costs` is by true class and label, class weights included, and empty in a regression.
 
     `positive` is the class whose risk is tiered or scored, if that is the objective.
+    `rising_class` is the one whose chance the inputs' directions speak of, if there are any.
     """
 
     costs: Floats
     positive: int | None = None
     linear: bool = False
+    rising_class: int | None = None
 
     @classmethod
     def of(cls, examples: Examples, options: LearnOptions) -> Aim:
@@ -38,19 +42,27 @@ class Aim:
                 "if it is an amount, set task to regression"
             )
         is_risk = options.objective == "risk" or options.style == "points"
-        if options.positive is not None and not is_risk:
-            raise OptionError("positive needs the risk objective, or the points style")
+        is_risk |= bool(options.actions) or options.has_operating_point
+        is_directed = bool(options.monotone or directions_in(examples.table))
+        if options.positive is not None and not (is_risk or is_directed):
+            raise OptionError("positive needs the risk objective, the points style or monotone")
+        if is_directed and not is_risk and len(target.classes) > 2:
+            raise OptionError(
+                f"monotone is for two classes, but {target.name!r} has {len(target.classes):,}; "
+                'objective="risk" learns tiers of one class against the rest'
+            )
         totals = np.bincount(target.values, examples.weights, len(target.classes))
         weights = totals.mean() / np.maximum(totals, 1e-300) if options.balanced else 1.0
         weights = np.where(totals > 0, weights, 1.0)
         for name, weight in options.class_weights.items():
             weights[class_index(name, target.classes, "class_weights")] *= weight
         costs = cost_array(options.cost_matrix, target.classes) * weights[:, None]
-        if not is_risk:
-            return cls(costs)
         if options.positive is None:
-            return cls(costs, int(np.where(totals > 0, totals, np.inf).argmin()))
-        return cls(costs, class_index(options.positive, target.classes, "positive"))
+            positive = int(np.where(totals > 0, totals, np.inf).argmin())
+        else:
+            positive = class_index(options.positive, target.classes, "positive")
+        rising_class = positive if is_directed else None
+        return cls(costs, positive if is_risk else None, rising_class=rising_class)
 
     @property
     def stakes(self) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.learning.coverage import without_idle_rules
+from rulegen.learning.monotone_lists import monotone, with_gaps_placed
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.readability import plainly_written, readable, with_shorter_end
@@ -15,6 +16,8 @@ from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Condition, Evidence, Kind, Member, Missing, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin
 from rulegen.model.evidence import with_evidence
+from rulegen.model.monotone import with_monotone_risks, with_risk
+from rulegen.model.rules import UNSEEN
 from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.linear import without_needless_fills
@@ -38,6 +41,9 @@ def finished(
     """
     if (general := _without_lone_values(rule_base, examples)) != rule_base:
         rule_base = with_enough_rows(general, examples, min_rows)
+    is_directed = any(declared.monotone for declared in rule_base.inputs)
+    if is_directed:
+        rule_base = with_gaps_placed(rule_base)
     if aim.positive is not None:
         rule_base = _in_order_of_risk(rule_base, examples, aim.positive, min_rows)
     rule_base = with_best_outcomes(rule_base, examples, aim)
@@ -52,6 +58,8 @@ def finished(
         kept = with_enough_rows(edited, examples, min_rows)
         if (max_size is None or kept.size <= max_size) and (kept is edited or min_rows == 1):
             rule_base = kept
+    if is_directed:
+        rule_base = with_enough_rows(monotone(rule_base, examples, aim), examples, min_rows)
     return presented(plainly_written(rule_base, examples.table), examples, aim)
 
 
@@ -116,7 +124,9 @@ def presented(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
 def recounted(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
     """A finished list with the counts of other rows; tiers of risk still fall."""
     counted = recount(rule_base, examples)
-    return counted if aim.positive is None else _with_falling_risks(counted, aim.positive)
+    if aim.positive is not None:
+        counted = _with_falling_risks(counted, aim.positive)
+    return with_monotone_risks(counted)
 
 
 def _in_order_of_risk(
@@ -146,16 +156,10 @@ def _with_falling_risks(rule_base: RuleBase, positive: int) -> RuleBase:
     """No tier's probability above that of the tier before it, where sorting left one so."""
     evidence, ceiling = _evidence(rule_base), 1.0
     for index, found in enumerate(evidence[:-1]):
-        shares = list(found.probabilities)
-        if (excess := shares[positive] - ceiling) > 0:
-            others = [at for at in range(len(shares)) if at != positive]
-            seen = [at for at in others if found.counts[at]]
-            takers = seen[:1] or others  # Classes with no rows must keep one shared figure.
-            shares[positive] = ceiling
-            for at in takers:
-                shares[at] = round(shares[at] + excess / len(takers), 9)
-            evidence[index] = replace(found, probabilities=tuple(shares))
-        ceiling = shares[positive]
+        risk = min(ceiling, found.probabilities[positive])
+        evidence[index] = with_risk(found, positive, risk)
+        if rule_base.rules[index].name != UNSEEN:  # It has too few rows to speak for others.
+            ceiling = risk
     return with_evidence(rule_base, evidence)
 
 

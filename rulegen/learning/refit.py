@@ -13,9 +13,11 @@ from rulegen.formats.dsl import outcome_text
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.objective import Aim
+from rulegen.learning.operating_point import Catch, flagged
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.model import Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin, preconditions
+from rulegen.model.rules import UNSEEN
 from rulegen.model.validation import unguarded_inputs
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
@@ -39,7 +41,10 @@ def relearn(
     """
     judges = examples if extend else validation or examples
     aim, classes = Aim.of(judges, options), judges.target.classes
-    positive = None if aim.positive is None else classes[aim.positive]
+    at = aim.rising_class if aim.positive is None else aim.positive
+    positive = None if at is None else classes[at]
+    if aim.positive is None and not extend and any(each.monotone for each in rule_base.inputs):
+        positive = rule_base.positive
     rule_base = replace(rule_base, positive=positive)
     if not extend:
         return _pruned(rule_base, judges, aim)
@@ -71,10 +76,36 @@ def _left_over(pinned: RuleBase, examples: Examples, options: LearnOptions) -> E
     return replace(examples, table=Table(columns, examples.n_rows)).take(left)
 
 
+def _within_what_is_left(
+    pinned: RuleBase, examples: Examples, options: LearnOptions
+) -> LearnOptions:
+    """An operating point is for the whole set, so the pinned rules use up some of its rate."""
+    if not options.has_operating_point:
+        return options
+    is_left = fired_rules(pinned, examples.table) == len(pinned.rules)
+    caught = Catch.of(flagged(pinned, examples) & ~is_left, examples, pinned.positive)
+    if caught.n_flagged:
+        log.info(f"The pinned rules flag {caught.rate:.2%}, with precision {caught.precision:.1%}.")
+        if caught.precision < (options.min_precision or 0):
+            log.warning(
+                f"the pinned rules have a precision of only {caught.precision:.1%}, so "
+                "min_precision= holds for the new rules but perhaps not for the whole"
+            )
+    if options.max_rate is None or not is_left.any():
+        return options
+    if caught.rate >= options.max_rate:
+        raise DataError(
+            f"max_rate={options.max_rate:g} cannot be reached with more rules: "
+            f"the pinned ones flag {caught.rate:.2%}"
+        )
+    return replace(options, max_rate=min((options.max_rate - caught.rate) / is_left.mean(), 1.0))
+
+
 def _extended(
     rule_base: RuleBase, examples: Examples, validation: Examples | None, options: LearnOptions
 ) -> RuleBase:
     pinned = replace(rule_base, rules=tuple(rule for rule in rule_base.rules if rule.pinned))
+    options = _within_what_is_left(pinned, validation or examples, options)
     examples = _left_over(pinned, examples, options)
     if not examples.n_rows:
         return pinned
@@ -87,7 +118,10 @@ def _extended(
     # A name that an old rule had would lend the new one its comments.
     taken = {rule.name for rule in rule_base.rules}
     names = (name for number in count(1) if (name := f"R{number}") not in taken)
-    rules = [replace(rule, name=next(names)) for rule in learned.rules]
+    rules = [
+        rule if rule.name == UNSEEN and UNSEEN not in taken else replace(rule, name=next(names))
+        for rule in learned.rules
+    ]
     default = rule_base.default
     if not default.pinned:
         default = replace(default, outcome=learned.default.outcome)
@@ -119,7 +153,7 @@ def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
         size = rule_base.size
         for index in reversed(range(len(rule_base.rules))):
             rules = rule_base.rules
-            while not rules[index].pinned:
+            while not rules[index].pinned and rules[index].name != UNSEEN:
                 shorter = _shorter(coverage, index, price)
                 if shorter == [rules[index]]:
                     break

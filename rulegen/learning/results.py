@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rulegen.learning.estimates import Estimate
+from rulegen.learning.estimates import COST, Estimate
 from rulegen.learning.textbook.post_pruning import Dropped
 from rulegen.learning.tradeoff import Tradeoff
 from rulegen.model import RuleBase
@@ -17,7 +17,7 @@ class Study:
     they say what they `dropped`. `ignored` gives the reason for each column set aside,
     and `unlabelled` counts the rows that had no target. `method` says how the rules were
     learned, if an option chose another way than the default search, and `hint` names a style
-    that would suit the table better.
+    that would suit the table better. `unconstrained` is the first estimate without the directions.
     """
 
     rules: RuleBase
@@ -29,8 +29,17 @@ class Study:
     unlabelled: int = 0
     method: str | None = None
     hint: str | None = None
+    unconstrained: Estimate | None = None
     no_estimate: str = "there are too few rows to hold any out, so the rules fit them all"
 
     def estimate_lines(self) -> list[str]:
         """The estimates as a summary states them."""
-        return [*map(str, self.estimates)] or [f"No estimate: {self.no_estimate}."]
+        lines = [*map(str, self.estimates)] or [f"No estimate: {self.no_estimate}."]
+        if (free := self.unconstrained) and self.estimates:
+            lost = (free.score - self.estimates[0].score) * (-1 if free.measure == COST else 1)
+            cost = free.figure(lost) if lost > 0 else "nothing"
+            lines.append(
+                f"The directions cost {cost}: without them the estimated {free.measure} "
+                f"is {free.figure(free.score)}."
+            )
+        return lines

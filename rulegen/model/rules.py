@@ -170,6 +170,7 @@ class Evidence:
 
 
 ELSE = "ELSE"
+UNSEEN = "unseen"  # The learned rule that is there for what training never showed.
 
 
 @dataclass(frozen=True, slots=True)

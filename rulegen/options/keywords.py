@@ -16,6 +16,12 @@ class _LearnOptions(TypedDict, total=False):
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
     let: Mapping[str, str] | None
+    monotone: Mapping[str, Literal["up", "down"]] | None
+    missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
+    step: Mapping[str, float] | None
+    actions: Mapping[str, float] | None
+    max_rate: float | None
+    min_precision: float | None
     linear: bool | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
@@ -229,6 +235,12 @@ class RefitKeywords(_RefitOptions, _TargetOptions, _ReadOptions, _FileOptions, t
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
     let: Mapping[str, str] | None
+    monotone: Mapping[str, Literal["up", "down"]] | None
+    missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
+    step: Mapping[str, float] | None
+    actions: Mapping[str, float] | None
+    max_rate: float | None
+    min_precision: float | None
     linear: bool | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
@@ -318,6 +330,12 @@ class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
     objective: Literal["accuracy", "risk"] | None
     positive: str | float | None
     let: Mapping[str, str] | None
+    monotone: Mapping[str, Literal["up", "down"]] | None
+    missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
+    step: Mapping[str, float] | None
+    actions: Mapping[str, float] | None
+    max_rate: float | None
+    min_precision: float | None
     class_weights: Mapping[Any, float] | None
     balanced: bool | None
     cost_matrix: Mapping[Any, Mapping[Any, float]] | None
@@ -343,6 +361,12 @@ class RegressorKeywords(_TreeOptions, _ReadOptions, total=False):
     pruner: Literal["list", "classic", "pessimistic", "none"] | None
     prefer: Literal["brevity", "accuracy"] | None
     let: Mapping[str, str] | None
+    monotone: Mapping[str, Literal["up", "down"]] | None
+    missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
+    step: Mapping[str, float] | None
+    actions: Mapping[str, float] | None
+    max_rate: float | None
+    min_precision: float | None
     linear: bool | None
     max_rules: int | None
     max_conditions: int | None

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from rulegen.errors import OptionError
 from rulegen.options.base import Options, option
 
+OPERATING_POINT = ("max_rate", "min_precision")
+
 
 class TrainingOptions(Options):
     """The roles of columns and rows. Whatever learns from a table takes these."""
@@ -71,12 +73,44 @@ class LearnOptions(TrainingOptions):
         "accuracy", "With risk, learn tiers of probability, highest first."
     )
     positive: str | None = option(
-        None, "The class whose risk is tiered or scored. By default, the rarest.", metavar="CLASS"
+        None, "The class whose chance is the risk. By default, the rarest.", metavar="CLASS"
     )
     let: Mapping[str, str] = option(
         {},
         'A named value to offer to the learner, as in "dti = debt / income".',
         metavar="NAME=EXPRESSION",
+    )
+    monotone: Mapping[str, Literal["up", "down"]] = option(
+        {},
+        "As the column rises, the positive class's chance, or a numeric target, never goes the "
+        "other way.",
+        metavar="COLUMN=up|down",
+    )
+    missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] = option(
+        {},
+        "Where a monotone column's missing values rank. By default their risk is the highest; "
+        "in a regression they are free.",
+        metavar="COLUMN=highest|lowest|free",
+    )
+    step: Mapping[str, float] = option(
+        {}, "A column's thresholds are multiples of this.", metavar="COLUMN=STEP", least=0
+    )
+    actions: Mapping[str, float] = option(
+        {},
+        "The outcomes, each given from this chance of the positive class upwards.",
+        metavar="ACTION=CHANCE",
+        least=0,
+        most=1,
+    )
+    max_rate: float | None = option(
+        None, "Flag at most this share of the rows as positive.", metavar="SHARE", least=0, most=1
+    )
+    min_precision: float | None = option(
+        None,
+        "At least this share of the rows flagged must be positive.",
+        metavar="SHARE",
+        least=0,
+        most=1,
     )
     linear: bool = option(False, "In a regression, give each rule a sparse linear formula.")
     class_weights: Mapping[str, float] = option(
@@ -98,3 +132,26 @@ class LearnOptions(TrainingOptions):
         metavar="N",
         least=0,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 in self.step.values():
+            raise OptionError("a step must be above 0")
+        chances = sorted(self.actions.values())
+        if chances and (len(chances) < 2 or chances[0] or len(set(chances)) < len(chances)):
+            raise OptionError(
+                "actions takes two or more, each at a chance of its own and one of them at 0, "
+                "such as decline=0.3,refer=0.1,approve=0"
+            )
+        if not all(map(str.strip, self.actions)):
+            raise OptionError("each of the actions needs a name")
+        deciding = [name for name in (*OPERATING_POINT, "actions") if name in self.changed()]
+        costs = [n for n in ("balanced", "class_weights", "cost_matrix") if n in self.changed()]
+        if self.has_operating_point and self.actions:
+            costs.append("actions")
+        if deciding and costs:
+            raise OptionError(f"{deciding[0]} and {costs[0]} both set the cut-off; give one")
+
+    @property
+    def has_operating_point(self) -> bool:
+        return self.max_rate is not None or self.min_precision is not None

@@ -48,7 +48,7 @@ class Bins:
     @property
     def takes_ranges(self) -> bool:
         """Whether tests on the column are written as comparisons, not as sets."""
-        return self.ordered and self.column.kind is not Kind.CATEGORY
+        return self.ordered and self.column.kind not in (Kind.CATEGORY, Kind.BOOLEAN)
 
     def values(self, codes: Iterable[int]) -> tuple[Value, ...]:
         """The category, or the lowest value, of each of some bins."""

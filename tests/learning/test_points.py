@@ -11,8 +11,7 @@ from rulegen.errors import DataError, OptionError
 from rulegen.learning.objective import Aim
 from rulegen.learning.points.learner import Knowledge, PointsLearner
 from rulegen.learning.points.scorecard import Scorecard
-from rulegen.learning.points.space import Direction
-from rulegen.model import Range
+from rulegen.model import Direction, Range
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.evaluator import rule_mask

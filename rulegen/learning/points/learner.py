@@ -18,13 +18,13 @@ from rulegen.learning.points.path import Path, Taste
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.points.search import Limits
 from rulegen.learning.points.selection import Budget
-from rulegen.learning.points.space import Direction, Space
+from rulegen.learning.points.space import Space
 from rulegen.learning.points.writing import whole_rules
 from rulegen.learning.results import Study
 from rulegen.learning.sampling import sample
 from rulegen.learning.tradeoff import Point, Tradeoff
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, PRUNING_FOLDS, Split, splits_for
-from rulegen.model import Rule, RuleBase
+from rulegen.model import Direction, Rule, RuleBase
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned, bin_table

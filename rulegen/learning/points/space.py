@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learning.points.cuts import Cuts
-from rulegen.model import ColumnCondition, Kind, Missing, Range
+from rulegen.model import ColumnCondition, Direction, Kind, Missing, Range
 from rulegen.model.categories import common_rows
 from rulegen.trees.binning import MISSING_BIN, Binned
 from rulegen.trees.bitsets import Bits, pack
@@ -25,16 +25,6 @@ _NARROWING_PRICE = 0.5
 # for a cut that is not among a column's few round ones, for each test that narrows a rule, and,
 # times the log of the number of categories, for each value of a set after the first.
 _FINE_CUT_CHARGE, _NARROWING_CHARGE, _VALUE_CHARGE = 1.5, 1.5, 0.3
-
-
-class Direction(NamedTuple):
-    """How the score must move as an input rises: with `rising` 1 never down, with -1 never up.
-
-    With `missing` 1 a gap scores at least as high as any value, with -1 as low; 0 leaves it free.
-    """
-
-    rising: int
-    missing: int = 1
 
 
 class Test(NamedTuple):

@@ -38,16 +38,20 @@ class Goal(NamedTuple):
     weights: Floats  # (rows,), one on average for each real row
     costs: Floats  # (true classes, labels)
     design: Floats  # (rows, inputs of formulas), standardised
+    rising_label: int = 0  # The one that the columns' directions speak of.
 
 
 class Columns(NamedTuple):
-    """The fields of a `BinIndex`, and what a test on each column costs."""
+    """The fields of a `BinIndex`, what a test on each column costs, and its `Direction`."""
 
     cells: NDArray[np.uint32]
     bits: Bits
     starts: NDArray[np.int64]
     ordered: NDArray[np.bool_]
     prices: Floats  # (columns,): a test's price against the cheapest column's
+    rising: Integers  # (columns,): 0 where there is no direction
+    missing: Integers  # (columns,)
+    is_directed: bool  # Whether any column has a direction.
 
 
 class Budget(NamedTuple):

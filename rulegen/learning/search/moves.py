@@ -19,6 +19,7 @@ from rulegen.learning.search.arrays import (
     RuleList,
     Scratch,
 )
+from rulegen.learning.search.directions import align_draft, keeps_order, way_to_lean
 from rulegen.learning.search.losses import count_terms, fit_outcome
 from rulegen.learning.search.refinement import copy_test, refine, rule_price
 from rulegen.learning.search.rule_list import (
@@ -62,6 +63,10 @@ def try_drafts(
             cover_draft(columns, rules, scratch)
             intersect(rules.covers[draft], rules.training, scratch.taken)
             fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
+            if align_draft(columns, rules, way_to_lean(goal, rules)):
+                cover_draft(columns, rules, scratch)
+                intersect(rules.covers[draft], rules.training, scratch.taken)
+                fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
             least = (
                 constants.PROMISING_SHARE * budget.price * rule_price(goal, columns, rules, draft)
             )
@@ -71,13 +76,24 @@ def try_drafts(
         if source == EXCEPTION:
             promise = _draft_exception(goal, rules, scratch, budget.price, position) - budget.price
         else:
-            position, promise = best_position(goal, rules, scratch)
+            position, promise = best_position(goal, columns, rules, scratch)
         if promise <= least:
             continue
         find_reach(rules, position, scratch.reach)
         most_tests = min(budget.max_tests, room)
         if refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows) <= 0:
             continue
+        if (
+            goal.kind == NUMBERS
+            and columns.is_directed
+            and not keeps_order(columns, rules, position)
+        ):
+            draft = rules.order[rules.length[0]]
+            position, promise = best_position(goal, columns, rules, scratch)
+            if promise <= budget.price * rule_price(goal, columns, rules, draft):
+                continue
+            find_reach(rules, position, scratch.reach)
+            intersect(scratch.reach, rules.covers[draft], scratch.taken)
         # A rule that takes every row that reaches it would only stand in for the ELSE.
         is_default = is_subset(scratch.reach, scratch.taken)
         if not is_default:

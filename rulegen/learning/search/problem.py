@@ -70,10 +70,12 @@ def make_problem(
             weights=np.outer(shares, goal.weights).ravel(),
             design=np.tile(goal.design, (1 + copies, 1)),
         )
+    directions = [bins.column.input.monotone or (0, 0) for bins in binned.bins]
+    rising, missing = np.array(directions, np.int32).reshape(-1, 2).T.copy()
     return Problem(
         binned,
-        goal,
-        Columns(*index_bins(binned), binned.prices),
+        goal._replace(rising_label=aim.rising_class or 0),
+        Columns(*index_bins(binned), binned.prices, rising, missing, bool(rising.any())),
         examples.n_rows,
         copies,
         real_share,

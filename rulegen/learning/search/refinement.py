@@ -26,6 +26,7 @@ from rulegen.learning.search.arrays import (
     RuleList,
     Scratch,
 )
+from rulegen.learning.search.directions import align_draft, way_to_lean
 from rulegen.learning.search.losses import count_terms, fit_outcome, row_loss
 from rulegen.learning.search.rule_list import cover_draft
 from rulegen.trees.bitsets import NONE, ONE, Bits, intersect, lowest_bit
@@ -63,6 +64,8 @@ def refine(
     draft = rules.order[rules.length[0]]
     tests, undone = rules.tests[draft], scratch.trials[2]
     step, changed, count_before, worth = 0, _STAY, 0, -np.inf
+    way = way_to_lean(goal, rules)
+    align_draft(columns, rules, way)
     while step <= constants.MOST_REFINEMENTS:
         count = rules.n_tests[draft]
         cover_draft(columns, rules, scratch)
@@ -76,7 +79,7 @@ def refine(
             fit_outcome(goal, scratch, scratch.taken, price, rules.outcomes[draft])
         must_drop = too_few or count > max_tests
         worth, index, is_drop = _best_step(
-            goal, columns, rules, scratch, price, max_tests, must_drop
+            goal, columns, rules, scratch, price, max_tests, must_drop, way
         )
         if index == _STAY or step == constants.MOST_REFINEMENTS:
             return worth if count and not must_drop else -np.inf
@@ -109,6 +112,7 @@ def _best_step(
     price: float,
     max_tests: int,
     must_drop: bool,
+    way: int,
 ) -> tuple[float, int, bool]:
     """The draft's worth, the test to change and whether to drop it; a new one is in `trials`."""
     draft = rules.order[rules.length[0]]
@@ -134,7 +138,7 @@ def _best_step(
                 best, chosen, is_drop = gain + more_gain - others, index, True
         floor = best + others
         if not must_drop and ceiling + more_ceiling - price > floor:
-            kept = _best_test(columns, widened, gain + more_gain, price, floor, scratch.trials)
+            kept = _best_test(columns, widened, gain + more_gain, price, floor, scratch.trials, way)
             if kept > floor:
                 best, chosen, is_drop = kept - others, index, False
     return gain - cost, chosen, is_drop
@@ -174,36 +178,50 @@ def copy_test(source: Integers, target: Integers) -> None:
 
 @helper
 def _best_test(
-    columns: Columns, gains: Gains, total: float, price: float, floor: float, trials: Integers
+    columns: Columns,
+    gains: Gains,
+    total: float,
+    price: float,
+    floor: float,
+    trials: Integers,
+    way: int,
 ) -> float:
     """The most that a test keeps of the gains, less its price, or `floor` if that is more.
 
     `total` is the gain of all the rows. A test that beats `floor` is written to `trials[0]`.
+    One on a column with a direction leans the given `way`.
     """
     best, trial = floor, trials[1]
     for column in range(len(columns.ordered)):
         bins = gains[columns.starts[column] : columns.starts[column + 1]]
-        fixed = max(bins[0], 0.0) - price * columns.prices[column]
+        rank = columns.missing[column]
+        or_missing = rank == way if rank else bins[0] > 0
+        fixed = (bins[0] if or_missing else 0.0) - price * columns.prices[column]
         if columns.ordered[column]:
-            kept = _best_cut(bins, total - bins[0], best - fixed, trial)
+            kept = _best_cut(
+                bins, total - bins[0], best - fixed, trial, way * columns.rising[column]
+            )
         else:
             kept = _best_set(
                 bins, total - bins[0], price * constants.VALUE_PRICE, best - fixed, trial
             )
         if kept > best - fixed:
-            best, trial[COLUMN], trial[OR_MISSING] = kept + fixed, column, bins[0] > 0
+            best, trial[COLUMN], trial[OR_MISSING] = kept + fixed, column, or_missing
             copy_test(trial, trials[0])
     return best
 
 
 @helper
-def _best_cut(bins: Gains, known: float, floor: float, test: Integers) -> float:
-    """The most gain on one side of a cut, which is written to `test` if it beats `floor`."""
+def _best_cut(bins: Gains, known: float, floor: float, test: Integers, side: int) -> float:
+    """The most gain on one side of a cut, which is written to `test` if it beats `floor`.
+
+    `side` is 1 for the upper side, -1 for the lower, and 0 for either.
+    """
     running = highest = lowest = np.float32(0)
     for code in range(1, len(bins)):
         running += bins[code]
         highest, lowest = max(highest, running), min(lowest, running)
-    above = known - lowest > highest
+    above = side > 0 if side else known - lowest > highest
     kept = known - float(lowest) if above else float(highest)
     if kept > floor:
         peak, running = lowest if above else highest, np.float32(0)

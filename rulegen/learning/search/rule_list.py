@@ -7,6 +7,7 @@ from rulegen.learning.search.arrays import (
     BOUND,
     COLUMN,
     FORM,
+    NUMBERS,
     OR_MISSING,
     RISK,
     VALUES,
@@ -16,6 +17,7 @@ from rulegen.learning.search.arrays import (
     RuleList,
     Scratch,
 )
+from rulegen.learning.search.directions import keeps_order
 from rulegen.learning.search.losses import row_loss
 from rulegen.trees.bitsets import ALL, NONE, ONE, Bits, intersect, lowest_bit
 from rulegen.trees.jit import helper, lean_kernel
@@ -112,10 +114,13 @@ def insert(goal: Goal, rules: RuleList, scratch: Scratch, position: int) -> None
 
 
 @helper
-def best_position(goal: Goal, rules: RuleList, scratch: Scratch) -> tuple[int, float]:
+def best_position(
+    goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch
+) -> tuple[int, float]:
     """Where the draft saves most loss, the latest place of a tie, and how much it saves.
 
-    A tier of risk has no place below every other, and then saves minus infinity.
+    A tier of risk has no place below every other, nor a number one that breaks a direction.
+    With no place, it saves minus infinity.
     """
     length, gains = rules.length[0], scratch.by_position
     draft = rules.order[length]
@@ -136,6 +141,8 @@ def best_position(goal: Goal, rules: RuleList, scratch: Scratch) -> tuple[int, f
             better = rules.outcomes[rules.order[position], 0] < outcome[0]
         else:
             better = total > best + _TIE
+        if better and goal.kind == NUMBERS and columns.is_directed:
+            better = keeps_order(columns, rules, position)
         if better:
             best, chosen = total, position
     return chosen, best

@@ -1,0 +1,80 @@
+"""Finishing a list so that it keeps its inputs' directions on every possible row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulegen.data.table import Examples
+from rulegen.learning.coverage import Coverage
+from rulegen.learning.objective import Aim
+from rulegen.learning.outcomes import with_best_outcomes
+from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Task
+from rulegen.model.algebra import conjoin, preconditions
+from rulegen.model.monotone import DOWN, UP, leanings, pooled, rule_leanings
+from rulegen.scoring.evaluator import fired_rules
+from rulegen.trees.linear import short_mean, spread
+from rulegen.trees.tree import row_weights
+
+
+def with_gaps_placed(rule_base: RuleBase) -> RuleBase:
+    """Each test on a monotone input sends gaps where they belong, seen in training or not."""
+
+    def placed(rule: Rule) -> Rule:
+        tests = [_placed(test, rule_base.declared[test.input]) for test in preconditions(rule)]
+        return replace(rule, conditions=conjoin(tests) or tuple(tests))
+
+    return replace(rule_base, rules=tuple(map(placed, rule_base.rules)))
+
+
+def _placed(test: Condition, declared: Input) -> Condition:
+    direction = declared.monotone
+    if not direction or not direction.missing or not isinstance(test, Range | Member):
+        return test
+    takes_gaps = direction.missing in leanings(test, declared, with_gaps=False)
+    if isinstance(test, Member) and declared.kind is Kind.CATEGORY:
+        # A category that is not listed goes with the gaps.
+        listed = (each for each in declared.categories if test.accepts(each) != takes_gaps)
+        return Member(test.operand, tuple(listed), takes_gaps, takes_gaps)
+    return replace(test, or_missing=takes_gaps)
+
+
+def leans_wrongly(rule: Rule, rule_base: RuleBase, aim: Aim) -> bool:
+    """A tier must lean up, a label towards its own class, and a number one way only."""
+    ways = {way for each in rule_base.inputs if each.monotone for way in rule_leanings(rule, each)}
+    if rule_base.task is Task.REGRESSION:
+        return len(ways) > 1
+    assert aim.rising_class is not None
+    is_high = aim.positive is not None or rule.outcome == rule_base.classes[aim.rising_class]
+    return (DOWN if is_high else UP) in ways
+
+
+def monotone(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+    """The list less any rule that leans against its outcome, and with its numbers in order."""
+    rule_base = with_gaps_placed(rule_base)
+    while True:
+        kept = tuple(rule for rule in rule_base.rules if not leans_wrongly(rule, rule_base, aim))
+        rule_base = with_best_outcomes(replace(rule_base, rules=kept), examples, aim)
+        if rule_base.task is Task.REGRESSION:
+            return _with_ordered_numbers(rule_base, examples, aim)
+        if not any(leans_wrongly(rule, rule_base, aim) for rule in rule_base.rules):
+            return rule_base
+
+
+def _with_ordered_numbers(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+    weights = row_weights(examples)
+    scatter = spread(examples.target.values, weights)
+    while True:
+        rules, fired = rule_base.all_rules, fired_rules(rule_base, examples.table)
+        own = np.array([rule.outcome for rule in rules], np.float64).tolist()
+        rows = np.bincount(fired, weights, len(rules)).tolist()
+        means = pooled(rule_base, own, rows)
+        short = [mean if mean in own else short_mean(mean, scatter) for mean in means]
+        if pooled(rule_base, short, rows) == short:  # Rounding may undo the order.
+            means = short
+        *given, default = (replace(r, outcome=m) for r, m in zip(rules, means, strict=True))
+        rule_base = replace(rule_base, rules=tuple(given), default=default)
+        kept = Coverage(rule_base, examples, aim).needed(lambda _, a, b: a.sum() >= b.sum())
+        if len(kept) == len(given):
+            return rule_base
+        shorter = replace(rule_base, rules=tuple(given[index] for index in kept))
+        rule_base = with_best_outcomes(shorter, examples, aim)
