@@ -7,7 +7,9 @@ from typing import Any, Unpack
 from rulegen.analysis.conclusion_checks import conclusion_findings
 from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
+from rulegen.analysis.monotonicity import monotonicity_findings
 from rulegen.analysis.prover.search import Undecided
+from rulegen.analysis.rates import rate_lines
 from rulegen.analysis.spelling_checks import spelling_findings
 from rulegen.analysis.statements import statements
 from rulegen.analysis.stored_tests import failed_tests, with_starting_tests
@@ -62,6 +64,7 @@ def check(
     if add_tests:
         rule_base = with_starting_tests(rule_base)
     found = [*logic_findings(rule_base), *conclusion_findings(rule_base), *_file_notes(rule_base)]
+    found += monotonicity_findings(rule_base)
     if data is None:
         found += spelling_findings(rule_base, {}, {})
     else:
@@ -103,6 +106,8 @@ def _file_notes(rule_base: RuleBase) -> Iterator[Finding]:
     if unused := [declared for declared in rule_base.inputs if declared.name not in used]:
         names = listing([name_text(declared.name) for declared in unused], "or")
         yield about(unused[0], rule_base, "unused-input", f"no rule reads {names}", is_note=True)
+    for line in rate_lines(rule_base):
+        yield Finding("action-rate", line, source=rule_base.source, is_note=True)
     stale = first_stale(rule_base)
     if stale is not None and any(rule.evidence for rule in rule_base.all_rules):
         message = "and the rules below it have no current counts; run `rulegen refit`"

@@ -68,7 +68,7 @@ class Catch:
         )
 
     def assurance(self, least: float | None) -> int:
-        """2 if the precision is half a standard error above `least`, 1 if it reaches it, or else 0."""
+        """2 if the precision beats `least` by half a standard error, 1 if by less, or else 0."""
         if not least:
             return 2
         if self.precision >= least + math.sqrt(least * (1 - least) / (self.n_flagged or 1e-9)) / 2:

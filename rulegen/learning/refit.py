@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from rulegen.analysis.monotonicity import monotonicity
 from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError, RuleError
@@ -158,11 +159,18 @@ def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
                 if shorter == [rules[index]]:
                     break
                 rules = (*rules[:index], *shorter, *rules[index + 1 :])
+                if _proven(replace(rule_base, rules=rules)) < _proven(rule_base):
+                    break
                 rule_base = replace(rule_base, rules=rules)
                 coverage = Coverage(rule_base, examples, aim)
                 if not shorter:
                     break
     return rule_base
+
+
+def _proven(rule_base: RuleBase) -> int:
+    """How many directions hold. A rule may rely on one above it to take the gaps."""
+    return sum(verdict.status == "proven" for verdict in monotonicity(rule_base))
 
 
 def _shorter(coverage: Coverage, index: int, price: float) -> list[Rule]:

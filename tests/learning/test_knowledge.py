@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import rulegen
+from rulegen.analysis.monotonicity import monotonicity
 from rulegen.errors import OptionError
 from rulegen.model import Direction, Range
 from rulegen.model import tests_in as each_test
@@ -60,6 +61,7 @@ def figures(rules, rows):
 
 
 def assert_monotone(rules):
+    assert {verdict.status for verdict in monotonicity(rules)} == {"proven"}
     rows = applications(400, seed=9)
     days = np.datetime64("2019-12-01") + np.arange(0, 1100, 50)
     from_best_to_worst = {
