@@ -13,7 +13,6 @@ from rulegen.model.conditions import (
     Range,
 )
 from rulegen.model.operands import Operand, Sum
-from rulegen.model.pending import not_supported
 from rulegen.model.rules import Rule
 
 
@@ -47,7 +46,7 @@ def complement(condition: Condition) -> tuple[Condition, ...]:
     A sum that is NaN with nothing missing passes neither a test nor its complement.
     """
     if not isinstance(condition, ColumnCondition):
-        raise not_supported("the opposite of OR, of a comparison or of a test on part of a text")
+        raise TypeError(f"only a range, a set or IS MISSING has a complement, not {condition}")
     if isinstance(condition, Missing):
         return (replace(condition, negated=not condition.negated),)
     or_missing = not condition.or_missing

@@ -10,7 +10,6 @@ from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 from rulegen.model.operands import Operand, Sum, Term, Value, names_in
-from rulegen.model.pending import not_supported
 
 COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "!=": ne}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
@@ -65,7 +64,7 @@ class _Condition:
     @property
     def input(self) -> str:
         """The name that it tests, for code that handles only tests on a bare name."""
-        raise not_supported("a test on more than one name")
+        raise TypeError(f"{self} is not a test on one name")
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -84,7 +83,7 @@ class _OnOperand(_Condition):
     @property
     def input(self) -> str:
         if not isinstance(self.operand, str):
-            raise not_supported("a test on an expression")
+            raise TypeError(f"{self} is not a test on a bare name")
         return self.operand
 
     @property

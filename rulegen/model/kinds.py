@@ -40,7 +40,14 @@ NOUNS = {
 Faults = Iterator[str]
 Declared = Mapping[str, Input]
 
-_ARGUMENTS = {Function.ABS: 1, Function.DAYS: 2, Function.FILL: 2, Function.FLOOR: 1}
+_ARGUMENTS = {
+    Function.ABS: 1,
+    Function.DAYS: 2,
+    Function.FILL: 2,
+    Function.FLOOR: 1,
+    Function.MAX: None,  # Two or more.
+    Function.MIN: None,
+}
 
 
 def value_fault(value: object, declared: Input) -> str | None:
@@ -198,7 +205,7 @@ def _number_faults(operand: Operand, known: Declared, verb: str) -> Faults:
 
 def _call_faults(call: Call, known: Declared) -> Faults:
     function, arguments = call.function, call.arguments
-    wanted = _ARGUMENTS.get(function)
+    wanted = _ARGUMENTS[function]
     if len(arguments) != (wanted or max(len(arguments), 2)):
         count = {1: "one value", 2: "two values", None: "two values or more"}[wanted]
         yield f"{function} takes {count}, not {len(arguments)}"

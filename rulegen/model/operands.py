@@ -42,6 +42,7 @@ class Function(StrEnum):
     """FILL(a, b) is `a` unless that is missing, and takes any kind.
 
     DAYS(from, to) counts calendar days, and takes a timestamp's date in UTC.
+    docs/architecture.md lists the places that a new function needs.
     """
 
     ABS = "ABS"

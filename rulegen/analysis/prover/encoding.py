@@ -120,7 +120,12 @@ class Encoding:
                 return operation("-", end, start)
             case Function.MIN | Function.MAX:
                 return reduce(partial(operation, function.value), sorted(set(arguments)))
-        return operation(function.value, *arguments)
+            case Function.ABS | Function.FLOOR:
+                # `nodes.OPERATIONS` computes these, and `intervals.py` bounds them by their values
+                # at the ends of a span: split one that is not monotone there, as ABS is.
+                return operation(function.value, *arguments)
+            case _:
+                assert_never(function)
 
     def literals(self, conditions: Iterable[Condition]) -> list[Literal]:
         return [self.literal(condition) for condition in conditions]

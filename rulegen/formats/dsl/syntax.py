@@ -5,6 +5,8 @@ from lark import Token
 from rulegen.formats.dsl.printer import KEYWORDS, RESERVED
 from rulegen.formats.parsing import Grammar
 from rulegen.limits import MAX_COLUMNS, MAX_RULES
+from rulegen.model import Function
+from rulegen.phrases import listing
 
 _KINDS = "NUMBER, CATEGORY, BOOLEAN, DATE or TIMESTAMP"
 _WORDS = {
@@ -50,7 +52,7 @@ def _hint(previous: Token | None, token: Token, fitting: set[str]) -> str | None
     if token.type == "COMPARISON" and before == "COMPARISON":
         return "a comparison is one of <, <=, >, >=, = and !="
     if token.type == "LPAR" and before == "WORD" and "TIMES" in fitting:
-        return "the functions are ABS, DAYS, FILL, FLOOR, MAX and MIN"
+        return f"the functions are {listing(list(Function), most=len(Function))}"
     if token == "/" and ("PREDICT" in fitting or before == "TIMES"):
         return "a comment starts with #"
     if token.type == "IN" and before == "WORD" and "THEN" in fitting:
