@@ -28,7 +28,7 @@ from rulegen.scoring.counts import recount
 from rulegen.trees.curve import CurvePoint, size_curve
 from rulegen.trees.learner import TreeLearner
 from rulegen.trees.linear import summable
-from rulegen.trees.tracing import NodeTrace, trace
+from rulegen.trees.trace import NodeTrace, trace
 from rulegen.trees.tree import Tree
 lazy from rulegen.options.keywords import TreeKeywords
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rulegen.errors import RuleError
+from rulegen.formats.default_reasons import default_reason
 from rulegen.formats.dsl import condition_text, label_text
-from rulegen.formats.reasons import default_reason
 from rulegen.model import (
     ELSE,
     AnyOf,

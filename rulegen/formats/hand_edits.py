@@ -8,7 +8,7 @@ from pathlib import Path
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError
 from rulegen.formats import READABLE, format_of, parse, read_content
-from rulegen.formats.reasons import default_reason
+from rulegen.formats.default_reasons import default_reason
 from rulegen.formats.registry import FORMATS
 from rulegen.formats.stamps import is_untouched
 from rulegen.model import RuleBase

@@ -12,7 +12,7 @@ from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_t
 from rulegen.model import Condition, Member, Range, Task
 from rulegen.phrases import text_table
 from rulegen.render.charts import CHARACTER_WIDTH, colour, render
-from rulegen.trees.tracing import NodeTrace
+from rulegen.trees.trace import NodeTrace
 from rulegen.trees.tree import Node, Tree
 
 _LONGEST_LINE, _MOST_LINES = 44, 4

@@ -5,9 +5,9 @@ from dataclasses import replace
 from rulegen.model import Condition, Interval, Member, Missing, Range, Sum
 from rulegen.model.algebra import conjoin
 from rulegen.trees.binning import MISSING_BIN, Binned, Bins
-from rulegen.trees.grouping import GroupBins
 from rulegen.trees.grower import Grown
-from rulegen.trees.steering import Cut, Fan, empty_branches
+from rulegen.trees.python_steps import Cut, Fan, empty_branches
+from rulegen.trees.taxonomy_tests import GroupBins
 from rulegen.trees.thresholds import threshold
 from rulegen.trees.tree import Tree
 

@@ -24,7 +24,7 @@ from rulegen.trees.layout import (
     Sample,
     Scratch,
 )
-from rulegen.trees.splitting import TOLERANCE, arrange, most_common, score_column
+from rulegen.trees.splits import TOLERANCE, arrange, most_common, score_column
 
 _BELOW_AVERAGE_GAIN = 1e-3
 

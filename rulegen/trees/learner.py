@@ -17,10 +17,10 @@ from rulegen.options.trees import TreeOptions
 from rulegen.trees import linear, pruning
 from rulegen.trees.binning import MOST_BINS, Binned, bin_table
 from rulegen.trees.branches import many_branches, shorten_sets, two_branches
-from rulegen.trees.grouping import check_taxonomy, with_groups
 from rulegen.trees.grower import Grower, Grown, Growth
 from rulegen.trees.multivariate import TEST_TERMS
-from rulegen.trees.steering import Cut, Fan, Steering
+from rulegen.trees.python_steps import Cut, Fan, Steering
+from rulegen.trees.taxonomy_tests import check_taxonomy, with_groups
 from rulegen.trees.thresholds import short_number
 from rulegen.trees.tree import Node, Router, Tree, visit_weights
 

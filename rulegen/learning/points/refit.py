@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.table import Examples
-from rulegen.formats.reasons import default_reason
+from rulegen.formats.default_reasons import default_reason
 from rulegen.learning.objective import Aim
 from rulegen.learning.points.card import Card
 from rulegen.learning.points.scorecard import Scorecard, short

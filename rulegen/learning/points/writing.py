@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.table import Table, to_number
-from rulegen.formats.reasons import default_reason
+from rulegen.formats.default_reasons import default_reason
 from rulegen.learning.points.card import Card
 from rulegen.learning.points.kernels import row_counts
 from rulegen.model import Condition, Kind, Member, Range, Rule

@@ -12,7 +12,7 @@ from rulegen.formats.dsl import label_text, name_text, rule_text, value_text
 from rulegen.model import Kind, Label, Member, Rule, Task, Value
 from rulegen.options.taxonomy import Groups, read_taxonomy
 from rulegen.scoring.costs import class_index
-from rulegen.trees.grouping import check_taxonomy
+from rulegen.trees.taxonomy_tests import check_taxonomy
 
 MOST_GENERAL = 2_000
 MOST_HYPOTHESES = 2**22

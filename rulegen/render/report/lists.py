@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulegen.analysis.findings import Finding
+from rulegen.formats.default_reasons import default_reason
 from rulegen.formats.dsl import label_text, outcome_text
-from rulegen.formats.reasons import default_reason
 from rulegen.model import Formula, Let, Points, Rule, RuleBase, Task
 from rulegen.render.report.figures import Example, Measured
 from rulegen.render.report.terms import present
