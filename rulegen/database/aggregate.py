@@ -244,7 +244,9 @@ class _Aggregate:
                 row["rows"],
                 row.get("label"),
                 row.get("group"),
-                **{name: row[name] for name in ("outcome", "score", "unanswered") if name in row},
+                outcome=row.get("outcome"),
+                score=row.get("score"),
+                unanswered=row.get("unanswered", 0),
                 **{name: float(row.get(name) or 0.0) for name in sums},
             )
             for row in kept

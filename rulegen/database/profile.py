@@ -66,8 +66,8 @@ def inputs_profile(
                     summary.low = min(summary.low, float(value))
                     summary.high = max(summary.high, float(value))
     counted = [(each, at) for each, at in bind(rule_base, table, {}) if profile.known(each)]
-    for some in _together(counted):
-        _count_categories(profile, table, some, actual)
+    for bound in _together(counted):
+        _count_categories(profile, table, bound, actual)
     return profile
 
 
