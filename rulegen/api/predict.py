@@ -94,8 +94,9 @@ def predict_reasons(
 
 def _read(rule_base: RuleBase, data: Any, options: Mapping[str, Any]) -> Table:
     table, profile = read_inputs(data, rule_base, FileOptions.of(options)), Profile(rule_base)
-    profile.add_inputs(table)
-    warn_of_inputs(profile)
+    if profile.may_warn_of(table):
+        profile.add_inputs(table)
+        warn_of_inputs(profile)
     return table
 
 

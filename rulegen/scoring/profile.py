@@ -64,6 +64,16 @@ class Profile:
         """The categories that the file names. Without any, an input's values are not counted."""
         return {*declared.categories, *self._tested(declared)}
 
+    def may_warn_of(self, table: Table) -> bool:
+        """A quick look at a whole table, which spares most calls of `predict` the counting."""
+        for declared in self.rule_base.used_inputs:
+            column, known = table.columns[declared.name], self.known(declared)
+            if known and not known.issuperset(column.categories):
+                return True
+            if np.count_nonzero(column.missing()) > table.n_rows / 2:
+                return True
+        return False
+
     def add_inputs(self, table: Table) -> None:
         self.rows += table.n_rows
         for declared in self.rule_base.used_inputs:

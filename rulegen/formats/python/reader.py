@@ -5,6 +5,7 @@ could change answers unseen, and is refused.
 """
 
 import ast
+import copy
 import warnings
 from collections import Counter
 from typing import Any
@@ -21,6 +22,9 @@ from rulegen.formats.python.statements import read_decide
 from rulegen.model import RuleBase
 
 _MAIN_GUARD = statement_checksum(ast.parse('if __name__ == "__main__": main()').body[0])
+_CAUSES = statement_checksum(
+    ast.parse("def _causes(row: Mapping[str, Any]) -> list[str]: pass").body[0]
+)
 
 
 def parse_python(text: str, source: str | None = None) -> RuleBase:
@@ -54,9 +58,10 @@ def _is_about(statement: ast.stmt) -> bool:
 
 def _is_causes(statement: ast.stmt) -> bool:
     """Whether it defines that function, and runs nothing in doing so."""
-    if not isinstance(statement, ast.FunctionDef) or statement.decorator_list:
+    if not isinstance(statement, ast.FunctionDef):
         return False
-    return ast.unparse(statement).startswith("def _causes(row: Mapping[str, Any]) -> list[str]:\n")
+    heading = copy.replace(statement, body=[ast.Pass()])
+    return statement_checksum(heading) == _CAUSES
 
 
 def _metadata(source: Source, statements: list[Any]) -> tuple[dict[str, Any], Metadata]:
