@@ -5,9 +5,9 @@ with one bit for each, so that one step of the search looks at all of them at on
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import accumulate, islice
-from operator import or_, xor
+from operator import xor
 from typing import NamedTuple, Protocol
 
 from rulegen.analysis.prover.axes import MISSING, members, runs
@@ -18,6 +18,7 @@ MAX_STEPS_PER_QUESTION = 100_000
 MAX_STEPS = 1_000_000
 EXTRA_STEPS_PER_RULE = 200
 _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that is most of it.
+_LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
 
@@ -159,45 +160,14 @@ class Search:
         return self.possible & ~refusing
 
     def find(self, box: Box, avoid: int, steps: int = MAX_STEPS_PER_QUESTION) -> Result:
-        """A region of `box` that meets none of the boxes in `avoid`. Raises Undecided.
-
-        This is a satisfiability search with unit propagation and backjumping. Each narrowing
-        records what it rests on: boxes in the low bits, and choices in the bits above them.
-        """
+        """A region of `box` that meets none of the boxes in `avoid`. Raises Undecided."""
         if not all(box.values()):
             return Result(None)
-        state = _State(self, dict(box), {}, avoid & self.meeting(box))
-        choices: list[tuple[_State, int, int]] = []
-        first_choice = len(self.boxes)
+        run = _Run(self, dict(box), avoid & self.meeting(box))
         floor = max(self.steps_left - steps, 0)
         while self.steps_left > floor:
-            escapes = state.escapes()
-            self.steps_left -= 1 + len(escapes) // _AXES_PER_STEP
-            none, one, two = _by_count(escapes, state.alive)
-            if not none and state.take_free_escapes(escapes):
-                continue
-            if not none and one:
-                state.take_only_escapes(escapes, one)
-                continue
-            ruling = Ruling()
-            if not none and self.theory and (self.theory.is_eager or not state.alive):
-                ruling = self.theory(state.region)
-                self.steps_left -= ruling.steps
-            if none or ruling.clash:
-                grounds = state.grounds(none.bit_length() - 1) if none else 0
-                grounds = reduce(or_, (state.causes.get(each, 0) for each in ruling.clash), grounds)
-                depth = (grounds >> first_choice).bit_length() - 1
-                if depth < 0:
-                    return Result(None, grounds)
-                state, axis, cells = choices[depth]
-                del choices[depth:]
-                state.narrow(axis, ~cells, grounds ^ (1 << first_choice + depth))
-            elif ruling.split or state.alive:
-                axis, cells = ruling.split or state.best_split(escapes, two or state.alive)
-                choices.append((state.copy(), axis, cells))
-                state.narrow(axis, cells, 1 << first_choice + len(choices) - 1)
-            else:
-                return Result(state.region)
+            if (result := run.step()) is not None:
+                return result
         raise Undecided(OUT_OF_STEPS)
 
 
@@ -211,84 +181,161 @@ def _by_count(escapes: dict[int, int], alive: int) -> tuple[int, int, int]:
     return alive ^ once, once ^ twice, twice ^ thrice
 
 
-class _State:
-    """A region being narrowed, and the avoided boxes that still overlap it."""
+class _Choice(NamedTuple):
+    """How a run stood just before it chose."""
 
-    __slots__ = ("alive", "causes", "refusing", "region", "search")
+    region: Box
+    alive: int
+    escapes: dict[int, int]
+    trail: int
+    learned: int
 
-    def __init__(
-        self,
-        search: Search,
-        region: Box,
-        causes: dict[int, int],
-        alive: int,
-        refusing: dict[int, int] | None = None,
-    ) -> None:
-        self.search, self.region, self.causes, self.alive = search, region, causes, alive
-        if refusing is None:
-            axes = search.axes if alive else {}
-            refusing = {
-                axis: index.split(region.get(axis, search.every[axis]))[1]
-                for axis, index in axes.items()
-                if index.testing & alive
-            }
-        self.refusing = refusing
 
-    def copy(self) -> _State:
-        return _State(
-            self.search, self.region.copy(), self.causes.copy(), self.alive, self.refusing.copy()
-        )
+class _Run:
+    """A satisfiability search with unit propagation and conflict-driven learning.
 
-    def cells(self, axis: int) -> int:
+    It narrows a `region` until no avoided box is `alive` in it. `escapes` has, for each axis, the
+    boxes that some of the region's cells on it lie outside. Each dead end is learned as one more
+    box to avoid, so that a chain of rules is refuted once, and not once for each path through it.
+    """
+
+    def __init__(self, search: Search, region: Box, alive: int) -> None:
+        self.search, self.region, self.alive = search, region, alive
+        self.escapes = {
+            axis: index.split(self._cells(axis))[1]
+            for axis, index in (search.axes.items() if alive else ())
+            if index.testing & alive
+        }
+        self.choices: list[_Choice] = []
+        # Each narrowing: the axis, its cells before, and the box that forced it, if one did.
+        self.trail: list[tuple[int, int, int]] = []
+        # Each learned box, with the given ones that it follows from.
+        self.learned: list[tuple[Box, int]] = []
+        self.learned_on: dict[int, list[tuple[int, int]]] = {}
+
+    def _cells(self, axis: int) -> int:
         return self.region.get(axis, self.search.every[axis])
 
-    def escapes(self) -> dict[int, int]:
-        """For each axis, the boxes that some of the region's cells on it lie outside."""
-        alive = self.alive
-        self.refusing = {a: boxes for a, each in self.refusing.items() if (boxes := each & alive)}
-        return self.refusing
+    def _box(self, index: int) -> tuple[Box, int]:
+        given = self.search.boxes
+        return (
+            (given[index], 1 << index) if index < len(given) else self.learned[index - len(given)]
+        )
 
-    def narrow(self, axis: int, cells: int, cause: int) -> None:
-        self.region[axis] = cells = cells & self.cells(axis)
-        self.causes[axis] = self.causes.get(axis, 0) | cause
-        meeting, self.refusing[axis] = self.search.axes[axis].split(cells)
+    def step(self) -> Result | None:
+        search, alive = self.search, self.alive
+        self.escapes = {a: boxes for a, each in self.escapes.items() if (boxes := each & alive)}
+        work = len(self.escapes) // _AXES_PER_STEP + len(self.learned) // _LEARNED_PER_STEP
+        search.steps_left -= 1 + work
+        none, one, two = _by_count(self.escapes, alive)
+        if none:
+            return self._learn(*self._box(none.bit_length() - 1))
+        if self._take_free_escapes():
+            return None
+        if one:
+            self._take_only_escapes(one)
+            return None
+        ruling = Ruling()
+        if search.theory and (search.theory.is_eager or not alive):
+            ruling = search.theory(self.region)
+            search.steps_left -= ruling.steps
+        if ruling.clash:
+            return self._learn({axis: self._cells(axis) for axis in ruling.clash}, 0)
+        if not alive and not ruling.split:
+            return Result(self.region)
+        axis, cells = ruling.split or self._best_split(two or alive)
+        sizes = len(self.trail), len(self.learned)
+        self.choices.append(_Choice(self.region.copy(), alive, self.escapes.copy(), *sizes))
+        self._narrow(axis, cells)
+        return None
+
+    def _narrow(self, axis: int, cells: int, forced_by: int = -1) -> None:
+        self.trail.append((axis, self._cells(axis), forced_by))
+        self.region[axis] = cells = cells & self._cells(axis)
+        meeting, refusing = self.search.axes[axis].split(cells)
+        meeting |= -1 << len(self.search.boxes)
+        for bit, allowed in self.learned_on.get(axis, ()):
+            if not cells & allowed:
+                meeting ^= bit
+            elif cells & ~allowed:
+                refusing |= bit
         self.alive &= meeting
+        self.escapes[axis] = refusing
 
-    def grounds(self, index: int, but: int = -1) -> int:
-        """A box, and all that made the region fall within it on its axes, `but` one."""
-        found = 1 << index
-        for axis in self.search.boxes[index]:
-            if axis != but:
-                found |= self.causes.get(axis, 0)
-        return found
+    def _learn(self, box: Box, basis: int) -> Result | None:
+        """Go back from a dead end: a box that holds the region, and no row that is wanted.
 
-    def take_only_escapes(self, escapes: dict[int, int], cornered: int) -> None:
+        The box is resolved with those that forced the region into it, the latest first, until one
+        axis alone has entered it since the last choice. With no choice left, there is no region.
+        """
+        box, choices = dict(box), self.choices
+        while self.trail:
+            axis, before, forced_by = self.trail.pop()
+            if not before & ~box.get(axis, -1):
+                continue
+            while choices and choices[-1].trail > len(self.trail):
+                choices.pop()
+            if choices and self._is_within(choices[-1].region, box, but=axis):
+                while len(choices) > 1 and self._is_within(choices[-2].region, box, but=axis):
+                    choices.pop()
+                self.learned.append((box, basis))
+                self._resume(choices.pop())
+                return None
+            other, more = self._box(forced_by)
+            box = intersect(box, other) | {axis: box[axis] | other[axis]}
+            basis |= more
+        return Result(None, basis)
+
+    def _is_within(self, region: Box, box: Box, but: int) -> bool:
+        every = self.search.every
+        return not any(region.get(a, every[a]) & ~cells for a, cells in box.items() if a != but)
+
+    def _resume(self, choice: _Choice) -> None:
+        """Go back to before a choice, with all that has been learned since."""
+        self.region, self.alive, self.escapes = choice.region, choice.alive, choice.escapes
+        del self.trail[choice.trail :]
+        first = len(self.search.boxes)
+        for axis, cells in self.learned[-1][0].items():
+            bit = 1 << first + len(self.learned) - 1
+            self.learned_on.setdefault(axis, []).append((bit, cells))
+        for index, (box, _) in enumerate(self.learned[choice.learned :], first + choice.learned):
+            if all(self._cells(axis) & cells for axis, cells in box.items()):
+                self.alive |= 1 << index
+                for axis in (a for a, cells in box.items() if self._cells(a) & ~cells):
+                    self.escapes[axis] = self.escapes.get(axis, 0) | 1 << index
+
+    def _take_only_escapes(self, cornered: int) -> None:
         """Leave each cornered box by its one axis. Many on one axis cost a step each."""
-        for axis in escapes:
-            while boxes := self.refusing[axis] & cornered & self.alive:
+        for axis in self.escapes:
+            while boxes := self.escapes[axis] & cornered & self.alive:
                 index = boxes.bit_length() - 1
-                cells = self.search.boxes[index][axis]
-                self.narrow(axis, ~cells, self.grounds(index, but=axis))
+                allowed = self._box(index)[0][axis]
+                self._narrow(axis, ~allowed, index)
                 self.search.steps_left -= bool(boxes & self.alive)
 
-    def take_free_escapes(self, escapes: dict[int, int]) -> bool:
-        """Narrow an axis to one cell where that escapes every box that tests it: it cannot hurt."""
+    def _take_free_escapes(self) -> bool:
+        """Narrow an axis to one cell where that escapes every box that tests it: it cannot hurt.
+
+        No dead end can then rest on the narrowing, so it needs no place on the trail.
+        """
         before, search = self.alive, self.search
-        for axis, boxes in escapes.items():
-            if axis not in search.involved and (boxes := boxes & self.alive):
+        for axis, boxes in self.escapes.items():
+            boxes &= self.alive
+            if boxes and not boxes >> len(search.boxes) and axis not in search.involved:
                 for cell, allowing in search.axes[axis].refuges:
-                    if not boxes & allowing and self.cells(axis) & cell:
+                    if not boxes & allowing and self._cells(axis) & cell:
                         self.region[axis] = cell
                         self.alive ^= boxes
                         break
         return self.alive != before
 
-    def best_split(self, escapes: dict[int, int], tight: int) -> tuple[int, int]:
+    def _best_split(self, tight: int) -> tuple[int, int]:
         """An axis that many of the tightest boxes test, and the cells on it to try first."""
+        escapes = self.escapes
         axis = max(
             escapes, key=lambda a: 8 * (escapes[a] & tight).bit_count() + escapes[a].bit_count()
         )
-        boxes, cells, split = escapes[axis], self.cells(axis), self.search.axes[axis].split
+        boxes, cells, split = escapes[axis], self._cells(axis), self.search.axes[axis].split
         surviving = boxes & self.search.axes[axis].allowing_missing
         if cells & MISSING and 3 * surviving.bit_count() < boxes.bit_count():
             return axis, MISSING
@@ -299,5 +346,5 @@ class _State:
             return 1 + 4 * (held & tight).bit_count() + held.bit_count() + gone.bit_count()
 
         tried = islice(members(boxes & tight or boxes), _SPLITS_TRIED)
-        parts = [cells & ~self.search.boxes[index][axis] for index in tried]
+        parts = [cells & ~self._box(index)[0][axis] for index in tried]
         return axis, max(parts, key=lambda part: progress(part) * progress(cells ^ part))
