@@ -36,7 +36,7 @@ class Agenda:
         self._open: dict[str | None, list[Statement]] = defaultdict(list)
         for index, each in enumerate(self.statements):
             if self._may_fire(index):
-                self._open[each.let and each.let.name].append(each)
+                self._open[each.owner].append(each)
         self.inputs: list[Input] = []
         self.wanted_by: dict[str, Statement | Let] = {}
         self.readers: dict[str, list[Statement | Let]] = defaultdict(list)
@@ -81,7 +81,7 @@ class Agenda:
         """The open names that a named value, or the main list, still depends on."""
         if let and not let.rules:
             yield from ((name, let) for name in let.inputs if not self.is_settled(name))
-        for each in self._open[let and let.name]:
+        for each in self._open[let.name if let else None]:
             tested = (
                 n for test in each.rule.conditions if not self.holds(test) for n in test.inputs
             )

@@ -102,7 +102,7 @@ def _fixed(rule_base: RuleBase, fixes: list[Finding]) -> RuleBase:
 
 
 def _file_notes(rule_base: RuleBase) -> Iterator[Finding]:
-    used = {name for each in (*rule_base.lets, *rule_base.all_rules) for name in each.inputs}
+    used = rule_base.needed_for([*rule_base.lets_by_name, *(e.name for e in rule_base.used_inputs)])
     if unused := [declared for declared in rule_base.inputs if declared.name not in used]:
         names = listing([name_text(declared.name) for declared in unused], "or")
         yield about(unused[0], rule_base, "unused-input", f"no rule reads {names}", is_note=True)

@@ -58,7 +58,7 @@ def _never_tested(rule_base: RuleBase) -> Iterator[Finding]:
                 case _:
                     handed_on.update(test.inputs)
     for statement in every:
-        name, text = statement.let and statement.let.name, statement.rule.outcome
+        name, text = statement.owner or "", statement.rule.outcome
         if name not in given or name not in tested or name in handed_on or statement.is_else:
             continue
         if isinstance(text, str) and text not in tested[name]:

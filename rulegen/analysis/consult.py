@@ -148,7 +148,7 @@ class Consultation:
             lines.append(f"{name_text(name)} is needed for {title}{text}")
             if met := [test for test in reader.rule.conditions if self._agenda.holds(test)]:
                 lines.append(f"  Already true: {' AND '.join(map(condition_text, met))}")
-            name = reader.let and reader.let.name
+            name = reader.owner
         if others:
             lines.append(f"It also bears on {listing([_title(each) for each in others])}")
         return "\n".join(lines)

@@ -152,7 +152,7 @@ class Sweep:
         for index, each in enumerate(every):
             if self._kept >> index & 1:
                 rule = replace(each.rule, conditions=tuple(self._conditions[index]))
-                kept[each.let and each.let.name][each.position] = rule
+                kept[each.owner][each.position] = rule
         after = with_rules(before, list(kept[None].values())[:-1])
         after = replace(after, lets=tuple(with_let_rules(e, kept[e.name]) for e in before.lets))
         moved = (cut for cut in self.made if cut.ground is Ground.LATER_RULES)

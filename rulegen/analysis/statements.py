@@ -24,6 +24,10 @@ class Statement:
         return self.let.rule_name(self.position) if self.let else self.rule.name
 
     @property
+    def owner(self) -> str | None:
+        return self.let.name if self.let else None
+
+    @property
     def title(self) -> str:
         """The name as it is shown."""
         if self.let is None:

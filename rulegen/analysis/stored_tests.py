@@ -34,8 +34,9 @@ def failed_tests(rule_base: RuleBase) -> Iterator[Finding]:
 
 def with_starting_tests(rule_base: RuleBase) -> RuleBase:
     """With a test for each rule and boundary that has none, which expects today's answer."""
-    tests = list(rule_base.tests)
-    names, rows = {test.name for test in tests}, {frozenset(test.given) for test in tests}
+    names = {test.name for test in rule_base.tests}
+    rows = {frozenset(test.given) for test in rule_base.tests}
+    added: dict[object, StoredTest] = {}
     for name, row, statement in boundary_cases(rule_base):
         given = tuple((each, value) for each, value in row.items() if value is not None)
         expected = {rule_base.target: score(rule_base, row)[1]}
@@ -44,9 +45,9 @@ def with_starting_tests(rule_base: RuleBase) -> RuleBase:
             expected.setdefault(statement.let.name, named[statement.let.name])
         values = (*row.values(), *expected.values())
         is_writable = all(math.isfinite(each) for each in values if isinstance(each, float))
-        is_new = name not in names and frozenset(given) not in rows
-        if is_writable and is_new and len(tests) < limits.MAX_TESTS:
-            names.add(name)
-            rows.add(frozenset(given))
-            tests.append(StoredTest(name, given, tuple(expected.items())))
-    return replace(rule_base, tests=tuple(tests))
+        if is_writable and name not in names and frozenset(given) not in rows:
+            # One row may serve several rules.
+            test = added.get(given) or StoredTest(name, given, ())
+            added[given] = replace(test, expected=tuple((dict(test.expected) | expected).items()))
+            names.add(test.name)
+    return replace(rule_base, tests=(*rule_base.tests, *added.values())[: limits.MAX_TESTS])

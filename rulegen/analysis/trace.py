@@ -39,7 +39,8 @@ class Award:
 class Step:
     """How a value came out: by a `formula`, by a `rule`, or by `awards` on top of a `start`.
 
-    `passed` holds the tests of the rule that decided, and `failed` those of each earlier one.
+    `passed` holds the tests of the rule that decided, and `failed` those of each earlier one,
+    or of each that added no points.
     """
 
     name: str
@@ -69,10 +70,10 @@ class Step:
             return
         yield from (f"  {trial}" for trial in self.passed)
         yield from [f"  it gives {self.formula}"] if self.formula else []
-        yield from (f"  not {rule}, which needs {tests[0]}" for rule, tests in self.failed.items())
         for award in self.awards:
             yield f"  {award.points:+} by {award.rule}{_because(award.reason)}"
             yield from (f"    {trial}" for trial in award.passed)
+        yield from (f"  not {rule}, which needs {tests[0]}" for rule, tests in self.failed.items())
 
 
 def _because(reason: str | None) -> str:
@@ -122,20 +123,26 @@ class Tracer:
                     for at, rule in enumerate(rules)
                     if isinstance(points := rule.outcome, int) and matches(rule, self.row)
                 )
-                return Step(let.name, self.row[let.name], start=start, awards=awards)
+                failed = {} if self.is_brief else self._failures(rules, let)
+                return Step(let.name, self.row[let.name], failed=failed, start=start, awards=awards)
             case _:
                 assert_never(let.definition)
 
     def _decision(self, name: str, rules: Sequence[Rule], let: Let | None) -> Step:
         index = first_match(rules, self.row)
-        rule, failed = rules[index], {}
-        for at, earlier in enumerate(() if self.is_brief and rule.conditions else rules[:index]):
-            tests = (test for test in earlier.conditions if not holds(test, self.row))
-            if trials := tuple(trial for trial in map(self._trial, tests) if trial.values):
-                failed[Statement(earlier, at, let).title] = trials
+        rule = rules[index]
+        failed = {} if self.is_brief and rule.conditions else self._failures(rules[:index], let)
         formula = self._formula(rule.outcome) if isinstance(rule.outcome, Formula) else None
         title, value = Statement(rule, index, let).title, outcome_for(rule, self.row)
         return Step(name, value, title, rule.reason, self._passed(rule), failed, formula)
+
+    def _failures(self, rules: Sequence[Rule], let: Let | None) -> dict[str, tuple[Trial, ...]]:
+        failed = {}
+        for at, rule in enumerate(rules):
+            tests = (test for test in rule.conditions if not holds(test, self.row))
+            if trials := tuple(trial for trial in map(self._trial, tests) if trial.values):
+                failed[Statement(rule, at, let).title] = trials
+        return failed
 
     def _passed(self, rule: Rule) -> tuple[Trial, ...]:
         return tuple(map(self._trial, rule.conditions))

@@ -1,4 +1,4 @@
-"""The credit tutorial, run as a reader would run it."""
+"""The tutorials, run as a reader would run them."""
 
 import re
 import shlex
@@ -54,3 +54,20 @@ def test_each_command_gives_what_the_tutorial_shows(run, examples, tmp_path, mon
                     assert without_figures(line) in without_figures(output), command
     assert "Debts are over 70% of income" in Path("policy.html").read_text()
     assert "CREATE" in Path("policy.sql").read_text()
+
+
+def test_the_zoo_tutorial_shows_what_its_commands_print(run, examples, tmp_path, monkeypatch):
+    tutorial = (examples.parent / "docs" / "zoo-tutorial.md").read_text()
+    path = Path(shutil.copy(examples / "zoo.rules", tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE):
+        if language == "diff":
+            added, kept = (line[1:] for line in block.splitlines())
+            path.write_text(path.read_text().replace(kept, f"{added}\n{kept}"))
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command, *lines = step.splitlines()
+            typed = "".join(re.findall(r"^\w+ \(.*\): (.*\n)", step, re.MULTILINE))
+            output = (
+                run(*command.split()[1:], input=typed).output if typed else execute(run, command)[1]
+            )
+            assert set(lines) <= {"...", *output.splitlines()}, output

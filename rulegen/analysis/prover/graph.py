@@ -31,6 +31,7 @@ from rulegen.model import Input, Interval, Kind, Member, Missing, Place, Range, 
 from rulegen.model.rules import kind_of
 
 MAX_NODES = 200_000
+_MOST_FLATTENED = 20  # Each value takes a rule, whether or not anything tests for it.
 
 _ABOVE_ZERO = Range("", Interval(low=0.0))
 _BELOW_ZERO = Range("", Interval(high=0.0, high_closed=False))
@@ -140,7 +141,30 @@ class Graph:
                     *((Literal(first, 1 << index), ~test) for test in sorted(tests, key=_order)),
                 ]
         kind = next(filter(None, (self.kinds[outcome] for outcome in cells)), None)
-        return self._add(Choice(first, tuple(cells.items())), kind)
+        choice = Choice(first, tuple(cells.items()))
+        return self._flattened(choice) or self._add(choice, kind)
+
+    def _flattened(self, choice: Choice) -> int | None:
+        """A list that hands on other lists' few constants, as one with a rule for each of them.
+
+        Its values are then cells of one axis, so the search knows that it has exactly one.
+        """
+        givers: dict[int, list[Sequence[Literal]]] = defaultdict(list)
+        for outcome, own in choice.outcomes:
+            decides = Literal(choice.first, own)
+            match self.nodes[outcome]:
+                case Fixed():
+                    givers[outcome].append([decides])
+                case Choice(first, inner) as handed if self._is_flat(handed):
+                    for value, cells in inner:
+                        givers[value].append([decides, Literal(first, cells)])
+                case _:
+                    return None
+        if self._is_flat(choice) or len(givers) > _MOST_FLATTENED:
+            return None
+        values = sorted(givers)
+        rules = [[self.any_of(map(self.all_of, givers[value]))] for value in values[:-1]]
+        return self.choice([*rules, []], values)
 
     def total(self, start: int, points: Iterable[tuple[Literal, int]]) -> int:
         merged: Counter[Literal] = Counter()

@@ -104,7 +104,8 @@ class Repair:
                     left = self.space.intervals.points_left(number, self.region)
                     values[number] = float(start + sum(self._points(row, *each) for each in left))
                 case Affix(reading, place):
-                    text, parts = self._read(row, reading), self.space.named[number].keys() - {""}
+                    text = self._read(row, reading)
+                    parts = {str(part) for part in self.space.named[number] if part}
                     values[number] = None if text is None else affix_of(text, place, parts)
         return values
 
@@ -156,7 +157,8 @@ class Repair:
         return isinstance(value, bool if is_boolean else str)
 
     def _texts(self, reading: int) -> Iterator[str]:
-        name, parts, avoided = self._name(reading), [], []
+        name, parts = self._name(reading), []
+        avoided: list[str] = []
         for number in self.bounded:
             node, axis = self.nodes[number], self.space.axes[number]
             if isinstance(node, Affix) and node.reading == reading:

@@ -5,7 +5,7 @@ with one bit for each, so that one step of the search looks at all of them at on
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from operator import xor
 from typing import NamedTuple, Protocol
@@ -21,6 +21,7 @@ _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that
 _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
+_PRIME = 1_000_003
 
 OUT_OF_STEPS = "the search reached its limit of steps"
 
@@ -89,15 +90,38 @@ class _AxisIndex:
         self.allowing_missing = self._any[self._size]
         # A gap and, among categories, one that no rule names are what fewest boxes allow.
         self.refuges = (MISSING, self.allowing_missing), (1 << self._size - 1, self._any[-1])
-        self.limiting = self._split(every)[1]
-        self.split = lru_cache(maxsize=_SPLITS_REMEMBERED)(self._split)
+        self.limiting = self.testing & ~self._all[1]
+        self._remembered = lru_cache(_SPLITS_REMEMBERED)(lambda cells, _: self._split(cells))
+
+    def split(self, cells: int) -> tuple[int, int]:
+        # Python's own hash gives runs of bits only 61 values, so the remainder tells them apart.
+        return self._remembered(cells, cells % _PRIME)
+
+    @cached_property
+    def _from_ends(self) -> tuple[list[tuple[int, int]], ...]:
+        """As the trees, for the first n and the last n of the cells that are not missing."""
+
+        def joined(so_far: tuple[int, int], boxes: int) -> tuple[int, int]:
+            some, each = so_far[0] | boxes, so_far[1] & boxes
+            return so_far[0] if some == so_far[0] else some, so_far[1] if each == so_far[
+                1
+            ] else each
+
+        leaves = self._any[self._size + 1 :]
+        return tuple(list(accumulate(e, joined, initial=(0, -1))) for e in (leaves, leaves[::-1]))
 
     def _split(self, cells: int) -> tuple[int, int]:
         """The boxes that allow some of the cells, and those that refuse some."""
         if (cells ^ (cells << 1)).bit_count() > max(len(self._allowed), 2):
             return self._split_box_by_box(cells)
         some, each = 0, self.testing
-        for start, stop in runs(cells):
+        if cells & MISSING:
+            some, each = self.allowing_missing, each & self.allowing_missing
+        for start, stop in runs(cells >> 1 << 1):
+            if start == 1 or stop == self._size:  # As for most tests, which have one bound.
+                any_of, all_of = self._from_ends[start != 1][stop - start]
+                some, each = some | any_of, each & all_of
+                continue
             start, stop = start + self._size, stop + self._size
             while start < stop:
                 if start & 1:
