@@ -35,7 +35,9 @@ def failed_tests(rule_base: RuleBase) -> Iterator[Finding]:
 def with_starting_tests(rule_base: RuleBase) -> RuleBase:
     """With a test for each rule and boundary that has none, which expects today's answer."""
     names = {test.name for test in rule_base.tests}
-    rows = {frozenset(test.given) for test in rule_base.tests}
+    tested = {
+        (frozenset(test.given), name) for test in rule_base.tests for name, _ in test.expected
+    }
     added: dict[object, StoredTest] = {}
     for name, row, statement in boundary_cases(rule_base):
         given = tuple((each, value) for each, value in row.items() if value is not None)
@@ -45,7 +47,8 @@ def with_starting_tests(rule_base: RuleBase) -> RuleBase:
             expected.setdefault(statement.let.name, named[statement.let.name])
         values = (*row.values(), *expected.values())
         is_writable = all(math.isfinite(each) for each in values if isinstance(each, float))
-        if is_writable and name not in names and frozenset(given) not in rows:
+        is_new = any((frozenset(given), each) not in tested for each in expected)
+        if is_writable and is_new and name not in names:
             # One row may serve several rules.
             test = added.get(given) or StoredTest(name, given, ())
             added[given] = replace(test, expected=tuple((dict(test.expected) | expected).items()))

@@ -123,22 +123,22 @@ class Graph:
 
     def choice(self, rules: Sequence[Iterable[Literal]], outcomes: Sequence[int]) -> int:
         """The outcome of the first rule whose literals all hold. The last rule has none."""
-        live: list[frozenset[Literal]] = []
+        live: list[list[Literal]] = []
         cells: dict[int, int] = defaultdict(int)
         for literals, outcome in zip(rules, outcomes, strict=True):
-            if FALSE not in (tests := frozenset(literals) - {TRUE}):
+            if FALSE not in (tests := _open(literals)):
                 cells[outcome] |= 1 << len(live)
                 live.append(tests)
                 if not tests:
                     break
         if len(cells) == 1:
             return next(iter(cells))
-        first = self._add(First(tuple(live)))
+        first = self._add(First(tuple(map(frozenset, live))))
         if first not in self.definitions:
             for index, tests in enumerate(live[:-1]):
                 self.definitions[first] += [
-                    (~Literal(first, (2 << index) - 1), *sorted(tests, key=_order)),
-                    *((Literal(first, 1 << index), ~test) for test in sorted(tests, key=_order)),
+                    (~Literal(first, (2 << index) - 1), *tests),
+                    *((Literal(first, 1 << index), ~test) for test in tests),
                 ]
         kind = next(filter(None, (self.kinds[outcome] for outcome in cells)), None)
         choice = Choice(first, tuple(cells.items()))
@@ -171,10 +171,10 @@ class Graph:
         for literal, count in points:
             merged[literal] += count
         start += merged.pop(TRUE, 0)
-        open_points = frozenset(each for each in merged.items() if each[1] and each[0] != FALSE)
+        open_points = tuple(each for each in merged.items() if each[1] and each[0] != FALSE)
         if not open_points:
             return self.fixed(float(start))
-        return self._add(Total(start, open_points), Kind.NUMBER)
+        return self._add(Total(start, open_points, frozenset(open_points)), Kind.NUMBER)
 
     def revise(self, old: int, new: int) -> None:
         """Note that one total is another plus a change, which bounds it far more tightly."""
@@ -189,13 +189,12 @@ class Graph:
         return None
 
     def all_of(self, literals: Iterable[Literal]) -> Literal:
-        tests = frozenset(literals) - {TRUE}
+        tests = _open(literals)
         if FALSE in tests or len(tests) < 2:
             return FALSE if FALSE in tests else next(iter(tests), TRUE)
-        flag = Literal(self._add(Flag(tests)), 2)
+        flag = Literal(self._add(Flag(frozenset(tests))), 2)
         if flag.node not in self.definitions:
-            ordered = sorted(tests, key=_order)
-            self.definitions[flag.node] = [(~flag, *ordered), *((flag, ~each) for each in ordered)]
+            self.definitions[flag.node] = [(~flag, *tests), *((flag, ~each) for each in tests)]
         return flag
 
     def any_of(self, literals: Iterable[Literal]) -> Literal:
@@ -317,8 +316,9 @@ class Graph:
         return self.any_of([*unequal, *one_missing])
 
 
-def _order(literal: Literal) -> int:
-    return literal.node
+def _open(literals: Iterable[Literal]) -> list[Literal]:
+    """Each once, less TRUE. A set's order would make the search differ from run to run."""
+    return [literal for literal in dict.fromkeys(literals) if literal != TRUE]
 
 
 def _mirrored(test: Test) -> Test:

@@ -65,7 +65,7 @@ class Intervals:
     def _tables(self, total: Total, cells: Callable[[Literal], int]) -> dict[int, _Table]:
         """For each axis the points that it can add, lowest first, with the cells that add them."""
         by_axis: dict[int, dict[int, int]] = {}
-        for literal, count in sorted(total.points, key=lambda each: each[0].node):
+        for literal, count in total.points:
             table: dict[int, int] = defaultdict(int)
             passing = cells(literal)
             before = by_axis.get(literal.node, {0: self.axes[literal.node].every})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from operator import add, mul, neg, sub
 from typing import Any, NamedTuple
@@ -98,7 +98,8 @@ class Total:
     """A start, and the points of each literal that holds."""
 
     start: int
-    points: frozenset[tuple[Literal, int]]
+    points: tuple[tuple[Literal, int], ...] = field(compare=False)
+    in_any_order: frozenset[tuple[Literal, int]]
 
 
 type Node = Column | Reading | Fixed | Operation | Affix | Flag | First | Choice | Total

@@ -6,7 +6,7 @@ from itertools import count
 
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.nodes import Affix, Literal, Operation, Reading
-from rulegen.model import Kind, Member, Place, Substring, Value
+from rulegen.model import Kind, Member, Place, Value
 
 type Definition = tuple[int, Sequence[Literal]]
 
@@ -65,9 +65,9 @@ def affix_definitions(graph: Graph, named: Mapping[int, Collection[Value]]) -> I
                 among = graph.test(reading, Member("", tuple(texts)))
                 yield number, (among, ~graph.equal_to(number, part))
             for other, _ in affixes if affix.part else ():
-                if other != number and any(affix.part in str(each) for each in named[other]):
-                    has_part = Literal(other, Substring("", Place.ANYWHERE, affix.part))
-                    yield number, (has_part, graph.equal_to(number, ""))
+                wider = tuple(each for each in named[other] if affix.part in str(each))
+                if wider and other != number:
+                    yield number, (Literal(other, Member("", wider)), graph.equal_to(number, ""))
 
 
 def texts_with(parts: Sequence[tuple[Place, str]], avoided: Collection[str]) -> Iterator[str]:
