@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import reduce
 from typing import Any
 
 from rulegen.formats.sql.arithmetic import Number, common_type
@@ -217,28 +218,34 @@ class Conversion:
 
     def _points(self, node: Node) -> Points | None:
         """CASEs that are added up, unless their WHENs would need more conditions as points."""
-        start, found = 0, list[tuple[Node, Conjunction, int]]()
+        start, found = 0, list[tuple[list[Node], Conjunction, int]]()
         for sign, part in _summands(node):
-            *whens, default = (
-                part.parts if part.kind == "case" else part.as_case((None, part)).parts
-            )
+            case = part if part.kind == "case" else part.as_case((None, part))
+            *whens, default = case.parts
             base = int(default.parts[1].detail.value)
             start += sign * base
             earlier: list[Logic] = []
+            clauses: list[Node] = []  # Those that add nothing hand their comments on.
             for when in whens:
                 logic, points = self._logic(when.parts[0]), int(when.parts[1].detail.value) - base
+                clauses.append(when)
                 if points or len(whens) == 1:
                     conditions = self._normal(all_of(logic, *map(negation, earlier)))
                     if earlier and _width(conditions) > _width(self._normal(logic)):
                         return None
-                    found.append((when, conditions, sign * points))
+                    found.append((clauses, conditions, sign * points))
+                    clauses = []
                 earlier.append(logic)
+            if found:
+                found[-1][0].extend([*clauses, default])
         if not found or max(abs(start), *(abs(points) for *_, points in found)) > MAX_POINTS:
             return None
-        rules = (
-            Rule("", conditions, points, comments=self._comments_on(when), line=when.token.line)
-            for when, conditions, points in found
-        )
+        rules = []
+        for clauses, conditions, points in found:
+            comments = reduce(_joined, map(self._comments_on, clauses))
+            rules.append(
+                Rule("", conditions, points, comments=comments, line=clauses[0].token.line)
+            )
         return Points(start, tuple(rules))
 
 

@@ -14,6 +14,9 @@ from rulegen.model.conditions import MIRRORED
 MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
 TESTS = (*CONDITIONS, "substring", "number_test")
 
+_WEAK_CLUES = {"ordered", "time", "date name", "result"}
+_NUMBER_CALL = re.compile(r"(count|sum|avg|round|len|length|extract|year|month|date_?diff) ?\(")
+_TEXT_CALL = re.compile(r"(upper|lower|[lr]?trim|concat|replace|substr|substring|to_char) ?\(")
 _EXTREMES = ("MIN", "MAX", "LEAST", "GREATEST")
 _CLOCK = re.compile(
     rf"({'|'.join(CLOCKS)}|now|getdate|getutcdate|sysdatetime|curdate|today)(\(\))?"
@@ -49,23 +52,34 @@ class Kinds:
     `given` knows the kinds that the user or rulegen's comment states.
     """
 
-    def __init__(self, roots: Iterable[Node], given: Callable[[Node], Kind | None]) -> None:
+    def __init__(
+        self, named: Iterable[Node], root: Node, given: Callable[[Node], Kind | None]
+    ) -> None:
         self._given = given
         self._parents: dict[Node, Node] = {}
         self._clues: dict[Node, set[str]] = defaultdict(set)
         self._seen: set[Node] = set()
         self._sums: list[Node] = []
         self._fixed = cache(self._fixed_kind)
-        for root in roots:
-            self._visit(root)
-        for total in self._sums:
-            self._settle_sum(total)
+        for node in (*named, root):
+            self._visit(node)
+        self._clue(root, "result")
+        differences = [total for total in self._sums if self._settle_sum(total)]
+        for total in differences:  # Between timestamps lies an interval, which is no number.
+            is_number = self._clues_of(total) & {"count", "number", "cast to number"}
+            for part in total.parts:
+                self._clue(part, "date" if is_number else "timestamp")
+            self._clue(total, "count")
 
     def of(self, node: Node) -> Kind:
         return self._fixed(node) or _kind_from(self._clues_of(node))
 
     def is_guess(self, node: Node) -> bool:
-        return not self._fixed(node) and self._clues_of(node) <= {"ordered", "time", "date name"}
+        return not self._fixed(node) and self._clues_of(node) <= _WEAK_CLUES
+
+    def is_doubtful(self, node: Node) -> bool:
+        """Whether its kind is a guess that matters, as it does not to a test for NULL."""
+        return self.is_guess(node) and bool(self._clues_of(node) - {"date name"})
 
     def meets_midnight(self, node: Node) -> bool:
         """Whether it may have a time of day, and is compared with nothing but dates in quotes."""
@@ -77,7 +91,9 @@ class Kinds:
                 return Kind(kind)
             case Node("named", definition) if definition.kind:
                 return Kind(definition.kind)
-            case Node("product" | "signed" | "days") | Node("call", "ABS" | "FLOOR" | "CEIL"):
+            case Node("product" | "signed" | "days" | "scaled") | Node(
+                "call", "ABS" | "FLOOR" | "CEIL"
+            ):
                 return Kind.NUMBER
         if node.kind in TESTS:
             return Kind.BOOLEAN
@@ -131,6 +147,8 @@ class Kinds:
                 self._clue(node, "date name")
             case Node("opaque", (text, *_)) if _CLOCK.fullmatch(text):
                 self._clue(node, "date" if is_today(node) else "timestamp")
+            case Node("opaque", (text, *_)) if _NUMBER_CALL.match(text) or _TEXT_CALL.match(text):
+                self._clue(node, "count" if _NUMBER_CALL.match(text) else "digits")
             case Node("comparison", sign, (left, right)):
                 self._compared(left, sign, right)
             case Node("between", _, (subject, low, high)):
@@ -168,30 +186,28 @@ class Kinds:
             case Node("when", _, (test, _)):
                 self._clue(test, "boolean")
 
-    def _settle_sum(self, total: Node) -> None:
-        """It adds numbers, unless it joins texts or has to do with dates."""
+    def _settle_sum(self, total: Node) -> bool:
+        """It adds numbers, unless it joins texts or has to do with dates. True for date - date."""
         kinds = [self.of(part) for part in total.parts]
         for at, part in enumerate(total.parts):
             if self.is_guess(part):
                 kinds[at] = Kind.DATE if "date name" in self._clues_of(part) else Kind.CATEGORY
-        moments = [p for p, kind in zip(total.parts, kinds, strict=True) if kind in MOMENTS]
-        is_number = bool(self._clues_of(total) & {"count", "number", "cast to number"})
+        has_moment, signs = any(kind in MOMENTS for kind in kinds), {*map(str.upper, total.detail)}
         has_text = any(p.kind == "constant" and is_word(p.detail) for p in total.parts)
-        if "||" in total.detail or (has_text and not moments):
+        if "||" in signs or (has_text and not has_moment and signs == {"+"}):
             self._clue(total, "word")
-        elif not {*total.detail} <= {"+", "-"}:
-            return
+        elif not signs <= {"+", "-"}:
+            self._clue(total, *["count"] * (signs <= {*"+-&|", "DIV", "MOD", "//"}))
         elif any(part.kind == "fragment" for part in total.parts):
             self._clue(total, "timestamp")
-        elif moments and total.detail == ("-",) and kinds[1] is not Kind.NUMBER:
-            self._clue(total, "count")
-            for part in total.parts:  # Between timestamps lies an interval, which is no number.
-                self._clue(part, "date" if is_number else "timestamp")
-        elif moments and not is_number:
+        elif has_moment and total.detail == ("-",) and kinds[1] is not Kind.NUMBER:
+            return True
+        elif has_moment:
             self._clue(total, "timestamp")
-        elif not moments:
+        else:
             for part in (total, *total.parts):
                 self._clue(part, "count")
+        return False
 
 
 def _literal_clues(literal: Literal) -> set[str]:

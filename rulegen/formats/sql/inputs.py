@@ -94,7 +94,7 @@ class Names:
         name = self._columns[node.detail]
         if name not in self.declared:
             self._declare(name, self._kinds.of(node), node)
-            self._guessed += [name] * self._kinds.is_guess(node)
+            self._guessed += [name] * self._kinds.is_doubtful(node)
             self.at_midnight |= {name: node} if self._kinds.meets_midnight(node) else {}
         return self.declared[name]
 
@@ -140,10 +140,10 @@ class Names:
                 log.warning(f"line {why.token.line}: the caller must supply {name!r}, since {why}")
         for kind in Kind:
             guessed = [n for n in self._guessed if n in used and self.declared[n].kind is kind]
-            if guessed and kind is not Kind.CATEGORY:
+            if guessed:
                 log.warning(
                     f"nothing shows the type of {listing([*map(repr, guessed)])}, and {kind} is"
-                    " taken; if that is wrong, give --types COLUMN=TYPE"
+                    " taken; if that is wrong, give --types COLUMN=TYPE, or put text in 'quotes'"
                 )
         for name, node in self.at_midnight.items() if dialect.mixes_types else ():
             log.warning(

@@ -134,6 +134,10 @@ class Operands:
                 return self._function(node, name, self.term(inner))
             case Node("call", "MIN" | "MAX" | "LEAST" | "GREATEST" as name, parts):
                 return self._extreme(node, name, [*map(self.term, parts)])
+            case Node("scaled", scale, (inner,)):
+                whole = self._number(self.exact_term(inner))
+                quotient = Arithmetic((whole, Constant(float(scale))), "/")
+                return Term(node, quotient, Kind.NUMBER, Number.DECIMAL)
             case Node("days", _, ends):
                 return self._days(node, ends)
             case Node("sum" | "product", signs, parts) if {*signs} <= {*"+-*/"}:

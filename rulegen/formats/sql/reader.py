@@ -1,6 +1,7 @@
 """SQL as a rule base: what rulegen emitted, edited or not, and what people write by hand."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -134,7 +135,7 @@ class _Reader:
             return Kind.NUMBER if stated in STATED else stated and Kind(stated)
 
         found = definitions.found.values()
-        kinds = Kinds([*(each.node for each in found), root], given)
+        kinds = Kinds((each.node for each in found), root, given)
         names = Names(text, columns, kinds, declared, description.lists if description else ())
         stored = (
             {name.lower(): kind for name, kind in description.stored.items()} if description else {}
@@ -153,7 +154,8 @@ class _Reader:
         described = self.description and self.description.metadata.frame.target
         names += [described or self.item.alias or "prediction"]
         for name in self.options.types:
-            if name.lower() not in map(str.lower, names):
+            is_in_text = re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", self.file.text)
+            if name.lower() not in map(str.lower, names) and (self.description or not is_in_text):
                 raise OptionError(f"types: the SQL has no column {name!r}{suggestion(name, names)}")
 
     def _hand_written(self) -> RuleBase:

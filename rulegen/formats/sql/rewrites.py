@@ -5,12 +5,14 @@ Beside the grammar's constructs, these come out:
     read        a cast or a guarded read, whose detail is a Kind
     named       another column's expression or a LET, whose detail is a Definition
     suffixed    text with the dialect's `text_suffix` after it
+    scaled      a whole number, which is to be divided by its detail
     nullif      a value, and then those that count as NULL
     coalesce, days, substring, and a call of a model's Function, or of CEIL, LEAST or GREATEST
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import reduce
 
 from rulegen.formats.sql.constants import EXACT_TYPE, calculated, cast_to_kind, cast_to_type
@@ -175,6 +177,8 @@ class Rewriter:
         return node.becomes("nullif", None, given, *bare)
 
     def _read(self, node: Node, kind: Kind, inner: Node) -> Node:
+        if kind is Kind.DATE and inner.detail == Literal("now", "string"):
+            return node.becomes("opaque", ("current_date", None, self._scope))
         if inner.kind == "constant" and (literal := cast_to_kind(inner.detail, kind)):
             return node.becomes("constant", literal)
         if inner.kind in CONDITIONS and kind is Kind.BOOLEAN:
@@ -227,7 +231,8 @@ class Rewriter:
                         parts[0].detail,
                     )
                     return node.becomes("constant", found) if found else node
-                return replace(node, parts=tuple(map(self._counted, parts)))
+                node = replace(node, parts=tuple(map(self._counted, parts)))
+                return _in_whole_numbers(node) or node
         return node
 
     def _cast(self, node: Node, name: str, inner: Node) -> Node:
@@ -272,6 +277,33 @@ class Rewriter:
                 names = ("LEAST", "GREATEST") if dialect.extremes_skip_null else ("MIN", "MAX")
                 return node.becomes("call", names[dialect.extremes.index(name.upper())], *arguments)
         return node
+
+
+def _in_whole_numbers(total: Node) -> Node | None:
+    """A sum of CASEs of decimal constants, which doubles add exactly once they are made whole."""
+    leaves, waiting = [], [total]
+    while waiting:
+        match waiting.pop():
+            case Node("sum", signs, parts) if {*signs} <= {"+", "-"}:
+                waiting += parts
+            case Node("case", _, whens):
+                waiting += (when.parts[1] for when in whens)
+            case Node("constant", Literal(_, "integer" | "decimal" | "null") as literal):
+                leaves.append(Decimal(repr(literal.value or 0)))
+            case _:
+                return None
+    scale = next(
+        (10**n for n in range(7) if not any(x * 10**n != int(x * 10**n) for x in leaves)), 1
+    )
+
+    def scaled(node: Node) -> Node:
+        if node.kind == "when":
+            return replace(node, parts=(node.parts[0], scaled(node.parts[1])))
+        if node.kind == "constant" and node.detail.is_number:
+            return node.constant(int(Decimal(repr(node.detail.value)) * scale), "integer")
+        return replace(node, parts=tuple(map(scaled, node.parts)))
+
+    return total.becomes("scaled", scale, scaled(total)) if scale > 1 else None
 
 
 def _on_each_result(case: Node, change: Callable[[Node], Node]) -> Node | None:

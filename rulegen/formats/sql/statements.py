@@ -200,7 +200,8 @@ def choose_item(
             raise Refusal(tokens[0], f"no column is named {alias!r}{hint}")
         cases = [item for item in cases if (item.alias or "").lower() == alias.lower()] or cases
     elif len(cases) > 1:
-        cases = _total(items, dialect) or cases
+        inside_out = sorted(items, key=lambda item: -(item.select or 0))
+        cases = _total(items, dialect) or _total(inside_out, dialect) or cases
     if len(cases) > 1:
         uses = Counter(name.lower() for item in choices for name in set(_names(item)))
         names = [next(n for n in _names(item) if uses[n.lower()] <= 1) for item in cases]
