@@ -135,9 +135,16 @@ def _modest(value: Any) -> Any:
     return math.copysign(min(max(abs(value), 1 / _MODEST), _MODEST), value)
 
 
-def without_nan(rows: Sequence[Row]) -> list[Row]:
-    """The rows to try hand-written SQL on, since no rule can take NaN for a number as it does."""
-    return [row for row in rows if all(value == value for value in row.values())]
+def without_nan(rule_base: RuleBase, rows: Sequence[Row]) -> list[Row]:
+    """The rows to try hand-written SQL on, since no rule can take NaN for a number as it does.
+
+    Arithmetic can make NaN of an infinity.
+    """
+    rules = rule_base.every_rule
+    tested = (each for rule in rules for test in rule.conditions for each in test.operands)
+    computes = rule_base.lets or rule_base.computes_outcomes or {*map(type, tested)} - {str}
+    barred = (math.inf, -math.inf) if computes else ()
+    return [row for row in rows if all(x == x and x not in barred for x in row.values())]
 
 
 def _terms(rule: Rule) -> list[Term]:

@@ -120,7 +120,7 @@ def _locally(
     exports, notes = _embedded_exports(rule_base, own, wanted.columns, sql.dialect)
     made = [row for row in made_rows(rule_base) if not own or own.takes(row)]
     if own and own.is_hand_written:
-        made = without_nan(made)
+        made = without_nan(rule_base, made)
     sources: dict[str, Batches] = {}
     if data is not None:
         sources[_label(data)] = data_batches(rule_base, data, reading, wanted.keep)

@@ -44,7 +44,7 @@ def engine_runs(
     made, notes = _storable(made, bound, table), [*_zone_notes(bound, table)]
     if export.is_hand_written:  # Unlike ours, it need not be right for any type of column.
         stored = {each.name: table.stored[at].holds for each, at in bound}
-        usual = without_nan(made)
+        usual = without_nan(rule_base, made)
         if len(usual) < len(made):
             notes.append(
                 f"NaN was not tried: rules count it as missing, and {table.dialect.title} puts it"

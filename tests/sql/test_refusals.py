@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import reduce
 
 import pytest
 
@@ -42,9 +43,9 @@ def test_a_construct_is_named_and_located(marked, problem):
         ("UPDATE t SET a = 1", "no column of this statement"),
         ("CASE WHEN a THEN 1", "ends too soon"),
         ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 END", "more than 100 deep"),
-        ("CASE WHEN " + "NOT " * 5000 + "a THEN 1 END", "more than 100 deep"),
-        ("CASE WHEN a THEN " * 5000 + "1" + " END" * 5000, "more than 100 deep"),
-        ("CASE WHEN a" + "::text" * 5000 + " = 'a' THEN 1 END", "more than 100 deep"),
+        ("CASE WHEN " + "NOT " * 5000 + "a THEN 1 END", "more than 400 deep"),
+        ("CASE WHEN a THEN " * 5000 + "1" + " END" * 5000, "more than 400 deep"),
+        ("CASE WHEN a" + "::text" * 5000 + " = 'a' THEN 1 END", "more than 400 deep"),
     ],
     ids=lambda text: text[:30],
 )
@@ -117,3 +118,54 @@ def test_any_text_gives_rules_or_a_located_error(dialect, random_rule_bases):
         except ParseError as error:
             assert error.line >= 1 and error.column >= 1
     assert parsed
+
+
+HAND_WRITTEN = """WITH a AS (SELECT *, i - j AS gap, x AS r FROM t), b AS (SELECT a.*,
+    CASE WHEN gap > 2 THEN 1.5 ELSE 0 END + IF(c LIKE 'a%', 1, 0) AS band -- why
+    FROM a LEFT JOIN (SELECT 1 k) z ON k)
+    SELECT CASE WHEN COALESCE(band, NULLIF(r, 0)) = ANY (ARRAY[1, 2]) THEN gap / 2
+    WHEN LEAST(r, 2)::int > DATE '2020-01-01' - d OR f(x) OVER () IN (SELECT 1) THEN 0 END
+    AS y FROM b"""
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_whatever_imports_can_be_saved_and_opened(dialect):
+    chance, parsed = random.Random(dialect), 0
+    for _ in range(120):
+        words = re.findall(r"'[^']*'|[\w.]+|::|--.*\n|\S", HAND_WRITTEN)
+        words[chance.randrange(len(words))] = chance.choice([*PIECES, *words])
+        try:
+            base, parsed = parse(" ".join(words), "sql", dialect), parsed + 1
+        except ParseError:
+            continue
+        assert parse(str(base)) == base
+    assert parsed
+
+
+def test_half_a_surrogate_pair_names_no_table():
+    with pytest.raises(ParseError, match="surrogate"):
+        parse("SELECT CASE WHEN \ud800.x > b.x THEN 1 END", "sql", "sqlite")
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["LEAST({}, a, b)", "({} BETWEEN 1 AND 2)::int", "CASE {} WHEN 1 THEN 2 WHEN 2 THEN 1 END"],
+)
+def test_what_repeats_its_operand_does_not_multiply(step):
+    tower = reduce(lambda inner, _: step.format(inner), range(40), "x")
+    assert parse(f"CASE WHEN {tower} = z THEN 1 END", "sql", "postgresql").size < 400
+
+
+def test_the_deepest_bare_expression_parses_back():
+    lets = " ".join(f"LET v{n + 1} = v{n} * 2 + 1" for n in range(95))
+    base = parse(f"PREDICT y INPUT v0 NUMBER {lets} IF v95 > 1 THEN 1 ELSE 0")
+    assert parse(emit(base, "sql", "duckdb"), "sql") == base
+
+
+@pytest.mark.parametrize("damage", ['{"Range":["x",5]}', '{"open":[]}', "[[]]"])
+def test_damaged_logic_in_the_comment_is_refused(damage):
+    sql = emit(
+        parse("PREDICT y INPUT x NUMBER LET u = IF x IS MISSING THEN 1 ELSE 0 ELSE 0"), "sql"
+    )
+    with pytest.raises(ParseError, match="comment is damaged"):
+        parse(sql.replace('{"Missing":["x",false]}', damage), "sql")

@@ -48,7 +48,7 @@ _MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all t
 
 
 class Conversion:
-    """`comments` are those on each WHEN and ELSE, by its place in the text."""
+    """`comments` are those on each WHEN and ELSE by its place, and on each named expression."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Conversion:
         names: Names,
         collations: Collations,
         stated: Mapping[str, str],
-        comments: Mapping[int, Comments],
+        comments: Mapping[int | Node, Comments],
     ) -> None:
         self._kinds, self._names, self._comments = kinds, names, dict(comments)
         self._dialect = dialect = collations.dialect
@@ -132,7 +132,7 @@ class Conversion:
                 return None
             numbers.append(term.number)
             if kind is None and literal.type not in MOMENTS:
-                return literal.value  # type: ignore[no-any-return]
+                return literal.value
             like = replace(term, kind=kind or term.kind, number=Number.DOUBLE)
             value = operands.value(term, like)
             return Formula(Constant(value)) if isinstance(value, date) else value
@@ -200,7 +200,7 @@ class Conversion:
         return Term(node, self._named(name or wanted, definition, kind, node), kind, number)
 
     def _named(self, wanted: str, definition: Any, kind: Kind, node: Node) -> str:
-        name, comments = self._names.new(wanted), self._comments.pop(-1 - id(node), Comments())
+        name, comments = self._names.new(wanted), self._comments.pop(node, Comments())
         self._names.define(Let(name, definition, comments, line=node.token.line), kind)
         return name
 

@@ -23,7 +23,7 @@ class Definitions:
     def __init__(self, file: Source, dialect: Dialect) -> None:
         self._file, self._dialect = file, dialect
         self._nodes: dict[Item, Node | None] = {}
-        self.columns: dict[object, Column] = {}
+        self.columns: dict[tuple[str, object], Column] = {}
         self.found: dict[object, Definition] = {}
 
     def node(self, item: Item) -> Node:

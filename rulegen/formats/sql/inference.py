@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from rulegen.formats.sql.constants import DAY, is_word, moment_in
+from rulegen.formats.sql.constants import DAY, EXACT_TYPE, is_word, moment_in
 from rulegen.formats.sql.opaque import CLOCKS
 from rulegen.formats.sql.syntax import CONDITIONS, Literal, Node
 from rulegen.model import Kind
@@ -166,6 +166,9 @@ class Kinds:
                 self._clue(subject, "word")
             case Node("read", kind, (inner,)):
                 self._clue(inner, f"cast to {kind}")
+            case Node("cast", name, (inner,)) if EXACT_TYPE.fullmatch(name):
+                self._clue(inner, "cast to number")
+                self._clue(node, "count")
             case Node("days", has_fraction, ends):
                 for end in ends:
                     self._clue(

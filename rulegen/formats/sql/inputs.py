@@ -50,7 +50,7 @@ def comment_lines(text: str) -> list[str]:
 def column_names(columns: Iterable[Column]) -> dict[Column, str]:
     """Each column's own name or, where two tables have it, that with its table's."""
     columns = list(columns)
-    uses, names, taken = Counter(column.name for column in columns), {}, set()
+    uses, names, taken = Counter(column.name for column in columns), {}, set[str]()
     for column in columns:
         name, table = column.name, column.table[0]
         names[column] = _free(f"{table}.{name}" if uses[name] > 1 and table else name, taken)

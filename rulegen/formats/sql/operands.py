@@ -1,6 +1,6 @@
 """SQL's values as the model's operands. A part that rules cannot compute becomes an input."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
@@ -36,6 +36,7 @@ from rulegen.model.kinds import NOUNS
 from rulegen.model.operands import names_in
 
 _NULL = Literal(None, "null")
+_MOST_REPEATED = 6  # In a LEAST, each value stands in for all the others.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +81,21 @@ class Operands:
         self._kinds, self._names = kinds, names
         self._stated, self._define = stated, define
         self._cleaned: dict[tuple[Operand, tuple[Value, ...]], str] = {}
-        self.present: Container[object] = ()
+        self._terms: dict[Node, Term] = {}
+        self.present: Collection[object] = ()
 
     def term(self, node: Node) -> Term:
+        if node in self._terms:
+            return self._terms[node]
         try:
-            return self.exact_term(node)
+            found = self.exact_term(node)
         except Refusal as why:
             if node.kind in ("fragment", "array") or node.detail in ("any", "all"):
                 raise
-            return self.supplied(node, why)
+            found = self.supplied(node, why)
+        if not self.present and node.parts:  # BETWEEN and IN come back to their subject.
+            self._terms[node] = found
+        return found
 
     def supplied(self, node: Node, why: Refusal, name: str | None = None) -> Term:
         kind = self._kinds.of(node)
@@ -320,8 +327,10 @@ class Operands:
                 fill = min(ends) if function is Function.MIN else max(ends)
                 return replace(found, operand=operand, fill=fill)
         operands = [*map(self._number, terms)]
-        if len(operands) > 4:  # Each is repeated for all the others.
-            raise node.refusal(f"{name} passes over NULL, and has more than four values")
+        if max(len(operands), len(names_in(*operands))) > _MOST_REPEATED:
+            raise node.refusal(
+                f"{name} passes over NULL, and has too many values to spell that out"
+            )
         filled = (
             reduce(lambda a, b: Call(Function.FILL, (a, b)), [*operands[at:], *operands[:at]])
             for at in range(len(operands))

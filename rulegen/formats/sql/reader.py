@@ -2,7 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +27,7 @@ from rulegen.formats.sql.normal_form import NEVER, alternatives_in
 from rulegen.formats.sql.remarks import comments_in, opening_comments
 from rulegen.formats.sql.scopes import Column, Scopes
 from rulegen.formats.sql.statements import Item, choose_item, find_items, place_of
-from rulegen.formats.sql.syntax import Node, together
+from rulegen.formats.sql.syntax import MAX_DEPTH, Node, together
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task
 from rulegen.options.sql import SqlOptions
@@ -49,6 +51,9 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
     """
     options = SqlOptions.of(sql_options)
     file = Source(text, source, same_newlines=False)
+    if half := re.search("[\ud800-\udfff]", file.text):
+        line = file.text.count("\n", 0, half.start()) + 1
+        raise file.error_at(line, None, "this text holds half of a surrogate pair")
     description = description_of(file)
     if description is None and options.dialect is None:
         problem = f"say which engine this SQL is for, with --dialect {'|'.join(DIALECTS)}"
@@ -56,13 +61,24 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
     dialect = description.dialect if description else DIALECTS[str(options.dialect)]
     if description and description.is_dbt:
         file = Source(unescape_from_dbt(file.text), source, same_newlines=False)
-    with file.locating():
+    with file.locating(), _room_to_recurse():
         try:
             return _Reader(file, dialect, description, options).read()
         except Refusal as refusal:
             raise file.error(refusal.token, str(refusal)) from None
         except RecursionError:
             raise file.error_at(1, None, "too many columns are computed from each other") from None
+
+
+@contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    """Each level of an expression takes several calls."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(usual + 12 * MAX_DEPTH)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
 
 
 def description_of(file: Source) -> Description | None:
@@ -122,7 +138,7 @@ class _Reader:
         definitions: Definitions,
         columns: Mapping[Column, str],
         declared: Mapping[str, Input],
-        comments: Mapping[int, Comments],
+        comments: Mapping[int | Node, Comments],
     ) -> tuple[list[Rule], Names]:
         description, text = self.description, self.file.text
 
@@ -162,24 +178,22 @@ class _Reader:
         item, scopes = self.item, Scopes(self.tokens, self.items, self.dialect)
         definitions = HandWritten(self.file, self.dialect, scopes)
         root = definitions.node(item)
-        head, clauses = comments_in(self.everything, item)
+        head, own = comments_in(self.everything, item)
+        clauses: dict[int | Node, Comments] = dict(own.items())
         for source, definition in definitions.found.items():
             assert isinstance(source, Item)
             above, more = comments_in(self.everything, source)
-            clauses |= more | {-1 - id(definition.node): Comments(tuple(above))}
+            clauses.update([*more.items(), (definition.node, Comments(tuple(above)))])
         columns = column_names(definitions.columns.values())
         rules, names = self._converted(root, definitions, columns, {}, clauses)
         rules, lets = _finished(rules, names.lets.values())
-        used = {name for each in (*rules, *lets) for name in each.inputs}
+        used = _read_by(rules, lets)
         self._refuse_hollow(rules, names)
         names.log_notes(used, self.dialect)
         target = item.alias or "prediction"
         inputs = [each for name, each in names.declared.items() if name not in names.lets]
-        inputs = [
-            e
-            for e in inputs
-            if e.name in used or (e.name not in names.supplied and not names.supplied)
-        ]
+        # A column that only a supplied part reads is the caller's concern.
+        inputs = [each for each in inputs if each.name in used or not names.supplied]
         task = infer_task((rule.outcome for rule in rules), names.declared)
         if target.lower() in self.types and target not in columns.values():
             is_number = self.types[target.lower()] in ("number", *STATED)
@@ -220,7 +234,7 @@ class _Reader:
         lets = {let.name: let for let in spellings.unused} | read
         rules = spellings.rules(_named_once(rules), changed, None)
         rules, ordered = _finished(rules, lets.values(), metadata.lets)
-        used = {name for each in (*rules, *ordered) for name in each.inputs}
+        used = _read_by(rules, ordered)
         if problems := [why for name, why in names.supplied.items() if name in used]:
             raise together([self.file.error(why.token, str(why)) for why in problems])
         names.log_notes(used, self.dialect)
@@ -249,6 +263,10 @@ def _described(items: Sequence[Item], comment: Token, description: Description) 
         found = [item for item in items if item.alias == description.alias]
     found = found or [item for item in items if item.branches] or [*items]
     return found[0] if len(found) == 1 else None
+
+
+def _read_by(rules: Iterable[Rule], lets: Iterable[Let]) -> set[str]:
+    return {name for rule in rules for name in rule.inputs} | {n for x in lets for n in x.inputs}
 
 
 def _named_once(rules: Sequence[Rule]) -> list[Rule]:

@@ -17,7 +17,7 @@ from functools import reduce
 
 from rulegen.formats.sql.constants import EXACT_TYPE, calculated, cast_to_kind, cast_to_type
 from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node, unspell
+from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node, outer_forms, unspell
 from rulegen.model import Kind, Place
 
 _CASTS = {
@@ -57,7 +57,7 @@ class Rewriter:
         if id(node) not in self._done:
             found = self._as_emitted(node)
             if found is None:
-                found = self._usual(replace(node, parts=tuple(map(self, node.parts))))
+                found = self._usual(node.becomes(node.kind, node.detail, *map(self, node.parts)))
             self._done[id(node)] = node, found
         return self._done[id(node)][1]
 
@@ -66,9 +66,9 @@ class Rewriter:
 
     def _as_emitted(self, node: Node) -> Node | None:
         """What a node stands for, if it has one of the spellings that are exact on this engine."""
-        if node.kind == "when":
-            return None
         dialect = self._dialect
+        if (node.kind, node.detail) not in outer_forms(dialect.name):
+            return None
         reads = [
             (Kind.NUMBER, dialect.double),
             *dialect.reads.items(),

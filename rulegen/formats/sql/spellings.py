@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import astuple, fields, is_dataclass, replace
 from datetime import date, datetime
+from itertools import chain
 from typing import Any
 
 from rulegen import model
@@ -35,13 +36,13 @@ from rulegen.model import (
     Sum,
     Term,
 )
-from rulegen.model.kinds import Declared
+from rulegen.model.kinds import Declared, condition_faults
 
 _NODES = {
     name: getattr(model, name)
     for name in (
         *("Constant", "Negation", "Arithmetic", "Call", "Term", "Sum", "Formula", "Interval"),
-        *("Range", "Member", "Missing", "Substring", "Comparison", "AnyOf", "RuleList", "Points"),
+        *("Range", "Member", "Missing", "Substring", "Comparison", "AnyOf", "RuleList"),
     )
 }
 
@@ -129,8 +130,16 @@ def _from_json(stored: Any) -> Any:
             return model.Call(Function(function), arguments)
         case "Substring", [operand, place, *rest]:
             return model.Substring(operand, Place(place), *rest)
+        case "Points", given:
+            return Points(*given)
         case _, given:
-            return _NODES[name](*given)
+            return _NODES[name](*map(_with_floats, given))
+
+
+def _with_floats(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_with_floats, value))
+    return float(value) if type(value) is int else value
 
 
 def _plain_condition(inputs: Declared, shape: str, subject: Any, *rest: Any) -> Condition:
@@ -162,6 +171,9 @@ class Spellings:
             name: Let(name, _from_json(definition))
             for name, definition in comment.get("written_lets", {}).items()
         }
+        for rule in (*rules, *(rule for let in self._lets.values() for rule in let.rules)):
+            for fault in chain.from_iterable(condition_faults(x, known) for x in rule.conditions):
+                raise ValueError(fault)
         self._forms = {
             name: [(normal_rule(rule, known), rule) for rule in written]
             for name, written in [(None, rules), *((n, x.rules) for n, x in self._lets.items())]
@@ -200,5 +212,5 @@ class Spellings:
                 return replace(read, definition=Points(int(n), ()))
             case RuleList(rules) | Points(_, rules), _:
                 restored = tuple(self.rules(rules, changed, read.name))
-                return replace(read, definition=replace(definition, rules=restored))  # type: ignore[arg-type]
+                return replace(read, definition=replace(definition, rules=restored))
         return read

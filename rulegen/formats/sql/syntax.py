@@ -28,6 +28,7 @@ CONDITIONS = (
     "is",
     "like",
 )
+MAX_DEPTH = 4 * MAX_NESTING  # One pair of brackets may hold an OR of ANDs of tests of sums.
 MOST_PROBLEMS = 20
 
 _FUNCTIONS = {*COALESCING, *CHOOSING, "nullif", "quote", "date", "any", "all", "array", "abs"}
@@ -179,8 +180,8 @@ def _functions(dialect_name: str) -> set[str]:
 
 
 def _node(tree: Tree[Token], dialect: Dialect, near: Token, depth: int) -> Node:
-    if depth > MAX_NESTING:
-        raise Refusal(near, f"the expression nests more than {MAX_NESTING} deep")
+    if depth > MAX_DEPTH:
+        raise Refusal(near, f"the expression nests more than {MAX_DEPTH} deep")
     children: list[Any] = tree.children
     spans = (slice(tree.meta.start_pos, tree.meta.end_pos),)
     if tree.data == "literal":
@@ -289,6 +290,18 @@ def _number(token: Token, dialect: Dialect) -> Literal:
         return Literal(int(token.lstrip("0") or 0), "integer")
     is_decimal = dialect.has_decimal_literals and "e" not in token.lower()
     return Literal(float(token), "decimal" if is_decimal else "double")
+
+
+@cache
+def outer_forms(dialect_name: str) -> set[tuple[str, Any]]:
+    """The kinds and details of the nodes that may have one of a dialect's spellings."""
+    dialect = DIALECTS[dialect_name]
+    tables = (dialect.reads, dialect.other_reads, dialect.truth_tests, dialect.other_truth_tests)
+    spellings = [each for table in (*tables, dialect.infinity_tests) for each in table.values()]
+    spellings += [*dialect.functions.values(), *dialect.day_counts, dialect.double]
+    others = (dialect.instant, dialect.lent_read, dialect.number_test)
+    nodes = (_template(each, dialect_name) for each in (*spellings, *others) if each)
+    return {("case", None), *((node.kind, node.detail) for node in nodes)}
 
 
 @cache
