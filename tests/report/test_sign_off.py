@@ -38,6 +38,7 @@ def test_actions_have_a_risk_and_no_accuracy():
     rules = counted(ACTIONS)
     page, refer = rulegen.report(rules, MARCH), rulegen.evaluate(rules, MARCH).outcomes[1]
     assert re.search(rf'"refer" {refer.rows} .* {refer.risk:.1%}', words_of(page, "risk"))
+    assert '; "decline" takes ' in words_of(page, "lead")
     assert "Accuracy" not in words_of(page, "summary") and 'id="errors"' not in page
 
 
