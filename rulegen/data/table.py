@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,11 @@ class Column:
     @property
     def kind(self) -> Kind:
         return self.input.kind
+
+    @cached_property
+    def codes(self) -> Mapping[Value, int]:
+        """Each category's index."""
+        return {text: code for code, text in enumerate(self.categories)}
 
     def missing(self) -> NDArray[np.bool_]:
         return self.values == MISSING_CODE if self.kind is Kind.CATEGORY else np.isnan(self.values)

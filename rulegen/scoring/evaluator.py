@@ -349,9 +349,10 @@ def _membership(condition: Member, column: Column) -> _Test:
 
 def _passing_codes(condition: Member, column: Column) -> Mask:
     """Whether each category passes; and last, where its code of -1 points, a missing value."""
-    listed = map(set(condition.values).__contains__, column.categories)
-    missing = condition.or_missing != condition.negated
-    return np.frombuffer(bytes([*listed, missing]), np.bool_) ^ condition.negated
+    passing, codes = np.full(len(column.categories) + 1, condition.negated), column.codes
+    passing[[codes[each] for each in condition.values if each in codes]] = not condition.negated
+    passing[-1] = condition.or_missing
+    return passing
 
 
 def _within(values: NDArray[np.float64], span: Interval, or_missing: bool) -> Mask:

@@ -119,6 +119,13 @@ def test_a_chained_file_shows_its_values_its_tests_and_a_picture():
     assert "line " not in words_of(page, "findings")
 
 
+def test_each_direction_is_shown_as_proven_or_broken():
+    text = SCORECARD.replace("NUMBER", "NUMBER MONOTONE UP")
+    page = rulegen.report(rulegen.parse(text))
+    assert "Directions 1 of 2 proven" in words_of(page, "summary")
+    assert re.search("broken .*age.* proven .*late", words_of(page, "tests"))
+
+
 @settings(max_examples=40)
 @given(programs())
 def test_the_picture_has_an_arrow_for_each_reading_and_no_box_over_another(rule_base):

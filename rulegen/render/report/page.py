@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from rulegen.analysis.diff import Comparison
 from rulegen.analysis.findings import CheckResult
+from rulegen.analysis.monotonicity import monotonicity
 from rulegen.analysis.text import answer_text, row_text
 from rulegen.errors import RulegenError
 from rulegen.formats import emit
@@ -85,6 +86,7 @@ def render_page(rule_base: RuleBase, review: Review, title: str | None, dialect:
         inputs=_input_views(rule_base, found),
         tests=[(test, unmet_expectations(rule_base, test)) for test in rule_base.tests],
         traces={each.test: each.trace for each in review.checked.findings if each.test},
+        directions=monotonicity(rule_base),
         exports=list(_exports(rule_base, dialect)),
         form=form_model(rule_base, lists, measured),
         script=form_script(rule_base),
