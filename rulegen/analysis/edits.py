@@ -7,6 +7,7 @@ from dataclasses import replace
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import rule_text
 from rulegen.model import Formula, Input, Kind, Label, Let, Member, Missing, Rule, RuleBase, Task
+from rulegen.model.scalar import matches
 from rulegen.model.validation import label_key
 from rulegen.phrases import counted
 lazy from rulegen.analysis.data_checks import categories_in
@@ -87,9 +88,8 @@ def with_guards(
         existing = by_name.get(guard.name)
         if existing is None:
             guards.append(guard)
-            test = guard.conditions[0]
             values = seen.get(declared.name, ())
-            rare = sum(map(test.accepts, values)) if isinstance(test, Member) else 0
+            rare = sum(matches(guard, {declared.name: value}) for value in values)
             if rare and not declared.lists_all:
                 log.warning(
                     f"{guard.name} also takes {counted(rare, 'value')} too rare to be named in a "

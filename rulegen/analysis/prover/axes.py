@@ -32,8 +32,11 @@ def runs(bits: int) -> Iterator[tuple[int, int]]:
     >>> list(runs(0b1101))
     [(0, 1), (2, 4)]
     """
-    edges = members(bits ^ (bits << 1))
-    return zip(edges, edges, strict=True)
+    edges, bits = [], bits ^ (bits << 1)
+    while bits:  # The highest bit is the quickest to find and clear.
+        edges.append(bits.bit_length() - 1)
+        bits ^= 1 << edges[-1]
+    return zip(edges[::-2], edges[-2::-2], strict=True)
 
 
 def members(bits: int) -> Iterator[int]:
@@ -45,7 +48,7 @@ def members(bits: int) -> Iterator[int]:
 
 
 def lowest(bits: int) -> int:
-    return (bits & -bits).bit_length() - 1
+    return (bits ^ (bits - 1)).bit_length() - 1 if bits else -1
 
 
 class _Axis:

@@ -6,7 +6,7 @@ with one bit for each, so that one step of the search looks at all of them at on
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from operator import xor
 from typing import NamedTuple, Protocol
 
@@ -21,7 +21,7 @@ _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that
 _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
-_PRIME = 1_000_003
+_LONGEST_REMEMBERED = 500
 
 OUT_OF_STEPS = "the search reached its limit of steps"
 
@@ -61,12 +61,12 @@ def box_of(limits: Iterable[tuple[int, int]]) -> Box:
     """The box within all of some pairs of an axis and cells."""
     box: Box = {}
     for axis, cells in limits:
-        box[axis] = box.get(axis, cells) & cells
+        box[axis] = box[axis] & cells if axis in box else cells
     return box
 
 
 def intersect(box: Box, other: Box) -> Box:
-    return box | {axis: cells & box.get(axis, cells) for axis, cells in other.items()}
+    return box | {a: cells & box[a] if a in box else cells for a, cells in other.items()}
 
 
 class _AxisIndex:
@@ -78,7 +78,7 @@ class _AxisIndex:
         self.testing = 0
         for index, cells in allowed.items():
             self.testing |= 1 << index
-            for edge in members(cells ^ (cells << 1)):
+            for edge in chain.from_iterable(runs(cells)):
                 toggles[edge] ^= 1 << index
         self._elsewhere = boxes & ~self.testing
         toggles[0] ^= self._elsewhere
@@ -91,11 +91,9 @@ class _AxisIndex:
         # A gap and, among categories, one that no rule names are what fewest boxes allow.
         self.refuges = (MISSING, self.allowing_missing), (1 << self._size - 1, self._any[-1])
         self.limiting = self.testing & ~self._all[1]
-        self._remembered = lru_cache(_SPLITS_REMEMBERED)(lambda cells, _: self._split(cells))
-
-    def split(self, cells: int) -> tuple[int, int]:
-        # Python's own hash gives runs of bits only 61 values, so the remainder tells them apart.
-        return self._remembered(cells, cells % _PRIME)
+        # On a long axis, hashing the cells takes longer than splitting by them.
+        is_short = self._size <= _LONGEST_REMEMBERED
+        self.split = lru_cache(_SPLITS_REMEMBERED)(self._split) if is_short else self._split
 
     @cached_property
     def _from_ends(self) -> tuple[list[tuple[int, int]], ...]:
@@ -115,9 +113,9 @@ class _AxisIndex:
         if (cells ^ (cells << 1)).bit_count() > max(len(self._allowed), 2):
             return self._split_box_by_box(cells)
         some, each = 0, self.testing
-        if cells & MISSING:
-            some, each = self.allowing_missing, each & self.allowing_missing
-        for start, stop in runs(cells >> 1 << 1):
+        for start, stop in runs(cells):
+            if start == 0:
+                start, some, each = 1, some | self.allowing_missing, each & self.allowing_missing
             if start == 1 or stop == self._size:  # As for most tests, which have one bound.
                 any_of, all_of = self._from_ends[start != 1][stop - start]
                 some, each = some | any_of, each & all_of
@@ -129,7 +127,7 @@ class _AxisIndex:
                 if stop & 1:
                     some, each = some | self._any[stop - 1], each & self._all[stop - 1]
                 start, stop = (start + 1) >> 1, stop >> 1
-        return some, self.testing & ~each
+        return some, self.testing ^ each
 
     def _split_box_by_box(self, cells: int) -> tuple[int, int]:
         """Quicker than the trees for scattered cells, such as a long set of categories."""
