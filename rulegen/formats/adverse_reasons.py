@@ -16,6 +16,7 @@ from rulegen.model import (
     AnyOf,
     Condition,
     Formula,
+    Interval,
     Let,
     Member,
     Missing,
@@ -40,14 +41,14 @@ _FAVOURABLE = {
 
 @dataclass(frozen=True)
 class Cause:
-    """A reason that a row gets if the conditions hold, `unless` one of these rules decides it.
+    """A reason that a row gets if the conditions hold, and it gets `past` so many `spared_rules`.
 
     One that `is_fallback` is given only where there is no other.
     """
 
     conditions: tuple[Condition, ...]
     text: str
-    unless: tuple[str, ...] = ()
+    past: int = 0
     is_fallback: bool = False
 
 
@@ -76,6 +77,16 @@ def causes(rule_base: RuleBase) -> list[Cause]:
     return sorted(found, key=lambda cause: cause.is_fallback)
 
 
+def spared_rules(rule_base: RuleBase) -> list[str]:
+    """The rules that decide in a case's favour, and so excuse it from the knock-outs below.
+
+    A row gets past those above the one that decides it, or all of them if none does.
+    """
+    rules, _ = _deciding_list(rule_base)
+    pairs = zip(rules, _are_spared(rule_base, rules, _favourable(rule_base, rules)), strict=True)
+    return [rule.name for rule, is_spared in pairs if is_spared]
+
+
 def names_read(found: Sequence[Cause]) -> set[str]:
     return {name for cause in found for test in cause.conditions for name in test.inputs}
 
@@ -88,16 +99,22 @@ def with_reasons(rule_base: RuleBase, count: int) -> RuleBase:
             "these rules give no reasons, since nothing in them is known to tell against a case: "
             "that takes a POSITIVE class, a rule with BECAUSE, or POINTS that a case can lose"
         )
-    decided, *names = (_free_name(rule_base, f"reason_{at}") for at in range(count + 1))
+    passed, *names = (_free_name(rule_base, f"reason_{at}") for at in range(count + 1))
     lets = []
-    if any(cause.unless for cause in found):
-        plain = [Rule(each.name, each.conditions, each.name) for each in rule_base.all_rules]
-        lets.append(Let(decided, RuleList(tuple(plain))))
+    if any(cause.past for cause in found):
+        places = {name: at for at, name in enumerate(spared_rules(rule_base))}
+        plain = [
+            Rule(each.name, each.conditions, float(places.get(each.name, len(places))))
+            for each in rule_base.all_rules
+        ]
+        lets.append(Let(passed, RuleList(tuple(plain))))
     for at, name in enumerate(names):
         rules = []
         for cause in (each for each in found if not (at and each.is_fallback)):
             tests = [Member(earlier, (cause.text,), negated=True) for earlier in names[:at]]
-            tests += [Member(decided, cause.unless, negated=True)] if cause.unless else []
+            tests += [Range(passed, Interval(float(cause.past), low_closed=True))] * bool(
+                cause.past
+            )
             rules.append(Rule("", (*cause.conditions, *tests), cause.text))
         # With no rule to give it, a value would have no kind.
         rules = rules or [Rule("", (Missing(names[0]), Missing(names[0], True)), found[0].text)]
@@ -167,6 +184,13 @@ def _adverse_sign(rule_base: RuleBase, let: Let, rules: Sequence[Rule], kind: li
     return 1 if explained == {True} else -1
 
 
+def _are_spared(rule_base: RuleBase, rules: Sequence[Rule], kind: list[Any]) -> list[bool]:
+    # Tiers of risk may all have the ELSE's label, and are worse than it all the same.
+    if rule_base.positive is not None and len({each.outcome for each in rules}) == 1:
+        return [rule.name == ELSE for rule in rules]
+    return [isinstance(rule.outcome, Formula) or rule.outcome in kind for rule in rules]
+
+
 def _knock_outs(
     rule_base: RuleBase,
     rules: Sequence[Rule],
@@ -175,28 +199,25 @@ def _knock_outs(
     cards: Sequence[Let],
 ) -> Iterator[Cause]:
     """A cut-off on the points and the ELSE say little, so they are fallbacks."""
-    # Tiers of risk may all have the ELSE's label, and are worse than it all the same.
-    are_tiers = rule_base.positive is not None and len({each.outcome for each in rules}) == 1
-    scores, spared = {let.name for let in cards}, list[str]()
-    for rule in rules:
-        is_spared = isinstance(rule.outcome, Formula) or rule.outcome in kind
-        if rule.name == ELSE if are_tiers else is_spared:
-            spared.append(rule.name)
+    scores, spared = {let.name for let in cards}, 0
+    for rule, is_spared in zip(rules, _are_spared(rule_base, rules, kind), strict=True):
+        if is_spared:
+            spared += 1
             continue
         guard: tuple[Condition, ...] = ()
         if handed_on and kind:
             guard = (Member(handed_on, tuple(kind), negated=True, or_missing=True),)
-        unless = () if handed_on else tuple(spared)
+        past = 0 if handed_on else spared
         if rule.name == ELSE:
             text = f"No rule for {listing([*map(label_text, kind)], 'or')} is met"
             if rule.reason or kind:
-                yield Cause(guard, rule.reason or text, unless, is_fallback=True)
+                yield Cause(guard, rule.reason or text, past, is_fallback=True)
             continue
         only = rule.conditions[0] if len(rule.conditions) == 1 else None
         for tests in only.alternatives if isinstance(only, AnyOf) else [rule.conditions]:
             is_cut_off = bool(tests) and all(scores.issuperset(test.inputs) for test in tests)
             text = _text(tests, rule.reason, rule_base)
-            yield Cause((*tests, *guard), text, unless, is_cut_off)
+            yield Cause((*tests, *guard), text, past, is_cut_off)
 
 
 def _text(conditions: Sequence[Condition], written: str | None, rule_base: RuleBase) -> str:

@@ -124,3 +124,13 @@ def test_the_commands_write_the_same_columns(run, tmp_path):
         "has been edited"
         in subprocess.run(script, capture_output=True, text=True, check=False).stderr
     )
+
+
+@pytest.mark.parametrize("to", ["python", "javascript"])
+def test_an_export_with_reasons_grows_no_faster_than_its_rules(to):
+    def size(count):
+        lines = [f'IF x = {n} THEN "{("approve", "decline")[n % 2]}"' for n in range(count)]
+        rules = rulegen.parse(f'PREDICT y INPUT x NUMBER {" ".join(lines)} ELSE "approve"')
+        return len(rulegen.emit(rules, to))
+
+    assert size(400) < 4.5 * size(100)

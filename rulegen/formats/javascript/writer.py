@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from rulegen.formats.adverse_reasons import Cause, causes, names_read
+from rulegen.formats.adverse_reasons import Cause, causes, names_read, spared_rules
 from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
 from rulegen.formats.javascript.printer import JavaScriptPrinter, literal, printable
 from rulegen.formats.printer import WIDTH, unwrapped, wrap
@@ -31,6 +31,7 @@ def emit_javascript(rule_base: RuleBase, with_trace: bool = False) -> str:
         printer=JavaScriptPrinter(rule_base, _helpers()),
         outcome_type=" | ".join(sorted(types, key=lambda name: (name == "null", name))),
         causes=(found := causes(rule_base)),
+        spared=spared_rules(rule_base) if any(each.past for each in found) else [],
         causes_read=names_read(found),
         has_classes=has_classes,
         is_counted=has_classes and first_stale(rule_base) is None,
@@ -62,7 +63,7 @@ def _if_statement(rule: Rule, printer: JavaScriptPrinter, then: str, depth: int 
 
 def _cause_statement(cause: Cause, printer: JavaScriptPrinter) -> str:
     tests = ["!_found.size"] * cause.is_fallback + [*map(printer.condition, cause.conditions)]
-    tests += [f"!{literal(list(cause.unless))}.includes(_rule)"] * bool(cause.unless)
+    tests += [f"_passed >= {cause.past}"] * bool(cause.past)
     return _if(tests or ["true"], f"_found.add({literal(cause.text)});", 1)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from rulegen.formats.adverse_reasons import Cause, causes, names_read
+from rulegen.formats.adverse_reasons import Cause, causes, names_read, spared_rules
 from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
@@ -52,6 +52,7 @@ def emit_python(rule_base: RuleBase) -> str:
         "printer": printer,
         "padded": padded,
         "causes": (found := causes(rule_base)),
+        "spared": spared_rules(rule_base) if any(each.past for each in found) else [],
         "causes_read": names_read(found),
         "has_classes": has_classes,
         "is_counted": is_counted,
@@ -137,7 +138,7 @@ def _outcome_type(rule_base: RuleBase) -> str:
 
 def _cause_line(cause: Cause, printer: PythonPrinter) -> str:
     tests = ["not _found"] * cause.is_fallback + [*map(printer.condition, cause.conditions)]
-    tests += [f"_rule not in {literal(list(cause.unless))}"] * bool(cause.unless)
+    tests += [f"_passed >= {cause.past}"] * bool(cause.past)
     return _if(tests or ["True"], "if")
 
 
