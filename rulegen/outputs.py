@@ -17,7 +17,6 @@ SUFFIXES = {
     "html": (".html", ".htm"),
     "svg": (".svg",),
     "dot": (".dot", ".gv"),
-    "xlsx": (".xlsx",),
     "another spreadsheet": (".xls", ".xlsm", ".xlsb", ".ods"),
     "another table": (".arrow", ".feather", ".orc", ".avro", ".arff", ".sav", ".dta", ".rds"),
     "a database": (".db", ".sqlite", ".sqlite3", ".duckdb"),

@@ -32,7 +32,7 @@ lazy from rulegen.formats.sql.writer import needs_column_names
 def command(
     file: str, to: str | None, output: str | None, db: str | None, force: bool, **options: Any
 ) -> None:
-    """Write rules in the rule language, or as Python, JavaScript, SQL, DMN, JSON or Markdown.
+    """Write rules as a rule file, Python, JavaScript, SQL, Excel, DMN, JSON or Markdown.
 
     \b
     Examples:

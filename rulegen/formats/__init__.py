@@ -108,7 +108,7 @@ def parse(
 def load(
     path: StrPath, dialect: str | None = None, **sql_options: Unpack[SqlReadKeywords]
 ) -> RuleBase:
-    """Read a .rules, .py, .sql or .json file."""
+    """Read a .rules, .py, .sql, .json or .xlsx file."""
     source, format = os.fspath(path), format_of(path)
     return _parse(read_content(source, format), format, source, dialect, sql_options)
 

@@ -90,6 +90,8 @@ def require_nothing_lost(
         fault = "is no rule file, or has a mistake" if is_rules else "is not as rulegen wrote it"
         raise would_lose(path, fault) from None
     has_additions, has_changed_rules = FORMATS[format].edits(text, old, new_text)
+    if has_additions and FORMATS[format].is_binary:
+        raise would_lose(path, "has been edited since rulegen wrote it")
     if has_additions:
         raise would_lose(path, "has code or comments that rulegen did not write")
     if new and is_same_file(new.source, path):

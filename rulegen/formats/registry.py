@@ -8,6 +8,9 @@ from rulegen.model import RuleBase
 lazy from rulegen.formats.dmn.writer import emit_dmn
 lazy from rulegen.formats.dsl.reader import parse_dsl
 lazy from rulegen.formats.dsl.writer import emit_dsl
+lazy from rulegen.formats.excel.reader import parse_excel
+lazy from rulegen.formats.excel.workbook import is_untouched
+lazy from rulegen.formats.excel.writer import emit_excel
 lazy from rulegen.formats.javascript.writer import emit_javascript
 lazy from rulegen.formats.json_program import emit_json, json_edits, parse_json
 lazy from rulegen.formats.python.checksums import python_edits
@@ -82,6 +85,14 @@ FORMATS: dict[str, Format] = {
             write=lambda rules: emit_json(rules),
             read=lambda text, source: parse_json(text, source),
             edits=lambda old, rules, new: json_edits(old, rules),
+        ),
+        Format(
+            name="xlsx",
+            suffixes=(".xlsx",),
+            write=lambda rules: emit_excel(rules),
+            read=lambda content, source: parse_excel(content, source),
+            is_binary=True,
+            edits=lambda old, rules, new: (not is_untouched(old), False),
         ),
         Format(
             name="dmn",

@@ -109,7 +109,7 @@ def _tested_value(value: Value | None) -> str:
     return str(value) if type(value) is int else value_text(value)
 
 
-def _counts(found: Evidence, labels: list[str]) -> str:
+def counts_text(found: Evidence, labels: list[str]) -> str:
     listed, others = split_by_rows(found)
     figures = [f"{found.rows} {'row' if found.rows == 1 else 'rows'}"]
     figures += [
@@ -125,7 +125,7 @@ def _counts(found: Evidence, labels: list[str]) -> str:
 
 _ENVIRONMENT = environment(
     comment=comment_text,
-    counts=_counts,
+    counts=counts_text,
     declaration=_declaration,
     logic=_logic,
     is_points=lambda let: isinstance(let.definition, Points),

@@ -1,0 +1,1 @@
+"""A decision table in an Excel workbook, which is read by way of the rule language."""
