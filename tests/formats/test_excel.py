@@ -135,6 +135,7 @@ def test_what_people_type(wide, heading, typed, meant):
         ("late", "> 2) OR (TRUE", "B2: the brackets"),
         ("late", "=1+1", "B2: this is a formula"),
         ("housing", "> 2", "C2: '> 2' is no value"),
+        ("housing", "not own and not rent", "C2: 'own and not rent' is no value"),
         ("code", datetime(2026, 1, 2), "D2: the spreadsheet has made a date"),
         ("code", 1, 'D2: this may be "01" or "1"'),
         ("since", "< 1/2/2026", "G2: write a date with its year first"),

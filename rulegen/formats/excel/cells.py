@@ -38,6 +38,8 @@ _TRUTHS = {
 _NO_TEST = ("", "-", "\u2013", "\u2014", "any")
 _NO_VALUE = ("missing", "null")
 _COMPUTED = "value of "
+# In place of a category that is not known, this was more likely meant as a test.
+_MISPLACED = re.compile(r"(?i)^(?:[<>]|!=|(?:not|and|or|except)\s)|\s(?:and|but|except)\s")
 # Text that would be taken for one of the words or signs of a test.
 _LIKE_A_TEST = re.compile(
     r"(?i)(?:[=!\u2260]|<>|(?:is|not|in|value of|starts with|ends with|contains|does not)\b)"
@@ -172,7 +174,7 @@ class Column:
             raise RuleError(f"this may be {choices}; type the one that you mean, with its quotes")
         if alike:
             return quoted(alike[0])
-        if '"' in text or (self.kind and text.translate(_SIGNS).startswith(("<", ">"))):
+        if '"' in text or (self.kind and _MISPLACED.search(text.translate(_SIGNS))):
             raise RuleError(f"{shortened(text)} is no value; if it is text, put it all in quotes")
         if self.kind is None and text.lower() in ("true", "false"):
             return text.upper()

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from hashlib import blake2s
 from io import BytesIO
+from math import ceil
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -17,6 +18,7 @@ from rulegen.formats.excel.layout import EXPECT, FIGURES, HIDDEN
 
 _MOST_CHARACTERS, _MOST_COLUMNS = 32_767, 16_384  # Excel's own limits.
 _NARROWEST, _WIDEST, _WIDEST_SETTING = 9, 32, 110  # In characters.
+_LINE_POINTS, _MOST_POINTS = 15, 409
 _SPARE_ROWS = 200  # Below the last, these have drop-downs too.
 _PROPERTIES = "docProps/core.xml"
 _UNSEALED = "rulegen checksum"
@@ -117,6 +119,7 @@ def _style_of(key: str, position: int) -> str:
 def _fill(page: Any, sheet: Sheet) -> None:
     if len(sheet.headings) > _MOST_COLUMNS:
         raise RuleError(f"{sheet.title} needs more than a sheet's {_MOST_COLUMNS:,} columns")
+    heights: dict[int, int] = {}
     for position, key in enumerate(sheet.headings, 1):
         texts = [key, *(row.get(key, "") for row in sheet.rows)]
         longest = max(len(line) for text in texts for line in text.split("\n"))
@@ -127,6 +130,11 @@ def _fill(page: Any, sheet: Sheet) -> None:
         style = _style_of(key, position)
         for index, text in enumerate(texts):
             _put(page.cell(index + 1, position), text).style = style if index else "Column heading"
+            lines = sum(ceil(len(line) / (column.width - 3)) for line in text.split("\n"))
+            if lines > heights.get(index + 1, 1) and key not in HIDDEN:
+                heights[index + 1] = lines
+    for row, lines in heights.items():  # LibreOffice would show only the first line of each.
+        page.row_dimensions[row].height = min(lines * _LINE_POINTS, _MOST_POINTS)
     page.freeze_panes = "B2"
 
 
