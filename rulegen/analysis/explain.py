@@ -175,6 +175,7 @@ def _explain_row(rule_base: RuleBase, row: Row, settings: ExplainOptions) -> Exp
     names = (rule.name for rule in rule_base.rules[:index])
     failed = dict(zip(names, last.failed.values(), strict=False))
     fixed = {input_named(rule_base, name).name for name in settings.fixed} & row.keys()
+    fixed |= {declared.name for declared in rule_base.used_inputs if declared.is_fixed}
     towards = [] if settings.towards is None else [_aim(rule_base, outcome, settings.towards)]
     wanted = sum(1 << each for each in _other_rules(rule_base, index, towards))
     change = doubt = None

@@ -20,7 +20,21 @@ from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.prover.space import Space
 from rulegen.analysis.text import answer_text, row_text, value_or_missing
 from rulegen.formats.dsl import name_text
-from rulegen.model import Formula, Input, Kind, Member, Missing, Range, RuleBase, Task, Value
+from rulegen.model import (
+    Arithmetic,
+    Constant,
+    Direction,
+    Formula,
+    Input,
+    Kind,
+    Member,
+    Missing,
+    Operand,
+    Range,
+    RuleBase,
+    Task,
+    Value,
+)
 from rulegen.model.conditions import tests_in
 from rulegen.model.monotone import levels
 from rulegen.model.risk import printed_risks
@@ -46,7 +60,13 @@ class Verdict:
 
 def monotonicity(rule_base: RuleBase) -> list[Verdict]:
     """A verdict for each input that has a direction."""
-    return [_Proof(rule_base, each).verdict() for each in rule_base.inputs if each.monotone]
+    verdicts = []
+    for declared in filter(lambda each: each.monotone, rule_base.inputs):
+        figures = [] if rule_base.task is Task.REGRESSION else _figures(rule_base)
+        if rule_base.scorecard and _follows_score(rule_base, declared, figures):
+            figures = []
+        verdicts.append(_Proof(rule_base, declared, figures).verdict())
+    return verdicts
 
 
 def monotonicity_findings(rule_base: RuleBase) -> Iterator[Finding]:
@@ -84,12 +104,26 @@ def _figures(rule_base: RuleBase) -> list[Sequence[Any]]:
     return [each for each in found if any(figure is not None for figure in each)]
 
 
+def _follows_score(rule_base: RuleBase, declared: Input, figures: list[Sequence[Any]]) -> bool:
+    """Whether the outcome keeps the direction if the score does.
+
+    That is far easier to prove with the score as an input than through all its sums.
+    """
+    assert rule_base.scorecard
+    name, scale = rule_base.scorecard
+    points = Input(name, Kind.NUMBER, monotone=Direction(1 if scale.doubling > 0 else -1, 0))
+    lets = tuple(let for let in rule_base.lets if let.name != name)
+    decision = replace(rule_base, inputs=(*rule_base.inputs, points), lets=lets)
+    proofs = (_Proof(decision, each, figures) for each in (points, declared))
+    return all(proof.verdict().status == "proven" for proof in proofs)
+
+
 class _Proof:
-    def __init__(self, rule_base: RuleBase, declared: Input) -> None:
+    def __init__(self, rule_base: RuleBase, declared: Input, figures: list[Sequence[Any]]) -> None:
         assert declared.monotone
         self.rule_base, self.declared, self.direction = rule_base, declared, declared.monotone
         self.is_regression = rule_base.task is Task.REGRESSION
-        self.figures = [] if self.is_regression else _figures(rule_base)
+        self.figures = figures
         tests = tests_in(test for rule in rule_base.every_rule for test in rule.conditions)
         self.tests = [test for test in tests if declared.name in test.inputs]
         self.doubt: str | None = None
@@ -184,8 +218,7 @@ class _Proof:
         if len(given) == len(pair):
             first, second = nodes[:: self.direction.rising]
             given.append(graph.comparison(first, "<", second))
-        sides = zip(self._nodes(low), self._nodes(high), strict=True)
-        falls = [graph.comparison(before, ">", after) for before, after in sides]
+        falls = [graph.comparison(one, ">", other) for one, other in self._nodes(low, high)]
         space = Space(low, also=[*given, *falls])
         for fall in falls:
             box = space.box([*given, fall])
@@ -201,18 +234,19 @@ class _Proof:
                 self.doubt = "it depends on arithmetic, and no two rows were found that break it"
         return ()
 
-    def _nodes(self, encoding: Encoding) -> Iterator[int]:
+    def _nodes(self, low: Encoding, high: Encoding) -> Iterator[tuple[int, int]]:
+        """Pairs of nodes of which the first must not be the greater."""
         rules, scorecard = self.rule_base.all_rules, self.rule_base.scorecard
-        if self.is_regression:
-            yield encoding.value_of(rules)
+        if self.is_regression and len(rules) == 1 and isinstance(rules[0].outcome, Formula):
+            core = _unscaled(rules[0].outcome.operand)
+            yield low.node(core), high.node(core)
+        elif self.is_regression:
+            yield low.value_of(rules), high.value_of(rules)
         if scorecard:
-            points = encoding.names[scorecard[0]]
-            yield (
-                points
-                if scorecard[1].doubling > 0
-                else encoding.graph.operation("NEGATIVE", points)
-            )
-        yield from (encoding.value_of(rules, figures) for figures in self.figures)
+            before, after = low.names[scorecard[0]], high.names[scorecard[0]]
+            yield (before, after) if scorecard[1].doubling > 0 else (after, before)
+        for figures in self.figures:
+            yield low.value_of(rules, figures), high.value_of(rules, figures)
 
     def _answer(self, row: Row) -> tuple[Any, float | None, list[Any]]:
         """A row's outcome, its risk, and all that must keep the direction."""
@@ -240,6 +274,16 @@ class _Proof:
             parts.append(f"{value_or_missing(row[name])} gives {answer_text(outcome, shown)}")
         rest = {other: value for other, value in rows[0].items() if other != name}
         return " but ".join(parts) + (f", where {row_text(rest)}" if rest else "")
+
+
+def _unscaled(operand: Operand) -> Operand:
+    """Less the arithmetic that changes no order, such as turns points into a target's unit."""
+    match operand:
+        case Arithmetic((inner, Constant(float(factor))), "*" | "/") if factor > 0:
+            return _unscaled(inner)
+        case Arithmetic((Constant(), inner) | (inner, Constant()), "+"):
+            return _unscaled(inner)
+    return operand
 
 
 def _beside(marks: Sequence[Any], kind: Kind) -> Iterator[Any]:

@@ -75,3 +75,21 @@ def test_the_proof_agrees_with_trying_every_row(seed):
     [verdict] = monotonicity(rules)
     assert verdict.status == ("proven" if holds else "broken")
     assert holds or score(rules, verdict.rows[0])[1] > score(rules, verdict.rows[1])[1]
+
+
+def test_a_long_scorecard_with_actions_is_proven():
+    names = [f"v{number}" for number in range(20)]
+    inputs = " ".join(f"INPUT {name} NUMBER" for name in names)
+    points = " ".join(f"IF {name} > 1 THEN +{7 + 2 * at}" for at, name in enumerate(names))
+    card = f"LET s = POINTS 0 ODDS 1 AT 0 DOUBLE EVERY 20 {points} IF x > 1 THEN +9 END"
+    actions = 'IF s >= 300 THEN "no" IF s >= 200 OR v1 IS MISSING THEN "ask" ELSE "yes"'
+    origin = 'ORIGIN {"rulegen": "0", "options": {"actions": {"no": 0.5, "ask": 0.2, "yes": 0}}}'
+    rules = rulegen.parse(f"{HEAD}NUMBER MONOTONE UP {inputs} {card} {actions} {origin}")
+    assert monotonicity(rules)[0].status == "proven"
+
+
+def test_explain_never_advises_changing_a_fixed_input():
+    text = HEAD + 'NUMBER {} IF x > 5 AND z > 1 THEN "bad" ELSE "good"'
+    row = {"x": 5.001, "z": 900}
+    assert [*rulegen.explain(rulegen.parse(text.format("")), row).change.values] == ["x"]
+    assert [*rulegen.explain(rulegen.parse(text.format("FIXED")), row).change.values] == ["z"]

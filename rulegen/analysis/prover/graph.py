@@ -274,6 +274,8 @@ class Graph:
                 return self.test(right, Range("", Interval(high=value, high_closed=False)))
             case _, Fixed(value):
                 return self.test(left, Range("", Interval(low=value)))
+        if (change := self._change(right, left)) is not None:
+            return self.test(change, _ABOVE_ZERO)
         return self.test(self._difference(left, right), _ABOVE_ZERO)
 
     def _difference(self, left: int, right: int) -> int:

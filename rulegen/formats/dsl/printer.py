@@ -192,14 +192,22 @@ def condition_text(condition: Condition, space: str = " ") -> str:
 
 
 def rule_clauses(rule: Rule, outcome: str, space: str = " ") -> list[str]:
-    """A rule's IF, each AND, and its THEN, given the text of its outcome."""
+    """A rule's IF, each AND or OR, and its THEN, given the text of its outcome."""
     if rule.name == ELSE:
         return [f"ELSE {outcome}"]
     first, *others = [condition_text(each, space) for each in rule.conditions] or ["TRUE"]
+    joint = "AND"
     if not others and rule.conditions and isinstance(rule.conditions[0], AnyOf):
-        first = first[1:-1]  # Alone, it needs no brackets.
+        # Alone, it needs no brackets.
+        first, *others = (_alternative(each, space) for each in rule.conditions[0].alternatives)
+        joint = "OR"
     opening = f"{name_text(rule.name, KEYWORDS)}: IF {first}" if rule.name else f"IF {first}"
-    return [opening, *(f"AND {other}" for other in others), f"THEN {outcome}"]
+    return [opening, *(f"{joint} {other}" for other in others), f"THEN {outcome}"]
+
+
+def _alternative(tests: tuple[Condition, ...], space: str) -> str:
+    text = f"{space}AND ".join(condition_text(test, space) for test in tests)
+    return f"({text})" if len(tests) > 1 else text
 
 
 def rule_text(rule: Rule) -> str:
