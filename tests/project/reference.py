@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -13,6 +14,8 @@ from tests.project import keywords
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
 MARK = "<!-- Written by `python -m tests.project.reference` from here on. -->\n"
 EVERYWHERE = {"--config", "--quiet", "--help", "--help-all"}
+COMMON = "Common options"
+COMMON_FROM = 5  # An option that so many commands spell and describe alike is listed once.
 
 
 def anchor(heading):
@@ -35,16 +38,27 @@ def current_page():
             rows |= {
                 o.opts[-1]: o.get_help_record(context) for o in taken[name][2].get(heading, ())
             }
+    own = {
+        name: [
+            each.get_help_record(context)
+            for each in sections.pop("Options")
+            if EVERYWHERE.isdisjoint(each.opts)
+        ]
+        for name, (_, context, sections) in taken.items()
+    }
+    uses = Counter(row for rows in own.values() for row in rows)
+    common = [row for row, count in uses.items() if count >= COMMON_FROM]
     for name, (command, context, sections) in taken.items():
         about, examples = inspect.cleandoc(command.help).split("\b\n")
         usage = " ".join(["rulegen", name, *command.collect_usage_pieces(context)])
         lines = [usage, *(line.strip() for line in examples.splitlines()[1:])]
-        own = [each for each in sections.pop("Options") if EVERYWHERE.isdisjoint(each.opts)]
-        links = [link(heading, options, shared[heading]) for heading, options in sections.items()]
+        flags = [re.search(r"--[\w-]+", row[0])[0] for row in own[name] if row in common]
+        links = [", ".join(f"[`{flag}`](#{anchor(COMMON)})" for flag in flags)] * bool(flags)
+        links += [link(heading, options, shared[heading]) for heading, options in sections.items()]
         parts += [f"## {name}", about.strip(), "```\n{}\n```".format("\n".join(lines))]
-        parts += [table(each.get_help_record(context) for each in own)]
+        parts += [table(row for row in own[name] if row not in common)]
         parts += [f"Also: {'; '.join(links)}."]
-    parts.append("## Shared options")
+    parts += ["## Shared options", f"### {COMMON}", table(common)]
     for heading, rows in shared.items():
         parts += [f"### {heading}", table(rows.values())]
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"
