@@ -1,4 +1,4 @@
-"""Running SQL on real engines. See docs/sql.md for how to switch on those that need a server.
+"""Running SQL on real engines. docs/architecture.md says how to switch on the servers.
 
 engine = engine_named("postgresql")     # skips the test if it cannot be reached
 engine.load("t", inputs, rows)          # rows are dicts; `types` overrides a column's SQL type
