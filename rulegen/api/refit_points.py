@@ -41,7 +41,7 @@ def refit_points(
         if shorter.size < rule_base.size:
             return shorter
     # The rows that the scale was set for would flatter it: it came from held-out ones.
-    if _counts(recount(rule_base, examples)) == _counts(rule_base):
+    if _was_counted_on(rule_base, examples):
         return rule_base
     after = recalibrated(scorecard, examples)
     if after.scorecard and after.scorecard != rule_base.scorecard:
@@ -58,8 +58,11 @@ def _with_positive(options: LearnOptions, rule_base: RuleBase) -> LearnOptions:
     return options if positive is None else replace(options, positive=str(positive))
 
 
-def _counts(rule_base: RuleBase) -> list[object]:
-    return [rule.evidence for rule in rule_base.all_rules]
+def _was_counted_on(rule_base: RuleBase, examples: Examples) -> bool:
+    """Whether the counts are of these rows and points. Rules added since have none, and no say."""
+    as_counted = replace(rule_base, rules=tuple(rule for rule in rule_base.rules if rule.evidence))
+    pairs = zip(recount(as_counted, examples).all_rules, as_counted.all_rules, strict=True)
+    return all(now.evidence == before.evidence for now, before in pairs)
 
 
 def _extended(

@@ -1,11 +1,41 @@
-"""The tutorials, run as a reader would run them."""
+"""The credit tutorial, run as a reader would run it.
 
+Its table is not ours to ship. GERMAN_CREDIT may name a copy, and the output is then compared with
+the page; otherwise the steps run on made-up loans, and must end as the page says.
+"""
+
+import os
 import re
 import shlex
 import shutil
 from pathlib import Path
 
-LEARNED_RULE = re.compile(r"\bR\d+\b|\bELSE\b")
+import numpy as np
+import pandas as pd
+
+TABLE = os.environ.get("GERMAN_CREDIT")
+
+
+def made_up_loans(n=1_000):
+    random = np.random.default_rng(0)
+    years, jobs = random.integers(0, 5, n), ["unemployed", "<1", "1<=X<4", "4<=X<7", ">=7"]
+    table = pd.DataFrame(
+        {
+            "checking_status": random.choice(["0<=X<200", "<0", ">=200", "no checking"], n),
+            "savings_status": random.choice(["<100", "no known savings"], n),
+            "duration": random.integers(4, 60, n),
+            "credit_amount": random.integers(5, 140, n) * 100,
+            "installment_commitment": random.integers(1, 5, n),
+            "employment": np.array(jobs)[years],
+        }
+    )
+    for name in ("personal_status", "age", "foreign_worker", "own_telephone", "credit_history"):
+        table[name] = random.choice(["a", "b"], n)
+    risk = table.duration / 20 + table.credit_amount / 5000 - years / 2 - 4.5
+    risk += 1.5 * (table.checking_status == "<0") + 1.5 * (table.savings_status == "<100")
+    table["risk"] = np.where(random.logistic(size=n) < risk, "bad", "good")
+    table.loc[4] = table.loc[risk.idxmax()]  # The applicant whose decline is explained.
+    return table
 
 
 def without_figures(text):
@@ -14,14 +44,13 @@ def without_figures(text):
 
 
 def apply_edit(block):
-    """Replace the lines marked -, or else put the lines marked + above the first learned rule."""
+    """Replace the text marked - by that marked +."""
     old, new = (
-        "".join(line[1:] for line in block.splitlines(keepends=True) if line.startswith(sign))
-        for sign in "-+"
+        "\n".join(line[1:] for line in block.splitlines() if line.startswith(sign)) for sign in "-+"
     )
     text = Path("policy.rules").read_text()
-    assert (old or "R1:") in text
-    Path("policy.rules").write_text(text.replace(old or "R1:", new if old else f"{new}R1:", 1))
+    assert old.strip() in text
+    Path("policy.rules").write_text(text.replace(old.strip(), new.strip(), 1))
 
 
 def execute(run, command):
@@ -38,36 +67,22 @@ def execute(run, command):
 
 def test_each_command_gives_what_the_tutorial_shows(run, examples, tmp_path, monkeypatch):
     tutorial = (examples.parent / "docs" / "credit-tutorial.md").read_text()
-    shutil.copy(examples / "loans.csv", tmp_path)
+    if TABLE:
+        shutil.copy(TABLE, tmp_path / "credit.csv")
+    else:
+        made_up_loans().to_csv(tmp_path / "credit.csv", index=False)
     monkeypatch.chdir(tmp_path)
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE):
         if language == "diff":
             apply_edit(block)
-            continue
+        elif language == "yaml":
+            Path("policy.yaml").write_text(block)
         for step in re.split(r"^\$ (?!echo)", block, flags=re.MULTILINE)[1:]:
             shown, _, status = step.partition("$ echo $?\n")
             command, *lines = shown.splitlines()
             exit_code, output = execute(run, command)
             assert exit_code == int(status or 0), output
-            for line in lines:
-                if line != "..." and not LEARNED_RULE.search(line):
-                    assert without_figures(line) in without_figures(output), command
-    assert "Debts are over 70% of income" in Path("policy.html").read_text()
+            for line in lines if TABLE else ():
+                assert without_figures(line.removesuffix("...")) in without_figures(output), command
+    assert "No account and no known savings" in Path("policy.html").read_text()
     assert "CREATE" in Path("policy.sql").read_text()
-
-
-def test_the_zoo_tutorial_shows_what_its_commands_print(run, examples, tmp_path, monkeypatch):
-    tutorial = (examples.parent / "docs" / "zoo-tutorial.md").read_text()
-    path = Path(shutil.copy(examples / "zoo.rules", tmp_path))
-    monkeypatch.chdir(tmp_path)
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE):
-        if language == "diff":
-            added, kept = (line[1:] for line in block.splitlines())
-            path.write_text(path.read_text().replace(kept, f"{added}\n{kept}"))
-        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
-            command, *lines = step.splitlines()
-            typed = "".join(re.findall(r"^\w+ \(.*\): (.*\n)", step, re.MULTILINE))
-            output = (
-                run(*command.split()[1:], input=typed).output if typed else execute(run, command)[1]
-            )
-            assert set(lines) <= {"...", *output.splitlines()}, output

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import rulegen
+from rulegen.data.reader import read_labelled
 from rulegen.errors import DataError, OptionError
+from rulegen.scoring.counts import recount
 
 ACTIONS = {"decline": 0.3, "refer": 0.1, "approve": 0}
 STYLES = ["list", "points"]
@@ -129,3 +131,14 @@ def test_a_scorecard_is_extended_to_another_operating_point():
 def test_options_at_odds_are_refused(options, message):
     with pytest.raises(OptionError, match=message):
         rulegen.learn(payments(200), **{"target": "y"} | options)
+
+
+def test_adding_a_rule_leaves_the_scale_alone_on_the_training_rows():
+    table = payments(600)
+    rules = rulegen.learn(table, "y", style="points", actions=ACTIONS)
+    # A scale as flat as held-out rows may ask for, which the training rows would refute.
+    flat = rulegen.parse(str(rules).replace("DOUBLE EVERY 20", "DOUBLE EVERY 60"))
+    flat = recount(flat, read_labelled(table, flat))
+    edited = rulegen.parse(str(flat).replace("R1:", 'old: IF speed > 4 THEN "refer" R1:'))
+    assert rulegen.refit(edited, table).scorecard == flat.scorecard
+    assert rulegen.refit(edited, payments(3_000, seed=4)).scorecard != flat.scorecard

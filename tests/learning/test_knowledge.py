@@ -6,7 +6,9 @@ import pytest
 
 import rulegen
 from rulegen.analysis.monotonicity import monotonicity
+from rulegen.data.reader import read_inputs
 from rulegen.errors import OptionError
+from rulegen.learning.search.thresholds import with_rounder_thresholds
 from rulegen.model import Direction, Range
 from rulegen.model import tests_in as each_test
 
@@ -147,3 +149,14 @@ def test_a_value_on_a_step_falls_on_its_own_side():
 def test_what_cannot_hold_is_refused(options, message):
     with pytest.raises(OptionError, match=message):
         learn(applications(200), **options)
+
+
+def test_a_long_threshold_is_shortened_only_where_no_row_minds():
+    text = 'PREDICT y INPUT x NUMBER INPUT z NUMBER IF x > 10970 AND z > 1.2345 THEN "a" ELSE "b"'
+    rules = rulegen.parse(text)
+    rows = {
+        "x": [10_800, 10_969, 10_971, 11_300, 12_000, 12_000],
+        "z": [2, 0, 0, 2, 1.2344, 1.2346],
+    }
+    [rule] = with_rounder_thresholds(rules, read_inputs(rows, rules)).rules
+    assert [test.interval.low for test in rule.conditions] == [11_000, 1.2345]

@@ -112,6 +112,8 @@ BINS_THAT_A_SAMPLE_FILLS = 64  # With more, the sample may have missed values be
 BINS_AROUND = 2  # On each side of a cut. The search has already judged those further off.
 JITTERED_BINS_AROUND, JITTERED_SHARE_AROUND = 3, 1 / 12  # Jitter shifts a cut further than that.
 NEAR_ROWS = 6  # On each side of the best cut. Their mean gain is taken for the noise there.
+ROUND_DIGITS = 3  # A threshold with no more digits reads well enough, as 580 or 22.5 does.
+ROUNDING_SHARE = 0.05  # A longer one may move by this much of itself: room to lose all but two.
 MOST_CROSSING = 3  # A boundary is sharp if it leaves at most this much loss for each unit saved.
 TIE_BREAK = 1e-3  # What a row counts if the next rule would answer the same: it only breaks ties.
 

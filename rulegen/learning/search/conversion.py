@@ -21,7 +21,11 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.local_search import Found
 from rulegen.learning.search.problem import Problem
-from rulegen.learning.search.thresholds import BinCondition, with_best_threshold
+from rulegen.learning.search.thresholds import (
+    BinCondition,
+    with_best_threshold,
+    with_rounder_thresholds,
+)
 from rulegen.model import (
     ELSE,
     ColumnCondition,
@@ -60,7 +64,7 @@ class Converter:
             unmoved = with_enough_rows(coarse, examples, self.min_rows)
             kept = max(kept, unmoved, key=lambda each: len(each.rules))
         return finished(
-            kept,
+            with_rounder_thresholds(kept, examples.table),
             examples,
             aim,
             min_rows=self.min_rows,

@@ -1,14 +1,16 @@
 """Moving a threshold from the edge of a bin to its best place among all the raw values."""
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.table import to_number
+from rulegen.data.table import Table, to_number
 from rulegen.learning.coverage import Coverage, passing
 from rulegen.learning.search import constants
-from rulegen.model import ColumnCondition, Interval, Range
+from rulegen.model import ColumnCondition, Interval, Kind, Range, RuleBase
+from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import Cuts, possible_cuts, threshold
@@ -51,6 +53,36 @@ def with_best_threshold(
         return condition
     bound = threshold(*gap, bins.column.kind)
     return replace(condition, interval=Interval(high=bound) if is_upper else Interval(low=bound))
+
+
+def with_rounder_thresholds(rule_base: RuleBase, table: Table) -> RuleBase:
+    """Long thresholds shortened, where that leaves every row with the rule that it had.
+
+    A bin's edge lies between neighbours among all rows, but only a few of them reach a rule.
+    """
+    fired, rules = fired_rules(rule_base, table), []
+    for index, rule in enumerate(rule_base.rules):
+        tests = list(rule.conditions)
+        for place, test in enumerate(tests):
+            if not isinstance(test, Range) or table.columns[test.input].kind is not Kind.NUMBER:
+                continue
+            now, column = test.interval.bounds[0], table.columns[test.input].values
+            if _digits(now) <= constants.ROUND_DIGITS:
+                continue
+            low, high = sorted(now * (1 + side * constants.ROUNDING_SHARE) for side in (-1, 1))
+            rows = np.flatnonzero((column >= low) & (column <= high) & (fired >= index))
+            values = column[passing(tests[:place] + tests[place + 1 :], table, rows)]
+            gap = values[values <= now].max(initial=low), values[values > now].min(initial=high)
+            if np.isfinite(gap).all() and _digits(bound := threshold(*gap)) < _digits(now):
+                is_upper = test.interval.low is None
+                span = Interval(high=bound) if is_upper else Interval(low=bound)
+                tests[place] = replace(test, interval=span)
+        rules.append(replace(rule, conditions=tuple(tests)))
+    return replace(rule_base, rules=tuple(rules))
+
+
+def _digits(number: object) -> int:
+    return len(Decimal(str(number)).normalize().as_tuple().digits)
 
 
 def _gains(coverage: Coverage, index: int, rows: np.ndarray) -> Floats:
