@@ -148,7 +148,7 @@ class _Proof:
             return Verdict(name, "undecided", f"{claim} is not proven: {self.doubt}")
         return Verdict(name, "proven", f"{claim} holds for every possible row")
 
-    def _pairs(self) -> Iterator[tuple[Any, Any]]:
+    def _pairs(self) -> Iterator[tuple[Any, ...]]:
         """Values of which the second must get no less than the first."""
         declared, direction = self.declared, self.direction
         is_tested_only = self._is_only_tested()

@@ -135,8 +135,8 @@ def from_steps(rule_base: RuleBase, steps: Mapping[str, float]) -> RuleBase:
         if not isinstance(test, Range | Member) or test.input not in steps:
             return test
         if isinstance(test, Member):
-            low, high = test.values * 2
-            span = Interval(low, high, low_closed=True)
+            [count] = test.values
+            span = Interval(count, count, low_closed=True)
         else:
             span = test.interval
         low = None if span.low is None else math.floor(span.low)

@@ -73,7 +73,7 @@ def _with_ordered_numbers(rule_base: RuleBase, examples: Examples, aim: Aim) -> 
             means = short
         *given, default = (replace(r, outcome=m) for r, m in zip(rules, means, strict=True))
         rule_base = replace(rule_base, rules=tuple(given), default=default)
-        kept = Coverage(rule_base, examples, aim).needed(lambda _, a, b: a.sum() >= b.sum())
+        kept = Coverage(rule_base, examples, aim).needed(lambda _, a, b: bool(a.sum() >= b.sum()))
         if len(kept) == len(given):
             return rule_base
         shorter = replace(rule_base, rules=tuple(given[index] for index in kept))

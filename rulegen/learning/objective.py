@@ -12,8 +12,10 @@ from rulegen.options.learning import OPERATING_POINT, LearnOptions
 from rulegen.scoring.costs import class_index, cost_array
 from rulegen.trees.layout import Floats
 
-_FOR_CLASSES = ("class_weights", "balanced", "cost_matrix", "objective", "positive")
-_FOR_CLASSES += ("actions", *OPERATING_POINT)
+_FOR_CLASSES = (
+    *("class_weights", "balanced", "cost_matrix", "objective", "positive"),
+    *("actions", *OPERATING_POINT),
+)
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,9 @@ class LearnOptions(TrainingOptions):
         if not all(map(str.strip, self.actions)):
             raise OptionError("each of the actions needs a name")
         deciding = [name for name in (*OPERATING_POINT, "actions") if name in self.changed()]
-        costs = [n for n in ("balanced", "class_weights", "cost_matrix") if n in self.changed()]
+        costs: list[str] = [
+            n for n in ("balanced", "class_weights", "cost_matrix") if n in self.changed()
+        ]
         if self.has_operating_point and self.actions:
             costs.append("actions")
         if deciding and costs:

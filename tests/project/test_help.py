@@ -44,7 +44,7 @@ def completed(instruction, line=""):
     ("line", "offers"),
     [
         ("rulegen le", ["plain,learn"]),
-        ("rulegen learn t.csv --max-r", ["plain,--max-rules"]),
+        ("rulegen learn t.csv --max-ru", ["plain,--max-rules"]),
         ("rulegen emit m.rules --dialect p", ["plain,postgresql"]),
         ("rulegen learn loa", ["file,loa"]),
         ("rulegen check a.rules b", ["file,b"]),
