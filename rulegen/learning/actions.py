@@ -8,7 +8,6 @@ from rulegen.data.examples import seen_categories
 from rulegen.data.table import Column, Examples
 from rulegen.model import (
     AnyOf,
-    Condition,
     Interval,
     Kind,
     Label,
@@ -75,10 +74,21 @@ def _guarded(rule_base: RuleBase, cautious: str, lenient: str, examples: Example
     condition = AnyOf(tuple((test,) for test in tests)) if len(tests) > 1 else tests[0]
     reason = "A value is missing, or of a kind that the rules were not learned on"
     guard = Rule(UNSEEN, (condition,), cautious, reason=reason)
-    return replace(rule_base, rules=(*rules[:at], guard, *rules[at:-1]))
+    taken = {test.input for test in tests if test.accepts(None)}
+    below = (rule if rule.pinned else _without_gaps(rule, taken) for rule in rules[at:-1])
+    return replace(rule_base, rules=(*rules[:at], guard, *below))
 
 
-def _unseen(column: Column, rule_base: RuleBase) -> Iterator[Condition]:
+def _without_gaps(rule: Rule, names: set[str]) -> Rule:
+    """The rule less each OR MISSING on inputs whose gaps no longer reach it."""
+    tests = (
+        replace(t, or_missing=False) if isinstance(t, Range | Member) and t.operand in names else t
+        for t in rule.conditions
+    )
+    return replace(rule, conditions=tuple(tests))
+
+
+def _unseen(column: Column, rule_base: RuleBase) -> Iterator[Member | Missing]:
     """A handful of rows shows nothing, and a rare category may name a person."""
     least, direction = common_rows(len(column.values)), column.input.monotone
     if direction and direction.missing < 0:

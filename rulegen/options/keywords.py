@@ -333,7 +333,6 @@ class ClassifierKeywords(_TreeOptions, _ReadOptions, total=False):
     monotone: Mapping[str, Literal["up", "down"]] | None
     missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
     step: Mapping[str, float] | None
-    actions: Mapping[str, float] | None
     max_rate: float | None
     min_precision: float | None
     class_weights: Mapping[Any, float] | None
@@ -364,9 +363,6 @@ class RegressorKeywords(_TreeOptions, _ReadOptions, total=False):
     monotone: Mapping[str, Literal["up", "down"]] | None
     missing_rank: Mapping[str, Literal["highest", "lowest", "free"]] | None
     step: Mapping[str, float] | None
-    actions: Mapping[str, float] | None
-    max_rate: float | None
-    min_precision: float | None
     linear: bool | None
     max_rules: int | None
     max_conditions: int | None

@@ -36,12 +36,14 @@ _MOST_REPEATED_ROWS = 100_000
 _SET_BY_FIT = {"task", "weights", "validation", "seed"}
 _FOR_FILES = set(FileOptions.names()) - {"missing", "missing_in", "number"}
 _FOR_CLASSES = {"objective", "positive", "class_weights", "balanced", "cost_matrix"}
+_FOR_CLASSES |= {"max_rate", "min_precision"}
+_FOR_POLICIES = {"actions"}  # A classifier answers with its classes.
 
 
 def _taking_options(but: set[str]) -> Callable[..., None]:
     """An `__init__` with a keyword for each option of `learn`; None leaves it at its default."""
     every = [*LearnOptions.names(), *TreeOptions.names(), *ReadOptions.names(), "random_state"]
-    names = [name for name in every if name not in but | _SET_BY_FIT | _FOR_FILES]
+    names = [name for name in every if name not in but | _SET_BY_FIT | _FOR_POLICIES | _FOR_FILES]
 
     def __init__(self: Any, **options: Any) -> None:
         refuse_unknown(options, names)

@@ -142,3 +142,12 @@ def test_adding_a_rule_leaves_the_scale_alone_on_the_training_rows():
     edited = rulegen.parse(str(flat).replace("R1:", 'old: IF speed > 4 THEN "refer" R1:'))
     assert rulegen.refit(edited, table).scorecard == flat.scorecard
     assert rulegen.refit(edited, payments(3_000, seed=4)).scorecard != flat.scorecard
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_learned_policy_passes_its_check(style):
+    table, ways = payments(6_000), {"speed": "up", "age": "down"}
+    rules = rulegen.learn(table, "y", style=style, actions=ACTIONS, monotone=ways)
+    found = rulegen.check(rules, table)
+    assert not found.findings
+    assert {"monotone", "action-rate"} <= {note.kind for note in found.notes}
