@@ -91,6 +91,18 @@ def test_cells_read_as_they_are_typed_and_none_is_a_formula(path):
     assert {c.data_type for page in book for row in page for c in row if c.value} == {"s"}
 
 
+@pytest.mark.parametrize(
+    "text", ["\u201cx", "x\u2018", "or missing", "x or", "any", "\u2026", "<1"]
+)
+def test_text_that_looks_like_a_test_reads_back(text):
+    values = f'("a\u201d", "{text}", "b\u2019")'
+    rules = formats.parse(
+        f'PREDICT y INPUT x CATEGORY {values} IF x IN {values} THEN "{text}" '
+        f'IF x = "{text}" THEN "a" ELSE "b"'
+    )
+    assert parse_excel(emit_excel(rules)) == rules
+
+
 def test_a_long_list_of_values_reads_back():
     values = ", ".join(f'"value {n}"' for n in range(5000))
     rules = formats.parse(f'PREDICT y INPUT x CATEGORY ({values}, ...) ELSE "a"')

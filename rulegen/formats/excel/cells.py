@@ -40,9 +40,10 @@ _NO_VALUE = ("missing", "null")
 _COMPUTED = "value of "
 # In place of a category that is not known, this was more likely meant as a test.
 _MISPLACED = re.compile(r"(?i)^(?:[<>]|!=|(?:not|and|or|except)\s)|\s(?:and|but|except)\s")
-# Text that would be taken for one of the words or signs of a test.
+# Text that would be taken for a word, a sign or a quote of a test, alone or in a list.
 _LIKE_A_TEST = re.compile(
-    r"(?i)(?:[=!\u2260]|<>|(?:is|not|in|value of|starts with|ends with|contains|does not)\b)"
+    r"(?i)[=!\u2260]|<>|(?:is|not|in|or|value of|(?:start|end)s? with|contains?|does)\b"
+    r'|.*(?:["\u201c-\u201e\u00ab\u00bb\u2018\u201a]|\sor$)|(?:\.{3}|\u2026)$'
 )
 
 
@@ -264,7 +265,7 @@ class Column:
         """Text has quotes only where it would be misread without."""
         if not isinstance(value, str):
             return label_text(value) if self.kind is None else shown(value)
-        is_plain = prose_cell(value) == value and items(value) == [value] and value != "..."
+        is_plain = prose_cell(value) == value and items(value) == [value]
         if is_plain and value.lower() not in _NO_TEST + _NO_VALUE and not _LIKE_A_TEST.match(value):
             try:
                 return value if self._label(value) == quoted(value) else quoted(value)

@@ -84,24 +84,22 @@ class _Reader:
 
     def _settings(self) -> Row:
         rows = list(self._book.rows(ABOUT))
-        about = Row(Cell("", ABOUT, 1), {})
+        about = Row(Cell(self._book.source, ABOUT, 1), {})
         for row in rows:
             key = shown(row["Setting"].value).capitalize()
             if key not in _SETTINGS or key in about.own:
                 raise row["Setting"].error(f"expected one each of {', '.join(_SETTINGS)}")
             about.own[key], about.whole = row["Value"], row.whole
         if about["Predict"].value is None:
-            raise RuleError(f"the sheet {ABOUT} needs a row Predict, with the target's name")
+            raise about.whole.error("this sheet needs a row Predict, with the target's name")
         return about
 
     def _target(self, about: Row) -> Column:
         name = about["Predict"].read(prose)
         is_regression = about["Task"].read(partial(_one_of, Task)) is Task.REGRESSION
         classes = about["Classes"].read(Column().values)
-        texts = [
-            about["Classes"].read(lambda _, c=c: prose(c)) if c[0] == '"' else 0 for c in classes
-        ]
-        target = layout.target_column(name, is_regression, texts)
+        labels = about["Classes"].read(lambda _: _texts(classes))
+        target = layout.target_column(name, is_regression, labels)
         self._comment(about["Comment"])
         self._add(about["Predict"], f"PREDICT {name_text(name)}")
         self._add(
@@ -132,7 +130,9 @@ class _Reader:
         known: list[str] = []
         for cell in listed:
             values = cell.read(_known_values)
-            known += cell.read(lambda _, texts=values: [prose(t) for t in texts if t[0] == '"'])
+            known += [
+                text for text in cell.read(lambda v: _texts(_known_values(v))) if text is not None
+            ]
             opening, closing = "(" * (cell is listed[0]), ")" if cell is listed[-1] else ","
             self._add(cell, opening + ", ".join(values) + closing)
         markers = layout.marker_column(kind)
@@ -298,6 +298,11 @@ def _other_tests(cell: Any) -> list[str]:
 def _known_values(cell: Any) -> list[str]:
     text = Column(kind=Kind.CATEGORY)
     return [each if each in ("...", "\u2026") else text.value(each) for each in items(cell)]
+
+
+def _texts(values: list[str]) -> list[str | None]:
+    """None for each that is not text."""
+    return [prose(each) if each[0] == '"' else None for each in values]
 
 
 def _comment_lines(cell: Any) -> list[str]:

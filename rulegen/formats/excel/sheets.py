@@ -58,7 +58,7 @@ class Row:
 
 class Book:
     def __init__(self, content: bytes, source: str) -> None:
-        self._source = source
+        self.source = source
         try:
             with ZipFile(BytesIO(content)) as archive:
                 if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED:
@@ -77,31 +77,31 @@ class Book:
             if not is_needed:
                 return
             raise RuleError(
-                f"{self._source} has no sheet {title}, so it holds no rules; "
+                f"{self.source} has no sheet {title}, so it holds no rules; "
                 "start from a workbook that `rulegen emit` writes"
             )
         own, lines = HEADINGS[title], self._lines(title)
         for number, line in lines:
             headings = {
-                at: Cell(self._source, title, number, at, _text(found.value))
+                at: Cell(self.source, title, number, at, _text(found.value))
                 for at, found in line.items()
             }
             keys = {at: shown(cell.value).capitalize() for at, cell in headings.items()}
             if own[0] in keys.values() and len(keys) > 1:
                 break
         else:
-            raise RuleError(f"{self._source}, sheet {title}: no row has the heading {own[0]}")
+            raise RuleError(f"{self.source}, sheet {title}: no row has the heading {own[0]}")
         positions: dict[str, int] = {}
         for at, key in keys.items():
             if key in own and positions.setdefault(key, at) != at:
                 raise headings[at].error(f"there are two columns {key}")
         for number, line in lines:
-            row = Row(Cell(self._source, title, number), positions)
+            row = Row(Cell(self.source, title, number), positions)
             for at, found in line.items():
                 if keys.get(at) in FIGURES and keys[at] in own:
                     continue
-                cell = Cell(self._source, title, number, at, found)
-                cell = Cell(self._source, title, number, at, cell.read(_content))
+                cell = Cell(self.source, title, number, at, found)
+                cell = Cell(self.source, title, number, at, cell.read(_content))
                 if at not in keys:
                     raise cell.error("this column has no heading; a remark goes under Comment")
                 if keys[at] in own:
