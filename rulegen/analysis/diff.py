@@ -127,6 +127,8 @@ def _risk_change(old: RuleBase, new: RuleBase) -> str | None:
 def _change_lines(change: Change) -> Iterator[str]:
     if change.kind == "moved":
         places = f"from position {change.old_position} to {change.new_position}"
+        if change.old_position == change.new_position:  # The rules round it have changed sides.
+            places = f"past other rules, and is still at position {change.new_position}"
         yield f"moved    {rule_name(change.name)} {places}"
     else:
         yield f"{change.kind:9}{change.old or change.new}"

@@ -79,4 +79,5 @@ def answer_text(outcome: Label | None, risk: float | None) -> str:
     >>> answer_text("good", 0.25)
     '"good" at risk 0.25'
     """
-    return outcome_text(outcome) + ("" if risk is None else f" at risk {number_text(risk)}")
+    shown = "" if risk is None else f" at risk {number_text(float(f'{risk:.6g}'))}"
+    return outcome_text(outcome) + shown

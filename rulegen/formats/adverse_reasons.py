@@ -111,10 +111,9 @@ def with_reasons(rule_base: RuleBase, count: int) -> RuleBase:
     for at, name in enumerate(names):
         rules = []
         for cause in (each for each in found if not (at and each.is_fallback)):
-            tests = [Member(earlier, (cause.text,), negated=True) for earlier in names[:at]]
-            tests += [Range(passed, Interval(float(cause.past), low_closed=True))] * bool(
-                cause.past
-            )
+            tests: list[Condition] = [Member(n, (cause.text,), negated=True) for n in names[:at]]
+            if cause.past:
+                tests.append(Range(passed, Interval(float(cause.past), low_closed=True)))
             rules.append(Rule("", (*cause.conditions, *tests), cause.text))
         # With no rule to give it, a value would have no kind.
         rules = rules or [Rule("", (Missing(names[0]), Missing(names[0], True)), found[0].text)]
