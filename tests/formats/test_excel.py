@@ -160,6 +160,12 @@ def test_a_bad_cell_is_named(wide, heading, typed, message):
         formats.load(wide[0])
 
 
+def test_a_renamed_sheet_of_tests_is_not_passed_over(path):
+    edit(path, lambda sheet: setattr(sheet.parent["Tests"], "title", "Cases"))
+    with pytest.raises(RuleError, match="if 'Cases' was that sheet, name it Tests again"):
+        formats.load(path)
+
+
 def test_a_merged_cell_holds_for_each_row_and_a_struck_one_is_refused(path):
     edit(path, lambda sheet: sheet.merge_cells("B2:B3"))
     assert RULES.rules[0].conditions[1] in formats.load(path).rules[1].conditions

@@ -74,8 +74,14 @@ class Book:
     def rows(self, title: str, is_needed: bool = True) -> Iterator[Row]:
         """Those below the headings that hold anything."""
         if title not in self._pages:
-            if not is_needed:
+            others = [name for name in self._pages if name not in HEADINGS]
+            if not (is_needed or others):
                 return
+            if not is_needed:  # To pass over a renamed sheet would lose its rows in silence.
+                raise RuleError(
+                    f"{self.source} has no sheet {title}; if {others[0]!r} was that sheet, "
+                    f"name it {title} again, or else add one with just its headings"
+                )
             raise RuleError(
                 f"{self.source} has no sheet {title}, so it holds no rules; "
                 "start from a workbook that `rulegen emit` writes"
