@@ -37,11 +37,12 @@ for (held in split(seq_len(nrow(rows)), rows$fold)) {
 def quinlan(table):
     """C5.0's rules for classes, or Cubist for numbers."""
     frame = table.to_pandas()
+    frame = frame.loc[:, frame.nunique() > 1]  # Both trip over a column of one value.
     frame.columns = [*(f"x{index}" for index in range(frame.shape[1] - 2)), "target", "fold"]
     for name in frame.select_dtypes(exclude="number"):
-        # Both trip over punctuation in a name, and over a column of one value.
-        codes, values = pd.factorize(frame[name], sort=True)
-        frame[name] = [f"v{code}" if code >= 0 or len(values) == 1 else None for code in codes]
+        # Both trip over punctuation in a name too.
+        codes, _ = pd.factorize(frame[name], sort=True)
+        frame[name] = [f"v{code}" if code >= 0 else None for code in codes]
     with tempfile.TemporaryDirectory() as folder:
         script, rows = Path(folder, "peer.R"), Path(folder, "rows.csv")
         script.write_text(_IN_R)

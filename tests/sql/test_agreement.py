@@ -76,7 +76,8 @@ def test_dialects_that_are_not_run_are_well_formed(dialect, sqlglot_name, random
         )
         read = {column.name for column in view.find_all(sqlglot.exp.Column)}
         assert isinstance(view, sqlglot.exp.Create)
-        assert read <= set(columns.values())
+        helpers = {each.alias for each in view.find_all(sqlglot.exp.Alias)}
+        assert read - helpers - {"*"} <= set(columns.values())
 
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
