@@ -19,7 +19,7 @@ from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.points.search import Limits
 from rulegen.learning.points.selection import Budget
 from rulegen.learning.points.space import Space
-from rulegen.learning.points.writing import whole_rules
+from rulegen.learning.points.whole_points import whole_rules
 from rulegen.learning.results import Study
 from rulegen.learning.sampling import sample
 from rulegen.learning.tradeoff import Point, Tradeoff
