@@ -161,9 +161,11 @@ class _Repeats:
         """How often each row would occur if the columns were independent."""
         expected = np.full(len(self.counts), float(self.n_rows))
         for column in columns:
-            values, places = np.unique(column.values[self.firsts], return_inverse=True)
+            held = column.values[self.firsts]
+            is_coded = column.kind is Kind.CATEGORY  # Its codes need no sorting.
+            places = held + 1 if is_coded else np.unique(held, return_inverse=True)[1]
             expected *= np.bincount(places, self.counts)[places] / self.n_rows
-            if len(columns) == 1 and _are_measurements(values):
+            if len(columns) == 1 and _are_measurements(np.unique(held)):
                 expected[:] = 0  # A lone column would explain any repeats of its own.
         return expected
 
