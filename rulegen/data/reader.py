@@ -27,7 +27,7 @@ from rulegen.data.source import Cells, Source, shown
 from rulegen.data.table import Column, Examples, Table
 from rulegen.data.targets import declared_target, inferred_target
 from rulegen.errors import OptionError
-from rulegen.model import Input, Kind, Member, RuleBase, Task, tests_in
+from rulegen.model import Input, Kind, RuleBase, Task
 from rulegen.options.reading import FileOptions, ReadOptions
 
 log = logging.getLogger("rulegen")
@@ -210,12 +210,11 @@ class _Binding:
         read = {each.name for each in self.inputs}
         self.inputs += [Input(name, Kind.CATEGORY) for name in also if name not in read]
         self.names = list(dict.fromkeys(each.name for each in (*every, *self.inputs)))
-        known: dict[str, set[Any]] = {each.name: set(each.categories) for each in self.inputs}
-        for rule in declared.every_rule if isinstance(declared, RuleBase) else ():
-            for test in tests_in(rule.conditions):
-                if isinstance(test, Member) and test.operand in known:
-                    known[test.input].update(test.values)
-        self._misses = [NearMisses(each.name, known[each.name]) for each in self.inputs]
+        tested = declared.tested_values if isinstance(declared, RuleBase) else {}
+        self._misses = [
+            NearMisses(each.name, {*each.categories, *tested.get(each.name, ())})
+            for each in self.inputs
+        ]
 
     def is_read(self, table: Table, options: FileOptions) -> bool:
         """Whether the table's columns were read just as these inputs would read them."""

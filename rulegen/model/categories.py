@@ -1,10 +1,9 @@
 """The categories that a file lists. It is passed around, and a rare value may name a person."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rulegen.model import Input, Member, RuleBase, Value, tests_in
+from rulegen.model import Input, RuleBase
 
 MOST_LISTED_CATEGORIES = 50  # A longer list would bury the rules.
 _COMMON_ROWS = 5  # The usual smallest cell in published statistics.
@@ -25,16 +24,12 @@ def with_named_categories(rule_base: RuleBase, every: Mapping[str, Sequence[str]
 
     A list that then lacks none is whole. An input with no list gets only a whole one.
     """
-    named: dict[str, set[Value]] = defaultdict(set)
-    for test in tests_in(test for rule in rule_base.every_rule for test in rule.conditions):
-        if isinstance(test, Member) and isinstance(test.operand, str):
-            named[test.operand].update(test.values)
 
     def completed(declared: Input) -> Input:
         known = every.get(declared.name, ())
         if declared.lists_all or not 0 < len(known) <= MOST_LISTED_CATEGORIES:
             return declared
-        shown = named[declared.name].union(declared.categories)
+        shown = {*declared.categories, *rule_base.tested_values.get(declared.name, ())}
         listed = tuple(category for category in known if category in shown)
         if len(listed) < len(known) and not declared.categories:
             return declared
