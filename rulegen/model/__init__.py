@@ -11,6 +11,8 @@ from rulegen.model.conditions import (
     Place,
     Range,
     Substring,
+    alternatives_in,
+    of_type,
     tests_in,
 )
 from rulegen.model.operands import (
@@ -77,5 +79,7 @@ __all__ = [
     "Task",
     "Term",
     "Value",
+    "alternatives_in",
+    "of_type",
     "tests_in",
 ]

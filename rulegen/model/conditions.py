@@ -3,11 +3,11 @@
 `accepts` states what a test means for one value of its operand; None stands for a missing one.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import eq, ge, gt, le, lt, ne
-from typing import Any
+from typing import Any, Self
 
 from rulegen.model.operands import Operand, Sum, Term, Value, names_in
 
@@ -50,6 +50,8 @@ class Interval:
 
 
 class _Condition:
+    """What can be asked of any condition, whatever its type."""
+
     __slots__ = ()
 
     @property
@@ -62,14 +64,40 @@ class _Condition:
         return names_in(*self.operands)
 
     @property
+    def column(self) -> str | None:
+        """The input or named value, if it tests a bare one and compares it with no other."""
+        return None
+
+    @property
     def input(self) -> str:
-        """The name that it tests, for code that handles only tests on a bare name."""
-        raise TypeError(f"{self} is not a test on one name")
+        """`column`, for code that handles only tests that have one."""
+        if (name := self.column) is None:
+            raise TypeError(f"{self} is not a test on a bare name")
+        return name
 
     @property
     def terms(self) -> tuple[Term, ...]:
         """Those of the sum that it tests, if it tests one."""
         return ()
+
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        """What it holds its operand against: a range's bounds, a set's values, or a text."""
+        return ()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether learners make such a test, and so whether format 1 holds it."""
+        return False
+
+    @property
+    def or_missing(self) -> bool:
+        """Whether it ends in OR IS MISSING, as only a range or a set can."""
+        return False
+
+    def with_or_missing(self, or_missing: bool) -> Self:
+        """A range or a set with or without that ending. Any other test stays as it is."""
+        return self
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,10 +109,13 @@ class _OnOperand(_Condition):
         return (self.operand,)
 
     @property
-    def input(self) -> str:
-        if not isinstance(self.operand, str):
-            raise TypeError(f"{self} is not a test on a bare name")
-        return self.operand
+    def column(self) -> str | None:
+        return self.operand if isinstance(self.operand, str) else None
+
+    @property
+    def needed(self) -> tuple[Operand, ...]:
+        """What leaves it with no value to test: its operand, or a sum's unfilled inputs."""
+        return self.operand.unfilled if isinstance(self.operand, Sum) else (self.operand,)
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -119,6 +150,17 @@ class Range(_OnOperand):
     def size(self) -> int:
         return len(self.interval.bounds) + _computed_size(self.operand)
 
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        return self.interval.bounds
+
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.operand, str | Sum)
+
+    def with_or_missing(self, or_missing: bool) -> Self:
+        return replace(self, or_missing=or_missing)
+
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else value in self.interval
 
@@ -131,6 +173,17 @@ class Member(_OnOperand):
     negated: bool = False
     or_missing: bool = False
 
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        return self.values
+
+    @property
+    def is_plain(self) -> bool:
+        return self.column is not None
+
+    def with_or_missing(self, or_missing: bool) -> Self:
+        return replace(self, or_missing=or_missing)
+
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else (value in self.values) != self.negated
 
@@ -140,6 +193,10 @@ class Missing(_OnOperand):
     """IS MISSING or, negated, IS NOT MISSING."""
 
     negated: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        return self.column is not None
 
     def accepts(self, value: Value | None) -> bool:
         return (value is None) != self.negated
@@ -163,6 +220,10 @@ class Substring(_OnOperand):
     place: Place
     text: str
     negated: bool = False
+
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        return (self.text,)
 
     def accepts(self, value: Value | None) -> bool:
         return isinstance(value, str) and _FINDERS[self.place](value, self.text) != self.negated
@@ -217,8 +278,29 @@ def tests_in(conditions: Iterable[Condition]) -> Iterator[SimpleCondition]:
             yield condition
 
 
-def is_plain(condition: Condition) -> bool:
-    """Whether format 1 holds a condition."""
-    if isinstance(condition, Range):
-        return isinstance(condition.operand, str | Sum)
-    return isinstance(condition, Member | Missing) and isinstance(condition.operand, str)
+def alternatives_in(conditions: Sequence[Condition]) -> tuple[tuple[Condition, ...], ...]:
+    """The sides of an OR that stands alone. Any other conditions are a single alternative."""
+    match conditions:
+        case [AnyOf(alternatives)]:
+            return alternatives
+    return (tuple(conditions),)
+
+
+def of_type[T](kind: type[T], conditions: Iterable[Condition]) -> dict[int, T]:
+    """The conditions of one type, by their places.
+
+    >>> of_type(Missing, [Member("a", (1.0,)), Missing("b")])
+    {1: Missing(operand='b', negated=False)}
+    """
+    return {place: test for place, test in enumerate(conditions) if isinstance(test, kind)}
+
+
+def present_operands(conditions: Iterable[Condition]) -> set[Operand]:
+    """What ranges, sets and IS NOT MISSING among these conditions show not to be missing."""
+    tests = (test for test in conditions if isinstance(test, ColumnCondition))
+    return {operand for test in tests if not test.accepts(None) for operand in test.needed}
+
+
+def absent_operands(conditions: Iterable[Condition]) -> list[Operand]:
+    """The operand of each IS MISSING among these conditions."""
+    return [test.operand for test in of_type(Missing, conditions).values() if not test.negated]

@@ -7,7 +7,7 @@ from typing import Any
 
 from rulegen.display import DISPLAYS
 from rulegen.errors import RuleError, suggestion
-from rulegen.model.conditions import Member, tests_in
+from rulegen.model.conditions import Member, SimpleCondition, of_type, tests_in
 from rulegen.model.operands import Call, Constant, Formula, Function, Operand, Value, names_in
 from rulegen.model.rules import (
     ELSE,
@@ -77,27 +77,41 @@ class Let:
     line: int | None = field(default=None, compare=False)
 
     @property
+    def formula(self) -> Formula | None:
+        return self.definition if isinstance(self.definition, Formula) else None
+
+    @property
+    def points(self) -> Points | None:
+        return self.definition if isinstance(self.definition, Points) else None
+
+    @property
     def rules(self) -> tuple[Rule, ...]:
         return () if isinstance(self.definition, Formula) else self.definition.rules
+
+    def with_rules(self, rules: Iterable[Rule]) -> Let:
+        """A list or points with other rules. A formula, which has none, stays as it is."""
+        if isinstance(self.definition, Formula):
+            return self
+        return replace(self, definition=replace(self.definition, rules=tuple(rules)))
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The inputs and named values that it reads directly, each once."""
-        if isinstance(self.definition, Formula):
-            return tuple(dict.fromkeys(names_in(self.definition.operand)))
+        if self.formula:
+            return tuple(dict.fromkeys(names_in(self.formula.operand)))
         return tuple(dict.fromkeys(name for rule in self.rules for name in rule.inputs))
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
         """What it can come to. Points have none that could be listed."""
-        if isinstance(self.definition, Formula):
-            return (self.definition,)
-        return () if isinstance(self.definition, Points) else tuple(r.outcome for r in self.rules)
+        if self.formula:
+            return (self.formula,)
+        return () if self.points else tuple(rule.outcome for rule in self.rules)
 
     @property
     def size(self) -> int:
-        if isinstance(self.definition, Formula):
-            return len(names_in(self.definition.operand))
+        if self.formula:
+            return len(names_in(self.formula.operand))
         return sum(rule.size for rule in self.rules)
 
     def rule_name(self, index: int) -> str:
@@ -209,7 +223,7 @@ class RuleBase:
             bool(self.tests),
             self.positive is not None,
             any(each.has_unlisted or each.unit or each.knowledge for each in self.inputs),
-            any(isinstance(r.outcome, Formula) and r.outcome.bounds for r in self.all_rules),
+            any(rule.formula and rule.formula.bounds for rule in self.all_rules),
         )
         return 2 if any(needs_2) else 1
 
@@ -240,18 +254,28 @@ class RuleBase:
         return (*(rule for let in self.lets for rule in let.rules), *self.all_rules)
 
     @cached_property
+    def every_test(self) -> tuple[SimpleCondition, ...]:
+        """The conditions of `every_rule`, with those inside each OR in its place."""
+        return tuple(tests_in(test for rule in self.every_rule for test in rule.conditions))
+
+    @cached_property
+    def formula_inputs(self) -> frozenset[str]:
+        """The names that outcomes and named expressions read."""
+        names = [name for let in self.lets if let.formula for name in let.inputs]
+        return frozenset(names).union(*(rule.outcome_inputs for rule in self.every_rule))
+
+    @cached_property
     def tested_values(self) -> Mapping[Operand, Mapping[Any, None]]:
         """By operand, the values that the rules' sets name, in the written order."""
         found: dict[Operand, dict[Any, None]] = {}
-        for test in tests_in(test for rule in self.every_rule for test in rule.conditions):
-            if isinstance(test, Member):
-                found.setdefault(test.operand, {}).update(dict.fromkeys(test.values))
+        for test in of_type(Member, self.every_test).values():
+            found.setdefault(test.operand, {}).update(dict.fromkeys(test.values))
         return found
 
     @cached_property
     def computes_outcomes(self) -> bool:
         """Whether the rule that fires can leave the outcome open."""
-        return any(isinstance(rule.outcome, Formula) for rule in self.all_rules)
+        return any(rule.formula for rule in self.all_rules)
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
@@ -276,8 +300,8 @@ class RuleBase:
     def scorecard(self) -> tuple[str, Scale] | None:
         """The name and scale of the points that give the probabilities, if any do."""
         for let in self.lets:
-            if isinstance(let.definition, Points) and let.definition.scale:
-                return let.name, let.definition.scale
+            if let.points and let.points.scale:
+                return let.name, let.points.scale
         return None
 
     @cached_property
@@ -287,7 +311,7 @@ class RuleBase:
             return self.scorecard[0]
         names = set(self.default.outcome_inputs if self.task is Task.REGRESSION else ())
         let = self.lets_by_name.get(names.pop()) if len(names) == 1 else None
-        return let.name if let and isinstance(let.definition, Points) else None
+        return let.name if let and let.points else None
 
     @property
     def n_rules(self) -> int:
@@ -340,6 +364,4 @@ class RuleBase:
 
 
 def _without_scale(let: Let) -> Let:
-    if isinstance(let.definition, Points):
-        return replace(let, definition=replace(let.definition, scale=None))
-    return let
+    return replace(let, definition=replace(let.points, scale=None)) if let.points else let

@@ -8,7 +8,7 @@ from math import isfinite
 from sys import float_info
 from typing import Any, NamedTuple
 
-from rulegen.model.conditions import Condition, is_plain
+from rulegen.model.conditions import Condition
 from rulegen.model.operands import Formula, Term, Value, names_in
 
 
@@ -191,9 +191,19 @@ class Rule:
     line: int | None = field(default=None, compare=False)
 
     @property
+    def formula(self) -> Formula | None:
+        """The outcome, if it is computed."""
+        return self.outcome if isinstance(self.outcome, Formula) else None
+
+    @property
+    def label(self) -> Label | None:
+        """The outcome, if it is a constant other than NULL."""
+        return None if isinstance(self.outcome, Formula) else self.outcome
+
+    @property
     def terms(self) -> tuple[Term, ...]:
         """The terms of the outcome, if it is a linear formula."""
-        return self.outcome.terms if isinstance(self.outcome, Formula) else ()
+        return self.formula.terms if self.formula else ()
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -204,12 +214,12 @@ class Rule:
     @property
     def is_plain(self) -> bool:
         """Whether it has only such conditions and formulas as are learned."""
-        is_linear = not isinstance(self.outcome, Formula) or self.outcome.sum is not None
-        return is_linear and all(map(is_plain, self.conditions))
+        is_linear = not self.formula or self.formula.sum is not None
+        return is_linear and all(condition.is_plain for condition in self.conditions)
 
     @property
     def outcome_inputs(self) -> tuple[str, ...]:
-        return names_in(self.outcome.operand) if isinstance(self.outcome, Formula) else ()
+        return names_in(self.formula.operand) if self.formula else ()
 
     @property
     def size(self) -> int:

@@ -20,7 +20,6 @@ from rulegen.model import (
     Missing,
     Negation,
     Operand,
-    Outcome,
     Points,
     Range,
     Rule,
@@ -102,8 +101,7 @@ def matches(rule: Rule, row: Row) -> bool:
 
 def outcome_for(rule: Rule, row: Row) -> Any:
     """What a rule gives. A formula that is missing gives NULL."""
-    outcome: Outcome = rule.outcome
-    return value_of(outcome.operand, row) if isinstance(outcome, Formula) else outcome
+    return value_of(formula.operand, row) if (formula := rule.formula) else rule.outcome
 
 
 def holds(condition: Condition, row: Row) -> bool:

@@ -12,24 +12,19 @@ from rulegen.errors import RuleError, suggestion
 from rulegen.model import (
     ELSE,
     Comments,
-    Condition,
     Formula,
     Input,
     Kind,
     Let,
-    Member,
-    Missing,
-    Operand,
     Points,
-    Range,
     Rule,
     RuleBase,
     RuleList,
     StoredTest,
-    Sum,
     Task,
     tests_in,
 )
+from rulegen.model.conditions import present_operands
 from rulegen.model.kinds import (
     NOUNS,
     Declared,
@@ -60,7 +55,7 @@ class StatementError(RuleError):
 def validate(rule_base: RuleBase) -> None:
     """Raise a RuleError that names the first fault, if there is one.
 
-    >>> rule = Rule("R1", (Member("age", (30.0,)),), None)
+    >>> rule = Rule("R1", (), Formula("age"))
     >>> validate(RuleBase("y", Task.REGRESSION, (), (rule,), Rule(ELSE, (), 0.0)))
     Traceback (most recent call last):
     rulegen.model.validation.StatementError: R1: 'age' is not a declared INPUT
@@ -118,19 +113,9 @@ def used_too_soon(name: str) -> str:
     return f"{name!r} is used before its LET; a named value can be read only below it"
 
 
-def present_inputs(conditions: Iterable[Condition]) -> set[Operand]:
-    """What cannot be missing where the conditions hold."""
-    present: set[Operand] = set()
-    for test in conditions:
-        if isinstance(test, Range | Member | Missing) and not test.accepts(None):
-            operand = test.operand
-            present.update(operand.unfilled if isinstance(operand, Sum) else [operand])
-    return present
-
-
 def unguarded_inputs(rule: Rule) -> list[str]:
     """The inputs that the rule's linear formula could find missing."""
-    present = present_inputs(rule.conditions)
+    present = present_operands(rule.conditions)
     return [term.input for term in rule.terms if term.fill is None and term.input not in present]
 
 
@@ -193,7 +178,7 @@ def _input_faults(declared: Input) -> Faults:
 
 def _rule_faults(rule: Rule, known: Declared, later: Container[str]) -> Faults:
     """Those that a rule can have wherever it stands."""
-    computed = [rule.outcome.operand] if isinstance(rule.outcome, Formula) else []
+    computed = [rule.formula.operand] if rule.formula else []
     if not rule.is_plain:
         yield from depth_faults([*rule.conditions, *computed])
     yield from over([*tests_in(rule.conditions)], limits.MAX_CONDITIONS_PER_RULE, "conditions")
@@ -217,11 +202,11 @@ def _answer_faults(rule: Rule, rule_base: RuleBase, labels: set[tuple[bool, obje
     kind = outcome_kind(outcome, rule_base.declared)
     if rule_base.task is Task.REGRESSION:
         if outcome is not None and kind is not Kind.NUMBER:
-            given = NOUNS[kind] if kind and isinstance(outcome, Formula) else repr(outcome)
+            given = NOUNS[kind] if kind and rule.formula else repr(outcome)
             yield f"a regression's outcome is a finite number, a formula or NULL, not {given}"
         yield from _linear_faults(rule)
-    elif isinstance(outcome, Formula):
-        if kind is Kind.NUMBER and not isinstance(outcome.operand, str):
+    elif rule.formula:
+        if kind is Kind.NUMBER and not isinstance(rule.formula.operand, str):
             yield "a formula is the outcome of a regression, but these rules predict classes"
         yield from _mixed_faults(kind, rule_base.outcome_kinds)
     elif outcome is not None and label_key(outcome) not in labels:
@@ -236,9 +221,9 @@ def _mixed_faults(kind: Kind | None, others: Iterable[Kind]) -> Faults:
 
 
 def _linear_faults(rule: Rule) -> Faults:
-    if not (isinstance(rule.outcome, Formula) and rule.terms):
+    if not (rule.formula and rule.terms):
         return
-    bounds = [bound for _, bound in rule.outcome.bounds]
+    bounds = [bound for _, bound in rule.formula.bounds]
     if bounds != sorted(bounds):
         yield "a formula's bounds must be finite, with low <= high in MIN(MAX(sum, low), high)"
     for name in unguarded_inputs(rule):
@@ -255,11 +240,11 @@ def _part_faults(rule: Rule, let: Let, rule_base: RuleBase) -> Faults:
     is_else = isinstance(let.definition, RuleList) and rule is let.rules[-1]
     if (rule.name == ELSE) != is_else or (is_else and rule.conditions):
         yield "a list of rules ends with an ELSE, and points have none"
-    if isinstance(let.definition, Points):
+    if let.points:
         yield from _points_faults(rule.outcome)
         return
-    if not isinstance(rule.outcome, Formula | None):
-        yield from constant_faults(rule.outcome)
+    if rule.label is not None:
+        yield from constant_faults(rule.label)
     kind = outcome_kind(rule.outcome, rule_base.declared)
     yield from _mixed_faults(kind, [rule_base.declared[let.name].kind])
 

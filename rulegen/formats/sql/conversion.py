@@ -41,7 +41,7 @@ from rulegen.model import (
     RuleList,
     tests_in,
 )
-from rulegen.model.validation import present_inputs
+from rulegen.model.conditions import present_operands
 
 MAX_REPEATED_CONDITIONS = 200_000
 _MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all those above it.
@@ -137,7 +137,7 @@ class Conversion:
             value = operands.value(term, like)
             return Formula(Constant(value)) if isinstance(value, date) else value
         is_never = conditions == NEVER
-        operands.present = self._names.declared if is_never else present_inputs(conditions)
+        operands.present = self._names.declared if is_never else present_operands(conditions)
         try:
             term = operands.term(node)
             like = replace(term, kind=kind or term.kind, suffix="")
