@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from tables import LOAN_CATEGORIES, words
+from tables import FOLDS, LOAN_CATEGORIES, with_noise, words
 
 from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, RuleBase, Task
 
@@ -51,6 +51,19 @@ def surface(rows):
     x = chance.random((10, rows))
     height = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
     return _table(x, height + chance.normal(size=rows))
+
+
+def mixed_surface(rows):
+    """The same with two categories that matter, ten more inputs that do not, and folds."""
+    chance, table = np.random.default_rng(1), surface(rows)
+    soil, district = chance.integers(6, size=rows), chance.integers(40, size=rows)
+    height = table["target"].to_numpy() + chance.normal(0, 1.5, 40)[district]
+    height += 4 * (soil < 2) * table["x5"].to_numpy()
+    table = table.drop_columns("target")
+    more = {"soil": words("soil", soil), "district": words("district", district), "target": height}
+    for name, values in (more | {"fold": np.arange(rows) % FOLDS}).items():
+        table = table.append_column(name, [values])
+    return with_noise(table, seed=0)
 
 
 def rules(count):

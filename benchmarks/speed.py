@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from measuring import duration, print_heading, print_row
-from races import Setting, Skipped, c50, learning, scoring, starting
+from races import Setting, Skipped, boosting, c50, learning, scoring, starting
 
 import rulegen
 
@@ -24,6 +24,8 @@ import rulegen
 RACES = {
     "learn": (learning.learn, []),
     "suite": (learning.suite, []),
+    "regression": (boosting.regression, ["lightgbm", "sklearn"]),
+    "points": (boosting.points, ["lightgbm", "sklearn"]),
     "tree": (learning.tree, ["lightgbm", "sklearn"]),
     "predict": (scoring.predict, ["polars", "sklearn"]),
     "row": (scoring.row, []),
@@ -69,7 +71,7 @@ def main():
     )
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
     parser.add_argument("--only", nargs="+", choices=RACES, default=list(RACES))
-    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has the C50 package")
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has C50 and Cubist")
     parser.add_argument(
         "--python",
         default=sys.executable,
@@ -82,6 +84,8 @@ def main():
     skipped = []
     if {"learn", "suite"} & set(given.only) and not c50.is_installed(given.rscript):
         skipped.append(f"Skipped C5.0: {given.rscript} with the C50 package is not installed.")
+    if "regression" in given.only and not c50.is_installed(given.rscript, "Cubist"):
+        skipped.append(f"Skipped Cubist: {given.rscript} with its package is not installed.")
     print_heading(*TITLES)
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(given.data, Path(scratch), given.rscript, given.python, given.scale)

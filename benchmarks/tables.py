@@ -39,6 +39,13 @@ def shuffled(table, seed):
     return table.drop_columns("fold").append_column("fold", [np.argsort(line) % FOLDS])
 
 
+def with_target(table, name):
+    """The table with one of its inputs in place of the target."""
+    values = table[name].cast(pa.float64())
+    table = table.drop_columns(name)
+    return table.set_column(table.num_columns - 2, "target", values)
+
+
 def with_noise(table, seed):
     """Ten more inputs, named noise_0 and so on: seven normal numbers and three categories."""
     chance = np.random.default_rng([seed, len(table)])

@@ -1,4 +1,4 @@
-"""Running C5.0's rule learner through R's C50 package."""
+"""Running Quinlan's rule learners through R: C5.0 for classes, and Cubist for numbers."""
 
 import shutil
 import subprocess
@@ -8,34 +8,45 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-FIGURES = ("reported", "call", "accuracy", "conditions")
+FIGURES = ("reported", "call", "score", "conditions")
 _SCRIPT = r"""
-library(C50)
 given <- commandArgs(trailingOnly = TRUE)
 for (file in given[-1]) {
   rows <- read.csv(file, na.strings = "", stringsAsFactors = TRUE)
   inputs <- rows[startsWith(names(rows), "input")]
+  has_classes <- is.factor(rows$target)
+  learn <- if (has_classes) C50::C5.0 else Cubist::cubist
   for (fold in seq_len(as.integer(given[1])) - 1) {
     held <- rows$fold == fold
     x <- inputs[!held, ]
     y <- rows$target[!held]
-    call <- system.time(model <- C5.0(x, y, rules = TRUE), gcFirst = FALSE)[["elapsed"]]
+    call <- system.time(
+      model <- if (has_classes) learn(x, y, rules = TRUE) else learn(x, y), gcFirst = FALSE
+    )[["elapsed"]]
     reported <- sub("(?s).*Time: ([0-9.]+) secs.*", "\\1", model$output, perl = TRUE)
-    sizes <- regmatches(model$rules, gregexpr('(?<=conds=")[0-9]+', model$rules, perl = TRUE))
-    right <- predict(model, inputs[held, ]) == rows$target[held]
-    writeLines(paste(reported, call, mean(right), sum(as.integer(sizes[[1]]))))
+    if (!has_classes) reported <- NaN
+    text <- if (has_classes) model$rules else model$model
+    sizes <- regmatches(text, gregexpr('(?<=conds=")[0-9]+', text, perl = TRUE))
+    actual <- rows$target[held]
+    answers <- predict(model, inputs[held, ])
+    score <- if (has_classes) mean(answers == actual) else
+      1 - sum((answers - actual)^2) / sum((actual - mean(actual))^2)
+    writeLines(paste(reported, call, score, sum(as.integer(sizes[[1]]))))
   }
 }
 """
 
 
-def is_installed(rscript):
-    probe = [rscript, "-e", "library(C50)"]
+def is_installed(rscript, package="C50"):
+    probe = [rscript, "-e", f"library({package})"]
     return bool(shutil.which(rscript)) and not subprocess.run(probe, capture_output=True).returncode
 
 
 def measure(setting, tables, folds):
-    """Each of FIGURES, shape (tables, folds). `reported` is C5.0's own time, in tenths."""
+    """Each of FIGURES, shape (tables, folds). `reported` is C5.0's own time, in tenths.
+
+    `score` is the accuracy, or the R squared.
+    """
     script = setting.scratch / "c50.R"
     script.write_text(_SCRIPT)
     files = [setting.scratch / f"c50-{number}.csv" for number in range(len(tables))]

@@ -23,8 +23,8 @@ def learn(setting):
             yield Line(work, ours, remarks=f"accuracy {right:.4f}, {size} conditions")
             continue
         peer = {figure: values[at, 0] for figure, values in theirs.items()}
-        holds = right >= peer["accuracy"] - 0.001 and size <= peer["conditions"] / 2
-        remarks = _quality(right, size, peer["accuracy"], peer["conditions"])
+        holds = right >= peer["score"] - 0.001 and size <= peer["conditions"] / 2
+        remarks = _quality(right, size, peer["score"], peer["conditions"])
         yield Line(work, ours, "C5.0, own clock", Cost(peer["reported"]), 0.05, remarks, holds)
 
 
@@ -41,7 +41,7 @@ def suite(setting):
         yield Line(work, ours, remarks=f"accuracy {right.mean():.4f}, size {_typical(sizes):.1f}")
         return
     remarks = _quality(
-        right.mean(), _typical(sizes), theirs["accuracy"].mean(), _typical(theirs["conditions"])
+        right.mean(), _typical(sizes), theirs["score"].mean(), _typical(theirs["conditions"])
     )
     yield Line(work, ours, "C5.0, fit call", Cost(theirs["call"].sum() / folds), 0.5, remarks)
     own = Cost(theirs["reported"].sum() / folds)
