@@ -2,18 +2,22 @@
 
 import hashlib
 import logging
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-import llvmlite.binding as llvm
 import numpy as np
 from numba import njit, types
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numpy.typing import DTypeLike, NDArray
+
+from rulegen.trees.by_reference import pass_by_reference
+from rulegen.trees.jit_pipeline import HelperCompiler, KernelCompiler
+
+log = logging.getLogger("rulegen")
 
 _SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -21,16 +25,24 @@ _SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nr
 def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at the first call, without the GIL, and keep the machine code on disk.
 
-    It may create no array: without reference counts it compiles sooner.
+    It may create no array: without reference counts it compiles sooner. A parameter annotated as
+    a NamedTuple is passed by reference, so it can be read only by the names of its fields.
     """
-    try:
-        dispatcher = njit(cache=True, **_SHARED)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Function, njit(**_SHARED)(function))
-    # Numba would watch only the kernel's own file, and miss a change to a helper or a constant.
-    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
-    dispatcher._cache._cache_file._source_stamp = tuple(map(_source_digest, folders))
+    for kind in function.__annotations__.values():
+        if hasattr(kind, "_fields"):
+            pass_by_reference(kind)
+    dispatcher = njit(pipeline_class=KernelCompiler, **_SHARED)(function)
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+        dispatcher.enable_caching()
+        # Numba would watch only the kernel's own file, and miss a change to a helper or a constant.
+        folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+        dispatcher._cache._cache_file._source_stamp = tuple(map(_source_digest, folders))
     return cast(Function, dispatcher)
+
+
+def is_yet_to_be_cached(kernel: Any) -> bool:
+    """Whether a kernel has a folder to be kept in, and no current machine code there."""
+    return bool(kernel.stats.cache_path) and not kernel._cache._cache_file._load_index()
 
 
 @cache
@@ -40,7 +52,7 @@ def _source_digest(folder: Path) -> bytes:
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A lean kernel that only other kernels call. Python must never call it."""
-    dispatcher = njit(no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **_SHARED)(function)
+    dispatcher = njit(no_cpython_wrapper=True, pipeline_class=HelperCompiler, **_SHARED)(function)
     compile_for = dispatcher.compile
     # Numba would compile once more for each constant that a caller passes.
     dispatcher.compile = lambda arguments: compile_for(tuple(map(types.unliteral, arguments)))
@@ -54,32 +66,12 @@ def read_only(array: Any, dtype: DTypeLike) -> NDArray[Any]:
     return view
 
 
-class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is optimised and made native only inside the kernels that link it.
-
-    Numba would do both at every level of nested calls, which takes a third of the first run.
-    """
-
-    def _optimize_final_module(self) -> None:
-        """Left to the kernel."""
-
-    def _finalize_final_module(self) -> None:
-        whole: Any = self._final_module  # type: ignore[has-type]
-        # Numba needs an address for the function's environment, and for nothing else.
-        shared = (each for each in whole.global_variables if each.linkage == llvm.Linkage.common)
-        self._final_module = llvm.parse_assembly("\n".join(map(str, shared)))
-        super()._finalize_final_module()
-        self._final_module = whole
-
-
-class _HelperCompiler(Compiler):  # type: ignore[misc]
-    def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
-        super().__init__(typing, target, _HelperCode(target.codegen(), "helper"), *rest)
-
-
 @cache
 def _announce() -> None:
-    logging.getLogger("rulegen").info("Compiling the learner; later runs reuse the result.")
+    # Where nobody has set up logging only a warning shows, and a person may be waiting there.
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    level = logging.WARNING if is_watched and not log.hasHandlers() else logging.INFO
+    log.log(level, "Compiling the learner, which takes some seconds; later runs reuse the result.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
