@@ -1,17 +1,16 @@
 """Finishing a list so that it keeps its inputs' directions on every possible row."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
-from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.monotone import DOWN, UP, leanings, pooled, rule_leanings
-from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.linear import short_mean, spread
 from rulegen.trees.tree import row_weights
 
@@ -48,33 +47,34 @@ def leans_wrongly(rule: Rule, rule_base: RuleBase, aim: Aim) -> bool:
     return (DOWN if is_high else UP) in ways
 
 
-def monotone(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+def monotone(coverage: Coverage) -> Coverage:
     """The list less any rule that leans against its outcome, and with its numbers in order."""
-    rule_base = with_gaps_placed(rule_base)
+
+    def is_wrong(rule: Rule) -> bool:
+        return leans_wrongly(rule, coverage.rule_base, coverage.aim)
+
+    coverage = coverage.of(with_gaps_placed(coverage.rule_base))
     while True:
-        kept = tuple(rule for rule in rule_base.rules if not leans_wrongly(rule, rule_base, aim))
-        rule_base = with_best_outcomes(replace(rule_base, rules=kept), examples, aim)
-        if rule_base.task is Task.REGRESSION:
-            return _with_ordered_numbers(rule_base, examples, aim)
-        if not any(leans_wrongly(rule, rule_base, aim) for rule in rule_base.rules):
-            return rule_base
+        coverage = with_best_outcomes(coverage.with_rules(filterfalse(is_wrong, coverage.rules)))
+        if coverage.rule_base.task is Task.REGRESSION:
+            return _with_ordered_numbers(coverage)
+        if not any(map(is_wrong, coverage.rules)):
+            return coverage
 
 
-def _with_ordered_numbers(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
-    weights = row_weights(examples)
-    scatter = spread(examples.target.values, weights)
+def _with_ordered_numbers(coverage: Coverage) -> Coverage:
+    weights = row_weights(coverage.examples)
+    scatter = spread(coverage.examples.target.values, weights)
     while True:
-        rules, fired = rule_base.all_rules, fired_rules(rule_base, examples.table)
-        own = np.array([rule.outcome for rule in rules], np.float64).tolist()
-        rows = np.bincount(fired, weights, len(rules)).tolist()
+        rule_base = coverage.rule_base
+        own = np.array([rule.outcome for rule in rule_base.all_rules], np.float64).tolist()
+        rows = np.bincount(coverage.first, weights, len(own)).tolist()
         means = pooled(rule_base, own, rows)
         short = [mean if mean in own else short_mean(mean, scatter) for mean in means]
         if pooled(rule_base, short, rows) == short:  # Rounding may undo the order.
             means = short
-        *given, default = (replace(r, outcome=m) for r, m in zip(rules, means, strict=True))
-        rule_base = replace(rule_base, rules=tuple(given), default=default)
-        kept = Coverage(rule_base, examples, aim).needed(lambda _, a, b: bool(a.sum() >= b.sum()))
-        if len(kept) == len(given):
-            return rule_base
-        shorter = replace(rule_base, rules=tuple(given[index] for index in kept))
-        rule_base = with_best_outcomes(shorter, examples, aim)
+        ordered = coverage.with_outcomes(means)
+        shorter = ordered.needed(lambda _, own, otherwise: bool(own.sum() >= otherwise.sum()))
+        if shorter is ordered:
+            return ordered
+        coverage = with_best_outcomes(shorter)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
-from rulegen.learning.coverage import without_idle_rules
+from rulegen.learning.coverage import Coverage, without_idle_rules
 from rulegen.learning.monotone_lists import monotone, with_gaps_placed
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
@@ -19,57 +21,56 @@ from rulegen.model.evidence import with_evidence
 from rulegen.model.monotone import with_monotone_risks, with_risk
 from rulegen.model.rules import UNSEEN
 from rulegen.scoring.counts import recount
-from rulegen.scoring.evaluator import fired_rules
 from rulegen.trees.linear import without_needless_fills
 
 _MOST_SORTS = 5  # Tiers that have not settled by then go round in a circle.
 
 
 def finished(
-    rule_base: RuleBase,
-    examples: Examples,
-    aim: Aim,
+    coverage: Coverage,
     *,
     min_rows: int,
     max_tests: int,
     max_size: int | None,
     price: Callable[[Rule], float] | None,
-) -> RuleBase:
-    """The list with its outcomes, order, wording and counts, within the budget.
+) -> Coverage:
+    """The list with its outcomes, order and wording, within the budget.
 
     With a `price`, a rule goes unless it saves more than that.
     """
-    if (general := _without_lone_values(rule_base, examples)) != rule_base:
-        rule_base = with_enough_rows(general, examples, min_rows)
+    rule_base, aim = coverage.rule_base, coverage.aim
+    if (general := _without_lone_values(coverage)) is not coverage:
+        coverage = with_enough_rows(general, min_rows)
     is_directed = any(declared.monotone for declared in rule_base.inputs)
     if is_directed:
-        rule_base = with_gaps_placed(rule_base)
+        coverage = coverage.of(with_gaps_placed(coverage.rule_base))
     if aim.positive is not None:
-        rule_base = _in_order_of_risk(rule_base, examples, aim.positive, min_rows)
-    rule_base = with_best_outcomes(rule_base, examples, aim)
+        coverage = _in_order_of_risk(coverage, aim.positive, min_rows)
+    coverage = with_best_outcomes(coverage)
     if price and aim.is_plain:
-        paying, _ = without_idle_rules(rule_base, examples, aim, price)
-        rule_base = with_best_outcomes(paying, examples, aim)
+        coverage = with_best_outcomes(without_idle_rules(coverage, price)[0])
     if aim.positive is None:
         # Where the ELSE becomes a rule, it may have too few rows for one.
-        rule_base = with_shorter_end(rule_base, examples.table, max_tests, min_rows == 1)
+        coverage = with_shorter_end(coverage, max_tests, min_rows == 1)
     if aim.positive is None and rule_base.task is Task.CLASSIFICATION:
-        edited = readable(rule_base, examples, aim, max_tests)
-        kept = with_enough_rows(edited, examples, min_rows)
-        if (max_size is None or kept.size <= max_size) and (kept is edited or min_rows == 1):
-            rule_base = kept
+        edited = readable(coverage, max_tests)
+        kept = with_enough_rows(edited, min_rows)
+        is_short = max_size is None or kept.rule_base.size <= max_size
+        if is_short and (kept is edited or min_rows == 1):
+            coverage = kept
     if is_directed:
-        rule_base = with_enough_rows(monotone(rule_base, examples, aim), examples, min_rows)
-    return presented(plainly_written(rule_base, examples.table), examples, aim)
+        coverage = with_enough_rows(monotone(coverage), min_rows)
+    return coverage.of(plainly_written(coverage.rule_base, coverage.examples.table))
 
 
-def _without_lone_values(rule_base: RuleBase, examples: Examples) -> RuleBase:
+def _without_lone_values(coverage: Coverage) -> Coverage:
     """Sets less the categories that one row alone has.
 
     Such a value can help on no held-out row, and may be somebody's name or address.
     """
+    examples = coverage.examples
     if examples.n_rows < FEWEST_ROWS_TO_VALIDATE:
-        return rule_base
+        return coverage
     counted = None if examples.weights is None else np.maximum(examples.weights, 1)
 
     @cache
@@ -83,7 +84,7 @@ def _without_lone_values(rule_base: RuleBase, examples: Examples) -> RuleBase:
     def general(rule: Rule) -> Rule | None:
         conditions: list[Condition] = []
         for test in rule.conditions:
-            if not isinstance(test, Member):
+            if not isinstance(test, Member) or lone_values(test.input).isdisjoint(test.values):
                 conditions.append(test)
             elif values := tuple(v for v in test.values if v not in lone_values(test.input)):
                 conditions.append(replace(test, values=values))
@@ -91,54 +92,52 @@ def _without_lone_values(rule_base: RuleBase, examples: Examples) -> RuleBase:
                 conditions.append(Missing(test.input, test.negated))
             elif not test.negated:
                 return None
-        return replace(rule, conditions=tuple(conditions)) if conditions else rule
+        is_changed = conditions and tuple(conditions) != rule.conditions
+        return replace(rule, conditions=tuple(conditions)) if is_changed else rule
 
-    return replace(rule_base, rules=tuple(filter(None, map(general, rule_base.rules))))
+    return coverage.with_rules(filter(None, map(general, coverage.rules)))
 
 
-def with_enough_rows(rule_base: RuleBase, examples: Examples, min_rows: int) -> RuleBase:
+def with_enough_rows(coverage: Coverage, min_rows: int) -> Coverage:
     """The list less the rules that decide no rows, or too few."""
-    while rules := rule_base.rules:
-        rows = np.bincount(fired_rules(rule_base, examples.table), minlength=len(rules) + 1)[:-1]
-        if rows.min() >= min_rows:
-            break
+    while coverage.rules and (rows := coverage.counts[:-1]).min() < min_rows:
         # Rows pass from a dropped rule to later ones, which may then have enough.
         kept = np.flatnonzero(rows)
-        kept = np.delete(kept, rows.argmin()) if rows.min() else kept
-        rule_base = replace(rule_base, rules=tuple(rules[index] for index in kept))
-    return rule_base
+        coverage = coverage.keeping(np.delete(kept, rows.argmin()) if rows.min() else kept)
+    return coverage
 
 
-def presented(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+def presented(coverage: Coverage) -> RuleBase:
     """Tests on a column merged, rules numbered and counted, and only the used inputs declared."""
     rules = tuple(
         without_needless_fills(
             Rule(f"R{number}", conjoin(rule.conditions) or rule.conditions, rule.outcome)
         )
-        for number, rule in enumerate(rule_base.rules, 1)
+        for number, rule in enumerate(coverage.rules, 1)
     )
-    merged = replace(rule_base, rules=rules)
-    return recounted(replace(merged, inputs=merged.used_inputs), examples, aim)
+    merged = replace(coverage.rule_base, rules=rules)
+    merged = replace(merged, inputs=merged.used_inputs)
+    return recounted(merged, coverage.examples, coverage.aim, coverage.first)
 
 
-def recounted(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
+def recounted(
+    rule_base: RuleBase, examples: Examples, aim: Aim, fired: NDArray[Any] | None = None
+) -> RuleBase:
     """A finished list with the counts of other rows; tiers of risk still fall."""
-    counted = recount(rule_base, examples)
+    counted = recount(rule_base, examples, fired)
     if aim.positive is not None:
         counted = _with_falling_risks(counted, aim.positive)
     return with_monotone_risks(counted)
 
 
-def _in_order_of_risk(
-    rule_base: RuleBase, examples: Examples, positive: int, min_rows: int
-) -> RuleBase:
+def _in_order_of_risk(coverage: Coverage, positive: int, min_rows: int) -> Coverage:
     """The rules sorted by risk, less those that are no riskier than the ELSE.
 
     Sorting moves rows between rules that overlap, so it is repeated, and it may not settle.
     """
     sorts_left = _MOST_SORTS
-    while rules := rule_base.rules:
-        evidence = _evidence(recount(rule_base, examples))
+    while rules := coverage.rules:
+        evidence = _evidence(recount(coverage.rule_base, coverage.examples, coverage.first))
         risks = np.array([e.probabilities[positive] * (e.counts[positive] > 0) for e in evidence])
         order = np.argsort(-risks[:-1], kind="stable")
         if risks[order[-1]] <= risks[-1]:
@@ -147,9 +146,8 @@ def _in_order_of_risk(
             sorts_left -= 1
         else:
             break
-        rule_base = replace(rule_base, rules=tuple(rules[index] for index in order))
-        rule_base = with_enough_rows(rule_base, examples, min_rows)
-    return rule_base
+        coverage = with_enough_rows(coverage.keeping(order), min_rows)
+    return coverage
 
 
 def _with_falling_risks(rule_base: RuleBase, positive: int) -> RuleBase:

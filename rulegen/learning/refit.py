@@ -23,7 +23,7 @@ from rulegen.model.validation import unguarded_inputs
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
-from rulegen.scoring.evaluator import fired_rules, rule_mask, with_named_values
+from rulegen.scoring.evaluator import fired_rules, with_named_values
 
 log = logging.getLogger("rulegen")
 
@@ -162,7 +162,7 @@ def _pruned(rule_base: RuleBase, examples: Examples, aim: Aim) -> RuleBase:
                 if _proven(replace(rule_base, rules=rules)) < _proven(rule_base):
                     break
                 rule_base = replace(rule_base, rules=rules)
-                coverage = Coverage(rule_base, examples, aim)
+                coverage = coverage.of(rule_base)
                 if not shorter:
                     break
     return rule_base
@@ -175,7 +175,7 @@ def _proven(rule_base: RuleBase) -> int:
 
 def _shorter(coverage: Coverage, index: int, price: float) -> list[Rule]:
     """The best of: no rule, the rule less one test, and the rule as it is."""
-    rule, table = coverage.rule_base.rules[index], coverage.examples.table
+    rule, sets = coverage.rules[index], coverage.sets
     reach = np.flatnonzero(coverage.first >= index)
     gains = coverage.gains(index, reach)
     pinned_below = any(each.pinned for each in coverage.rule_base.all_rules[index + 1 :])
@@ -191,7 +191,7 @@ def _shorter(coverage: Coverage, index: int, price: float) -> list[Rule]:
         if each is rule or (each.conditions and not unguarded_inputs(each))
     ]
     worths = [
-        gains[rule_mask(each.conditions, table)[reach]].sum() - price * each.size
+        gains[sets.mask(sets.matching(each.conditions))[reach]].sum() - price * each.size
         for each in candidates
     ]
     best = int(np.argmax(worths))

@@ -15,9 +15,12 @@ _DIGITS = 6  # Significant digits of a stored mean or error.
 _MOST_DIGITS = 12
 
 
-def recount(rule_base: RuleBase, examples: Examples) -> RuleBase:
-    """The rule base with fresh evidence from these rows, and any class that is new in them."""
-    fired = fired_rules(rule_base, examples.table)
+def recount(rule_base: RuleBase, examples: Examples, fired: NDArray[Any] | None = None) -> RuleBase:
+    """The rule base with fresh evidence from these rows, and any class that is new in them.
+
+    `fired` is each row's rule, if that is known already.
+    """
+    fired = fired_rules(rule_base, examples.table) if fired is None else fired.astype(np.intp)
     if rule_base.task is Task.REGRESSION:
         return with_evidence(rule_base, _regression_figures(rule_base, examples, fired))
     classes = tuple(dict.fromkeys(rule_base.classes + examples.target.classes))

@@ -6,9 +6,10 @@ import pytest
 import rulegen
 from rulegen.data.reader import read_labelled
 from rulegen.formats.dsl import rule_text
+from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
 from rulegen.learning.readability import plainly_written, readable
-from rulegen.scoring.evaluator import first_two_rules, rule_mask
+from rulegen.scoring.evaluator import rule_mask
 from tests.learning.tables import accuracy, planted, smooth
 
 HEAD = 'PREDICT y CLASSES ("bad", "good") INPUT x NUMBER INPUT late NUMBER '
@@ -22,7 +23,7 @@ def edited(body, x, late, bad):
     rules = rulegen.parse(HEAD + body)
     table = {"x": x, "late": late, "y": np.where(bad, "bad", "good")}
     examples = read_labelled(table, rules, inputs=rules.inputs)
-    return texts(readable(rules, examples, Aim(1 - np.eye(2)), 14))
+    return texts(readable(Coverage(rules, examples, Aim(1 - np.eye(2))), 14).rule_base)
 
 
 def test_a_rule_that_leans_on_the_one_above_gets_its_other_bound():
@@ -102,7 +103,8 @@ def test_a_rule_s_second_match_is_what_fires_without_it():
     table = {"x": rng.random(500), "late": rng.random(500), "y": ["bad"] * 500}
     tests = (f"{x} < x <= {x + 0.04} AND late > {late}" for x, late in rng.random((300, 2)))
     rules = rulegen.parse(HEAD + "".join(f'IF {each} THEN "bad" ' for each in tests) + "ELSE NULL")
-    rows = read_labelled(table, rules).table
-    matches = np.array([rule_mask(rule.conditions, rows) for rule in rules.all_rules])
+    rows = read_labelled(table, rules)
+    matches = np.array([rule_mask(rule.conditions, rows.table) for rule in rules.all_rules])
     expected = [[*np.flatnonzero(each), 300][:2] for each in matches.T]
-    assert first_two_rules(rules, rows).T.tolist() == expected
+    coverage = Coverage(rules, rows, Aim(1 - np.eye(2)))
+    assert np.column_stack([coverage.first, coverage.second]).tolist() == expected

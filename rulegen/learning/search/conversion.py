@@ -1,13 +1,13 @@
 """From a list found on a sample's bins to rules that fit all the rows' raw values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
-from rulegen.learning.postprocess import finished, with_enough_rows
+from rulegen.learning.postprocess import finished, presented, with_enough_rows
 from rulegen.learning.search import constants
 from rulegen.learning.search.arrays import (
     ABOVE,
@@ -54,24 +54,22 @@ class Converter:
     max_size: int | None
 
     def rules(self, found: Found, price: float) -> RuleBase:
-        examples, aim = self.examples, self.aim
         tests = decode(found, self.problem)
         coarse = self._coarse(found, tests)
         fine = self._with_best_thresholds(coarse, tests)
-        kept = with_enough_rows(fine, examples, self.min_rows)
+        kept = with_enough_rows(fine, self.min_rows)
         if len(kept.rules) < len(fine.rules) and self.min_rows > 1:
             # Moving a threshold by a row or two is not worth the loss of a rule.
-            unmoved = with_enough_rows(coarse, examples, self.min_rows)
+            unmoved = with_enough_rows(coarse, self.min_rows)
             kept = max(kept, unmoved, key=lambda each: len(each.rules))
-        return finished(
-            with_rounder_thresholds(kept, examples.table),
-            examples,
-            aim,
+        coverage = finished(
+            with_rounder_thresholds(kept),
             min_rows=self.min_rows,
             max_tests=self.max_tests,
             max_size=self.max_size,
             price=self._rule_price(price) if self.problem.copies else None,
         )
+        return presented(coverage)
 
     def _rule_price(self, price: float) -> Callable[[Rule], float]:
         """A rule may have paid only on the noisy copies, or only before its threshold moved."""
@@ -80,9 +78,9 @@ class Converter:
             unit *= self.examples.target.values.var()
         names = (bins.column.name for bins in self.problem.binned.bins)
         prices = dict(zip(names, unit * self.problem.columns.prices, strict=True))
-        return lambda rule: sum(prices[each.inputs[0]] for each in rule.conditions)
+        return lambda rule: sum(prices[each.input] for each in rule.conditions)
 
-    def _coarse(self, found: Found, tests: list[list[BinCondition]]) -> RuleBase:
+    def _coarse(self, found: Found, tests: list[list[BinCondition]]) -> Coverage:
         target, columns = self.examples.target, self.examples.table.columns.values()
         *outcomes, otherwise = map(self._outcome, found.outcomes)
         rules = tuple(
@@ -91,9 +89,8 @@ class Converter:
         )
         inputs, default = tuple(column.input for column in columns), Rule(ELSE, (), otherwise)
         coarse = RuleBase(target.name, target.task, inputs, rules, default, target.classes)
-        if target.task is Task.REGRESSION:
-            return with_best_outcomes(coarse, self.examples, self.aim)
-        return coarse
+        coverage = Coverage(coarse, self.examples, self.aim)
+        return with_best_outcomes(coverage) if target.task is Task.REGRESSION else coverage
 
     def _outcome(self, numbers: Floats) -> Outcome:
         """A label, or else a placeholder that names the inputs of the formula to fit."""
@@ -104,8 +101,8 @@ class Converter:
         return Formula.linear(0.0, terms) if terms else 0.0
 
     def _with_best_thresholds(
-        self, rule_base: RuleBase, tests: list[list[BinCondition]]
-    ) -> RuleBase:
+        self, coverage: Coverage, tests: list[list[BinCondition]]
+    ) -> Coverage:
         """Each threshold moves as if no other did, so after jitter those that moved look again."""
         is_jittered, tests = self.problem.copies > 0, [list(each) for each in tests]
         movable = [
@@ -115,9 +112,6 @@ class Converter:
             if self._may_move(test)
         ]
         for _ in range(1 + is_jittered):
-            if not movable:
-                break
-            coverage = Coverage(rule_base, self.examples, self.aim)
             found = {
                 (index, place): with_best_threshold(
                     coverage, index, tests[index], place, is_jittered
@@ -127,12 +121,8 @@ class Converter:
             movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]
             for index, place in movable:
                 tests[index][place] = tests[index][place]._replace(condition=found[index, place])
-            rules = (
-                replace(rule, conditions=tuple(test.condition for test in each))
-                for rule, each in zip(rule_base.rules, tests, strict=True)
-            )
-            rule_base = replace(rule_base, rules=tuple(rules))
-        return rule_base
+            coverage = coverage.with_conditions((t.condition for t in each) for each in tests)
+        return coverage
 
     def _may_move(self, test: BinCondition) -> bool:
         """Whether the search saw less than the column's every value as it is."""

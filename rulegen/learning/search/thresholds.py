@@ -1,16 +1,17 @@
 """Moving a threshold from the edge of a bin to its best place among all the raw values."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.table import Table, to_number
-from rulegen.learning.coverage import Coverage, passing
+from rulegen.data.table import to_number
+from rulegen.learning.coverage import Coverage
+from rulegen.learning.row_sets import Rows
 from rulegen.learning.search import constants
-from rulegen.model import ColumnCondition, Interval, Kind, Range, RuleBase
-from rulegen.scoring.evaluator import fired_rules
+from rulegen.model import ColumnCondition, Condition, Interval, Kind, Range
 from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import Cuts, possible_cuts, threshold
@@ -40,10 +41,8 @@ def with_best_threshold(
         around = max(share, constants.JITTERED_BINS_AROUND)
     lowest = bins.highs[cut - around] if cut > around else -np.inf
     highest = bins.lows[cut + around + 1] if cut + around + 1 < bins.count else np.inf
-    table = coverage.examples.table
-    column = table.columns[condition.input].values
-    rows = np.flatnonzero((column >= lowest) & (column <= highest) & (coverage.first >= index))
-    rows = passing([test.condition for test in tests if test is not tests[place]], table, rows)
+    column = coverage.examples.table.columns[condition.input].values
+    rows = _at_stake(coverage, index, [test.condition for test in tests], place, lowest, highest)
     gains = _gains(coverage, index, rows)
     is_upper = condition.interval.low is None
     now = to_number(condition.interval.bounds[0])
@@ -55,14 +54,13 @@ def with_best_threshold(
     return replace(condition, interval=Interval(high=bound) if is_upper else Interval(low=bound))
 
 
-def with_rounder_thresholds(rule_base: RuleBase, table: Table) -> RuleBase:
+def with_rounder_thresholds(coverage: Coverage) -> Coverage:
     """Long thresholds shortened, where that leaves every row with the rule that it had.
 
     A bin's edge lies between neighbours among all rows, but only a few of them reach a rule.
     """
-    fired, rules = fired_rules(rule_base, table), []
-    for index, rule in enumerate(rule_base.rules):
-        tests = list(rule.conditions)
+    table, conditions = coverage.examples.table, [list(r.conditions) for r in coverage.rules]
+    for index, tests in enumerate(conditions):
         for place, test in enumerate(tests):
             if not isinstance(test, Range) or table.columns[test.input].kind is not Kind.NUMBER:
                 continue
@@ -70,25 +68,32 @@ def with_rounder_thresholds(rule_base: RuleBase, table: Table) -> RuleBase:
             if _digits(now) <= constants.ROUND_DIGITS:
                 continue
             low, high = sorted(now * (1 + side * constants.ROUNDING_SHARE) for side in (-1, 1))
-            rows = np.flatnonzero((column >= low) & (column <= high) & (fired >= index))
-            values = column[passing(tests[:place] + tests[place + 1 :], table, rows)]
+            values = column[_at_stake(coverage, index, tests, place, low, high)]
             gap = values[values <= now].max(initial=low), values[values > now].min(initial=high)
             if np.isfinite(gap).all() and _digits(bound := threshold(*gap)) < _digits(now):
                 is_upper = test.interval.low is None
                 span = Interval(high=bound) if is_upper else Interval(low=bound)
                 tests[place] = replace(test, interval=span)
-        rules.append(replace(rule, conditions=tuple(tests)))
-    return replace(rule_base, rules=tuple(rules))
+    return coverage.with_conditions(conditions)
+
+
+def _at_stake(
+    coverage: Coverage, index: int, tests: Sequence[Condition], place: int, low: float, high: float
+) -> Rows:
+    """The rows that one test of a rule would alone admit or bar, as it moves between two values."""
+    sets, column = coverage.sets, coverage.examples.table.columns[tests[place].input].values
+    admitted = sets.mask(sets.matching([*tests[:place], *tests[place + 1 :]]))
+    return np.flatnonzero(admitted & (column >= low) & (column <= high) & (coverage.first >= index))
 
 
 def _digits(number: object) -> int:
     return len(Decimal(str(number)).normalize().as_tuple().digits)
 
 
-def _gains(coverage: Coverage, index: int, rows: np.ndarray) -> Floats:
+def _gains(coverage: Coverage, index: int, rows: Rows) -> Floats:
     """Where the next rule would answer the same, a row still counts a little for being right."""
     own = coverage.losses(rows, index)
-    gains = coverage.gains(index, rows)
+    gains = coverage.losses(rows, coverage.without(index, rows)) - own
     return np.where(gains == 0, constants.TIE_BREAK * np.where(own > 0, -1.0, 1.0), gains)
 
 

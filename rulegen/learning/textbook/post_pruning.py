@@ -12,7 +12,7 @@ import numpy as np
 from rulegen.data.columns import recoded
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import condition_text, name_text, rule_text
-from rulegen.learning.coverage import TIE, is_fixed, without_idle_rules
+from rulegen.learning.coverage import TIE, Coverage, is_fixed, without_idle_rules
 from rulegen.learning.objective import Aim
 from rulegen.model import (
     Condition,
@@ -104,7 +104,8 @@ def prune_rules(
     for each in [parts] if pooled or validation is None else [parts, parts[1:]]:
         rows = _pooled(each, rule_base)
         aim = Aim(1 - np.eye(len(rows.target.classes)))  # Any costs are in the rows' weights.
-        pruned, idle = without_idle_rules(pruned, rows, aim)
+        coverage, idle = without_idle_rules(Coverage(pruned, rows, aim))
+        pruned = coverage.rule_base
         dropped += [Dropped(rule.name, rule, why) for rule, why in idle]
     return Pruned(recount(pruned, training), dropped)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.errors import OptionError
+from rulegen.learning.coverage import Coverage
 from rulegen.learning.duplicates import find_duplicates
 from rulegen.learning.estimates import Estimate, scored
 from rulegen.learning.objective import Aim
@@ -73,7 +74,9 @@ class TreeRules:
         rules, dropped = self._learned(examples, validation)
         estimates = self._estimates(examples, validation) if explain else []
         return Study(
-            presented(rules, examples, self.aim), tuple(estimates), dropped=_named(dropped, rules)
+            presented(Coverage(rules, examples, self.aim)),
+            tuple(estimates),
+            dropped=_named(dropped, rules),
         )
 
     def _learned(self, examples: Examples, validation: Examples | None) -> Pruned:
@@ -93,11 +96,13 @@ class TreeRules:
         longest = options.max_conditions or np.inf
         short = tuple(r for r in pruned.rule_base.rules if r.size - len(r.terms) <= longest)
         rules = replace(pruned.rule_base, rules=short[: options.max_rules])
+        coverage = Coverage(rules, examples, self.aim)
         if options.min_rows > 1:
-            rules = with_enough_rows(rules, examples, options.min_rows)
+            coverage = with_enough_rows(coverage, options.min_rows)
         if self.pruner != "none" and growing.leaves != "linear":
             # Pruning and the budget have moved rows from one rule to another.
-            rules = with_best_outcomes(rules, examples, self.aim)
+            coverage = with_best_outcomes(coverage)
+        rules = coverage.rule_base
         if self.pruner != "none":
             rules = plainly_written(rules, examples.table)
         return Pruned(rules, pruned.dropped)
