@@ -5,7 +5,9 @@ sides, or the rules would be tested on something that never happens.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import pairwise, starmap
+from operator import le
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +23,9 @@ Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_SCREENED_ROWS = 200_000  # A sample of this size shows copies in a table of a hundred million.
+_MOST_UNSCREENED = 50_000  # So many rows are looked at whole in a few milliseconds.
+# Times the root of a class's rows. If it has enough copies to matter, about 160 are then seen.
+_SCREENED_PER_ROOT = 20
 _BEYOND_CHANCE = 4  # Columns are seldom independent, so some excess over chance is natural.
 _MOST_DISAGREEMENT = 0.1  # Of what independent targets would give. Real tables have a few clashes.
 # Spare copies, of a class's rows and of all. Tables as collected seldom pass 0.35 and 0.2.
@@ -50,7 +54,7 @@ class Duplicates:
         """Each case once, with the weight of its copies, so that no class gains or loses."""
         if self.cases is None or not self.are_many or self.are_ambiguous:
             return examples
-        _, firsts, cases = np.unique(self.cases, return_index=True, return_inverse=True)
+        firsts, _, cases = distinct(self.cases)
         order = firsts.argsort()
         weights = np.bincount(cases, row_weights(examples))[order]
         kept = examples.take(firsts[order])
@@ -65,7 +69,7 @@ class Duplicates:
             )
         if self.cases is None or not self.are_many:
             return None
-        cases = counted(len(np.unique(self.cases)), "case")
+        cases = counted(_n_distinct(self.cases), "case")
         apart = f", apart from {', '.join(map(name_text, self.stamps))}" * bool(self.stamps)
         if self.are_ambiguous:
             return (
@@ -82,17 +86,17 @@ class Duplicates:
 def find_duplicates(examples: Examples) -> Duplicates:
     """Rows are copies if they agree on the target and recur more than chance allows."""
     columns = list(examples.table.columns.values())
-    plain = [column for column in columns if not _may_be_stamp(column)]
-    if not columns or not _has_repeats(plain or columns, examples.n_rows):
+    stamps = tuple(column.name for column in columns if _may_be_stamp(column))
+    plain = [column for column in columns if column.name not in stamps]
+    if not columns or not _may_have_copies(plain or columns, examples):
         return Duplicates()
     whole = _Repeats(examples, columns)
-    if 0 < len(plain) < len(columns):
+    if plain and stamps:
         bare = _Repeats(examples, plain)
         # Unless more rows are alike without them, those columns are inputs like any other.
-        if _FEWEST_CASES_TO_TELL <= len(bare.counts) < 0.9 * len(whole.counts):
-            stamps = tuple(column.name for column in columns if _may_be_stamp(column))
-            if (found := bare.duplicates()).are_many:
-                return replace(found, stamps=stamps)
+        are_alike = _FEWEST_CASES_TO_TELL <= len(bare.counts) < 0.9 * len(whole.counts)
+        if are_alike and (found := bare.duplicates()).are_many:
+            return replace(found, stamps=stamps)
     return whole.duplicates()
 
 
@@ -106,50 +110,79 @@ def row_hashes(columns: list[Column], n_rows: int, seed: int = 0) -> Hashes:
 
 def mixed(values: NDArray[Any], hashes: Any) -> Hashes:
     """The hashes with one more value stirred into each."""
-    bits = values.view(np.int64) if values.dtype == np.float64 else values
-    stirred = (bits.astype(np.uint64) ^ hashes) * _MIXER
-    return (stirred ^ (stirred >> np.uint64(29))) * _MIXER
+    bits = values.view(np.uint64) if values.dtype == np.float64 else values.astype(np.uint64)
+    stirred: Hashes = bits ^ hashes
+    stirred *= _MIXER
+    stirred ^= stirred >> np.uint64(29)
+    stirred *= _MIXER
+    return stirred
+
+
+class Distinct(NamedTuple):
+    """The first row and the count of each hash, ascending; and each row's place among them."""
+
+    firsts: Ints
+    counts: Ints
+    places: Ints
+
+
+def distinct(hashes: Hashes) -> Distinct:
+    """What `np.unique` would give, three times as fast.
+
+    >>> [each.tolist() for each in distinct(np.array([9, 2**63, 9, 4], np.uint64))]
+    [[3, 0, 1], [1, 2, 1], [1, 2, 1, 0]]
+    """
+    # Sorting is far faster than an argsort, so each row's number rides in its hash's last bits.
+    n_rows = len(hashes)
+    low_bits = np.uint64((1 << n_rows.bit_length()) - 1)
+    keys = hashes & ~low_bits | np.arange(n_rows, dtype=np.uint64)
+    keys.sort()
+    order = (keys & low_bits).astype(np.intp)
+    order = order[hashes[order].argsort(kind="stable")]  # For any that differ only in those bits.
+    ascending, is_new = hashes[order], np.ones(n_rows + 1, np.bool_)
+    is_new[1:-1] = ascending[1:] != ascending[:-1]
+    starts, places = is_new.nonzero()[0], np.empty(n_rows, np.intp)
+    places[order] = is_new[:-1].cumsum() - 1
+    return Distinct(order[starts[:-1]], np.diff(starts), places)
 
 
 class _Repeats:
     """The distinct rows, target included. `counts`, `firsts` and each mask have one item each."""
 
     def __init__(self, examples: Examples, columns: list[Column]) -> None:
-        self.columns, self.n_rows, target = columns, examples.n_rows, examples.target
-        inputs = row_hashes(columns, self.n_rows)
-        self.hashes = mixed(target.values, inputs)
-        _, self.firsts, self.places, self.counts = np.unique(self.hashes, True, True, True)
-        self.classes = (target.values if target.classes else np.zeros(self.n_rows, int))[
-            self.firsts
-        ]
-        _, alike, targets = np.unique(inputs[self.firsts], return_inverse=True, return_counts=True)
-        self.agree = targets[alike] == 1
-        shares = np.unique(target.values, return_counts=True)[1] / self.n_rows
-        rows = np.bincount(alike, self.counts)
-        by_chance = (1 - np.square(shares).sum() ** (rows - 1)).sum()
-        self.targets_agree = np.count_nonzero(targets > 1) <= _MOST_DISAGREEMENT * by_chance
+        self.columns, self.n_rows, self.target = columns, examples.n_rows, examples.target
+        self.inputs = row_hashes(columns, self.n_rows)
+        self.hashes = mixed(self.target.values, self.inputs)
+        self.firsts, self.counts, self.places = distinct(self.hashes)
 
     def duplicates(self) -> Duplicates:
         counts = self.counts
         if len(counts) == self.n_rows:
             return Duplicates()
-        expected = self._expected(self.columns)
-        copied = self.agree & self.targets_agree & (counts - 1 > _BEYOND_CHANCE * expected)
+        target, n_rows = self.target, self.n_rows
+        classes = target.values[self.firsts] if target.classes else np.zeros(len(counts), int)
+        _, targets, alike = distinct(self.inputs[self.firsts])
+        shares = np.unique(target.values, return_counts=True)[1] / n_rows
+        recurring = (rows := np.bincount(alike, counts))[rows > 1]
+        by_chance = (1 - np.square(shares).sum() ** (recurring - 1)).sum()
+        targets_agree = np.count_nonzero(targets > 1) <= _MOST_DISAGREEMENT * by_chance
+        copied = (targets[alike] == 1) & (counts > 1) & targets_agree
+        if copied.any():
+            expected = self._expected(self.columns, copied)
+            copied[copied] = counts[copied] - 1 > _BEYOND_CHANCE * expected
         if np.count_nonzero(copied & (counts > _MANY_COPIES)) < _FEW_CASES:
-            copied &= (
-                counts <= _MANY_COPIES
-            )  # Such as the row of zeros that a sensor gives at rest.
-        oversampled = self._oversampled(expected)
+            copied &= counts <= _MANY_COPIES  # Not the row of zeros that a sensor gives at rest.
+        oversampled = self._oversampled(classes)
         copied |= oversampled
-        spare = np.bincount(self.classes, (counts - 1) * copied)
-        rows, cases = (np.bincount(self.classes, each) for each in (counts, copied))
+        spare = np.bincount(classes, (counts - 1) * copied)
+        rows, cases = (np.bincount(classes, each) for each in (counts, copied))
         is_copied = spare >= _COPIED_SHARE_OF_CLASS * np.maximum(rows, 1)
         is_copied |= spare.sum() >= _COPIED_SHARE * self.n_rows
         are_many = bool(cases[is_copied].sum() >= _FEW_CASES)
         own = mixed(np.arange(self.n_rows), self.hashes)
         is_one_case = (copied | (counts == 1))[self.places]
         found = Duplicates(np.where(is_one_case, self.hashes, own), are_many)
-        if oversampled.any() or not self.targets_agree or np.median(counts) < 2:
+        if oversampled.any() or not targets_agree or np.median(counts) < 2:
             return found
         if are_many:
             is_few = len(counts) < _FEWEST_CASES_TO_TELL
@@ -157,28 +190,32 @@ class _Repeats:
         is_lookup = len(counts) >= _FEWEST_CASES_TO_TELL and np.median(counts) >= _LOOKUP_REPEATS
         return replace(found, situations=len(counts) if is_lookup else 0)
 
-    def _expected(self, columns: list[Column]) -> NDArray[np.float64]:
-        """How often each row would occur if the columns were independent."""
-        expected = np.full(len(self.counts), float(self.n_rows))
+    def _expected(self, columns: list[Column], cases: Mask | slice) -> NDArray[np.float64]:
+        """How often each of some distinct rows would occur if the columns were independent."""
+        firsts = self.firsts[cases]
+        expected = np.full(len(firsts), float(self.n_rows))
         for column in columns:
-            held = column.values[self.firsts]
-            is_coded = column.kind is Kind.CATEGORY  # Its codes need no sorting.
-            places = held + 1 if is_coded else np.unique(held, return_inverse=True)[1]
-            expected *= np.bincount(places, self.counts)[places] / self.n_rows
-            if len(columns) == 1 and _are_measurements(np.unique(held)):
+            held = column.values[firsts]
+            if column.kind is Kind.CATEGORY:  # Its codes need no sorting.
+                expected *= np.bincount(column.values + 1)[held + 1] / self.n_rows
+            else:
+                values, counts = np.unique(column.values, return_counts=True)
+                expected *= counts[values.searchsorted(held)] / self.n_rows
+            if len(columns) == 1 and _are_measurements(np.unique(column.values)):
                 expected[:] = 0  # A lone column would explain any repeats of its own.
         return expected
 
-    def _oversampled(self, expected: NDArray[np.float64]) -> Mask:
+    def _oversampled(self, classes: NDArray[Any]) -> Mask:
         """The repeated rows of classes whose few cases recur far more than the others' do."""
-        found, cases = np.zeros(len(self.counts), np.bool_), np.bincount(self.classes)
-        usual = np.median(self.counts[self.classes == cases.argmax()])
+        found, cases = np.zeros(len(self.counts), np.bool_), np.bincount(classes)
+        usual = np.median(self.counts[classes == cases.argmax()])
         for label in np.flatnonzero((cases >= _FEW_CASES) & (2 * cases <= cases.max())):
-            own = self.classes == label
+            own = classes == label
             counts = self.counts[own]
+            if np.median(counts) < _BEYOND_CHANCE * usual:
+                continue
             # Copies raise their own values' frequencies, so half the usual excess is enough.
-            is_excess = np.median(counts - _BEYOND_CHANCE / 2 * expected[own]) > 0
-            if is_excess and np.median(counts) >= _BEYOND_CHANCE * usual:
+            if np.median(counts - _BEYOND_CHANCE / 2 * self._expected(self.columns, own)) > 0:
                 found |= own & (self.counts > 1)
         return found
 
@@ -186,14 +223,15 @@ class _Repeats:
         """Whether a few categories explain the repeats, and the other columns describe them."""
         if np.median(self.counts) < _LOOKUP_REPEATS:
             return False
-        key, hashes, distinct = [], np.zeros(len(self.counts), np.uint64), 1
+        key, hashes, n_keys = [], np.zeros(len(self.counts), np.uint64), 1
         for column in sorted(self.columns, key=lambda each: -len(each.categories)):
             if column.kind in (Kind.CATEGORY, Kind.BOOLEAN):
                 hashes = mixed(column.values[self.firsts], hashes)
-                if distinct < (distinct := len(np.unique(hashes))):
+                if n_keys < (n_keys := _n_distinct(hashes)):
                     key.append(column)
-        is_key = distinct >= 0.9 * len(self.counts)  # Allowing for a few mistyped rows.
-        return is_key and bool(np.median(self.counts / self._expected(key)) <= _BEYOND_CHANCE)
+        if n_keys < 0.9 * len(self.counts):  # Allowing for a few mistyped rows.
+            return False
+        return bool(np.median(self.counts / self._expected(key, slice(None))) <= _BEYOND_CHANCE)
 
 
 def _are_measurements(values: NDArray[Any]) -> bool:
@@ -209,17 +247,28 @@ def _may_be_stamp(column: Column) -> bool:
     values = column.values
     if column.kind in (Kind.DATE, Kind.TIMESTAMP):
         return True
-    head = values[:1_000]  # Settles nearly every column at no cost.
-    if (head[1:] >= head[:-1]).all() and (values[1:] >= values[:-1]).all():
+    head = values[:100].tolist()  # Settles nearly every column at no cost.
+    if all(starmap(le, pairwise(head))) and (values[1:] >= values[:-1]).all():
         return True
-    is_serial = (head == np.floor(head)).all() and len(np.unique(head)) == len(head)
-    return bool(is_serial and len(np.unique(values)) == len(values))
+    is_serial = not any(each % 1 for each in head) and len(set(head)) == len(head)
+    return bool(
+        is_serial and (values == np.floor(values)).all() and _n_distinct(values) == len(values)
+    )
 
 
-def _has_repeats(columns: list[Column], n_rows: int) -> bool:
-    """A quick look that spares a large table of measurements the rest."""
-    if n_rows <= _SCREENED_ROWS:
+def _may_have_copies(columns: list[Column], examples: Examples) -> bool:
+    """A look at a few rows of each class, which spares a large table of measurements the rest."""
+    n_rows, target = examples.n_rows, examples.target
+    if n_rows <= _MOST_UNSCREENED:
         return True
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, _SCREENED_ROWS, replace=False))
+    classes = target.values if target.classes else np.zeros(n_rows, np.uint8)
+    rates = _SCREENED_PER_ROOT / np.sqrt(np.bincount(classes) + 1, dtype=np.float32)
+    rows = np.flatnonzero(np.random.default_rng(0).random(n_rows, np.float32) < rates.take(classes))
     hashes = row_hashes([column.take(rows) for column in columns], len(rows))
-    return len(np.unique(hashes)) < len(rows)
+    return _n_distinct(hashes) < len(rows)
+
+
+def _n_distinct(values: NDArray[Any]) -> int:
+    """By sorting, which for many distinct values is far faster than the hash table of `unique`."""
+    ascending = np.sort(values)
+    return int(np.count_nonzero(ascending[1:] != ascending[:-1])) + bool(len(values))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rulegen.data.source import name_key
 from rulegen.data.table import Column, Examples
 from rulegen.errors import DataError
-from rulegen.learning.duplicates import find_duplicates, mixed, row_hashes
+from rulegen.learning.duplicates import distinct, find_duplicates, mixed, row_hashes
 from rulegen.model import Kind, Task
 from rulegen.options.learning import TrainingOptions
 
@@ -50,7 +50,8 @@ def make_splits(
     else:
         places = _places(examples, groups, seed, strict)
         if folds:
-            held = [places % folds == fold for fold in range(folds)]
+            dealt = places % folds
+            held = [dealt == fold for fold in range(folds)]
         else:
             held = [np.floor((places + 1) * share) > np.floor(places * share)]
         splits = [Split(~mask, mask) for mask in held]
@@ -124,10 +125,12 @@ def _places(
         keys = row_hashes(list(examples.table.columns.values()), examples.n_rows, seed)
     else:
         keys = mixed(cases, np.uint64(seed % 2**64))
-    _, firsts, units = np.unique(keys, return_index=True, return_inverse=True)
+    firsts, _, units = distinct(keys)
     strata = examples.target.values[firsts]
     if examples.target.task is Task.REGRESSION:
-        strata = np.searchsorted(np.sort(strata), strata) * 10 // len(strata)
+        # Tenths by rank, in which equal targets all have the lowest of their ranks.
+        tops = np.sort(strata)[-(-np.arange(1, 10) * len(strata) // 10) - 1]
+        strata = np.searchsorted(tops, strata)
     places = np.empty(len(firsts), np.int64)
     places[np.argsort(strata.astype(np.uint16), kind="stable")] = np.arange(len(firsts))
     return places[units]
