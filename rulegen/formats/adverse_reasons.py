@@ -6,6 +6,7 @@ conditions hold, which every back end can find with the tests that it has alread
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from rulegen.errors import RuleError
@@ -30,6 +31,7 @@ from rulegen.model import (
     tests_in,
 )
 from rulegen.model.program import constant_outcomes
+from rulegen.model.validation import present_inputs
 from rulegen.phrases import listing
 
 # Rules are mostly exceptions to a kind ELSE, but a policy may as well list whom it accepts.
@@ -37,6 +39,8 @@ _FAVOURABLE = {
     *("accept", "accepted", "allow", "allowed", "approve", "approved", "eligible", "good"),
     *("grant", "granted", "ok", "pass", "passed"),
 }
+# A rule gets a text for each choice among so many values that may be missing: 16 at most.
+_MOST_TOLD_APART = 4
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,9 @@ def causes(rule_base: RuleBase) -> list[Cause]:
         if (cost := sign * _points(rule)) > 0
     ]
     found = [
-        Cause(rule.conditions, _text(rule.conditions, rule.reason, rule_base))
+        Cause(*wording)
         for _, rule in sorted(costly, key=lambda each: -each[0])
+        for wording in _wordings(rule.conditions, rule.reason, rule_base)
     ]
     if rule_base.task is Task.CLASSIFICATION and (found or _has_adverse_side(rule_base, rules)):
         found = [*_knock_outs(rule_base, rules, kind, handed_on, cards), *found]
@@ -215,15 +220,41 @@ def _knock_outs(
         only = rule.conditions[0] if len(rule.conditions) == 1 else None
         for tests in only.alternatives if isinstance(only, AnyOf) else [rule.conditions]:
             is_cut_off = bool(tests) and all(scores.issuperset(test.inputs) for test in tests)
-            text = _text(tests, rule.reason, rule_base)
-            yield Cause((*tests, *guard), text, past, is_cut_off)
+            for own, text in _wordings(tests, rule.reason, rule_base):
+                yield Cause((*own, *guard), text, past, is_cut_off)
 
 
-def _text(conditions: Sequence[Condition], written: str | None, rule_base: RuleBase) -> str:
-    """A rule's own reason, or else its inputs' own words, or else its conditions."""
+def _wordings(
+    conditions: tuple[Condition, ...], written: str | None, rule_base: RuleBase
+) -> list[tuple[tuple[Condition, ...], str]]:
+    """Each text that a rule gives, after the conditions on which it does."""
+    if written and written != (default_reason(conditions) if conditions else None):
+        return [(conditions, written)]
+    return [(tests, _text(tests, rule_base)) for tests in _ways_to_pass(conditions)]
+
+
+def _ways_to_pass(conditions: tuple[Condition, ...]) -> Iterator[tuple[Condition, ...]]:
+    """The same rows in parts, so that each is told either of its value or of its gap."""
+    ways = [_value_and_gap(test) for test in conditions]
+    either = [at for at, own in enumerate(ways) if len(own) > 1]
+    for at in either[_MOST_TOLD_APART:]:
+        ways[at] = (conditions[at],)
+    for tests in product(*ways):
+        if not either or not any(Missing(each) in tests for each in present_inputs(tests)):
+            yield tuple(dict.fromkeys(tests))
+
+
+def _value_and_gap(test: Condition) -> tuple[Condition, ...]:
+    match test:
+        case Range(operand, or_missing=True) | Member(operand, or_missing=True) if not test.terms:
+            return replace(test, or_missing=False), Missing(operand)
+        case _:
+            return (test,)
+
+
+def _text(conditions: Sequence[Condition], rule_base: RuleBase) -> str:
+    """The inputs' own words, or else the conditions."""
     plain = default_reason(conditions) if conditions else None
-    if written and written != plain:
-        return written
     # An input's words, such as "Income is too low", are not true of a gap.
     words = [
         None if isinstance(test, Missing) else rule_base.declared[name].reason

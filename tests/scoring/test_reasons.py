@@ -134,3 +134,25 @@ def test_an_export_with_reasons_grows_no_faster_than_its_rules(to):
         return len(rulegen.emit(rules, to))
 
     assert size(400) < 4.5 * size(100)
+
+
+def test_a_row_is_told_of_its_value_or_of_its_gap_but_never_of_both():
+    rules = parse(f"""PREDICT y {INPUTS} LET p = POINTS 0
+        IF (age < 30 OR age IS MISSING) AND (late > 0 OR late IS MISSING) THEN -9
+        IF age < 20 OR age IS MISSING THEN -5 BECAUSE "Age is under 20, or is missing"
+        IF job = "temp" OR job IS MISSING THEN -3
+        IF late > 2 OR late IS MISSING THEN -1 BECAUSE "No clean record"
+    END ELSE p""")
+    rows = [dict(age=17, late=3, job="temp"), dict(age=None, late=1, job=None)]
+    due = [
+        [
+            "Age is under 30, and late is over 0",
+            "Age is under 20",
+            "The job is insecure",
+            "No clean record",
+        ],
+        ["Age is missing, and late is over 0", "Age is missing", "Job is missing"],
+    ]
+    assert listed(rules, rows, 4) == due
+    assert [python_module(rules)["reasons"](row) for row in rows] == due
+    assert rulegen.verify(rules, rows).passed
