@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulegen.data.object_columns import text_dictionary
 from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
 from rulegen.errors import DataError
 from rulegen.options.reading import FileOptions
+
+_MANY_OBJECTS = 5_000  # For fewer, Arrow's own conversion is as quick.
 
 
 class Frame(Source):
@@ -28,12 +31,20 @@ class Frame(Source):
         super().__init__(label, [str(name) for name in names], options)
         self.n_rows = n_rows
         self.fetch = fetch
+        self._textual: Collection[int] = ()
 
     def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
+        self._textual = set(as_text)
         return self.n_rows
 
     def column(self, position: int) -> Cells:
-        return Cells(self, self.names[position], *to_arrow(self.fetch(position)))
+        name, values = self.names[position], self.fetch(position)
+        is_plain = str(getattr(values, "dtype", "")) == "object" and not np.ma.isMaskedArray(values)
+        if is_plain and position in self._textual and self.n_rows >= _MANY_OBJECTS:
+            texts = text_dictionary(np.asarray(values))
+            if texts is not None:
+                return Cells(self, name, texts)
+        return Cells(self, name, *to_arrow(values))
 
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
         columns = [self.column(position) for position in positions]

@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import json
+import re
 import shutil
+import sys
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -267,3 +269,20 @@ def test_piped_parquet_is_closed_before_its_copy_is_removed(monkeypatch):
         reader = source._file
         next(source.batches([0]))
     assert closed_at_removal == [True]
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+@pytest.mark.parametrize("odd", [None, np.nan, pd.NA, "", "é\0", 7, 7.5, True, b"a", ("a",)])
+@pytest.mark.parametrize("distinct", [3, 300])
+def test_a_long_column_of_objects_reads_as_a_short_one_does(is_shared, odd, distinct):
+    texts = [f"text {at % distinct}" for at in range(3 * 2048)]
+    cells = [*(map(sys.intern, texts) if is_shared else texts), odd]
+    frame, inputs = pd.DataFrame({"x": pd.Series(cells, dtype=object)}), [Input("x", Kind.CATEGORY)]
+    try:
+        due = read_inputs({"x": cells}, inputs).columns["x"]
+    except DataError as error:
+        with pytest.raises(DataError, match=re.escape(str(error))):
+            read_inputs(frame, inputs)
+        return
+    found = read_inputs(frame, inputs).columns["x"]
+    assert (found.categories, found.values.tolist()) == (due.categories, due.values.tolist())
