@@ -25,7 +25,7 @@ from rulegen.data.source import Cells, listed, shown
 from rulegen.data.table import EXACT_WHOLE, Column, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
-from rulegen.model.rules import typed_marker
+from rulegen.model.rules import typed_marker, would_round
 from rulegen.model.units import SECONDS, is_currency
 
 log = logging.getLogger("rulegen")
@@ -56,7 +56,7 @@ def inferred(cells: Cells, markers: Sequence[str], *, categorical: bool = False)
         is_zoned = bool(getattr(cells.values.type, "tz", None))
         values = stored_values(cells)
         has_digits = kind is Kind.NUMBER and not pa.types.is_floating(cells.values.type)
-        if categorical and has_digits and _are_long_codes(values):
+        if categorical and has_digits and _are_long_codes(values, markers):
             return Coded.of(cells.values)
         return _column(cells.name, kind, values, markers, is_zoned)
     coded = Coded.of(cells.values)
@@ -118,7 +118,7 @@ def _spelled(
                 return None
         if categorical and (reading.doubt or not read.all()):
             return None
-        if categorical and kind is Kind.NUMBER and _are_long_codes(reading.values):
+        if categorical and kind is Kind.NUMBER and _are_long_codes(reading.values, markers):
             return None
         settling = [reading.doubt[2] or ("--ignore", cells.name)] if reading.doubt else []
         if not read.all():
@@ -164,9 +164,10 @@ def _steady_unit(
     raise coded.error(cells, others[first], fault, [("--number", cells.name)])
 
 
-def _are_long_codes(numbers: NDArray[np.float64]) -> bool:
+def _are_long_codes(numbers: NDArray[np.float64], markers: Sequence[str]) -> bool:
     """Whether floats could take two of these for one."""
-    return bool((np.isfinite(numbers) & (np.abs(numbers) >= EXACT_WHOLE)).any())
+    are_long = np.isfinite(numbers) & (np.abs(numbers) >= EXACT_WHOLE)
+    return bool(are_long.any()) or any(map(would_round, markers))
 
 
 def _are_slips(

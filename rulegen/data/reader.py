@@ -72,7 +72,9 @@ def read_examples(
         others = [name for name in dict.fromkeys(opened.names) if name not in taken]
         located = [attempt(partial(opened.find, name)) for name in others]
         positions = [at for at in located if isinstance(at, int)]
-        n_rows = opened.load([*positions, *beside.positions], as_text=wishes.ordered)
+        n_rows = opened.load(
+            [*positions, *beside.positions], {*wishes.ordered, *wishes.categorical}
+        )
         if task is None and beside.target in wishes.categorical:
             task = Task.CLASSIFICATION
         cells, markers = opened.column(beside.target), wishes.markers[beside.target]

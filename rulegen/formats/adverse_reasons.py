@@ -30,8 +30,8 @@ from rulegen.model import (
     Task,
     tests_in,
 )
+from rulegen.model.conditions import absent_operands, present_operands
 from rulegen.model.program import constant_outcomes
-from rulegen.model.validation import present_inputs
 from rulegen.phrases import listing
 
 # Rules are mostly exceptions to a kind ELSE, but a policy may as well list whom it accepts.
@@ -240,16 +240,14 @@ def _ways_to_pass(conditions: tuple[Condition, ...]) -> Iterator[tuple[Condition
     for at in either[_MOST_TOLD_APART:]:
         ways[at] = (conditions[at],)
     for tests in product(*ways):
-        if not either or not any(Missing(each) in tests for each in present_inputs(tests)):
+        if not either or present_operands(tests).isdisjoint(absent_operands(tests)):
             yield tuple(dict.fromkeys(tests))
 
 
 def _value_and_gap(test: Condition) -> tuple[Condition, ...]:
-    match test:
-        case Range(operand, or_missing=True) | Member(operand, or_missing=True) if not test.terms:
-            return replace(test, or_missing=False), Missing(operand)
-        case _:
-            return (test,)
+    if not test.or_missing or test.terms:
+        return (test,)
+    return test.with_or_missing(False), Missing(*test.operands)
 
 
 def _text(conditions: Sequence[Condition], rule_base: RuleBase) -> str:

@@ -1,5 +1,6 @@
 """Inputs and rules."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -49,6 +50,16 @@ class Comments:
 NO_COMMENTS = Comments()
 
 
+def would_round(text: str) -> bool:
+    """Whether text spells out a whole number that a double cannot hold.
+
+    >>> would_round("9007199254740993"), would_round("9007199254740994"), would_round("1e23")
+    (True, False, False)
+    """
+    whole = re.fullmatch(r"\s*([+-]?\d{16,400})(\.0*)?\s*", text)
+    return whole is not None and int(whole[1]) != float(whole[1])
+
+
 def typed_marker(marker: Value, kind: Kind) -> Value:
     """A marker of a missing value as a value of the kind, if its text spells one.
 
@@ -58,7 +69,7 @@ def typed_marker(marker: Value, kind: Kind) -> Value:
     if not isinstance(marker, str):
         return marker
     with suppress(ValueError):
-        if kind is Kind.NUMBER and isfinite(float(marker)):
+        if kind is Kind.NUMBER and isfinite(float(marker)) and not would_round(marker):
             return float(marker)
         if kind is Kind.DATE and "-" in marker:
             return date.fromisoformat(marker)

@@ -1,7 +1,7 @@
 """What a rule base means, for one row and in plain Python. `scoring` does it for many."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from operator import add, mul, sub
 from typing import Any, assert_never
@@ -78,14 +78,16 @@ def unmet_expectations(
 # What follows takes a row that has been read.
 
 
-def named_value(let: Let, row: Row) -> Value | None:
+def named_value(let: Let, row: Row, matched: Iterator[Rule] | None = None) -> Value | None:
+    """`matched` gives its rules that match, in order, if the caller has a quicker way to them."""
+    matched = matched or (rule for rule in let.rules if matches(rule, row))
     match let.definition:
         case Formula(operand):
             return value_of(operand, row)
-        case RuleList(rules):
-            return outcome_for(rules[first_match(rules, row)], row)
-        case Points(start, rules):
-            return float(start + sum(outcome_for(r, row) for r in rules if matches(r, row)))
+        case RuleList():
+            return outcome_for(next(matched), row)
+        case Points(start):
+            return float(start + sum(outcome_for(rule, row) for rule in matched))
         case _:
             assert_never(let.definition)
 

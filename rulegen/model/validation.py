@@ -38,7 +38,7 @@ from rulegen.model.kinds import (
     value_faults,
 )
 from rulegen.model.program import outcome_kind
-from rulegen.model.rules import kind_of
+from rulegen.model.rules import kind_of, would_round
 from rulegen.model.units import is_unit
 
 _NOT_IN_COMMENTS = re.compile("[\0\r\n\ud800-\udfff]")
@@ -99,10 +99,16 @@ def label_key(label: object) -> tuple[bool, object]:
 
 
 def marker_faults(declared: Input) -> Faults:
-    """Rules cannot write an infinity, so as a marker it would hold for text but not for a float."""
+    """Rules cannot write these numbers, so as markers they would hold for text but not floats."""
     for marker in declared.missing if declared.kind is Kind.NUMBER else ():
         if str(marker).lower().lstrip("+-") in ("inf", "infinity"):
             yield f"{marker!r} is a number that cannot mark a missing value; make such cells blank"
+        elif isinstance(marker, str) and would_round(marker):
+            yield (
+                f"numbers are compared as doubles, which cannot tell the marker {marker} from its "
+                f"neighbours; write {float(marker)!r} to mark them all, or keep it to a column "
+                "of categories with --missing-in and --categorical"
+            )
 
 
 def undeclared(name: str, known: Iterable[str]) -> str:

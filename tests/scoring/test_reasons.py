@@ -143,7 +143,7 @@ def test_a_row_is_told_of_its_value_or_of_its_gap_but_never_of_both():
         IF job = "temp" OR job IS MISSING THEN -3
         IF late > 2 OR late IS MISSING THEN -1 BECAUSE "No clean record"
     END ELSE p""")
-    rows = [dict(age=17, late=3, job="temp"), dict(age=None, late=1, job=None)]
+    rows = [{"age": 17, "late": 3, "job": "temp"}, {"age": None, "late": 1, "job": None}]
     due = [
         [
             "Age is under 30, and late is over 0",
