@@ -7,7 +7,7 @@ import numpy as np
 
 from rulegen.data.table import Examples, Table
 from rulegen.learning.sampling import sample
-from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, Split, splits_for
+from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, PRUNING_FOLDS, Split, splits_for
 from rulegen.options.learning import TrainingOptions
 from rulegen.trees.binning import Binned, bin_table
 from rulegen.trees.learner import sharpened
@@ -15,7 +15,6 @@ from rulegen.trees.tree import row_weights
 
 log = logging.getLogger("rulegen")
 
-_FOLDS = 5
 _HELD_OUT_SHARE = 0.2  # As much as one fold.
 _MOST_CELLS = 20_000_000  # A wide table gets fewer rows, which bounds time and memory.
 _FEWEST_SAMPLED = 10_000  # But enough to learn from.
@@ -26,17 +25,49 @@ _MOST_BITS = 2**31  # In the index of bins, where each bin takes a bit for every
 
 
 @dataclass(frozen=True)
-class BinnedSample:
+class Sample:
     """`final` marks the rows for the final model, and `splits` those for validating it.
 
-    A user's validation rows follow the others, and `final` is then the only split as well.
-    A very small table has no splits.
+    In these masks a user's `validation` rows follow the others, and `final` is then the only split
+    as well. A very small table has no splits.
     """
+
+    examples: Examples
+    validation: Examples | None
+    final: Split
+    splits: list[Split]
+
+
+@dataclass(frozen=True)
+class BinnedSample:
+    """A `Sample` with any validation rows joined to the others."""
 
     examples: Examples
     binned: Binned
     final: Split
     splits: list[Split]
+
+
+def draw_sample(
+    examples: Examples,
+    validation: Examples | None,
+    options: TrainingOptions,
+    *,
+    most_rows: int,
+    most_cells: int,
+    rows_to_cross_validate: int,
+) -> Sample:
+    """Take about `most_rows` at most, and validate as the options ask or else as suits the size."""
+    affordable = max(most_cells // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
+    most_rows = min(most_rows, affordable)
+    kept = sample(examples, most_rows, options.seed)
+    if kept.n_rows < examples.n_rows:
+        log.info(f"Searching on {kept.n_rows:,} of {examples.n_rows:,} rows.")
+    validation = validation and sample(validation, most_rows, options.seed)
+    is_ours = np.arange(kept.n_rows + (validation.n_rows if validation else 0)) < kept.n_rows
+    final = Split(is_ours, ~is_ours)
+    splits = [final] if validation else _splits(kept, options, rows_to_cross_validate)
+    return Sample(kept, validation, final, splits)
 
 
 def binned_sample(
@@ -48,28 +79,41 @@ def binned_sample(
     rows_to_cross_validate: int,
     max_bins: int | None = None,
 ) -> BinnedSample:
-    """Take about `most_rows` at most, and validate as the options ask or else as suits the size."""
-    affordable = max(_MOST_CELLS // max(len(examples.table.columns), 1), _FEWEST_SAMPLED)
-    kept = sample(examples, min(most_rows, affordable), options.seed)
-    if kept.n_rows < examples.n_rows:
-        log.info(f"Searching on {kept.n_rows:,} of {examples.n_rows:,} rows.")
-    splits = _splits(kept, options, rows_to_cross_validate) if validation is None else []
+    """A sample in bins of like size, with more edges where the target changes."""
+    drawn = draw_sample(
+        examples,
+        validation,
+        options,
+        most_rows=most_rows,
+        most_cells=_MOST_CELLS,
+        rows_to_cross_validate=rows_to_cross_validate,
+    )
+    kept, splits = drawn.examples, drawn.splits
     binned = bin_table(kept.table, max_bins or _usual_bins(kept))
     # Bins must know nothing of a held-out row's target, and under folds every row is held out.
     if len(splits) <= 1:
-        binned = sharpened(binned, kept, np.flatnonzero(splits[0].training) if splits else None)
-    if validation is not None:
-        return _joined(kept, binned, sample(validation, most_rows, options.seed))
-    every_row = np.ones(kept.n_rows, np.bool_)
-    return BinnedSample(kept, binned, Split(every_row, ~every_row), splits)
+        is_divided = splits and not drawn.validation
+        binned = sharpened(binned, kept, np.flatnonzero(splits[0].training) if is_divided else None)
+    if drawn.validation:
+        kept, binned = _joined(kept, drawn.validation), followed_by(binned, drawn.validation.table)
+    return BinnedSample(kept, binned, drawn.final, splits)
+
+
+def followed_by(binned: Binned, table: Table) -> Binned:
+    """The same bins, with another table's rows at the end."""
+    return Binned(binned.bins, np.hstack([binned.codes, binned.encode(table)]))
+
+
+def is_validation_asked(options: TrainingOptions) -> bool:
+    return bool(options.folds or options.validation_share or options.time)
 
 
 def _splits(examples: Examples, options: TrainingOptions, most_for_folds: int) -> list[Split]:
-    if options.folds or options.validation_share or options.time:
+    if is_validation_asked(options):
         return splits_for(examples, options, options.folds, _HELD_OUT_SHARE)
     if examples.n_rows < FEWEST_ROWS_TO_VALIDATE and not options.group:
         return []
-    folds = _FOLDS if examples.n_rows <= most_for_folds else None
+    folds = PRUNING_FOLDS if examples.n_rows <= most_for_folds else None
     return splits_for(examples, options, folds, _HELD_OUT_SHARE)
 
 
@@ -84,9 +128,8 @@ def _usual_bins(examples: Examples) -> int:
     return max(min(bins, affordable), _FEWEST_BINS)
 
 
-def _joined(ours: Examples, binned: Binned, validation: Examples) -> BinnedSample:
+def _joined(ours: Examples, validation: Examples) -> Examples:
     parts = ours, validation
-    is_ours = np.arange(ours.n_rows + validation.n_rows) < ours.n_rows
     # Categories are read only through the bins, so those of the joined table need not match.
     columns = {
         name: replace(column, values=np.hstack([p.table.columns[name].values for p in parts]))
@@ -94,7 +137,4 @@ def _joined(ours: Examples, binned: Binned, validation: Examples) -> BinnedSampl
     }
     target = replace(ours.target, values=np.hstack([p.target.values for p in parts]))
     weights = [each / each.mean() for each in map(row_weights, parts)]
-    examples = Examples(Table(columns, len(is_ours)), target, np.hstack(weights))
-    codes = np.hstack([binned.codes, binned.encode(validation.table)])
-    split = Split(is_ours, ~is_ours)
-    return BinnedSample(examples, Binned(binned.bins, codes), split, [split])
+    return Examples(Table(columns, len(target.values)), target, np.hstack(weights))

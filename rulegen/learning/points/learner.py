@@ -1,6 +1,5 @@
 """The scorecard learner from end to end: examples in, rules whose points add up out."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,59 +8,66 @@ import numpy as np
 from rulegen.data.source import name_key
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError
+from rulegen.learning.binned_sample import draw_sample, followed_by, is_validation_asked
 from rulegen.learning.estimates import Estimate, estimate
 from rulegen.learning.objective import Aim
-from rulegen.learning.points.card import Card
 from rulegen.learning.points.cuts import find_cuts, numbered
+from rulegen.learning.points.fitted_rules import FittedRules
 from rulegen.learning.points.likelihood import Likelihood
-from rulegen.learning.points.path import Path, Taste
+from rulegen.learning.points.price_path import Parsimony, PricePath
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.points.search import Limits
-from rulegen.learning.points.selection import Budget
 from rulegen.learning.points.space import Space
+from rulegen.learning.points.stepwise import Budget
 from rulegen.learning.points.whole_points import whole_rules
 from rulegen.learning.results import Study
-from rulegen.learning.sampling import sample
 from rulegen.learning.tradeoff import Point, Tradeoff
-from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, PRUNING_FOLDS, Split, splits_for
+from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, PRUNING_FOLDS
 from rulegen.model import Direction, Rule, RuleBase
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.trees.binning import Binned, bin_table
+from rulegen.trees.binning import bin_table
 from rulegen.trees.grower import Growth
 
-log = logging.getLogger("rulegen")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Effort:
     """A few dozen rules are chosen as well on a sample; their cuts and points use every row."""
 
     sample_rows: int
-    rows_to_cross_validate: int
-    for_classes: Taste
-    for_numbers: Taste
+    rows_to_cross_validate: int  # With more, one held-out fifth is steady enough.
+    for_classes: Parsimony
+    for_numbers: Parsimony
 
 
+# The gains were set with `benchmarks/accuracy.py`. R squared rises further with size than AUC does,
+# since a slope takes many steps, so a number is allowed more conditions and asked for more gain.
 _EFFORTS = {
     "brevity": _Effort(
-        32_000, 6_000, Taste(0.0005, 1e-4, 6e-4, 80), Taste(0.0045, 3e-5, 2e-4, 140)
+        sample_rows=32_000,
+        rows_to_cross_validate=6_000,
+        for_classes=Parsimony(
+            per_doubling=5e-4, per_condition=1e-4, least_share=6e-4, most_size=80
+        ),
+        for_numbers=Parsimony(
+            per_doubling=45e-4, per_condition=3e-5, least_share=2e-4, most_size=140
+        ),
     ),
-    "accuracy": _Effort(200_000, 20_000, Taste(2e-4, 0.0, 2e-4, 250), Taste(0.001, 0.0, 1e-4, 400)),
+    "accuracy": _Effort(
+        sample_rows=200_000,
+        rows_to_cross_validate=20_000,
+        for_classes=Parsimony(per_doubling=2e-4, per_condition=0, least_share=2e-4, most_size=250),
+        for_numbers=Parsimony(per_doubling=1e-3, per_condition=0, least_share=1e-4, most_size=400),
+    ),
 }
-_MOST_CELLS, _FEWEST_SAMPLED = 4_000_000, 10_000  # Of a sample of a wide table.
-_HELD_OUT_SHARE = 0.2
-_MAX_TESTS, _MAX_TESTS_FOR_NUMBERS = (
-    3,
-    5,
-)  # A longer rule is no reason that a person could be given.
-_FEWEST_ROWS = 5  # On each side of a rule, unless the table is tiny.
+_MOST_CELLS = 4_000_000  # Each round sums the sample for every rule, so a wide one gets fewer rows.
+_MAX_TESTS = 3  # A longer rule is no reason that a person could be given.
+_MAX_TESTS_FOR_NUMBERS = 5  # A number gives no reasons, and its interactions run deeper.
+_FEWEST_ROWS = 5  # On each side of a rule, unless the table is tiny. Fewer are an anecdote.
+# Small, since one is grown in every round; with some columns left out, so that they differ.
 _SEED_TREE = Growth(max_depth=4, max_leaves=8, min_leaf_rows=2, column_share=0.7)
-_SLOPES = (
-    0.25,
-    4.0,
-)  # A slope beyond these says more about the held-out rows than about the rules.
-_PARTS = 5
+# A calibration slope beyond these says more about the held-out rows than about the rules.
+_SLOPES = (0.25, 4.0)
 
 
 @dataclass(frozen=True)
@@ -90,37 +96,36 @@ class PointsLearner:
     ) -> None:
         self.examples, self.aim, self.options = examples, aim, options
         self.knowledge, self.scorecard = knowledge, scorecard
-        self.effort = effort = _EFFORTS[options.prefer]
+        effort = _EFFORTS[options.prefer]
         ignored = set(map(name_key, options.ignore))  # Pinned rules may read them.
         names = [name for name in examples.table.columns if name_key(name) not in ignored]
         if not names:
             raise DataError("a scorecard needs a column to learn from, and none is left")
-        most_rows = min(effort.sample_rows, max(_MOST_CELLS // len(names), _FEWEST_SAMPLED))
-        self.sample = sample(examples, most_rows, options.seed)
-        if self.sample is not examples:
-            log.info(f"Searching on {self.sample.n_rows:,} of {examples.n_rows:,} rows.")
-        most_cuts = growing.max_bins and growing.max_bins - 1
-        table = Table({name: self.sample.table.columns[name] for name in names}, self.sample.n_rows)
-        self.cuts = find_cuts(table, knowledge.steps, most_cuts)
+        self.sample = sample = draw_sample(
+            examples,
+            validation,
+            options,
+            most_rows=effort.sample_rows,
+            most_cells=_MOST_CELLS,
+            rows_to_cross_validate=effort.rows_to_cross_validate,
+        )
+        kept, final = sample.examples, sample.final
+        table = Table({name: kept.table.columns[name] for name in names}, kept.n_rows)
+        self.cuts = find_cuts(table, knowledge.steps, growing.max_bins and growing.max_bins - 1)
         most_bins = 1 + max((len(each.values) for each in self.cuts.values()), default=1)
         binned = bin_table(numbered(table, self.cuts), most_bins)
         self.space = Space(binned, self.cuts, knowledge.directions)
-        likelihood = scorecard.likelihood(self.sample)
-        if validation is None:
-            final, splits = self._splits()
-        else:
-            judges = sample(validation, most_rows, options.seed)
-            codes = binned.encode(numbered(judges.table, self.cuts))
-            binned = Binned(binned.bins, np.hstack([binned.codes, codes]))
-            likelihood = likelihood.followed_by(scorecard.likelihood(judges))
-            is_ours = np.arange(binned.n_rows) < self.sample.n_rows
-            final = Split(is_ours, ~is_ours)
-            splits = [final]
-        self._judges = self.sample if validation is None else judges
-        self._first_judge = 0 if validation is None else self.sample.n_rows
-        taste = effort.for_classes if likelihood.is_logistic else effort.for_numbers
+        likelihood = scorecard.likelihood(kept)
+        if sample.validation:
+            binned = followed_by(binned, numbered(sample.validation.table, self.cuts))
+            likelihood = likelihood.followed_by(scorecard.likelihood(sample.validation))
+        elif len(sample.splits) == 1 and kept is not examples and not is_validation_asked(options):
+            final = sample.splits[0]  # A second search, on a slightly larger sample, adds nothing.
+        parsimony = effort.for_classes if likelihood.is_logistic else effort.for_numbers
         limits = self._limits(growing, likelihood)
-        self.path = Path(self.space, binned, likelihood, final, splits, limits, taste)
+        self.path = PricePath(
+            self.space, binned, likelihood, final, sample.splits, limits, parsimony
+        )
 
     def study(self, explain: bool) -> Study:
         """With `explain`, also work out the estimates and the trade-off."""
@@ -146,30 +151,16 @@ class PointsLearner:
         tradeoff = Tradeoff(estimates[0].measure, in_order) if estimates else None
         return Study(rules, tuple(estimates), tradeoff)
 
-    def _splits(self) -> tuple[Split, list[Split]]:
-        """The rows of the search whose rules are written, and the splits that judge it."""
-        options, n_rows = self.options, self.sample.n_rows
-        everything = Split(np.ones(n_rows, np.bool_), np.zeros(n_rows, np.bool_))
-        asked = options.folds or options.validation_share or options.time
-        if n_rows < FEWEST_ROWS_TO_VALIDATE and not (asked or options.group):
-            return everything, []
-        is_small = n_rows <= self.effort.rows_to_cross_validate
-        folds = options.folds if asked or not is_small else PRUNING_FOLDS
-        splits = splits_for(self.sample, options, folds, _HELD_OUT_SHARE)
-        # Where the search sees only a sample anyway, one on a few more rows is not worth its time.
-        is_enough = len(splits) == 1 and self.sample is not self.examples and not asked
-        return splits[0] if is_enough else everything, splits
-
     def _limits(self, growing: TreeOptions, likelihood: Likelihood) -> Limits:
-        options, n_rows = self.options, self.examples.n_rows
+        options, n_sampled = self.options, self.sample.examples.n_rows
         usual = _MAX_TESTS if likelihood.is_logistic else _MAX_TESTS_FOR_NUMBERS
         max_tests = min(filter(None, [options.max_conditions or usual, growing.max_depth]))
         max_rules = np.inf if options.max_rules is None else options.max_rules
         max_rules -= len(self.scorecard.points.rules)
         max_size = np.inf if options.max_size is None else options.max_size
         budget = Budget(max_rules, max(max_size - self.scorecard.size_with(1) + 1, 0))
-        fewest = min(_FEWEST_ROWS, self.sample.n_rows // FEWEST_ROWS_TO_VALIDATE)
-        min_share = max(options.min_rows / n_rows, fewest / self.sample.n_rows)
+        fewest = min(_FEWEST_ROWS, n_sampled // FEWEST_ROWS_TO_VALIDATE)
+        min_share = max(options.min_rows / self.examples.n_rows, fewest / n_sampled)
         growth = replace(_SEED_TREE, max_depth=min(max_tests, _SEED_TREE.max_depth or max_tests))
         return Limits(budget, max_tests, min_share, growth, options.seed)
 
@@ -177,28 +168,28 @@ class PointsLearner:
         path, scorecard = self.path, self.scorecard
         step, likelihood = path.steps[index], scorecard.likelihood(self.examples)
         rules = [Rule("", tuple(map(self.space.condition, rule)), 0) for rule in step.rules[1:]]
-        card = Card(rules, step.weights, self.examples.table, likelihood)
+        fitted = FittedRules(rules, step.weights, self.examples.table, likelihood)
         # The prior on a weight counts for less, the less noise there is.
-        noise = likelihood.noise(card.scores)
-        card.likelihood = replace(likelihood, ridge=likelihood.ridge * noise)
+        noise = likelihood.noise(fitted.scores)
+        fitted.likelihood = replace(likelihood, ridge=likelihood.ridge * noise)
         price = step.price * likelihood.baseline
         for _ in range(2):
-            card.place_cuts(self.cuts, self.options.min_rows)
-            card.drop_untrue(self.options.min_rows)
-            card.fit()
-            if not card.prune(price / 2):  # A rule may only have made up for a misplaced cut.
+            fitted.place_cuts(self.cuts, self.options.min_rows)
+            fitted.drop_untrue(self.options.min_rows)
+            fitted.fit()
+            if not fitted.prune(price / 2):  # A rule may only have made up for a misplaced cut.
                 break
         slope = 1.0
-        if likelihood.is_logistic and card.rules and len(path.held_out):
-            slope = float(np.clip(path.judge.slope_for(step.scores), *_SLOPES))
+        if likelihood.is_logistic and fitted.rules and len(path.held_out):
+            slope = float(np.clip(path.validation.slope_for(step.scores), *_SLOPES))
         directed = [name for name, each in self.knowledge.directions.items() if each.missing]
-        written = whole_rules(card, slope * scorecard.points_per_unit, directed)
+        written = whole_rules(fitted, slope * scorecard.points_per_unit, directed)
         return scorecard.with_rules(written, self.examples, self.aim)
 
     def _nested(self) -> np.ndarray:
         """Each part of the held-out rows is scored at the step that the other parts choose."""
         path = self.path
-        parts = path.folds if path.folds.any() else np.arange(len(path.folds)) % _PARTS
+        parts = path.folds if path.folds.any() else np.arange(len(path.folds)) % PRUNING_FOLDS
         answers = np.empty(len(parts))
         for part in np.unique(parts):
             inside = parts == part
@@ -206,7 +197,10 @@ class PointsLearner:
         return answers
 
     def _estimates(self, scores: np.ndarray) -> list[Estimate]:
-        judge = self.path.judge
-        if not judge.is_logistic:
-            scores = ((scores - judge.targets) * self.scorecard.spread) ** 2
-        return estimate(self._judges, self.path.held_out - self._first_judge, scores, self.aim)
+        validation = self.path.validation
+        if not validation.is_logistic:
+            scores = ((scores - validation.targets) * self.scorecard.spread) ** 2
+        examples, rows = self.sample.examples, self.path.held_out
+        if self.sample.validation:
+            examples, rows = self.sample.validation, rows - examples.n_rows
+        return estimate(examples, rows, scores, self.aim)

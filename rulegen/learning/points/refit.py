@@ -8,7 +8,7 @@ import numpy as np
 from rulegen.data.table import Examples
 from rulegen.formats.default_reasons import default_reason
 from rulegen.learning.objective import Aim
-from rulegen.learning.points.card import Card
+from rulegen.learning.points.fitted_rules import FittedRules
 from rulegen.learning.points.scorecard import Scorecard, short
 from rulegen.model import Rule, RuleBase, Scale
 from rulegen.model.algebra import conjoin
@@ -46,14 +46,14 @@ def pruned(scorecard: Scorecard, examples: Examples, aim: Aim) -> RuleBase:
     )
     likelihood = pinned.likelihood(examples)
     weights = np.array([0, *(rule.outcome for rule in free)], np.float64) / per_unit
-    card = Card(free, weights, scorecard.table(examples), likelihood)
-    card.weights[0] = likelihood.intercept_for(card.scores - likelihood.offsets)
-    card.fit()
-    card.prune(_PRICE * likelihood.noise(card.scores))
+    fitted = FittedRules(free, weights, scorecard.table(examples), likelihood)
+    fitted.weights[0] = likelihood.intercept_for(fitted.scores - likelihood.offsets)
+    fitted.fit()
+    fitted.prune(_PRICE * likelihood.noise(fitted.scores))
     before = {rule.name: rule for rule in rules}
     after = {
         rule.name: _rewritten(before[rule.name], rule, points)
-        for rule, weight in zip(card.rules, card.weights[1:], strict=True)
+        for rule, weight in zip(fitted.rules, fitted.weights[1:], strict=True)
         if (points := round(weight * per_unit))
     }
     kept = [after.get(rule.name, rule) for rule in rules if rule.pinned or rule.name in after]

@@ -8,8 +8,8 @@ import numpy as np
 from rulegen.learning.points.candidates import Candidates, Residuals
 from rulegen.learning.points.kernels import row_counts, totals
 from rulegen.learning.points.likelihood import Likelihood
-from rulegen.learning.points.selection import Budget, Pool, select
 from rulegen.learning.points.space import Conjunction, Matcher, Space, Test, as_flags
+from rulegen.learning.points.stepwise import Budget, Pool, select
 from rulegen.trees.binning import Binned
 from rulegen.trees.grower import Growth
 from rulegen.trees.layout import Floats
@@ -71,10 +71,10 @@ class Search:
         rules = [
             rule
             for rule in dict.fromkeys([*self.rules, *proposed])
-            if len(rule) <= limits.max_tests and self.space.terms(rule).sign is not None
+            if len(rule) <= limits.max_tests and self.space.cost(rule).sign is not None
         ]
         rows = self.matcher(rules)
-        prices, charges, demanded = np.array([self.space.terms(rule) for rule in rules]).T
+        prices, charges, demanded = np.array([self.space.cost(rule) for rule in rules]).T
         excess, shares = totals(rows, likelihood.excess), row_counts(rows) / len(score)
         signs = np.sign(excess.round(6))
         signs[(signs * demanded < 0) | (np.minimum(shares, 1 - shares) < limits.min_share)] = 0

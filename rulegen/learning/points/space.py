@@ -39,7 +39,7 @@ type Conjunction = tuple[Test, ...]
 """Tests in sorted order, at most one for each side of a column."""
 
 
-class Terms(NamedTuple):
+class Cost(NamedTuple):
     """What a rule costs in conditions and in nats, and the sign that directions demand of it.
 
     `sign` is 0 if either will do, and None if the rule is not allowed.
@@ -77,7 +77,7 @@ class Space:
         self.charges = [self._charges(column) for column in range(len(self.bins))]
         self.rare = [self._rare(binned, column) for column in range(len(self.bins))]
         self._prices = binned.prices.tolist()
-        self.terms = cache(self._terms)
+        self.cost = cache(self._cost)
 
     def test(self, column: int, bins: int) -> Test:
         """The test that passes these bins, but for gaps where the data or a direction decides."""
@@ -137,7 +137,7 @@ class Space:
         charges = _VALUE_CHARGE * np.log(count) * np.maximum(listed - 1, 0)
         return np.where(listed > MOST_LISTED, np.inf, charges)
 
-    def _terms(self, rule: Conjunction) -> Terms:
+    def _cost(self, rule: Conjunction) -> Cost:
         narrowings = max(len(rule) - 1, 0)
         price, charge, signs = _NARROWING_PRICE * narrowings, _NARROWING_CHARGE * narrowings, set()
         for test in rule:
@@ -152,8 +152,8 @@ class Space:
                 of_gaps = direction.missing * (1 if test.bins >> MISSING_BIN & 1 else -1)
                 signs.add(test.side * direction.rising or of_gaps)
         if charge == np.inf or {1, -1} <= signs:
-            return Terms(0.0, 0.0, None)
-        return Terms(price, charge, sum(signs))
+            return Cost(0.0, 0.0, None)
+        return Cost(price, charge, sum(signs))
 
 
 class Matcher:

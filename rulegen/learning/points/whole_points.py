@@ -9,7 +9,7 @@ import numpy as np
 
 from rulegen.data.table import Table, to_number
 from rulegen.formats.default_reasons import default_reason
-from rulegen.learning.points.card import Card
+from rulegen.learning.points.fitted_rules import FittedRules
 from rulegen.learning.points.kernels import row_counts
 from rulegen.model import Condition, Kind, Member, Range, Rule
 from rulegen.model.algebra import complement, conjoin
@@ -19,19 +19,21 @@ from rulegen.model.algebra import complement, conjoin
 _MOST_BLAMED = 0.75
 
 
-def whole_rules(card: Card, points_per_unit: float, directed: Collection[str]) -> list[Rule]:
-    """A learned card's rules as they are written. Their sum is its score, but for a constant."""
-    shares = row_counts(card.rows(card.rules)[1:]) / card.table.n_rows
+def whole_rules(
+    fitted: FittedRules, points_per_unit: float, directed: Collection[str]
+) -> list[Rule]:
+    """The fitted rules as they are written. Their sum is the score, but for a constant."""
+    shares = row_counts(fitted.rows(fitted.rules)[1:]) / fitted.table.n_rows
     merged: Counter[tuple[Condition, ...]] = Counter()
     importance: Counter[str] = Counter()
-    for rule, weight, share in zip(card.rules, card.weights[1:], shares, strict=True):
+    for rule, weight, share in zip(fitted.rules, fitted.weights[1:], shares, strict=True):
         points, conditions = round(weight * points_per_unit), rule.conditions
         most = 0.5
-        if card.likelihood.is_logistic:
+        if fitted.likelihood.is_logistic:
             most = _MOST_BLAMED if weight > 0 else 1 - _MOST_BLAMED
         if len(conditions) == 1:
             is_turned = share > most
-            test = _one_side(conditions[0], is_turned, share, card.table, directed)
+            test = _one_side(conditions[0], is_turned, share, fitted.table, directed)
             points, conditions = -points if is_turned else points, (test,)
         merged[conjoin(conditions) or conditions] += points
         for name in rule.inputs:

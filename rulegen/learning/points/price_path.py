@@ -29,14 +29,14 @@ _LEAST_EVIDENCE = 3.3
 _EVERY_ROW = slice(None)
 
 
-class Taste(NamedTuple):
+class Parsimony(NamedTuple):
     """What doubling the size, and each condition too, must add to the AUC or R squared.
 
     The path ends at a price of `least_share` of the loss that is left, or past `most_size`.
     """
 
-    doubling_gain: float
-    condition_gain: float
+    per_doubling: float
+    per_condition: float
     least_share: float
     most_size: int
 
@@ -61,7 +61,7 @@ class Step:
         return sum(map(len, self.rules))
 
 
-class Path:
+class PricePath:
     """A search on the rows of `final`, and one in step with it on each split's training rows."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Path:
         final: Split,
         splits: Sequence[Split],
         limits: Limits,
-        taste: Taste,
+        parsimony: Parsimony,
     ) -> None:
         def part(mask: NDArray[np.bool_]) -> Binned:
             return Binned(binned.bins, binned.codes.compress(mask, axis=1))
@@ -80,14 +80,14 @@ class Path:
         def search(split: Split) -> Search:
             return Search(space, part(split.training), likelihood.take(split.training), limits)
 
-        self.taste, self.final = taste, search(final)
+        self.parsimony, self.final = parsimony, search(final)
         self._searches = [self.final if split is final else search(split) for split in splits]
         self._matchers = [Matcher(part(split.held_out)) for split in splits]
         held = [np.flatnonzero(split.held_out) for split in splits]
         self.held_out = np.concatenate([np.empty(0, np.intp), *held])
         self.folds = np.arange(len(held)).repeat([len(rows) for rows in held])
-        self._judges = [likelihood.take(rows) for rows in held]
-        self.judge = likelihood.take(self.held_out)
+        self._validations = [likelihood.take(rows) for rows in held]
+        self.validation = likelihood.take(self.held_out)
         self.steps = [self._step(_FIRST_PRICE * _PRICE_RATIO)]
         self._qualities = [self._quality(self.steps[0], _EVERY_ROW)]
 
@@ -118,16 +118,18 @@ class Path:
     def answers(self, step: int) -> Floats:
         """The whole score of each held-out row."""
         usual = np.zeros(1)
-        if not self.judge.is_logistic:  # A ranking needs no intercept, and would feel its changes.
+        if (
+            not self.validation.is_logistic
+        ):  # A ranking needs no intercept, and would feel its changes.
             usual = np.array([each.likelihood.intercept for each in self._searches])[self.folds]
-        return self.steps[step].scores + self.judge.offsets + usual
+        return self.steps[step].scores + self.validation.offsets + usual
 
     def _step(self, price: float) -> Step:
         scores = [
-            judge.scores(matcher(search.rules), search.weights)
-            - (judge.offsets + search.likelihood.intercept)
-            for search, matcher, judge in zip(
-                self._searches, self._matchers, self._judges, strict=True
+            validation.scores(matcher(search.rules), search.weights)
+            - (validation.offsets + search.likelihood.intercept)
+            for search, matcher, validation in zip(
+                self._searches, self._matchers, self._validations, strict=True
             )
         ]
         joined = np.concatenate([np.empty(0), *scores]).round(9)
@@ -141,21 +143,21 @@ class Path:
     def _is_done(self, size: int | None) -> bool:
         last, is_short = self.steps[-1], size is not None and self.steps[-1].size <= size
         nats = last.price / _PRICE_RATIO * self.final.likelihood.baseline / last.noise
-        share = 0.0 if is_short else self.taste.least_share
+        share = 0.0 if is_short else self.parsimony.least_share
         least = np.clip(share * last.loss / last.noise, *_LEAST_NATS)
         if last.price < _LAST_PRICE or (nats < least and len(self.steps) > 1):
             return True
         if is_short:
             return False
-        if last.size > self.taste.most_size or not self._searches:
-            return last.size > self.taste.most_size
+        if last.size > self.parsimony.most_size or not self._searches:
+            return last.size > self.parsimony.most_size
         best = self._favourite(self._qualities)
         return len({step.size for step in self.steps[best:]}) > _PATIENCE + (not best)
 
     def _favourite(self, qualities: Sequence[float]) -> int:
         sizes = np.array([step.size for step in self.steps])
-        merits = np.array(qualities) - self.taste.doubling_gain * np.log2(1 + sizes)
-        merits -= self.taste.condition_gain * sizes
+        merits = np.array(qualities) - self.parsimony.per_doubling * np.log2(1 + sizes)
+        merits -= self.parsimony.per_condition * sizes
         smooth = merits.copy()
         if len(merits) > 2:  # Close steps differ by chance, so each shares its neighbours' luck.
             smooth[1:] = np.convolve(np.pad(merits[1:], 1, "edge"), [0.25, 0.5, 0.25], "valid")
@@ -166,14 +168,14 @@ class Path:
 
     def _quality(self, step: Step, rows: Any) -> float:
         """On some held-out rows; but the final search may lag, and no rules beat their own fit."""
-        judge = self.judge.take(rows)
-        score = step.scores[rows] + judge.offsets + self.final.likelihood.intercept
-        return min(_quality(judge, score), step.fit)
+        validation = self.validation.take(rows)
+        score = step.scores[rows] + validation.offsets + self.final.likelihood.intercept
+        return min(_quality(validation, score), step.fit)
 
     def _is_real(self, step: Step) -> bool:
-        judge = self.judge
-        residuals, _ = judge.slopes(judge.offsets + judge.intercept)
-        centre = (judge.weights * step.scores).sum() / (judge.weights.sum() or 1.0)
+        validation = self.validation
+        residuals, _ = validation.slopes(validation.offsets + validation.intercept)
+        centre = (validation.weights * step.scores).sum() / (validation.weights.sum() or 1.0)
         scores = step.scores - centre
         parts = residuals * scores
         # A few rows that happen to agree show too little variance of their own.

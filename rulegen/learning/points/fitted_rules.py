@@ -11,7 +11,7 @@ from rulegen.learning.coverage import passing
 from rulegen.learning.points.cuts import Cuts
 from rulegen.learning.points.kernels import row_counts, scores
 from rulegen.learning.points.likelihood import Likelihood
-from rulegen.learning.points.selection import Budget, Pool, select
+from rulegen.learning.points.stepwise import Budget, Pool, select
 from rulegen.model import Condition, Range, Rule
 from rulegen.model.algebra import preconditions
 from rulegen.scoring.evaluator import condition_mask
@@ -27,7 +27,7 @@ _NEARBY_CUTS = 2
 _HUGE = np.finfo(np.float64).max
 
 
-class Card:
+class FittedRules:
     """`weights` begins with the intercept. Each rule's weight keeps the sign that it starts with.
 
     A range is held as two conditions, so that either bound can move or go.
