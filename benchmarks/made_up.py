@@ -11,6 +11,22 @@ from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, Rule
 
 SIGNALS = [f"signal_{number}" for number in range(9)]
 DECISIONS = ("approve", "decline")
+# For the loans, with a column `opened`.
+POLICY = """PREDICT target
+INPUT income NUMBER  INPUT age NUMBER  INPUT debt_ratio NUMBER  INPUT late_payments NUMBER
+INPUT score NUMBER  INPUT housing CATEGORY  INPUT opened DATE
+LET debt = income * debt_ratio
+LET strain = IF debt > 25000 THEN "high"  IF debt / FILL(score, 600) > 20 THEN "medium"  ELSE "low"
+LET risk = POINTS 100
+    IF late_payments >= 3 THEN +45
+    IF strain = "high" AND housing != "housing_0" THEN +30
+    IF score < 600 OR score IS MISSING THEN +25
+    IF opened > "2022-01-01" THEN +10
+    IF income > 80000 THEN -25
+END
+IF risk >= 150 OR age < 21 THEN "decline"
+ELSE "approve"
+"""
 
 
 def _table(numbers, target, **more):

@@ -28,7 +28,7 @@ RACES = {
     "points": (boosting.points, ["lightgbm", "sklearn"]),
     "tree": (learning.tree, ["lightgbm", "sklearn"]),
     "predict": (scoring.predict, ["polars", "sklearn"]),
-    "row": (scoring.row, []),
+    "row": (scoring.row, ["sklearn"]),
     "csv": (scoring.csv, []),
     "python": (scoring.python, ["m2cgen", "sklearn"]),
     "start": (starting.start, []),

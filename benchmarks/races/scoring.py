@@ -2,8 +2,11 @@
 
 import shutil
 import sys
+from datetime import date, timedelta
 from functools import partial
+from itertools import count
 
+import made_up
 import numpy as np
 import pandas as pd
 import pyarrow.csv
@@ -61,16 +64,48 @@ def row(setting):
         if name in ROW_TABLES:
             training, test = tables.split(table)
             rules, requests = rulegen.learn(training, "target"), test.to_pylist()[:200]
-            (cost,) = calls([partial(_one_by_one, rules, requests)], repeats=3)
-            each = Cost(cost.seconds / len(requests))
-            remarks = f"{len(rules.rules)} rules"
-            yield Line(
-                f"`predict`, a row of {name}", each, remarks=remarks, holds=each.seconds < 50e-6
-            )
+            work, remarks = f"`predict`, a row of {name}", f"{len(rules.rules)} rules"
+            yield _per_row(work, partial(rulegen.predict, rules), [[r] for r in requests], remarks)
+    yield from _rows_of_a_service()
 
 
-def _one_by_one(rules, requests):
-    return [rulegen.predict(rules, [request]) for request in requests]
+def _rows_of_a_service():
+    from sklearn.tree import DecisionTreeClassifier
+
+    from rulegen.sklearn import RuleClassifier
+
+    loans = tables.loans(5000).drop_columns("fold")
+    rules, card = rulegen.learn(loans, "target"), rulegen.learn(loans, "target", style="points")
+    policy, rows = rulegen.parse(made_up.POLICY), loans.to_pylist()[:1000]
+    days = (date(2020, 1, 1) + timedelta(at) for at in count())
+    dated = [row | {"opened": day} for row, day in zip(rows, days, strict=False)]
+    texts = [{key: "" if v is None else str(v) for key, v in row.items()} for row in dated]
+    strangers = [row | {"housing": f"housing_{3 + at % 9}"} for at, row in enumerate(rows)]
+    for work, function, requests in (
+        ("`predict_proba`", partial(rulegen.predict_proba, rules), rows),
+        ("`predict`, an unseen category", partial(rulegen.predict, rules), strangers),
+        ("`predict_proba`, a scorecard", partial(rulegen.predict_proba, card), rows),
+        ("`predict_reasons`, a scorecard", partial(rulegen.predict_reasons, card), rows),
+        ("`predict`, named values and a date", partial(rulegen.predict, policy), dated),
+        ("`predict`, the same as text", partial(rulegen.predict, policy), texts),
+        ("`predict`, one named value", partial(rulegen.predict, policy, value="risk"), dated),
+    ):
+        yield _per_row(f"{work}, a row", function, requests)
+    frame = loans.to_pandas().select_dtypes("number")
+    for form, X in (("an array", frame.to_numpy()), ("a frame", frame)):
+        requests = [X[at : at + 1] for at in range(200)]
+        models = (RuleClassifier(), DecisionTreeClassifier(max_leaf_nodes=LIST_RULES))
+        ours, peer = (
+            _per_row("", each.fit(X, loans["target"].to_numpy()).predict, requests).ours
+            for each in models
+        )
+        yield Line(f"`RuleClassifier`, a row as {form}", ours, "scikit-learn's tree", peer, 1)
+
+
+def _per_row(work, function, requests, remarks=""):
+    (cost,) = calls([partial(_each_row, function, requests)], repeats=5)
+    each = Cost(cost.seconds / len(requests))
+    return Line(work, each, remarks=remarks, holds=each.seconds < 50e-6)
 
 
 def csv(setting):

@@ -19,7 +19,7 @@ from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
 from rulegen.scoring.predictions import warn_of_inputs
 from rulegen.scoring.profile import Profile
-from rulegen.scoring.single_row import predict_single_row
+from rulegen.scoring.single_row import single_row
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import (
     predict_in_database,
@@ -27,6 +27,9 @@ lazy from rulegen.database.predict import (
     reasons_in_database,
 )
 lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
+
+_READING = frozenset(FileOptions.names())
+_WITH_VALUE = _READING | {"value"}
 
 
 def predict(
@@ -45,8 +48,8 @@ def predict(
     ['high', 'low', 'low']
     """
     rule_base = rules_for(rules, data)
-    if not options and (answer := predict_single_row(rule_base, data)) is not None:
-        return answer
+    if options.keys() <= _WITH_VALUE and (single := single_row(rule_base, data, options)):
+        return single[0].outcomes(single[1])
     if (value := PredictOptions.pick(options).value) is not None:
         rule_base = rule_base.giving(value)
     options.pop("value", None)
@@ -64,6 +67,8 @@ def predict_proba(
     The columns are in the order of `rules.classes`.
     """
     rule_base = rules_for(rules, data)
+    if options.keys() <= _READING and (single := single_row(rule_base, data, options)):
+        return single[0].probabilities(single[1])
     if in_database(data, options):
         return probabilities_in_database(rule_base, data, options)
     return probabilities(rule_base, _read(rule_base, data, options))
@@ -83,7 +88,10 @@ def predict_reasons(
     >>> rulegen.predict_reasons(rules, {"age": [17, 40]}, 2).tolist()
     [['Age is under 18', None], [None, None]]
     """
-    rule_base, count = rules_for(rules, data), PredictOptions(reasons=reasons).reasons or 1
+    rule_base, asked = rules_for(rules, data), {**options, "reasons": reasons}
+    if reasons and options.keys() <= _READING and (single := single_row(rule_base, data, asked)):
+        return single[0].outputs(single[1])
+    count = PredictOptions(reasons=reasons).reasons or 1
     if in_database(data, options):
         return reasons_in_database(rule_base, data, count, options)
     explained = with_reasons(rule_base, count)

@@ -10,7 +10,7 @@ import numpy as np
 from rulegen.data.ambiguity import missing_flags, spelled
 from rulegen.data.source import folded, listed, shown
 from rulegen.data.table import MISSING_CODE, Column
-from rulegen.model import Kind
+from rulegen.model import Input, Kind, RuleBase
 
 log = logging.getLogger("rulegen")
 
@@ -181,21 +181,35 @@ class NearMisses:
     def __init__(self, name: str, known: Collection[str]) -> None:
         self.name = name
         self.known = known
+        self._noted: set[str] = set()
+
+    @classmethod
+    def of(cls, declared: Input, rule_base: RuleBase | None) -> NearMisses:
+        tested = rule_base.tested_values.get(declared.name, ()) if rule_base else ()
+        return cls(declared.name, {*declared.categories, *tested})
 
     @cached_property
     def _by_likeness(self) -> dict[str, str]:
         return {_likeness(category): category for category in self.known}
 
     def note(self, categories: Iterable[str]) -> None:
+        """Warn once for each known category."""
         for category in categories if self.known else ():
-            if category in self.known:
-                continue
-            if meant := self._by_likeness.pop(_likeness(category), None):
-                how = _SLIGHTLY if folded(category) == folded(meant) else "how a number is written"
-                log.warning(
-                    f"column {shown(self.name)} has {shown(category)}, which differs from "
-                    f"{shown(meant)} only by {how}, and does not match it"
-                )
+            if (meant := self.meant(category)) and meant not in self._noted:
+                self._noted.add(meant)
+                log.warning(self.warning(category))
+
+    def meant(self, category: str) -> str | None:
+        return None if category in self.known else self._by_likeness.get(_likeness(category))
+
+    def warning(self, category: str) -> str | None:
+        if not (meant := self.meant(category)):
+            return None
+        how = _SLIGHTLY if folded(category) == folded(meant) else "how a number is written"
+        return (
+            f"column {shown(self.name)} has {shown(category)}, which differs from "
+            f"{shown(meant)} only by {how}, and does not match it"
+        )
 
 
 def _likeness(category: str) -> str:

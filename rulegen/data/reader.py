@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from rulegen.data import examples as roles
 from rulegen.data.ambiguity import Ambiguity, attempt, refuse_ambiguities
 from rulegen.data.column_checks import NearMisses, means_total
-from rulegen.data.columns import declared_column, to_cells
+from rulegen.data.columns import declared_column, to_cells, without_unused
 from rulegen.data.files import open_source
 from rulegen.data.frames import text_of
 from rulegen.data.parallel import map_threads
@@ -212,11 +212,8 @@ class _Binding:
         read = {each.name for each in self.inputs}
         self.inputs += [Input(name, Kind.CATEGORY) for name in also if name not in read]
         self.names = list(dict.fromkeys(each.name for each in (*every, *self.inputs)))
-        tested = declared.tested_values if isinstance(declared, RuleBase) else {}
-        self._misses = [
-            NearMisses(each.name, {*each.categories, *tested.get(each.name, ())})
-            for each in self.inputs
-        ]
+        rule_base = declared if isinstance(declared, RuleBase) else None
+        self._misses = [NearMisses.of(each, rule_base) for each in self.inputs]
 
     def is_read(self, table: Table, options: FileOptions) -> bool:
         """Whether the table's columns were read just as these inputs would read them."""
@@ -236,9 +233,9 @@ class _Binding:
     def column(self, index: int, cells: Cells) -> Column:
         declared, misses = self.inputs[index], self._misses[index]
         more = self._markers[self._positions[index]]
-        marked = replace(declared, missing=declared.missing + more) if more else declared
-        column = declared_column(cells, marked, misses.known)
-        misses.note(column.categories)
+        column = declared_column(cells, declared.with_markers(more), misses.known)
+        if misses.known and any(map(misses.meant, column.categories)):
+            misses.note(without_unused(column).categories)  # A frame may list some that no row has.
         return replace(column, input=declared) if more else column
 
     def whole(self, source: Source, n_rows: int) -> dict[str, Column]:

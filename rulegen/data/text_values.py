@@ -5,7 +5,7 @@ Only learning lets the other texts of a column settle that: a scored row must st
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
@@ -232,13 +232,24 @@ def _read_moments(texts: pa.Array, given: tuple[str, ...], learning: bool) -> Re
             continue
         settled = [form for form in readings if form in proven] if learning else []
         forms = settled or list(readings)
-        values[index] = readings[forms[0]]
-        two_digit_year = not given and "%y" in forms[0]
-        if not doubt and (two_digit_year or len({readings[form] for form in forms}) > 1):
+        values[index] = to_number(readings[forms[0]])
+        if not doubt and _is_ambiguous({form: readings[form] for form in forms}, given):
             choices = " or ".join(f"--date-format {form}" for form in forms)
             fault = f"is an ambiguous date; say how to read it with {choices}"
             doubt = (int(index), fault, ("--date-format", forms[0]))
     return Reading(values, doubt)
+
+
+def sure_moment(text: str, given: tuple[str, ...]) -> datetime | None:
+    """The moment in UTC that one text spells, if that is beyond doubt."""
+    is_bare = text.isascii() and text == text.strip() and re.search(r"\d", text)
+    readings = _moments(text, given) if is_bare else {}
+    return None if not readings or _is_ambiguous(readings, given) else next(iter(readings.values()))
+
+
+def _is_ambiguous(readings: Mapping[str, datetime], given: tuple[str, ...]) -> bool:
+    has_two_digit_year = not given and "%y" in next(iter(readings))
+    return has_two_digit_year or len(set(readings.values())) > 1
 
 
 def mostly(reader: Callable[..., Reading], texts: pa.Array, source: Source) -> bool:
@@ -247,17 +258,17 @@ def mostly(reader: Callable[..., Reading], texts: pa.Array, source: Source) -> b
     return 2 * int(np.isnan(values).sum()) < len(values)
 
 
-def _moments(text: str, given: tuple[str, ...]) -> dict[str, float]:
+def _moments(text: str, given: tuple[str, ...]) -> dict[str, datetime]:
     """The moment that the text spells in each format that fits it."""
     for form in given:
         if whole := _parsed(text, form):
-            return {form: _microseconds(whole)}
+            return {form: _in_utc(whole)}
     parts = _MOMENT.fullmatch(text)
     with suppress(ValueError, OverflowError):
         if parts:
             clock = _clock(*parts.groups()[1:]) if parts[2] else time()
             days = _days(parts[1], given)
-            return {form: _microseconds(datetime.combine(day, clock)) for form, day in days}
+            return {form: _in_utc(datetime.combine(day, clock)) for form, day in days}
     return {}
 
 
@@ -284,5 +295,5 @@ def _parsed(text: str, form: str) -> datetime | None:
         return None
 
 
-def _microseconds(moment: datetime) -> float:
-    return to_number(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

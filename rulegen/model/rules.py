@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
 from math import isfinite
@@ -138,6 +138,9 @@ class Input:
         object.__setattr__(self, "missing", typed)
         if not self.categories:  # No list already says that any text may come.
             object.__setattr__(self, "has_unlisted", False)
+
+    def with_markers(self, more: tuple[Value, ...]) -> Input:
+        return replace(self, missing=self.missing + more) if more else self
 
     @property
     def lists_all(self) -> bool:

@@ -177,8 +177,12 @@ def scaled_probabilities(rule_base: RuleBase, points: NDArray[np.float64]) -> ND
     scale = rule_base.scorecard[1]
     scores, places = np.unique(points, return_inverse=True)
     risks = np.array([scale.chance(score) for score in scores.tolist()]).take(places)
-    by_class = [risks if label == rule_base.positive else 1 - risks for label in rule_base.classes]
-    return np.column_stack(by_class)
+    return np.column_stack(by_class(rule_base, risks))
+
+
+def by_class(rule_base: RuleBase, risk: Any) -> list[Any]:
+    """The probability of each of a scorecard's classes, given the positive one's."""
+    return [risk if label == rule_base.positive else 1 - risk for label in rule_base.classes]
 
 
 def spelt_as_labels(rule_base: RuleBase, values: Iterable[Any]) -> list[Any]:

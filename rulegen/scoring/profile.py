@@ -16,13 +16,11 @@ from rulegen.model import (
     Kind,
     Label,
     Let,
-    Member,
     Missing,
     Points,
-    Range,
     RuleBase,
     Task,
-    tests_in,
+    of_type,
 )
 from rulegen.model.categories import common_rows
 from rulegen.scoring.evaluator import rows_of_rules
@@ -59,10 +57,13 @@ class Profile:
     def __init__(self, rule_base: RuleBase) -> None:
         self.rule_base, self.rows = rule_base, 0
         self.summaries: defaultdict[str, Summary] = defaultdict(Summary)
+        self._known: dict[str, set[str]] = {}
 
     def known(self, declared: Input) -> set[str]:
         """The categories that the file names. Without any, an input's values are not counted."""
-        return {*declared.categories, *self._tested(declared)}
+        if declared.name not in self._known:
+            self._known[declared.name] = {*declared.categories, *self._tested(declared)}
+        return self._known[declared.name]
 
     def may_warn_of(self, table: Table) -> bool:
         """A quick look at a whole table, which spares most calls of `predict` the counting."""
@@ -107,7 +108,12 @@ class Profile:
                     summary.fires[index, label] += count
 
     def inputs(self) -> tuple[InputFigures, ...]:
-        return tuple(map(self._input, self.rule_base.used_inputs))
+        inputs = self.rule_base.used_inputs
+        return tuple(self._input(each, self.summaries[each.name], self.rows) for each in inputs)
+
+    def of_one_row(self, name: str, category: str) -> InputFigures:
+        """An input's figures, if a row with this category were the only one."""
+        return self._input(self.rule_base.declared[name], Summary(counts=Counter({category: 1})), 1)
 
     def values(self, positive: Label | None) -> tuple[ValueFigures, ...]:
         """With `positive`, each rule has the rate of that class among its rows."""
@@ -121,24 +127,18 @@ class Profile:
     @cached_property
     def _with_gaps(self) -> set[str]:
         """The inputs that the file expects to be missing at times."""
-        tests = tests_in(c for rule in self.rule_base.every_rule for c in rule.conditions)
-        return {each.name for each in self.rule_base.inputs if each.missing}.union(
-            *(
-                test.inputs
-                for test in tests
-                if isinstance(test, Missing)
-                or (isinstance(test, Range | Member) and test.or_missing)
-            )
-        )
+        tests = [*self.rule_base.every_test]
+        aware = [*of_type(Missing, tests).values(), *(test for test in tests if test.or_missing)]
+        marked = {each.name for each in self.rule_base.inputs if each.missing}
+        return marked.union(*(test.inputs for test in aware))
 
     @cached_property
     def _stored_rows(self) -> int:
         return sum(rule.evidence.rows for rule in self.rule_base.all_rules if rule.evidence)
 
-    def _input(self, declared: Input) -> InputFigures:
-        summary, rows, known = self.summaries[declared.name], self.rows, self.known(declared)
-        absent = [value for value in self._tested(declared) if not summary.counts[value]]
-        absent = absent if declared.kind is Kind.CATEGORY and rows >= _ENOUGH_ROWS else []
+    def _input(self, declared: Input, summary: Summary, rows: int) -> InputFigures:
+        known, tested = self.known(declared), self._tested(declared) if rows >= _ENOUGH_ROWS else ()
+        absent = [value for value in tested if not summary.counts[value]]
         others = {
             value: count
             for value, count in sorted(summary.counts.items(), key=lambda each: (-each[1], each[0]))
@@ -147,10 +147,12 @@ class Profile:
         renamed = dict(_lookalikes(absent, [*others]))
         if declared.lists_all:
             new = others
-            unseen = rows - summary.missing - sum(summary.counts[value] for value in known)
+            unseen = rows - summary.missing - (summary.counts.total() - sum(new.values()))
         else:  # The file does not name every old value, so only some can be told to be new.
             new = {
-                v: n for v, n in others.items() if v in renamed or self._is_not_rare(declared, n)
+                value: count
+                for value, count in others.items()
+                if value in renamed or self._is_common(declared, count, rows)
             }
             unseen = sum(new.values())
         is_blank = summary.missing == rows >= _ENOUGH_FOR_ALL
@@ -174,11 +176,11 @@ class Profile:
             has_drifted=is_blank or (unseen > 0 and is_beyond_chance and is_much),
         )
 
-    def _is_not_rare(self, declared: Input, count: int) -> bool:
+    def _is_common(self, declared: Input, count: int, rows: int) -> bool:
         """Whether a value is too common to be one of the rare that the list leaves out."""
         stored, rare = self._stored_rows, common_rows(self._stored_rows)
-        is_commoner = declared.has_unlisted and count * stored > rare * self.rows
-        return is_commoner and shares_differ(rare, stored, count, self.rows)
+        is_commoner = declared.has_unlisted and count * stored > rare * rows
+        return is_commoner and shares_differ(rare, stored, count, rows)
 
     def _value(self, let: Let, positive: Label | None) -> ValueFigures:
         summary, totals = self.summaries[let.name], Counter[int]()

@@ -20,12 +20,14 @@ from rulegen.data.reader import read_examples, read_inputs
 from rulegen.data.table import Examples, Table
 from rulegen.errors import DataError
 from rulegen.model import Rule, RuleBase, Task
+from rulegen.model.scalar import Row
 from rulegen.options.base import refuse_unknown
 from rulegen.options.learning import LearnOptions
 from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.costs import class_index
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities
+from rulegen.scoring.single_row import RowScorer, single_row
 from rulegen.sklearn.features import input_names
 lazy from rulegen.options.keywords import ClassifierKeywords, RegressorKeywords
 
@@ -58,6 +60,7 @@ def _taking_options(but: set[str]) -> Callable[..., None]:
 
 class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
     rules_: RuleBase
+    number: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,17 +85,28 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
     def _columns(self, X: Any, *, reset: bool) -> dict[str, Any]:
         """X by the names that fitting gave its columns."""
         if not hasattr(X, "columns"):
-            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-                X = np.array(X, object)  # Numbers beside text must stay numbers.
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            X = check_array(_as_array(X), dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
         frame = open_frame(X, FileOptions())
         return {name: frame.fetch(at) for at, name in enumerate(input_names(self))}
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
-        reading = FileOptions.pick({"number": self.get_params()["number"]})
+        reading = FileOptions.pick({"number": self.number})
         return read_inputs(self._columns(X, reset=False), self.rules_, reading)
+
+    def _single_row(self, X: Any) -> tuple[RowScorer, Row] | None:
+        """For one row with just the columns of fitting, which scikit-learn's checks would pass."""
+        shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+        if shape[:1] != (1,) or not hasattr(self, "rules_"):
+            return None
+        X, names = _as_array(X), input_names(self)
+        if hasattr(self, "feature_names_in_"):
+            row = X if list(getattr(X, "columns", ())) == names else None
+        else:
+            fits = type(X) is np.ndarray and X.shape == (1, len(names)) and X.dtype.kind in "fiubO"
+            row = [dict(zip(names, X[0].tolist(), strict=True))] if fits else None
+        return single_row(self.rules_, row, {"number": self.number}, warns_of_inputs=False)
 
     def _checked_target(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:
@@ -125,6 +139,13 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         found = quiet_study(_as_frequencies(examples), target, options, explain=False)
         self.rules_, self.notes_, self.ignored_ = found.rules, found.notes, dict(found.ignored)
         warn_of_ignored(found.ignored)
+
+
+def _as_array(X: Any) -> Any:
+    if not isinstance(X, list | tuple):
+        return X
+    array = np.asarray(X)
+    return np.array(X, object) if array.dtype.kind == "U" else array  # Numbers must stay numbers.
 
 
 def _gains(rule_base: RuleBase) -> list[tuple[Rule, Any]]:
@@ -194,15 +215,21 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of the first rule that each row matches."""
+        if single := self._single_row(X):
+            return self.classes_[self._positions(single[0].outcomes(single[1]).tolist())]
         table = self._table(X)
         by_rule = self._positions([rule.outcome for rule in self.rules_.all_rules])
         return self.classes_[by_rule][fired_rules(self.rules_, table)]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probabilities on that rule, or by a scorecard's scale, in the order of `classes_`."""
-        table = self._table(X)
-        found = np.zeros((table.n_rows, len(self.classes_)))
-        found[:, self._positions(self.rules_.classes)] = probabilities(self.rules_, table)
+        if single := self._single_row(X):
+            shares = single[0].probabilities(single[1])
+        else:
+            table = self._table(X)
+            shares = probabilities(self.rules_, table)
+        found = np.zeros((len(shares), len(self.classes_)))
+        found[:, self._positions(self.rules_.classes)] = shares
         return found
 
     def _positions(self, labels: Any) -> list[int]:
@@ -237,5 +264,7 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The number or the formula's value of the first rule that each row matches."""
+        if single := self._single_row(X):
+            return single[0].outcomes(single[1])
         table = self._table(X)
         return outcomes(self.rules_, table, fired_rules(self.rules_, table))

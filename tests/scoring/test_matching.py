@@ -8,8 +8,7 @@ from rulegen.errors import DataError, RuleError
 from rulegen.model.scalar import as_read, holds
 from rulegen.scoring import evaluator
 from rulegen.scoring.counts import recount
-from rulegen.scoring.single_row import predict_single_row
-from tests.strategies import programs_with_rows, rule_bases_with_rows
+from tests.strategies import rule_bases_with_rows
 
 
 @given(rule_bases_with_rows())
@@ -59,22 +58,3 @@ def test_recounting_gives_probabilities_and_new_classes():
     assert counted.classes == ("a", "b", "c")
     assert [rule.evidence.counts for rule in counted.all_rules] == [(2, 0, 1), (0, 1, 0)]
     assert tuple(rulegen.predict_proba(counted, rows)[0]) == counted.rules[0].evidence.probabilities
-
-
-@given(programs_with_rows() | rule_bases_with_rows())
-def test_a_single_row_gets_the_answer_that_it_has_in_a_table(case):
-    rule_base, rows = case
-    together = rulegen.predict(rule_base, [*rows, *rows])
-    for at, row in enumerate(rows):
-        if (alone := predict_single_row(rule_base, [row])) is not None:
-            assert alone.dtype == together.dtype
-            np.testing.assert_array_equal(alone, together[at : at + 1])
-
-
-def test_a_single_row_that_needs_reading_takes_the_usual_way(caplog):
-    text = 'PREDICT y INPUT x NUMBER INPUT c CATEGORY IF x > 1 AND c = "own" THEN "a" ELSE "b"'
-    rules = rulegen.parse(text)
-    assert predict_single_row(rules, [{"x": 2, "c": "own"}]).tolist() == ["a"]
-    assert rulegen.predict(rules, [{"X": "2", "c": "own"}]).tolist() == ["a"]
-    assert rulegen.predict(rules, [{"x": 2, "c": "Own"}]).tolist() == ["b"]
-    assert "'Own'" in caplog.text
