@@ -32,7 +32,8 @@ type Unseen = list[tuple[str, str]]
 
 _REMEMBERED = 1_024  # Answers of the reader of tables, for each input.
 _REMEMBERED_KEYS = 256
-_DIGITS = re.compile(r"(?a)[^\d.,]*((?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?)[^\d.,]*")
+_NUMBER = r"(?:\d++|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d++)?(?:e[+-]\d\d?)?"
+_DIGITS = re.compile(rf"[^\d.,]*+({_NUMBER})[^\d.,]*+", re.ASCII)
 _ALL_TWOS = str.maketrans("0123456789", "2" * 10)
 _AS_IS = {Kind.NUMBER: float, Kind.BOOLEAN: bool, Kind.DATE: date}
 

@@ -240,6 +240,7 @@ def _read_moments(texts: pa.Array, given: tuple[str, ...], learning: bool) -> Re
     return Reading(values, doubt)
 
 
+@lru_cache(maxsize=4_096)
 def sure_moment(text: str, given: tuple[str, ...]) -> datetime | None:
     """The moment in UTC that one text spells, if that is beyond doubt."""
     is_bare = text.isascii() and text == text.strip() and re.search(r"\d", text)

@@ -29,7 +29,17 @@ TEXTS = [
     *("", " ", "?", "NA", "none", "own", "Own", "own ", "rent", "é", "\ud800", "007", "7", "-9"),
     *("true", "FALSE", "1", "0.5", "1e3", "inf", " 12 ", "+3.25", "\u22124", "1,234", "1,234.5"),
     *("1,5", "1.234", "0,123", "9.72%", "0.5%", "-1 %", "$3,880", "($5.50)", "-$1.234", "12 kg"),
-    *("1:30", "90 s", "2 minutes", "\u0667", "0x10", "2026-01-31", "2026-02-30", "0000-01-01"),
+    *(
+        "1:30",
+        "90 s",
+        "1e-05",
+        "2 minutes",
+        "\u0667",
+        "0x10",
+        "2026-01-31",
+        "2026-02-30",
+        "0000-01-01",
+    ),
     *("2026-01-31T23:30:00-02:00", "2026-01-31 13:05:30.25", "2026-01-31T24:00", "31/01/2026"),
     *("01/02/2026", "1/1/26", "Jan-2026", " 2026-01-31", "0001-01-01T00:00+01:00", "1900-01-01"),
     *(Housing.own, np.str_("own")),
@@ -78,7 +88,7 @@ def test_any_value_is_read_as_in_a_table(caplog, declaration, options):
         assert_as_in_a_table(caplog, rulegen.predict, rules, [{"x": value}], **options)
 
 
-@given(st.sampled_from(DECLARATIONS[:6]), st.text("0019.,-$% (k)g", max_size=7))
+@given(st.sampled_from(DECLARATIONS[:6]), st.text("0019.,-$% (k)ge", max_size=7))
 def test_any_amount_is_read_as_in_a_table(caplog, declaration, text):
     assert_as_in_a_table(caplog, rulegen.predict, echo(declaration), [{"x": text}])
 
