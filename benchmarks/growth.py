@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import made_up
+import programs
 import pyarrow.parquet as pq
 import tables
 from measuring import RULEGEN, Cost, call, duration, megabytes, print_heading, print_row, process
@@ -99,6 +100,28 @@ def some_loans(_):
     return loans(10_000)
 
 
+def on_program(job, write):
+    def prepare(size):
+        text = write(size)
+        rules = rulegen.parse(text)
+        rows = programs.rows(rules, 1000)
+        more = {
+            "diff": [rulegen.parse(programs.edited(text))],
+            "explain": [{name: values[0] for name, values in rows.items()}],
+            "report": [rows | {"target": ["approve"] * 1000}],
+        }
+        return getattr(rulegen, job), rules, *more.get(job, ())
+
+    return timed(prepare)
+
+
+PROGRAMS = {
+    "chain": ("lists in a chain", 10, programs.chain),
+    "overrides": ("overrides in a chain", 10, programs.overrides),
+    "values": ("named values", 20, programs.named_values),
+    "points": ("rules of a scorecard", 20, programs.scorecard),
+    "tests": ("TESTs", 100, programs.tests),
+}
 PRESETS, PRUNERS = ("id3", "c4.5", "cart"), ("list", "classic", "pessimistic", "none")
 FORMATS = ("dsl", "python", "sql")
 CASES = {
@@ -124,6 +147,11 @@ CASES = {
     "explain-rows": Case("`explain`, 50 rules", "rows", 100_000, on_rows(rulegen.explain)),
     "report": Case("`report`, 10,000 rows", "rules", 100, on_rules(rulegen.report, some_loans)),
     "report-rows": Case("`report`, 50 rules", "rows", 100_000, on_rows(rulegen.report)),
+    **{
+        f"{job}-{name}": Case(f"`{job}`", unit, usual, on_program(job, write))
+        for name, (unit, usual, write) in PROGRAMS.items()
+        for job in ("check", "diff", "explain", "simplify", "report")
+    },
 }
 
 

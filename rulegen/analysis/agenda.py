@@ -9,8 +9,8 @@ from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.lists import below
 from rulegen.analysis.prover.nodes import Fixed
-from rulegen.analysis.prover.search import Box, Undecided
-from rulegen.analysis.prover.space import FEW_STEPS, Space
+from rulegen.analysis.prover.search import FEW_STEPS, Box, Undecided
+from rulegen.analysis.prover.space import Space
 from rulegen.analysis.statements import Statement, statements
 from rulegen.model import Condition, Input, Let, RuleBase, Value
 from rulegen.model.scalar import as_read

@@ -12,8 +12,8 @@ from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.lists import below, groups, takers
 from rulegen.analysis.prover.rows import rows_of
-from rulegen.analysis.prover.search import Box, Undecided, intersect
-from rulegen.analysis.prover.space import FEW_STEPS, Space
+from rulegen.analysis.prover.search import FEW_STEPS, Box, Undecided, intersect
+from rulegen.analysis.prover.space import Space
 from rulegen.model import Formula, Label, RuleBase, Value
 from rulegen.model.risk import printed_risks
 from rulegen.model.scalar import Row, as_read, score

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from rulegen.analysis.conclusion_checks import never_given
 from rulegen.analysis.findings import Finding, about
 from rulegen.analysis.prover.axes import members
 from rulegen.analysis.prover.lists import below, takers
-from rulegen.analysis.prover.rows import rows_of
+from rulegen.analysis.prover.rows import rows_in, rows_of
 from rulegen.analysis.prover.search import OUT_OF_STEPS, Box, Undecided, intersect
 from rulegen.analysis.simplify import Cut, Ground, Sweep, box_for
 from rulegen.analysis.statements import statements
@@ -20,6 +21,7 @@ from rulegen.phrases import listing
 
 _STEPS_FOR_A_NOTE = 2_000
 _MOST_INPUTS_NAMED = 12
+_MOST_INPUTS_UNDECIDED = 10  # The rest would be as slow, and as likely to come to nothing.
 _WHY_NEEDLESS = {
     Ground.OWN_CONDITIONS: "its other conditions imply it",
     Ground.EARLIER_RULES: "earlier rules take every row that fails it",
@@ -138,8 +140,10 @@ def _undecided(sweep: Sweep) -> Iterator[Finding]:
 
 
 def _has_row(sweep: Sweep, index: int) -> bool:
+    space = sweep.space
+    anywhere = rows_of(space, space.boxes[index], sweep.earlier(index))
     with suppress(Undecided):
-        for _ in rows_of(sweep.space, sweep.space.boxes[index], sweep.earlier(index)):
+        for _ in chain(rows_in(space, sweep.regions[index]), anywhere):
             return True
     return False
 
@@ -166,15 +170,19 @@ def _missing_notes(sweep: Sweep) -> Iterator[Finding]:
     rules = sweep.live & below(last)
     stops_all: list[Input] = []
     stops_some: dict[Input, int] = {}
+    undecided = 0
     for declared in rule_base.used_inputs:
         absent = box_for(space, [Missing(declared.name)])
-        with suppress(Undecided):
+        try:
             blocked = _blocked(sweep, rules, absent)
             if blocked and _is_reached(sweep, last, absent):
                 if next(takers(space, absent, 0, below(last + 1), rules), None) is None:
                     stops_all.append(declared)
                 else:
                     stops_some[declared] = blocked
+        except Undecided:
+            if (undecided := undecided + 1) == _MOST_INPUTS_UNDECIDED:
+                break
     default = f"ELSE {outcome_text(rule_base.default.outcome)}"
     stopped = _names(sweep, *stops_some.values()) if len(stops_some) == 1 else "some rules"
     fates = {

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 
 import rulegen
 from rulegen import check, consult, diff, explain, simplify
+from rulegen.analysis.prover import definitions
 from rulegen.analysis.statements import statements
 from rulegen.model import Points
 from rulegen.model.scalar import as_read, first_match, matches, score
@@ -15,6 +16,13 @@ from tests.strategies import programs_with_rows
 
 SEEDS = range(16)
 both_kinds = pytest.mark.parametrize("computes", [False, True])
+
+
+@pytest.fixture(autouse=True, params=["whole", "by witnesses"])
+def either_search(request, monkeypatch):
+    """These programs are too small to be searched as large ones are, unless they are made to."""
+    if request.param == "by witnesses":
+        monkeypatch.setattr(definitions, "FEW_DEFINITIONS", 0)
 
 
 def outcomes(rule_base):

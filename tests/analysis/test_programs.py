@@ -8,6 +8,7 @@ import pytest
 import rulegen
 from rulegen import check, consult, diff, explain
 from rulegen.analysis.prover import search
+from rulegen.analysis.simplify import Sweep
 from rulegen.model.evidence import first_stale
 from tests.analysis.worlds import rules
 
@@ -132,6 +133,28 @@ def test_the_steps_do_not_grow_with_the_paths(monkeypatch):
     assert diff(chain("x > 1"), chain("x >= 1")).examples[0].row["x"] == 1
     doubled = " ".join(f"LET v{n + 1} = v{n} + v{n}" for n in range(200))
     assert check(when("v200 > 1", f"LET v0 = x {doubled}")).passed
+
+
+def test_checking_a_chain_takes_steps_in_proportion_to_its_length():
+    def steps(length):
+        sweep = Sweep(chain("x > 1", length), lambda cut: True)
+        assert (len(sweep.made), sweep.undecided) == (length, [])
+        given = search.MAX_STEPS + search.EXTRA_STEPS_PER_RULE * len(sweep.space.boxes)
+        return given - sweep.space.search.steps_left
+
+    assert steps(100) < 8 * steps(20)
+
+
+def test_an_edit_to_one_threshold_of_a_scorecard_is_found_in_few_steps(monkeypatch):
+    def card(edge):
+        points = " ".join(f"IF x{n} > 50 THEN {n % 7 * 3 - 10:+}" for n in range(1, 30))
+        body = f"LET s = POINTS 0 {points} IF x0 > {edge} THEN +2 END"
+        inputs = " ".join(f"INPUT x{n} NUMBER" for n in range(30))
+        return rules(f'{body} IF s >= 40 THEN "a" IF s >= 10 THEN "b" ELSE "c"', inputs)
+
+    monkeypatch.setattr(search, "MAX_STEPS", 20_000)
+    examples = diff(card(50), card(51)).examples
+    assert [(each.old_outcome, each.new_outcome) for each in examples] == [("a", "b"), ("b", "c")]
 
 
 def test_explain_shows_the_chain_and_a_change_to_a_raw_input():

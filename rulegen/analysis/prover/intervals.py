@@ -130,7 +130,7 @@ class Intervals:
 
     def __call__(self, region: Box) -> Ruling:
         """Axes whose cells cannot go together, or else cells to try first where that is open."""
-        sources = self.sources(region, [number for number in self.computed if number in region])
+        sources = self.sources(region, self.computed.keys() & region.keys())
         bounds: dict[int, Bounds] = {}
         steps, unsettled = len(sources) // _NODES_PER_STEP, []
         for number in sources:
@@ -146,6 +146,8 @@ class Intervals:
                     unsettled.append((number, found))
                     ends = _overlap(found.ends, axis.ends(cells))
                     bounds[number] = Bounds(ends, bool(cells & MISSING))
+        if unsettled and (split := self._split_revisions(region, sources)):
+            return Ruling(steps, split=split)
         for number, found in unsettled:
             if split := self._split(region, number, found):
                 return Ruling(steps, split=split)
@@ -190,6 +192,15 @@ class Intervals:
             (axis, [each for each in table if each[1] & region[axis]] if axis in region else table)
             for axis, table in self.tables[number].items()
         ]
+
+    def _split_revisions(self, region: Box, sources: list[int]) -> tuple[int, int] | None:
+        """Two versions of a total differ by their edited points alone, so those come first."""
+        revised = (self.graph.revisions[each] for each in sources if each in self.graph.revisions)
+        for _, change in revised:
+            for axis, table in self.points_left(change, region) if change in self.tables else ():
+                if len(table) > 1:
+                    return axis, max(table, key=lambda entry: abs(entry[0]))[1]
+        return None
 
     def _split(self, region: Box, number: int, found: Bounds) -> tuple[int, int] | None:
         """A way to narrow a number's bounds that comes to an end: none halves an interval."""

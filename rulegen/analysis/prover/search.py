@@ -17,6 +17,7 @@ Box = dict[int, int]
 MAX_STEPS_PER_QUESTION = 100_000
 MAX_STEPS = 1_000_000
 EXTRA_STEPS_PER_RULE = 200
+FEW_STEPS = 500  # For a question that is worth asking only if it is easy.
 _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that is most of it.
 _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
 _SPLITS_TRIED = 4
@@ -100,10 +101,10 @@ class _AxisIndex:
         """As the trees, for the first n and the last n of the cells that are not missing."""
 
         def joined(so_far: tuple[int, int], boxes: int) -> tuple[int, int]:
-            some, each = so_far[0] | boxes, so_far[1] & boxes
-            return so_far[0] if some == so_far[0] else some, so_far[1] if each == so_far[
-                1
-            ] else each
+            any_of, all_of = so_far
+            some, each = any_of | boxes, all_of & boxes
+            # An unchanged set is kept as the same object, which saves the memory of a copy.
+            return (any_of if some == any_of else some), (all_of if each == all_of else each)
 
         leaves = self._any[self._size + 1 :]
         return tuple(list(accumulate(e, joined, initial=(0, -1))) for e in (leaves, leaves[::-1]))
@@ -151,7 +152,6 @@ class Search:
     ) -> None:
         self.every, self.boxes = every, boxes
         self.theory = theory if theory and theory.involved else None
-        self.involved = theory.involved if theory else frozenset()
         self.steps_left = MAX_STEPS + EXTRA_STEPS_PER_RULE * len(boxes)
         self.possible = sum(1 << index for index, box in enumerate(boxes) if all(box.values()))
         allowed: dict[int, dict[int, int]] = {axis: {} for axis in every}
@@ -159,6 +159,8 @@ class Search:
             for axis, cells in box.items():
                 allowed[axis][index] = cells
         self.axes = {axis: _AxisIndex(every[axis], allowed[axis], self.possible) for axis in every}
+        involved = theory.involved if theory else ()
+        self.refuges = {a: () if a in involved else each.refuges for a, each in self.axes.items()}
 
     def meeting(self, box: Box) -> int:
         """The boxes that overlap this one."""
@@ -340,11 +342,10 @@ class _Run:
 
         No dead end can then rest on the narrowing, so it needs no place on the trail.
         """
-        before, search = self.alive, self.search
+        before, refuges, given = self.alive, self.search.refuges, len(self.search.boxes)
         for axis, boxes in self.escapes.items():
-            boxes &= self.alive
-            if boxes and not boxes >> len(search.boxes) and axis not in search.involved:
-                for cell, allowing in search.axes[axis].refuges:
+            if (boxes := boxes & self.alive) and boxes.bit_length() <= given:
+                for cell, allowing in refuges[axis]:
                     if not boxes & allowing and self._cells(axis) & cell:
                         self.region[axis] = cell
                         self.alive ^= boxes

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, reduce
-from graphlib import TopologicalSorter
+from functools import cached_property
 from itertools import chain, islice
-from operator import or_
 
 from rulegen.analysis.prover.axes import MISSING, Axis, ListedAxis, OrderedAxis, members
+from rulegen.analysis.prover.definitions import Definitions
 from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.intervals import Intervals
@@ -20,15 +19,22 @@ from rulegen.analysis.prover.nodes import (
     Literal,
     Operation,
     Total,
-    operands_of,
 )
-from rulegen.analysis.prover.search import Box, Result, Search, Undecided, box_of, intersect
+from rulegen.analysis.prover.search import (
+    FEW_STEPS,
+    Box,
+    Result,
+    Search,
+    Undecided,
+    box_of,
+    intersect,
+)
 from rulegen.analysis.prover.texts import affix_definitions, equality_definitions
 from rulegen.model import Interval, Kind, Member, Missing, Range, RuleBase, Substring, Value
 
 MAX_CELLS_TIMES_RULES = 1_000_000_000
-FEW_STEPS = 500
 _MOST_MADE_USUAL = 50  # Each takes a search, and only makes an example easier to read.
+_STEPS_TO_MAKE_USUAL = 5 * FEW_STEPS
 
 
 class Space:
@@ -71,7 +77,8 @@ class Space:
         self.boxes = [self.box(each) for each in chain(wanted, (d for _, d in definitions))]
         self.intervals = Intervals(graph, self.axes, self.cells)
         self.search = Search(self.every, self.boxes, self.intervals)
-        self._needs = self._needed_definitions(definitions, len(wanted))
+        computed = self.intervals.computed.keys()
+        self.definitions = Definitions(graph, self.search, computed, definitions, len(wanted))
         self.usual = self._usual_cells()
 
     def _definitions(self, tested: list[Literal]) -> list[tuple[int, Sequence[Literal]]]:
@@ -115,19 +122,6 @@ class Space:
                 known = [text for each in self.graph.declared[name] for text in each.categories]
                 return ListedAxis.of_categories(named, known)
         return OrderedAxis(kind or Kind.NUMBER, self._spans[number], named)
-
-    def _needed_definitions(
-        self, definitions: list[tuple[int, Sequence[Literal]]], first: int
-    ) -> dict[int, int]:
-        """For each axis that has any, the definitions of its node and of all that it rests on."""
-        needs: dict[int, int] = defaultdict(int)
-        sources = {at: set(operands_of(node)) for at, node in enumerate(self.graph.nodes)}
-        for index, (number, literals) in enumerate(definitions, first):
-            needs[number] |= 1 << index
-            sources[number].update(each.node for each in literals if each.node != number)
-        for number in TopologicalSorter(sources).static_order() if definitions else ():
-            needs[number] = reduce(or_, map(needs.__getitem__, sources[number]), needs[number])
-        return {number: needs[number] for number in self.axes if needs[number]}
 
     def _usual_cells(self) -> Box:
         """For each input, all but missing values, markers, and categories outside a known list."""
@@ -177,11 +171,7 @@ class Space:
 
     def solve(self, box: Box, avoid: int = 0, **limit: int) -> Result:
         """As `Search.find`, with the definitions that the question depends on."""
-        needed, rivals = 0, avoid and self._needs and avoid & self.search.meeting(box)
-        for number in self._needs if rivals else self._needs.keys() & box.keys():
-            if number in box or self.search.axes[number].testing & (rivals or 0):
-                needed |= self._needs[number]
-        region, cover = self.search.find(box, avoid | needed, **limit)
+        region, cover = self.definitions.find(box, avoid, **limit)
         return Result(region, cover & avoid)
 
     def find(self, box: Box, avoid: int = 0, **limit: int) -> Box | None:
@@ -200,7 +190,10 @@ class Space:
         if (found := within(intersect(box, self.usual | numbers))) is not None or self.is_simple:
             return found
         if (found := within(box)) is not None:
+            floor = self.search.steps_left - _STEPS_TO_MAKE_USUAL
             for number, cells in islice((self.usual | numbers).items(), _MOST_MADE_USUAL):
+                if self.search.steps_left < floor:
+                    break
                 narrower = intersect(box, {number: cells})
                 is_usual = not found.get(number, self.every[number]) & ~cells
                 if (better := found if is_usual else within(narrower)) is not None:
