@@ -125,7 +125,7 @@ class Target:
     classes: tuple[Label, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     """Rows with a known target.
 

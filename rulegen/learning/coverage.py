@@ -13,7 +13,7 @@ from rulegen.data.table import Examples, Table
 from rulegen.learning.objective import Aim
 from rulegen.learning.row_sets import Rows, RowSet, RowSets, row_set
 from rulegen.model import Condition, Outcome, Rule, RuleBase, Task
-from rulegen.scoring.evaluator import numbers, rule_mask
+from rulegen.scoring.evaluator import formula_values, rule_mask
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import short_mean, spread
 from rulegen.trees.tree import row_weights
@@ -158,15 +158,17 @@ class Coverage:
         """Only the rules that decide these rows are looked at, however long the list is."""
         if not self.rule_base.computes_outcomes:
             return self._constants.take(deciding)
-        used, places = np.unique(np.broadcast_to(deciding, len(rows)), return_inverse=True)
-        rules = [self.rule_base.all_rules[index] for index in used]
-        names = {name for rule in rules for name in rule.outcome_inputs}
-        columns = {name: self.examples.table.columns[name].take(rows) for name in names}
-        return numbers([rule.outcome for rule in rules], Table(columns, len(rows)), places)
+        deciding = np.full(len(rows), deciding)
+        found = self._constants.take(deciding)
+        for index in np.flatnonzero(np.bincount(deciding)):
+            if formula := self.rule_base.all_rules[index].formula:
+                is_own = deciding == index
+                found[is_own] = formula_values(formula, self.examples.table, rows[is_own])
+        return found
 
     @cached_property
     def _constants(self) -> Floats:
-        return np.array([rule.outcome for rule in self.rule_base.all_rules], np.float64)
+        return np.array([rule.label for rule in self.rule_base.all_rules], np.float64)
 
     def without(self, index: int, rows: Rows) -> NDArray[Any]:
         """The rule that would fire on each of some rows without this one."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 from operator import le
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,8 +84,18 @@ class Duplicates:
         )
 
 
+# The learner and each split of the same examples ask, from places far apart.
+_FOUND = WeakKeyDictionary[Examples, Duplicates]()
+
+
 def find_duplicates(examples: Examples) -> Duplicates:
     """Rows are copies if they agree on the target and recur more than chance allows."""
+    if examples not in _FOUND:
+        _FOUND[examples] = _duplicates(examples)
+    return _FOUND[examples]
+
+
+def _duplicates(examples: Examples) -> Duplicates:
     columns = list(examples.table.columns.values())
     stamps = tuple(column.name for column in columns if _may_be_stamp(column))
     plain = [column for column in columns if column.name not in stamps]
@@ -208,10 +219,12 @@ class _Repeats:
     def _oversampled(self, classes: NDArray[Any]) -> Mask:
         """The repeated rows of classes whose few cases recur far more than the others' do."""
         found, cases = np.zeros(len(self.counts), np.bool_), np.bincount(classes)
-        usual = np.median(self.counts[classes == cases.argmax()])
-        for label in np.flatnonzero((cases >= _FEW_CASES) & (2 * cases <= cases.max())):
+        often = np.bincount(classes, self.counts >= _BEYOND_CHANCE)  # Spares most of the medians.
+        is_suspect = (cases >= _FEW_CASES) & (2 * cases <= cases.max()) & (2 * often >= cases)
+        for label in np.flatnonzero(is_suspect):
             own = classes == label
             counts = self.counts[own]
+            usual = np.median(self.counts[classes == cases.argmax()])
             if np.median(counts) < _BEYOND_CHANCE * usual:
                 continue
             # Copies raise their own values' frequencies, so half the usual excess is enough.

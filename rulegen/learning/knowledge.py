@@ -117,6 +117,8 @@ def steps_in(examples: Examples, options: LearnOptions) -> dict[str, float]:
 
 def in_steps(examples: Examples, steps: Mapping[str, float]) -> Examples:
     """The examples with some columns counted in whole steps, so that no cut falls within one."""
+    if not steps:
+        return examples
     columns = dict(examples.table.columns)
     for name, step in steps.items():
         values = columns[name].values

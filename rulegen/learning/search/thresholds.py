@@ -83,7 +83,9 @@ def _at_stake(
     """The rows that one test of a rule would alone admit or bar, as it moves between two values."""
     sets, column = coverage.sets, coverage.examples.table.columns[tests[place].input].values
     admitted = sets.mask(sets.matching([*tests[:place], *tests[place + 1 :]]))
-    return np.flatnonzero(admitted & (column >= low) & (column <= high) & (coverage.first >= index))
+    rows = (admitted & (coverage.first >= index)).nonzero()[0]
+    values = column[rows]
+    return rows[(values >= low) & (values <= high)]
 
 
 def _digits(number: object) -> int:
