@@ -16,7 +16,6 @@ from rulegen.model import (
     Range,
     Rule,
     RuleBase,
-    tests_in,
 )
 from rulegen.model.categories import common_rows
 from rulegen.model.risk import printed_risks
@@ -81,10 +80,7 @@ def _guarded(rule_base: RuleBase, cautious: str, lenient: str, examples: Example
 
 def _without_gaps(rule: Rule, names: set[str]) -> Rule:
     """The rule less each OR MISSING on inputs whose gaps no longer reach it."""
-    tests = (
-        replace(t, or_missing=False) if isinstance(t, Range | Member) and t.operand in names else t
-        for t in rule.conditions
-    )
+    tests = (t.with_or_missing(False) if t.column in names else t for t in rule.conditions)
     return replace(rule, conditions=tuple(tests))
 
 
@@ -96,10 +92,8 @@ def _unseen(column: Column, rule_base: RuleBase) -> Iterator[Member | Missing]:
     lacks_gaps = bool(column.missing().sum() < least)
     known: list[str] = []
     if column.kind is Kind.CATEGORY:
-        tests = tests_in(test for rule in rule_base.every_rule for test in rule.conditions)
-        sets = (t for t in tests if isinstance(t, Member) and t.operand == column.name)
-        named = {value for test in sets for value in test.values}
-        shown = named.union(seen_categories(column, least), column.input.categories)
+        named = rule_base.tested_values.get(column.name, ())
+        shown = {*named, *seen_categories(column, least), *column.input.categories}
         known = [category for category in column.categories if category in shown]
     if known:
         yield Member(column.name, tuple(known), negated=True, or_missing=lacks_gaps)

@@ -4,6 +4,7 @@ Fitted to its own rows alone, a formula runs wild on a new row outside their ran
 count a little towards its slopes, unless its own rows fit far better than one formula for all.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,11 +17,9 @@ from rulegen.model import Formula
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import (
     design,
-    least_squares,
     robust_formula,
     sampling_step,
     short_formula,
-    spread,
 )
 from rulegen.trees.tree import row_weights
 
@@ -49,24 +48,33 @@ def _fitted(examples: Examples, rows: NDArray[Any], columns: list[Column]) -> Fo
     whole = design(columns, every, weights[every])
     found = design([examples.table.columns[name] for name in whole.names], own, weights[own])
     overall = whole.values[[whole.names.index(name) for name in found.names]]
-    parts = [(found.values, targets[own], weights[own]), (overall, targets[every], weights[every])]
-    own_error, overall_error = (_fit_error(*part) for part in parts)
-    share = _STEADYING_ROWS * own_error / max(overall_error, own_error, 1e-300) / len(every)
+    ours = _scatter(found.values, targets[own], weights[own])
+    others = _scatter(overall, targets[every], weights[every])
+    own_error, overall_error = _fit_error(ours, len(own)), _fit_error(others, len(every))
+    share = _STEADYING_ROWS * own_error / max(overall_error, own_error, 1e-300)
     # Moved onto the rule's own means, the other rows bear on its slopes alone.
-    values = np.hstack([found.values, _centred(overall, weights[every]) + found.means[:, None]])
-    mean = np.average(targets[own], weights=weights[own])
-    both = np.concatenate([targets[own], _centred(targets[every], weights[every]) + mean])
-    counted = np.concatenate([weights[own], share * weights[every]])
+    steadying = np.hstack([others, -others])
+    values = np.hstack([found.values, steadying[:-1] + found.means[:, None]])
+    both = np.r_[targets[own], steadying[-1] + np.average(targets[own], weights=weights[own])]
+    size = steadying.shape[1]
+    counted = np.r_[weights[own], np.full(size, share * weights[every].mean() / size)]
     return short_formula(replace(found, values=values), list(range(len(values))), both, counted)
 
 
-def _fit_error(values: Floats, targets: Floats, weights: Floats) -> float:
+def _scatter(values: Floats, targets: Floats, weights: Floats) -> Floats:
+    """A few rows that stand for many in least squares: their mean products are the covariances.
+
+    The shape is (inputs and then the target, at most as many rows).
+    """
+    lines, shares = np.vstack([values, targets]), weights / weights.sum()
+    lines -= np.einsum("ij,j", lines, shares)[:, None]
+    root = np.linalg.qr((lines * np.sqrt(shares)).T, "r")
+    return np.asarray(root.T * math.sqrt(len(root)))
+
+
+def _fit_error(scatter: Floats, n_rows: int) -> float:
     """The mean squared error of a least-squares fit, raised for the rows that its terms use up."""
-    centred = _centred(values, weights)
-    centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-300)
-    error = spread(targets - least_squares(centred, targets, weights) @ centred, weights) ** 2
-    return error * len(targets) / max(len(targets) - len(values), 1)
-
-
-def _centred(values: Floats, weights: Floats) -> Floats:
-    return values - np.average(values, axis=-1, weights=weights, keepdims=True)
+    inputs, targets = scatter[:-1], scatter[-1]
+    inputs = inputs / np.maximum(np.abs(inputs).max(axis=1, keepdims=True), 1e-300)
+    errors = targets - np.linalg.lstsq(inputs.T, targets)[0] @ inputs
+    return float(np.square(errors).mean()) * n_rows / max(n_rows - len(inputs), 1)

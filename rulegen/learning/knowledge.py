@@ -11,7 +11,18 @@ from rulegen.data.columns import recoded
 from rulegen.data.source import name_key
 from rulegen.data.table import EXACT_WHOLE, Column, Examples, Table
 from rulegen.errors import OptionError, suggestion
-from rulegen.model import Condition, Direction, Interval, Kind, Member, Range, RuleBase, Task
+from rulegen.model import (
+    Condition,
+    Direction,
+    Interval,
+    Kind,
+    Member,
+    Range,
+    Rule,
+    RuleBase,
+    Task,
+    of_type,
+)
 from rulegen.model.rules import MISSING_RANKS, RISING
 from rulegen.options.learning import LearnOptions
 
@@ -133,14 +144,7 @@ def in_steps(examples: Examples, steps: Mapping[str, float]) -> Examples:
 def from_steps(rule_base: RuleBase, steps: Mapping[str, float]) -> RuleBase:
     """A list learned `in_steps`, as it reads on the columns themselves."""
 
-    def unscaled(test: Condition) -> Condition:
-        if not isinstance(test, Range | Member) or test.input not in steps:
-            return test
-        if isinstance(test, Member):
-            [count] = test.values
-            span = Interval(count, count, low_closed=True)
-        else:
-            span = test.interval
+    def unscaled(test: Condition, span: Interval) -> Range:
         low = None if span.low is None else math.floor(span.low)
         high = None if span.high is None else math.floor(span.high)
         ends = (
@@ -149,8 +153,18 @@ def from_steps(rule_base: RuleBase, steps: Mapping[str, float]) -> RuleBase:
         )
         return Range(test.input, Interval(*ends, True, False), test.or_missing)
 
-    rules = (replace(r, conditions=tuple(map(unscaled, r.conditions))) for r in rule_base.rules)
-    return replace(rule_base, rules=tuple(rules))
+    def on_columns(rule: Rule) -> Rule:
+        tests = list(rule.conditions)
+        for place, test in of_type(Range, rule.conditions).items():
+            if test.input in steps:
+                tests[place] = unscaled(test, test.interval)
+        for place, single in of_type(Member, rule.conditions).items():
+            if single.input in steps:
+                [count] = single.values
+                tests[place] = unscaled(single, Interval(count, count, low_closed=True))
+        return replace(rule, conditions=tuple(tests))
+
+    return replace(rule_base, rules=tuple(map(on_columns, rule_base.rules)))
 
 
 def _multiple(count: float, step: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
-from rulegen.model import Condition, Input, Kind, Member, Range, Rule, RuleBase, Task
+from rulegen.model import Condition, Input, Kind, Member, Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.monotone import DOWN, UP, leanings, pooled, rule_leanings
 from rulegen.trees.linear import short_mean, spread
@@ -27,14 +27,15 @@ def with_gaps_placed(rule_base: RuleBase) -> RuleBase:
 
 def _placed(test: Condition, declared: Input) -> Condition:
     direction = declared.monotone
-    if not direction or not direction.missing or not isinstance(test, Range | Member):
+    if not direction or not direction.missing:
         return test
     takes_gaps = direction.missing in leanings(test, declared, with_gaps=False)
-    if isinstance(test, Member) and declared.kind is Kind.CATEGORY:
-        # A category that is not listed goes with the gaps.
-        listed = (each for each in declared.categories if test.accepts(each) != takes_gaps)
-        return Member(test.operand, tuple(listed), takes_gaps, takes_gaps)
-    return replace(test, or_missing=takes_gaps)
+    match test, declared.kind:
+        case Member() as member, Kind.CATEGORY:  # A category that is not listed goes with the gaps.
+            listed = (each for each in declared.categories if member.accepts(each) != takes_gaps)
+            return Member(member.operand, tuple(listed), takes_gaps, takes_gaps)
+        case _:
+            return test.with_or_missing(takes_gaps)
 
 
 def leans_wrongly(rule: Rule, rule_base: RuleBase, aim: Aim) -> bool:

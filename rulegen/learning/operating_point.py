@@ -21,7 +21,7 @@ from rulegen.learning.points.refit import recalibrated
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.results import Study
 from rulegen.learning.validation import divide, splits_for
-from rulegen.model import Interval, Label, Range, Rule, RuleBase
+from rulegen.model import Interval, Label, Range, Rule, RuleBase, of_type
 from rulegen.model.algebra import conjoin
 from rulegen.options.learning import OPERATING_POINT, LearnOptions
 from rulegen.phrases import counted
@@ -206,8 +206,7 @@ class OperatingPoint:
     def _tightened(self, above: RuleBase, rule: Rule) -> Iterator[Rule]:
         table = self.training.table
         own = fired_rules(replace(above, rules=(*above.rules, rule)), table) == len(above.rules)
-        for test in filter(lambda each: isinstance(each, Range), rule.conditions):
-            assert isinstance(test, Range)
+        for test in of_type(Range, rule.conditions).values():
             column = table.columns[test.input]
             values = column.values[own & np.isfinite(column.values)]
             grid = Grid.of(column, self.steps.get(test.input))

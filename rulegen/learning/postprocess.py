@@ -15,7 +15,7 @@ from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.readability import plainly_written, readable, with_shorter_end
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
-from rulegen.model import Condition, Evidence, Kind, Member, Missing, Rule, RuleBase, Task
+from rulegen.model import Evidence, Kind, Member, Missing, Rule, RuleBase, Task, of_type
 from rulegen.model.algebra import conjoin
 from rulegen.model.evidence import with_evidence
 from rulegen.model.monotone import with_monotone_risks, with_risk
@@ -82,18 +82,18 @@ def _without_lone_values(coverage: Coverage) -> Coverage:
         return {column.categories[code] for code in np.flatnonzero(rows < 2)}
 
     def general(rule: Rule) -> Rule | None:
-        conditions: list[Condition] = []
-        for test in rule.conditions:
-            if not isinstance(test, Member) or lone_values(test.input).isdisjoint(test.values):
-                conditions.append(test)
-            elif values := tuple(v for v in test.values if v not in lone_values(test.input)):
-                conditions.append(replace(test, values=values))
+        tests = dict(enumerate(rule.conditions))
+        for place, test in of_type(Member, rule.conditions).items():
+            if values := tuple(v for v in test.values if v not in lone_values(test.input)):
+                tests[place] = test if values == test.values else replace(test, values=values)
             elif test.negated != test.or_missing:
-                conditions.append(Missing(test.input, test.negated))
-            elif not test.negated:
+                tests[place] = Missing(test.input, test.negated)
+            elif test.negated:
+                del tests[place]
+            else:
                 return None
-        is_changed = conditions and tuple(conditions) != rule.conditions
-        return replace(rule, conditions=tuple(conditions)) if is_changed else rule
+        kept = tuple(tests.values())
+        return rule if kept in ((), rule.conditions) else replace(rule, conditions=kept)
 
     return coverage.with_rules(filter(None, map(general, coverage.rules)))
 

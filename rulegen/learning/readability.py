@@ -16,7 +16,7 @@ from rulegen.learning.coverage import Coverage
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.row_sets import RowSet, RowSets, row_set
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
-from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, Rule, RuleBase
+from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, Rule, RuleBase, of_type
 from rulegen.model.algebra import complement, conjoin, preconditions
 from rulegen.trees.layout import Floats
 
@@ -41,50 +41,43 @@ def _with_missing_alone(coverage: Coverage) -> Coverage:
     sets, tests = coverage.sets, [list(rule.conditions) for rule in coverage.rules]
     for index, own in enumerate(tests):
         for place, test in enumerate(own):
-            if isinstance(test, Range | Member) and test.or_missing:
+            if test.or_missing:
                 known = coverage.reaching(index) & sets.matching(own) & ~sets.gaps(test.input)
                 if not coverage.gains(index, sets.indices(known)).any():
-                    own[place] = Missing(test.operand)
+                    own[place] = Missing(test.input)
                     coverage = coverage.with_conditions(tests)
     return coverage
 
 
-def _is_cut(test: Condition) -> bool:
-    return isinstance(test, Range) and isinstance(test.operand, str)
-
-
 def plainly_written(rule_base: RuleBase, table: Table) -> RuleBase:
     """Whole numbers cut at whole numbers, and no `OR x IS MISSING` that no row can reach."""
-    tests = (each for rule in rule_base.rules for each in rule.conditions)
-    columns = [table.columns[name] for name in {t.input for t in tests if _is_cut(t)}]
-    whole = {
-        column.name
-        for column in columns
-        if column.kind is Kind.NUMBER and not (np.floor(column.values) < column.values).any()
-    }
 
-    def written(test: Condition) -> Condition:
-        return (
-            _at_whole_numbers(test) if isinstance(test, Range) and test.operand in whole else test
-        )
+    @cache
+    def is_whole(name: str) -> bool:
+        column = table.columns[name]
+        return column.kind is Kind.NUMBER and not (np.floor(column.values) < column.values).any()
 
-    rules = (
-        replace(rule, conditions=tuple(map(written, conjoin(rule.conditions) or rule.conditions)))
-        for rule in rule_base.rules
-    )
-    return without_dead_missing(replace(rule_base, rules=tuple(rules)))
+    def written(rule: Rule) -> Rule:
+        tests = list(conjoin(rule.conditions) or rule.conditions)
+        for place, test in of_type(Range, tests).items():
+            if test.column is not None and is_whole(test.column):
+                tests[place] = _at_whole_numbers(test)
+        return replace(rule, conditions=tuple(tests))
+
+    return without_dead_missing(replace(rule_base, rules=tuple(map(written, rule_base.rules))))
 
 
 def _at_whole_numbers(test: Range) -> Condition:
     """Both sides of a cut name one number, so that a stray fraction still falls on one of them."""
     span = test.interval
-    if span.low is not None and span.low % 1:
-        span = replace(span, low=math.ceil(span.low) + 0.0, low_closed=True)
-    if span.high is not None and span.high % 1:
-        span = replace(span, high=math.ceil(span.high) + 0.0, high_closed=False)
-    if len(span.bounds) == 2 and span == Interval(span.low, span.low + 1, True, False):
-        return Member(test.input, (span.low,), or_missing=test.or_missing)
-    return replace(test, interval=span)
+    low, high, low_closed, high_closed = span.low, span.high, span.low_closed, span.high_closed
+    if low is not None and low % 1:
+        low, low_closed = math.ceil(low) + 0.0, True
+    if high is not None and high % 1:
+        high, high_closed = math.ceil(high) + 0.0, False
+    if low_closed and not high_closed and high == low + 1:
+        return Member(test.input, (low,), or_missing=test.or_missing)
+    return Range(test.operand, Interval(low, high, low_closed, high_closed), test.or_missing)
 
 
 def with_shorter_end(coverage: Coverage, max_tests: int, may_move_else: bool) -> Coverage:
@@ -134,11 +127,10 @@ def _n_tests(rule: Rule) -> int:
 def _opposite(condition: Condition, sets: RowSets) -> Condition:
     """It speaks of gaps only if the column has some."""
     (test,) = complement(condition)
-    if isinstance(test, Member) and test.negated and isinstance(test.values[0], bool):
-        test = replace(test, values=(not test.values[0],), negated=False)
-    if isinstance(test, Range | Member) and not sets.gaps(test.input):
-        return replace(test, or_missing=False)
-    return test
+    match test:
+        case Member(values=(bool(flag), *_), negated=True):
+            test = replace(test, values=(not flag,), negated=False)
+    return test if sets.gaps(test.input) else test.with_or_missing(False)
 
 
 def _grouped_by_class(coverage: Coverage) -> Coverage:
@@ -173,7 +165,7 @@ def _without_flukes(coverage: Coverage) -> Coverage:
     rule_base, examples = coverage.rule_base, coverage.examples
     inputs, bounds = [rule.inputs for rule in coverage.rules], Counter[tuple[str, ...]]()
     for rule, names in zip(coverage.rules, inputs, strict=True):
-        if len(names) == 1 and isinstance(rule.conditions[0], Range):
+        if len(names) == 1 and 0 in of_type(Range, rule.conditions):
             bounds[names] += rule.size
     givers = Counter(zip(inputs, (rule.outcome for rule in coverage.rules), strict=True))
     class_rows = np.bincount(examples.target.values, minlength=len(examples.target.classes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage
@@ -21,25 +22,31 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.local_search import Found
 from rulegen.learning.search.problem import Problem
-from rulegen.learning.search.thresholds import (
-    BinCondition,
-    with_best_threshold,
-    with_rounder_thresholds,
-)
+from rulegen.learning.search.thresholds import with_best_threshold, with_rounder_thresholds
 from rulegen.model import (
     ELSE,
     ColumnCondition,
     Formula,
     Missing,
     Outcome,
+    Range,
     Rule,
     RuleBase,
     Task,
     Term,
+    of_type,
 )
 from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
+
+
+class BinCondition(NamedTuple):
+    """A condition with at most one bound. `cut` is the last bin below that bound."""
+
+    condition: ColumnCondition
+    bins: Bins
+    cut: int
 
 
 @dataclass(frozen=True)
@@ -104,34 +111,31 @@ class Converter:
         self, coverage: Coverage, tests: list[list[BinCondition]]
     ) -> Coverage:
         """Each threshold moves as if no other did, so after jitter those that moved look again."""
-        is_jittered, tests = self.problem.copies > 0, [list(each) for each in tests]
-        movable = [
-            (index, place)
-            for index, each in enumerate(tests)
-            for place, test in enumerate(each)
-            if self._may_move(test)
-        ]
+        is_jittered = self.problem.copies > 0
+        movable = {
+            (index, place): test
+            for index, rule in enumerate(coverage.rules)
+            for place, test in of_type(Range, rule.conditions).items()
+            if self._may_move(tests[index][place].bins)
+        }
         for _ in range(1 + is_jittered):
-            found = {
-                (index, place): with_best_threshold(
-                    coverage, index, tests[index], place, is_jittered
-                )
-                for index, place in movable
-            }
-            movable = [at for at in movable if found[at] != tests[at[0]][at[1]].condition]
-            for index, place in movable:
-                tests[index][place] = tests[index][place]._replace(condition=found[index, place])
-            coverage = coverage.with_conditions((t.condition for t in each) for each in tests)
+            conditions, moved = [list(rule.conditions) for rule in coverage.rules], {}
+            for (index, place), test in movable.items():
+                _, bins, cut = tests[index][place]
+                best = with_best_threshold(coverage, index, test, bins, cut, is_jittered)
+                if best != test:
+                    conditions[index][place] = moved[index, place] = best
+            coverage, movable = coverage.with_conditions(conditions), moved
         return coverage
 
-    def _may_move(self, test: BinCondition) -> bool:
+    def _may_move(self, bins: Bins) -> bool:
         """Whether the search saw less than the column's every value as it is."""
-        bins, problem = test.bins, self.problem
+        problem = self.problem
         is_sampled = problem.n_real < self.examples.n_rows
         saw_all = bins.is_exact and not (
             is_sampled and bins.count > constants.BINS_THAT_A_SAMPLE_FILLS
         )
-        return bins.takes_ranges and (problem.copies > 0 or not saw_all)
+        return problem.copies > 0 or not saw_all
 
 
 def decode(found: Found, problem: Problem) -> list[list[BinCondition]]:

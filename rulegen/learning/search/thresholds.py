@@ -1,9 +1,7 @@
 """Moving a threshold from the edge of a bin to its best place among all the raw values."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,30 +9,20 @@ from rulegen.data.table import to_number
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.row_sets import Rows
 from rulegen.learning.search import constants
-from rulegen.model import ColumnCondition, Condition, Interval, Kind, Range
+from rulegen.model import Condition, Interval, Kind, Range, Value, of_type
 from rulegen.trees.binning import Bins
 from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import Cuts, possible_cuts, threshold
 
 
-class BinCondition(NamedTuple):
-    """A condition with at most one bound. `cut` is the last bin below that bound."""
-
-    condition: ColumnCondition
-    bins: Bins
-    cut: int
-
-
 def with_best_threshold(
-    coverage: Coverage, index: int, tests: list[BinCondition], place: int, is_jittered: bool
-) -> ColumnCondition:
-    """A test of the rule at `index`, with its threshold moved if the rows near it ask for that.
+    coverage: Coverage, index: int, condition: Range, bins: Bins, cut: int, is_jittered: bool
+) -> Range:
+    """A test of the rule at `index`, with its one bound moved if the rows near it ask for that.
 
+    `cut` is the last bin below the bound as the search placed it.
     A threshold learned from jittered rows moves only to a boundary that few nearby rows cross.
     """
-    condition, bins, cut = tests[place]
-    if not isinstance(condition, Range):
-        return condition
     around = constants.BINS_AROUND
     if is_jittered:
         share = int(constants.JITTERED_SHARE_AROUND * bins.count)
@@ -42,16 +30,12 @@ def with_best_threshold(
     lowest = bins.highs[cut - around] if cut > around else -np.inf
     highest = bins.lows[cut + around + 1] if cut + around + 1 < bins.count else np.inf
     column = coverage.examples.table.columns[condition.input].values
-    rows = _at_stake(coverage, index, [test.condition for test in tests], place, lowest, highest)
+    rows = _at_stake(coverage, index, coverage.rules[index].conditions, condition, lowest, highest)
     gains = _gains(coverage, index, rows)
-    is_upper = condition.interval.low is None
     now = to_number(condition.interval.bounds[0])
-    cuts = possible_cuts(column[rows], gains if is_upper else -gains)
+    cuts = possible_cuts(column[rows], gains if condition.interval.low is None else -gains)
     gap = _near_best_stretch(cuts, now, is_jittered)
-    if gap is None:
-        return condition
-    bound = threshold(*gap, bins.column.kind)
-    return replace(condition, interval=Interval(high=bound) if is_upper else Interval(low=bound))
+    return condition if gap is None else _moved(condition, threshold(*gap, bins.column.kind))
 
 
 def with_rounder_thresholds(coverage: Coverage) -> Coverage:
@@ -61,28 +45,31 @@ def with_rounder_thresholds(coverage: Coverage) -> Coverage:
     """
     table, conditions = coverage.examples.table, [list(r.conditions) for r in coverage.rules]
     for index, tests in enumerate(conditions):
-        for place, test in enumerate(tests):
-            if not isinstance(test, Range) or table.columns[test.input].kind is not Kind.NUMBER:
+        for place, test in of_type(Range, tests).items():
+            if table.columns[test.input].kind is not Kind.NUMBER:
                 continue
             now, column = test.interval.bounds[0], table.columns[test.input].values
             if _digits(now) <= constants.ROUND_DIGITS:
                 continue
             low, high = sorted(now * (1 + side * constants.ROUNDING_SHARE) for side in (-1, 1))
-            values = column[_at_stake(coverage, index, tests, place, low, high)]
+            values = column[_at_stake(coverage, index, tests, test, low, high)]
             gap = values[values <= now].max(initial=low), values[values > now].min(initial=high)
             if np.isfinite(gap).all() and _digits(bound := threshold(*gap)) < _digits(now):
-                is_upper = test.interval.low is None
-                span = Interval(high=bound) if is_upper else Interval(low=bound)
-                tests[place] = replace(test, interval=span)
+                tests[place] = _moved(test, bound)
     return coverage.with_conditions(conditions)
 
 
+def _moved(test: Range, bound: Value) -> Range:
+    span = Interval(high=bound) if test.interval.low is None else Interval(low=bound)
+    return Range(test.operand, span, test.or_missing)
+
+
 def _at_stake(
-    coverage: Coverage, index: int, tests: Sequence[Condition], place: int, low: float, high: float
+    coverage: Coverage, index: int, tests: Sequence[Condition], test: Range, low: float, high: float
 ) -> Rows:
     """The rows that one test of a rule would alone admit or bar, as it moves between two values."""
-    sets, column = coverage.sets, coverage.examples.table.columns[tests[place].input].values
-    admitted = sets.mask(sets.matching([*tests[:place], *tests[place + 1 :]]))
+    sets, column = coverage.sets, coverage.examples.table.columns[test.input].values
+    admitted = sets.mask(sets.matching(each for each in tests if each is not test))
     rows = (admitted & (coverage.first >= index)).nonzero()[0]
     values = column[rows]
     return rows[(values >= low) & (values <= high)]
