@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import rulegen
+from rulegen.data.reader import read_examples
+from rulegen.learning.duplicates import distinct, find_duplicates
 from rulegen.learning.search.learner import ListLearner
 from tests.learning.tables import accuracy, planted, rare, smooth
 
@@ -118,3 +120,17 @@ def test_an_interval_holds_the_estimate_and_narrows_with_more_rows(options):
         assert found.fit == pytest.approx(found.score, abs=0.2)
         widths.append(found.interval[1] - found.interval[0])
     assert 2.5 < widths[0] / widths[1] < 6.5
+
+
+@pytest.mark.parametrize("share", [0.0001, 0.5])
+def test_a_large_table_s_copies_are_seen_however_rare_their_class(share):
+    table = noise(200_000, 4, share)
+    assert find_duplicates(read_examples(table, "y")).cases is None
+    assert find_duplicates(read_examples(oversampled(table, times=2), "y")).are_many
+
+
+@pytest.mark.parametrize("step", [1, 2**54 + 1])
+def test_hashes_are_told_apart_by_any_of_their_bits(step):
+    hashes = np.random.default_rng(0).integers(700, size=1_000, dtype=np.uint64) * np.uint64(step)
+    _, firsts, places, counts = np.unique(hashes, True, True, True)
+    assert all(map(np.array_equal, distinct(hashes), (firsts, counts, places), strict=True))

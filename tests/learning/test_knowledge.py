@@ -6,8 +6,10 @@ import pytest
 
 import rulegen
 from rulegen.analysis.monotonicity import monotonicity
-from rulegen.data.reader import read_inputs
+from rulegen.data.reader import read_labelled
 from rulegen.errors import OptionError
+from rulegen.learning.coverage import Coverage
+from rulegen.learning.objective import Aim
 from rulegen.learning.search.thresholds import with_rounder_thresholds
 from rulegen.model import Direction, Range
 from rulegen.model import tests_in as each_test
@@ -157,6 +159,8 @@ def test_a_long_threshold_is_shortened_only_where_no_row_minds():
     rows = {
         "x": [10_800, 10_969, 10_971, 11_300, 12_000, 12_000],
         "z": [2, 0, 0, 2, 1.2344, 1.2346],
+        "y": ["b", "b", "b", "a", "b", "a"],
     }
-    [rule] = with_rounder_thresholds(rules, read_inputs(rows, rules)).rules
+    coverage = Coverage(rules, read_labelled(rows, rules), Aim(1 - np.eye(2)))
+    [rule] = with_rounder_thresholds(coverage).rules
     assert [test.interval.low for test in rule.conditions] == [11_000, 1.2345]
