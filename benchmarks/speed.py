@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from measuring import duration, print_heading, print_row
-from races import Setting, Skipped, boosting, c50, learning, scoring, starting
+from races import Setting, Skipped, boosting, c50, files, learning, scoring, starting
 
 import rulegen
 
@@ -30,6 +30,8 @@ RACES = {
     "predict": (scoring.predict, ["polars", "sklearn"]),
     "row": (scoring.row, ["sklearn"]),
     "csv": (scoring.csv, []),
+    "read": (files.read, ["pyreadstat"]),
+    "write": (files.write, []),
     "python": (scoring.python, ["m2cgen", "sklearn"]),
     "start": (starting.start, []),
     "warm": (starting.warm, ["sklearn"]),
