@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 type Fields = list[bytes]
 """The fields of a row, in UTF-8 and with their quotes."""
@@ -32,7 +33,9 @@ class Syntax:
 
     def has_plain_quotes(self, text: bytes) -> bool:
         """Whether every quote that opens a field closes it too, with no space outside."""
-        return b'"' not in text or pc.match_substring_regex(text, self._plain).as_py()
+        if b'"' not in text or _quotes_pair_up(text, self.delimiter):
+            return True
+        return pc.match_substring_regex(text, self._plain).as_py()
 
     def rows(self, text: bytes) -> Iterator[tuple[bytes, Fields]]:
         """Each row as it is written, and its fields, up to the first with a faulty quote."""
@@ -69,6 +72,31 @@ class Syntax:
             return [[] for _ in rows]
         columns = [each.to_pylist() for each in self.columns(self.padded(rows, width), width)]
         return [[each[at] for each in columns[: len(row)]] for at, row in enumerate(rows)]
+
+
+def _quotes_pair_up(text: bytes, delimiter: str) -> bool:
+    """Whether quotes open and close whole fields by turns. It is the usual case, and quick on bits.
+
+    >>> [_quotes_pair_up(text, ",") for text in (b'"a ""b"" c",1', b'"a,"b"', b'5",6"')]
+    [True, False, False]
+    """
+    content, found = np.frombuffer(text, np.uint8), np.zeros(len(text) // 64 * 64 + 64, np.bool_)
+
+    def places(character: str) -> NDArray[np.uint64]:
+        np.equal(content, ord(character), out=found[: len(text)])
+        return np.packbits(found, bitorder="little").view("<u8")
+
+    quotes = places('"')
+    edges = quotes | places(delimiter) | places("\n") | places("\r")
+    edges[len(text) // 64] |= np.uint64(1 << len(text) % 64)
+    inside = quotes.copy()  # Each bit becomes the parity of the quotes up to it.
+    for shift in (1, 2, 4, 8, 16, 32):
+        inside ^= inside << shift
+    inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> 63)
+    after_edge = edges << 1 | np.append(np.uint64(1), edges[:-1] >> 63)
+    before_edge = edges >> 1 | np.append(edges[1:] << 63, np.uint64(0))
+    strays = quotes & (inside & ~after_edge | ~inside & ~before_edge)
+    return not strays.any() and not inside[-1] >> 63
 
 
 def line_count(text: bytes) -> int:

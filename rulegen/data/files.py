@@ -1,6 +1,5 @@
-"""Opening a table, whatever holds it; and the readers of Parquet and JSON."""
+"""Opening a table, whatever holds it; and the reader of Parquet."""
 
-import json
 import logging
 import os
 import re
@@ -10,8 +9,6 @@ import tempfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
-from itertools import islice
 from threading import get_ident
 from typing import Any
 
@@ -21,8 +18,9 @@ lazy import pyarrow.parquet as pq
 from rulegen.data.arff import is_arff, read_arff
 from rulegen.data.c45 import read_cases
 from rulegen.data.delimited import Delimited
-from rulegen.data.frames import Frame, open_frame, to_arrow
+from rulegen.data.frames import Frame, open_frame
 from rulegen.data.grids import Grid
+from rulegen.data.json_files import JsonArray, JsonLines
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
 from rulegen.data.stat_files import StatFile, stat_format
 from rulegen.data.table import Examples, Table
@@ -167,74 +165,6 @@ class Parquet(Source):
             named = zip(names, arrays, strict=True)
             yield len(batch), [Cells(self, name, array, False, start) for name, array in named]
             start += len(batch)
-
-
-class JsonLines(Source):
-    """One JSON object on each line. A key that a line lacks is a missing value."""
-
-    lacks_dates = True
-
-    def __init__(self, file: TextFile, options: FileOptions) -> None:
-        self.file = file
-        names = dict.fromkeys(key for _, row in self._rows() for key in row)
-        super().__init__(file.label, list(names), options)
-        self._loaded: dict[int, list[Any]] = {}
-
-    def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(self.file.lines(), 1):
-            if line.strip():
-                try:
-                    row = json.loads(line)
-                except ValueError, RecursionError:
-                    row = None
-                if not isinstance(row, dict):
-                    raise DataError(
-                        f"{self.file.label}, line {number}: not a whole JSON object; "
-                        "write one for each row, each on its own line or all in one array"
-                    )
-                yield number, row
-
-    def load(self, positions: Sequence[int], as_text: Collection[int] = ()) -> int:
-        self._loaded = {position: [] for position in positions}
-        n_rows = 0
-        for _, row in self._rows():
-            n_rows += 1
-            for position, values in self._loaded.items():
-                values.append(row.get(self.names[position]))
-        return n_rows
-
-    def column(self, position: int) -> Cells:
-        return Cells(self, self.names[position], *to_arrow(self._loaded[position]))
-
-    def batches(self, positions: Sequence[int]) -> Iterator[tuple[int, list[Cells]]]:
-        names, start, rows = [self.names[position] for position in positions], 0, self._rows()
-        while batch := [row for _, row in islice(rows, BATCH_ROWS)]:
-            columns = [to_arrow([row.get(name) for row in batch]) for name in names]
-            named = zip(names, columns, strict=True)
-            yield len(batch), [Cells(self, name, *column, start) for name, column in named]
-            start += len(batch)
-
-    def place(self, row: int) -> str:
-        return f"line {next(islice(self._rows(), row, None))[0]}"
-
-
-class JsonArray(JsonLines):
-    """One JSON array of objects, which is held in memory."""
-
-    place = Source.place
-
-    @cached_property
-    def _objects(self) -> list[dict[str, Any]]:
-        try:
-            rows = json.loads("".join(self.file.lines()))
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{self.file.label} is not JSON: {error}") from None
-        if not all(isinstance(row, dict) for row in rows):
-            raise DataError(f"{self.file.label}: the array must hold one object for each row")
-        return rows
-
-    def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        return enumerate(self._objects, 1)
 
 
 @contextmanager

@@ -180,11 +180,11 @@ def text_of(value: Any) -> str | None:
     """
     if isinstance(value, str) or value is None:
         return value
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         number = float(value)
         return None if number != number else repr(number + 0.0).removesuffix(".0")
+    if isinstance(value, (bool, np.bool_)):
+        return "true" if value else "false"
     text = str(value)
     return None if text in ("<NA>", "NaT", "NaN") else text
 

@@ -6,10 +6,10 @@ import logging
 import re
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,11 @@ lazy import pyarrow.parquet as pq
 from rulegen.atomic import replacing
 from rulegen.data.columns import is_text, stored_kind
 from rulegen.data.frames import python_values, text_of, to_arrow
+from rulegen.data.parallel import map_threads
 from rulegen.data.source import listed, shown
-from rulegen.data.text_values import text_bytes
+from rulegen.data.text_values import flags, text_bytes
 from rulegen.errors import DataError, OptionError
 from rulegen.formats.spreadsheets import EXPONENT_FORM
-from rulegen.json_values import json_values
 from rulegen.outputs import has_content, named_format, require_suffix, would_lose
 
 log = logging.getLogger("rulegen")
@@ -34,6 +34,9 @@ Columns = Sequence[tuple[str, Any]]
 
 _FORMATS = ("csv", "tsv", "json", "jsonl", "parquet")
 _HEADER_BYTES = 2**20
+_ESCAPED_IN_JSON = '"\\' + "".join(map(chr, range(32)))
+_GZIP_LEVEL = 2  # The usual 6 takes four times as long, to save a tenth of the size.
+_encode_json = json.JSONEncoder(ensure_ascii=False, default=text_of).encode
 # The column of answers in a header, or as a key of the first JSON object.
 _HAS_ANSWERS = re.compile(rb'(\[\r?\n)?[^\r\n]*prediction"?([,\t:\r\n]|$)')
 
@@ -85,7 +88,7 @@ def write_batches(
         if output not in (None, "-"):
             file = stack.enter_context(open(stack.enter_context(replacing(str(output))), "wb"))
         if (output or "").lower().endswith(".gz"):
-            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+            file = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
         if form == "parquet":
             _write_parquet(tables, file)
         elif form in ("json", "jsonl"):
@@ -121,27 +124,66 @@ def _without_dictionaries(table: pa.Table) -> pa.Table:
 def _write_json(tables: Iterable[pa.Table], file: Any, as_array: bool) -> None:
     """An object for each row, on a line of its own."""
     before, between, after = ("[\n", ",\n", "\n]\n") if as_array else ("", "\n", "\n")
-    encode = json.JSONEncoder(ensure_ascii=False, default=text_of).encode
     is_empty = True
     for table in tables:
         names = table.column_names
         if len(set(names)) < len(names):
             raise DataError("JSON cannot hold two columns of one name; write CSV instead")
-        for row in zip(*map(_json_cells, table.columns), strict=True):
-            line = encode(dict(zip(names, row, strict=True)))
-            file.write(((before if is_empty else between) + line).encode())
-            is_empty = False
+        if not table.num_rows:
+            continue
+        keys = [f", {_encode_json(name)}: " for name in names]
+        keys[0] = f"{between}{{{keys[0].removeprefix(', ')}"
+        pairs = zip(keys, _each_column(_json_fields, table), strict=True)
+        # In 64 bits, since the keys on every line can make a batch very long.
+        pieces = [*chain.from_iterable(pairs), "}", ""]
+        lines = pc.binary_join_element_wise(*(_large(piece) for piece in pieces))
+        file.write(before.encode() * is_empty)
+        file.write(text_bytes(lines)[1][len(between) * is_empty :].data)
+        is_empty = False
     file.write((("[]\n" if as_array else "") if is_empty else after).encode())
+
+
+def _large(text: str | pa.Array) -> Any:
+    return (pa.scalar(text) if isinstance(text, str) else text).cast(pa.large_string())
+
+
+def _each_column(spell: Callable[[pa.Array], pa.Array], table: pa.Table) -> list[pa.Array]:
+    """Spelling a cell is several times the work of scoring a row, so few rows repay threads."""
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table]
+    return map_threads(spell, columns, table.num_rows * (table.num_columns - 1))
+
+
+def _json_fields(column: pa.Array) -> pa.Array:
+    column = _as_typed(column.cast(pa.float64()) if column.type == pa.float16() else column)
+    if pa.types.is_dictionary(column.type):
+        texts = _json_fields(column.dictionary).take(column.indices)
+    elif pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        texts = column.cast(pa.string())
+    elif column.type == pa.float64():
+        texts, numbers = column.cast(pa.string()), column.to_numpy(zero_copy_only=False)
+        if (whole := numbers == np.floor(numbers)).any():  # Readers take a bare 3 for an integer.
+            whole &= ~flags(pc.match_substring(texts, "e").fill_null(True))
+            texts = pc.binary_join_element_wise(texts, pc.if_else(whole, ".0", ""), "")
+        if not (finite := np.isfinite(numbers)).all():
+            odd = pa.array(['"inf"', '"-inf"', "null"]).take((numbers < 0) + 2 * np.isnan(numbers))
+            texts = pc.if_else(finite, texts, odd)
+    elif is_text(column.type) and not _has_any(plain := column.cast(pa.string()), _ESCAPED_IN_JSON):
+        texts = pc.binary_join_element_wise('"', plain, '"', "")
+    elif pa.types.is_date(column.type):
+        texts = pc.binary_join_element_wise('"', column.cast(pa.string()), '"', "")
+    else:
+        texts = pa.array(map(_encode_json, python_values(column)), pa.string())
+    return texts.fill_null("null")
+
+
+def _has_any(texts: pa.Array, characters: str) -> bool:
+    content = text_bytes(texts)[1].tobytes()
+    return any(byte in content for byte in characters.encode())
 
 
 def _as_typed(column: Any) -> Any:
     """A 4-byte float as its shortest decimal: widened as it is, 0.8 is 0.800000011920929."""
     return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
-
-
-def _json_cells(column: pa.ChunkedArray) -> list[Any]:
-    values = python_values(_as_typed(column))
-    return [json_values(v) if isinstance(v, float) and not isfinite(v) else v for v in values]
 
 
 def _escaped_tables(
@@ -174,15 +216,15 @@ def _escaped_tables(
 def _write_text(tables: Iterable[pa.Table], file: Any, delimiter: str) -> None:
     for index, table in enumerate(tables):
         if not index:
-            file.write(_lines([pa.array([name]) for name in table.column_names], delimiter))
+            names = table.column_names
+            file.write(_lines(pa.table([[name] for name in names], names), delimiter))
         if table.num_rows:
-            columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table]
-            file.write(_lines(columns, delimiter))
+            file.write(_lines(table, delimiter))
 
 
-def _lines(columns: Sequence[pa.Array], delimiter: str) -> memoryview:
+def _lines(table: pa.Table, delimiter: str) -> memoryview:
     """Arrow's own CSV writer quotes either every text or none."""
-    fields = [_fields(column, delimiter) for column in columns]
+    fields = _each_column(partial(_fields, delimiter=delimiter), table)
     if len(fields) == 1:  # Readers skip a line with nothing on it.
         fields[0] = pc.if_else(pc.equal(fields[0], ""), '""', fields[0])
     fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n")
@@ -201,8 +243,8 @@ def _fields(column: pa.Array, delimiter: str) -> pa.Array:
     texts = column.cast(pa.string()).fill_null("")
     if not is_text(column.type):
         return texts
-    special, content = f'"\r\n{delimiter}', text_bytes(texts)[1].tobytes()
-    if not any(byte in content for byte in special.encode()):
+    special = f'"\r\n{delimiter}'
+    if not _has_any(texts, special):
         return texts
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), quoted, texts)
