@@ -74,7 +74,7 @@ def is_same_file(one: StrPath | None, other: StrPath | None) -> bool:
 
 
 def would_lose(path: StrPath, fault: str, advice: str = "name another file") -> OptionError:
-    return OptionError(f"{os.fspath(path)} {fault}; {advice}, or replace it with --force")
+    return OptionError(f"{os.fspath(path)} {fault}; {advice}, or replace it with force=True")
 
 
 def require_own(path: StrPath, format: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
+lazy import json
 
 
 def counted(count: int, noun: str) -> str:
@@ -11,6 +12,15 @@ def counted(count: int, noun: str) -> str:
     ('1 row', '1,200 rows')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def keyword(name: str, value: object) -> str:
+    """Advice to set an option, as Python spells it. The command line turns it into a flag.
+
+    >>> keyword("types", {"born": "date"})
+    'types={"born": "date"}'
+    """
+    return f"{name}={json.dumps(value, ensure_ascii=False)}"
 
 
 def listing(items: Sequence[str], last: str = "and", most: int = 6) -> str:

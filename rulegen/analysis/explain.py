@@ -137,7 +137,7 @@ def explain(
 
 def refuse_steering(settings: ExplainOptions) -> None:
     if settings.towards is not None or settings.fixed:
-        raise OptionError("towards and fixed apply to one row; choose it with --row")
+        raise OptionError("towards and fixed apply to one row; choose it with row=")
 
 
 def reasons(rule_base: RuleBase) -> dict[str, list[str]]:

@@ -108,7 +108,7 @@ class CheckResult:
     def __str__(self) -> str:
         summary = counted(len(self.findings), "finding") if self.findings else "No findings"
         if fixable := sum(finding.fixable for finding in self.findings):
-            summary += f", {fixable:,} of which --fix can mend"
+            summary += f", {fixable:,} of which fix=True can mend"
         if self.fixes:
             summary += f"; {len(self.fixes):,} fixed"
         if self.tests_run:
@@ -123,5 +123,5 @@ class CheckResult:
             shown[note.source, note.kind] += 1
             lines += [str(note)] if shown[note.source, note.kind] <= _MOST_NOTES_OF_A_KIND else []
         if hidden := sum(max(count - _MOST_NOTES_OF_A_KIND, 0) for count in shown.values()):
-            lines.append(f"note: --json has {counted(hidden, 'more note')}")
+            lines.append(f"note: the JSON has {counted(hidden, 'more note')}")
         return "\n".join([*lines, f"{summary}."])

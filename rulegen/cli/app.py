@@ -95,7 +95,7 @@ def _reporting() -> Iterator[None]:
     except click.UsageError as error:
         raise _fail(error.format_message()) from error
     except RulegenError as error:
-        raise _fail(str(error)) from error
+        raise _fail(with_flags(str(error))) from error
     except KeyboardInterrupt:
         _say("interrupted")
         raise click.exceptions.Exit(INTERRUPTED) from None

@@ -58,7 +58,7 @@ def command(
         for file in files
     ]
     result = CheckResult.together(results)
-    common.show(result, as_json)
+    common.show(result, as_json, has_advice=True)
     if not result.passed:
         raise click.exceptions.Exit(common.FINDING)
 

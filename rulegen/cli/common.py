@@ -11,6 +11,7 @@ lazy import json
 import click
 from click.core import ParameterSource
 
+from rulegen.cli.flags import with_flags
 from rulegen.cli.parameters import GroupOption, read_config
 from rulegen.cli.parameters import option_group as option_group
 from rulegen.options.sql import SqlReadOptions
@@ -202,12 +203,12 @@ def print_json(result: Any, output: str | None = None) -> None:
     deliver(json.dumps(result, indent=2, ensure_ascii=False, default=str), output)
 
 
-def show(result: Any, as_json: bool) -> None:
-    """Print a result that has a text and a `to_json`."""
+def show(result: Any, as_json: bool, has_advice: bool = False) -> None:
+    """Print a result that has a text and a `to_json`. Advice in the text names flags."""
     if as_json:
         print_json(result.to_json())
     else:
-        deliver(str(result))
+        deliver(with_flags(str(result)) if has_advice else str(result))
 
 
 def entered_values(entries: tuple[str, ...], names: list[str]) -> dict[str, str | None]:

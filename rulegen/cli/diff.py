@@ -32,6 +32,6 @@ def command(old: str, new: str, data: str | None, as_json: bool, **options: Any)
     """
     sql = common.sql_options(options, old, new)
     comparison = diff(load(old, **sql), load(new, **sql), data, **options)
-    common.show(comparison, as_json)
+    common.show(comparison, as_json, has_advice=True)
     if not comparison.equivalent:
         raise click.exceptions.Exit(common.FINDING)

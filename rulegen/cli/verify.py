@@ -34,6 +34,6 @@ def command(file: str, data: str | None, db: str | None, as_json: bool, **option
     """
     sql = common.sql_options(options, file, also_used=["dialect", "collation"])
     found = verify(file, data, db=db, **sql, **options)
-    common.show(found, as_json)
+    common.show(found, as_json, has_advice=True)
     if not found.passed:
         raise click.exceptions.Exit(common.FINDING)

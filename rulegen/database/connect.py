@@ -68,7 +68,7 @@ def _relation(connection: Connection, options: DatabaseOptions) -> Relation:
         table = quote_table(options.table, connection.dialect)
         return SqlRelation(connection, f"SELECT * FROM {table}", table)
     if options.query is None:
-        raise OptionError("say which rows of the database to read, with --table or --query")
+        raise OptionError("say which rows of the database to read, with table= or query=")
     return SqlRelation(connection, as_subquery(options.query, connection.dialect))
 
 

@@ -184,6 +184,6 @@ def open_file(path: str) -> Embedded:
     if start[8:12] == b"DUCK":
         return DuckDB(path)
     raise DataError(
-        f"{path} is no SQLite or DuckDB database; --table, --query and --sample-rows need one, "
+        f"{path} is no SQLite or DuckDB database; table=, query= and sample_rows= need one, "
         "or the URL of a server"
     )

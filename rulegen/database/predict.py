@@ -95,7 +95,7 @@ def _whole(rule_base: RuleBase, data: Any, given: Mapping[str, Any]) -> list[Sco
 
 
 def _kept(table: DatabaseTable, options: PredictOptions) -> list[int]:
-    chosen = dict.fromkeys(table.find(name, "--keep") for name in options.keep)
+    chosen = dict.fromkeys(table.find(name, "keep=") for name in options.keep)
     return [*(range(len(table.names)) if options.keep_all else chosen)]
 
 

@@ -57,14 +57,14 @@ def verify(
     wanted, reading = VerifyOptions.pick(options), FileOptions.pick(options)
     sql = SqlReadOptions.pick(options)
     if db is not None and data is not None:
-        raise OptionError("give either DATA or --db")
+        raise OptionError("give either a table or db=")
     if db is None and not in_database(data, options):
         if data is None and (idle := [*reading.changed(), *["keep"] * bool(wanted.keep)]):
             raise OptionError(f"{idle[0]} needs a table; give DATA")
         with progress("Verifying"):
             return _locally(rules, data, wanted, reading, sql)
     if db is None and data is None:
-        raise OptionError("--table and --query need a database; give its URL with --db")
+        raise OptionError("table= and query= need a database; give its URL with db=")
     if unused := [*reading.changed()]:
         raise OptionError(f"{unused[0]} is for files: the SQL reads the table as it is")
     with progress("Verifying"):
@@ -80,7 +80,7 @@ def _read(
         validate(rule_base)
         return rule_base, None
     if columns:
-        raise OptionError("a .sql file names its own columns, so it does not go with --columns")
+        raise OptionError("a .sql file names its own columns, so it does not go with columns=")
     path = os.fspath(rules)
     rule_base, file = (
         load(path, **sql.changed()),

@@ -19,6 +19,7 @@ from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Input, Kind, RuleBase
 from rulegen.model.scalar import Row
 from rulegen.options.database import VerifyOptions
+from rulegen.phrases import keyword
 
 
 def engine_runs(
@@ -30,7 +31,7 @@ def engine_runs(
 ) -> Verification:
     """Check the columns, then compare the table's rows and the made ones."""
     bound = bind(rule_base, table, export.columns)
-    kept = [table.find(name, "--keep") for name in options.keep]
+    kept = [table.find(name, "keep=") for name in options.keep]
     faults = [*_misnamed(bound, table, export), *type_faults(rule_base, bound, table)]
     faults += _retyped(bound, table, export)
     if faults := faults or [*_unconverted(bound, table, export)]:
@@ -98,7 +99,7 @@ def _misnamed(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[st
         if wanted != found and (table.dialect.names_keep_case or wanted.lower() != found.lower()):
             yield (
                 f"the SQL reads {shown(wanted)}, but the column is {shown(found)}; "
-                f"emit and verify with --columns {declared.name}={found}"
+                f"emit and verify with {keyword('columns', {declared.name: found})}"
             )
 
 
@@ -109,7 +110,8 @@ def _retyped(bound: Bound, table: DatabaseTable, export: Export) -> Iterator[str
         if relied_on and relied_on != actual.get(table.names[at]):
             yield (
                 f"the SQL has no guards for column {shown(table.names[at])}, which it takes for"
-                f" plain {relied_on}; the table does not promise that, so emit it anew with --db"
+                f" plain {relied_on}; the table does not promise that, so emit it anew"
+                " with `rulegen emit --db`"
             )
 
 

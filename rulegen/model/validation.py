@@ -107,7 +107,7 @@ def marker_faults(declared: Input) -> Faults:
             yield (
                 f"numbers are compared as doubles, which cannot tell the marker {marker} from its "
                 f"neighbours; write {float(marker)!r} to mark them all, or keep it to a column "
-                "of categories with --missing-in and --categorical"
+                "of categories with missing_in= and categorical="
             )
 
 

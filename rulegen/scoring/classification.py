@@ -105,7 +105,7 @@ class Classifying:
         if name is not None:
             return classes[class_index(name, classes, "positive")]
         if self.rule_base.positive is None and self.tally.weighted:
-            raise OptionError("weights gives the value of a class's rows; name it with --positive")
+            raise OptionError("weights gives the value of a class's rows; name it with positive=")
         return self.rule_base.positive
 
     def _rows(self, cells: Sequence[Cell]) -> _Rows:
@@ -317,5 +317,5 @@ def _refuse_other_labels(actual: set[Label], known: Sequence[Label], target: str
         )
         raise DataError(
             f"no label in the table ({theirs}) is one of the rules' ({ours}); spell them alike "
-            "or, if the rules give actions, name a class of the table with --positive"
+            "or, if the rules give actions, name a class of the table with positive="
         )

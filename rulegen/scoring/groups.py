@@ -47,7 +47,7 @@ def groups_of(
         return _banded(numbers, _round_quintiles(numbers, np.bincount(codes, rows)), codes)
     if len(firsts) > MAX_GROUPS:
         name, count = shown(column.name), len(firsts)
-        raise DataError(f"--by {name} makes {count:,} groups; the limit is {MAX_GROUPS:,}")
+        raise DataError(f"by= makes {count:,} groups of {name}; the limit is {MAX_GROUPS:,}")
     texts = [text_of(distinct.value(at)) for at in range(len(firsts))]
     keys: Any = [text or "" for text in texts] if numbers is None else np.nan_to_num(numbers)
     order = sorted(range(len(texts)), key=lambda at: (texts[at] is None, keys[at]))

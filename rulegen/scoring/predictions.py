@@ -85,7 +85,7 @@ def write_scored(
     form = output_format(output, options.json)
     is_delimited = form in ("csv", "tsv")
     if options.formulas and not is_delimited:
-        raise OptionError(f"--formulas is for CSV and TSV, not {form}")
+        raise OptionError(f"formulas= is for CSV and TSV, not {form}")
     if is_delimited and not options.formulas:
         _refuse_formulas([options.prefix, *(value for each in by_rule.values() for value in each)])
         scored = map(_without_formulas, scored)
@@ -117,7 +117,7 @@ def _refuse_formulas(values: Iterable[object]) -> None:
         if isinstance(value, str) and re.match(FORMULA, value):
             raise OptionError(
                 f"a spreadsheet would run {shown(value)} as a formula; "
-                "pass --formulas escape or --formulas keep"
+                'pass formulas="escape" or formulas="keep"'
             )
 
 
@@ -171,6 +171,6 @@ def _with_added(batch: Scored, by_rule: Mapping[str, pa.Array], prefix: str) -> 
     for name, _ in kept:
         if name in named:
             raise OptionError(
-                f"the table has a column {shown(name)} already; --prefix renames the new one"
+                f"the table has a column {shown(name)} already; prefix= renames the new one"
             )
     return [*kept, *named.items()]

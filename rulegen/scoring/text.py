@@ -185,7 +185,7 @@ def _confusion(found: Evaluation) -> str:
         return text_table(["actual \\ predicted", *names], rows, "<")
     rows = [[names[a], names[p], f"{count:,}"] for count, a, p in found.commonest_mistakes()]
     table = text_table(["actual", "predicted", "rows"], rows, "<<")
-    return f"The commonest mistakes (--json has the whole matrix):\n{table}"
+    return f"The commonest mistakes (the JSON has the whole matrix):\n{table}"
 
 
 def _rules(found: Evaluation) -> str:

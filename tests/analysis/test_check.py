@@ -174,7 +174,7 @@ def test_the_text_counts_the_notes_of_a_kind_past_the_first_thirty():
     body = " ".join(f'PINNED IF x = {n} THEN "a"' for n in range(33))
     result = check(rules(f'{body} ELSE "a"', "INPUT x NUMBER"))
     assert len(result.to_json()["notes"]) == 34
-    assert str(result).splitlines()[31:] == ["note: --json has 3 more notes", "No findings."]
+    assert str(result).splitlines()[31:] == ["note: the JSON has 3 more notes", "No findings."]
 
 
 def test_a_risk_tier_is_never_said_to_be_needless():

@@ -144,7 +144,7 @@ connect("postgresql:///bank?host={tmp_path}")"""
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "with --table or --query"),
+        ({}, "with table= or query="),
         ({"table": "a", "query": "SELECT 1"}, "give one"),
         ({"query": "DELETE FROM loans"}, "one SELECT"),
         ({"query": "SELECT 1; SELECT 2"}, "one SELECT"),

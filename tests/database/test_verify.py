@@ -145,7 +145,7 @@ def test_sql_that_cannot_be_emitted_is_noted():
 
 def test_a_database_file_needs_its_table_named(sqlite):
     sqlite.load(RULES.inputs, [])
-    with pytest.raises(ValueError, match="with --table or --query"):
+    with pytest.raises(ValueError, match="with table= or query="):
         rulegen.verify(RULES, sqlite.path)
 
 

@@ -181,7 +181,7 @@ def test_only_an_untouched_workbook_is_replaced(path, tmp_path):
     openpyxl.Workbook().save(data := tmp_path / "data.xlsx")
     for kept in (path, data):
         before = kept.read_bytes()
-        with pytest.raises(OptionError, match="--force"):
+        with pytest.raises(OptionError, match="force=True"):
             formats.save(RULES, kept)
         assert kept.read_bytes() == before
     with pytest.raises(RuleError, match="holds no rules"):

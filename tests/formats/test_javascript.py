@@ -194,5 +194,5 @@ def test_a_module_replaces_only_its_like(tmp_path):
     assert "namedValues" in path.read_text()
     assert "readDate" not in path.read_text()
     path.write_text("export const mine = 1;\n")
-    with pytest.raises(OptionError, match="--force"):
+    with pytest.raises(OptionError, match="force=True"):
         rulegen.save(RULES, path)

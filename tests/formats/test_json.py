@@ -59,7 +59,7 @@ def test_an_edit_is_followed_and_not_overwritten(tmp_path):
     with pytest.raises(OptionError, match="edited rules"):
         save(source, path)
     path.write_text('[{"age": 30}]')
-    with pytest.raises(OptionError, match="--force"):
+    with pytest.raises(OptionError, match="force=True"):
         save(source, path)
 
 

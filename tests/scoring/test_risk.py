@@ -87,7 +87,7 @@ def test_actions_have_a_risk_and_no_accuracy():
 def test_a_policy_is_held_against_a_class_that_it_does_not_give():
     policy = rulegen.parse('PREDICT d INPUT late NUMBER IF late >= 2 THEN "decline" ELSE "approve"')
     rows = sample()
-    with pytest.raises(DataError, match=r"no label in the table .* --positive"):
+    with pytest.raises(DataError, match=r"no label in the table .* positive="):
         rulegen.evaluate(policy, rows, target="y")
     found = rulegen.evaluate(policy, rows, target="y", positive="bad")
     assert found.outcomes[0].risk == (rows.y[rows.late >= 2] == "bad").mean()

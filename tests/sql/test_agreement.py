@@ -228,7 +228,7 @@ def test_only_sqlite_returns_text_beside_numbers():
 def test_impossible_names_are_refused_until_mapped(dialect, names, reason):
     tests = (Range(name, Interval(low=1.0)) for name in names)
     base = one_rule([Input(name, Kind.NUMBER) for name in names], *tests)
-    with pytest.raises(RuleError, match=f"{reason}.*--columns"):
+    with pytest.raises(RuleError, match=f"{reason}.*columns="):
         emit(base, "sql", dialect)
     assert parse(emit(base, "sql", dialect, columns={names[0]: "other"}), "sql") == base
 

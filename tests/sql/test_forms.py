@@ -72,7 +72,7 @@ def test_stale_probabilities_are_left_out(caplog):
 
 
 def test_results_must_not_take_an_inputs_name():
-    with pytest.raises(RuleError, match="--prefix"):
+    with pytest.raises(RuleError, match="prefix="):
         emit(RULES, "sql", table="t", columns={"job": "Reason"})
     sql = emit(RULES, "sql", table="t", columns={"job": "Reason"}, prefix="risk_")
     assert "AS `risk_reason`" in sql
@@ -82,10 +82,10 @@ def test_results_must_not_take_an_inputs_name():
 @pytest.mark.parametrize(
     ("options", "problem"),
     [
-        ({"form": "view"}, "give --table"),
+        ({"form": "view"}, "give table="),
         ({"form": "expression", "table": "t"}, "need the form"),
         ({"form": "select", "table": "t", "view": "v"}, "does not go with"),
-        ({"form": "dbt", "table": "t"}, "name it with --dialect"),
+        ({"form": "dbt", "table": "t"}, "name it with dialect="),
         ({"table": "a..b"}, "not a table's name"),
         ({"columns": {"agee": "x"}}, "did you mean 'age'"),
         ({"tabel": "t"}, "did you mean 'table'"),

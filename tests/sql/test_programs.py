@@ -185,7 +185,7 @@ def test_a_statement_grows_with_the_file_and_not_with_its_paths(engine):
     engine.load("scratch", rule_base.inputs, rows)
     found = statement(engine, rule_base)
     assert [row[0] for row in found] == [score(rule_base, row)[1] for row in rows]
-    with pytest.raises(RuleError, match=r"over the limit.*give --table"):
+    with pytest.raises(RuleError, match=r"over the limit.*give table="):
         emit(rule_base, "sql", engine.name)
 
 

@@ -36,7 +36,7 @@ def test_a_sql_server_view_names_no_database():
     sql = emit(RULES, "sql", "sqlserver", form="view", table="bank.dbo.loans")
     assert sql.startswith("CREATE VIEW [dbo].[loans_scored] AS")
     assert "FROM [bank].[dbo].[loans]" in sql
-    with pytest.raises(OptionError, match=r"--view dbo\.v"):
+    with pytest.raises(OptionError, match=r'view="dbo\.v"'):
         emit(RULES, "sql", "sqlserver", view="bank.dbo.v", table="loans")
 
 

@@ -29,6 +29,7 @@ from rulegen.analysis.prover.nodes import (
 from rulegen.analysis.prover.search import Undecided
 from rulegen.model import Input, Interval, Kind, Member, Missing, Place, Range, Substring, Value
 from rulegen.model.rules import kind_of
+from rulegen.phrases import keyword
 
 MAX_NODES = 200_000
 _MOST_FLATTENED = 20  # Each value takes a rule, whether or not anything tests for it.
@@ -64,7 +65,7 @@ class Graph:
         if alike and alike[0].kind is not declared.kind:
             raise Undecided(
                 f"{name} is a {alike[0].kind} in one and a {declared.kind} in the other; "
-                f"--types {name}=... sets its type in hand-written SQL"
+                f"{keyword('types', {name: 'TYPE'})} sets its type in hand-written SQL"
             )
         alike.append(declared)
         column = self._add(Column(name), declared.kind)

@@ -18,7 +18,9 @@ class Number(Enum):
 
 
 STATED = {"integer": Number.INTEGER, "double": Number.DOUBLE, "decimal": Number.DECIMAL}
-_ADVICE = "; give its columns' types, as in --types COLUMN=double or COLUMN=integer"
+_ADVICE = (
+    '; give its columns\' types, as in types={"COLUMN": "double"} or types={"COLUMN": "integer"}'
+)
 
 
 def type_of(literal: Literal) -> Number:
@@ -57,5 +59,5 @@ def result_type(node: Node, left: Number, sign: str, right: Number, dialect: Dia
         return Number.DECIMAL  # It has as many digits as a double.
     if dialect.quotient == "truncated" and Number.SHORT_DECIMAL not in types:
         raise node.refusal(f"{dialect.title} drops the remainder if both are integers{advice}")
-    advice = "; give --types COLUMN=double if a column is one" * bool(advice)
+    advice = '; give types={"COLUMN": "double"} if a column is one' * bool(advice)
     raise node.refusal(f"{dialect.title} rounds the quotient of integers or decimals{advice}")

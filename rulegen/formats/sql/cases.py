@@ -42,7 +42,7 @@ class Cases(SqlPrinter):
     A named value is written out wherever it is used, so there is a limit to what may be repeated.
     """
 
-    _remedy = "give --table, for a statement that computes each once"
+    _remedy = "give table=, for a statement that computes each once"
 
     def __init__(
         self,

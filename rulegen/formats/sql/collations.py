@@ -42,7 +42,7 @@ class Collations:
         if given is None and not dialect.exact_by_default:
             raise node.refusal(
                 f"text in {dialect.title} usually compares whatever its case, accents or trailing"
-                " spaces; give --collation binary if it compares exactly, or is all spelt as here"
+                ' spaces; give collation="binary" if it compares exactly, or is all spelt as here'
             )
         if given == "nocase" and not is_column:
             raise node.refusal("a computed text may not keep the collation nocase")

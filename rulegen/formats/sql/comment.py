@@ -110,5 +110,5 @@ def read_comment(content: str) -> Description:
         raise
     except Exception:  # The stored logic may be of any shape.
         raise RuleError(
-            "rulegen's comment is damaged; restore it, or delete it and give --dialect"
+            "rulegen's comment is damaged; restore it, or delete it and give dialect="
         ) from None

@@ -143,7 +143,8 @@ class Names:
             if guessed:
                 log.warning(
                     f"nothing shows the type of {listing([*map(repr, guessed)])}, and {kind} is"
-                    " taken; if that is wrong, give --types COLUMN=TYPE, or put text in 'quotes'"
+                    ' taken; if that is wrong, give types={"COLUMN": "TYPE"},'
+                    " or put text in 'quotes'"
                 )
         for name, node in self.at_midnight.items() if dialect.mixes_types else ():
             log.warning(
@@ -153,5 +154,5 @@ class Names:
         if assumed := [repr(name) for name in self.assumed_exact if name in used]:
             log.warning(
                 f"arithmetic takes {listing(assumed)} for integers or doubles; for a DECIMAL with"
-                " a fraction, give --types COLUMN=decimal"
+                ' a fraction, give types={"COLUMN": "decimal"}'
             )

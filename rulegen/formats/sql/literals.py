@@ -32,7 +32,7 @@ def quote_name(name: str, dialect: Dialect) -> str:
     if fault := fault_in_name(name, dialect):
         raise RuleError(
             f"{dialect.title} cannot have a column or table named {name!r}: {fault};"
-            " give an input's column another name with --columns INPUT=COLUMN"
+            ' give an input\'s column another name with columns={"INPUT": "COLUMN"}'
         )
     opening, closing = dialect.quotes[0], dialect.quotes[1]
     return opening + name.replace(closing, closing * 2) + closing

@@ -81,7 +81,7 @@ class SqlPrinter(Printer):
         self.names = {
             each.name: columns.get(each.name, each.name) for each in rule_base.used_inputs
         }
-        refuse_same_names(self.names.values(), dialect, "map one with --columns INPUT=COLUMN")
+        refuse_same_names(self.names.values(), dialect, 'map one with columns={"INPUT": "COLUMN"}')
         key = str if dialect.names_keep_case else str.lower
         types = {key(column): kind for column, kind in stored.items()}
         self.stored = {

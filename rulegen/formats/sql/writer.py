@@ -16,6 +16,7 @@ from rulegen.formats.sql.steps import Steps, chained, selected
 from rulegen.model import Label, RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.options.sql import SqlOptions
+from rulegen.phrases import keyword
 lazy from rulegen.formats.sql.user_templates import render_template
 
 log = logging.getLogger("rulegen")
@@ -50,7 +51,7 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
     """The SQL of a valid rule base, followed by the comment that lets it be read back whole."""
     options = SqlOptions.of(sql_options)
     if options.form == "dbt" and options.dialect is None:
-        raise OptionError("a dbt model is SQL for one engine; name it with --dialect")
+        raise OptionError("a dbt model is SQL for one engine; name it with dialect=")
     dialect = dialect_named(options.dialect or "sqlite")
     if options.template is not None:
         if options.form or options.view or options.keep or options.prefix or options.reasons:
@@ -63,7 +64,7 @@ def emit_sql(rule_base: RuleBase, **sql_options: Any) -> str:
         log.warning("the counts are from before an edit, so probabilities need `rulegen refit`")
     if not options.table and rule_base.positive is not None:
         column = risk_column(rule_base.positive, dialect)
-        log.warning(f"a CASE alone gives only the label; --table adds the risk, as {column}")
+        log.warning(f"a CASE alone gives only the label; table= adds the risk, as {column}")
     return text
 
 
@@ -101,7 +102,7 @@ class _Statement:
         self, rule_base: RuleBase, dialect: Dialect, form: str, options: SqlOptions, flat: bool
     ) -> None:
         if options.table is None:
-            raise OptionError(f"the form {form} needs the name of a table; give --table")
+            raise OptionError(f"the form {form} needs the name of a table; give table=")
         if options.view and form != "view":
             raise OptionError(
                 f"view names the view to create, and does not go with the form {form}"
@@ -148,7 +149,7 @@ class _Statement:
     def text(self) -> str:
         dialect, options, results = self.dialect, self.options, self._results()
         beside = options.keep or self.cases.names.values()
-        refuse_same_names([*beside, *results], dialect, "rename the results with --prefix")
+        refuse_same_names([*beside, *results], dialect, "rename the results with prefix=")
         source = _TABLE if self.form == "dbt" else quote_table(self.table, dialect)
         # A dbt model's table may have another name than the model.
         if self.alias != table_parts(self.table)[-1] or (self.form == "dbt" and self._uses_alias):
@@ -223,7 +224,7 @@ def _view_name(table: str, view: str | None, dialect: Dialect) -> str:
     elif allowed != parts:
         raise OptionError(
             f"{dialect.title} creates a view in the current database, which its name cannot"
-            f" include; give --view {'.'.join(allowed)}"
+            f" include; give {keyword('view', '.'.join(allowed))}"
         )
     return ".".join(quote_name(part, dialect) for part in allowed)
 
