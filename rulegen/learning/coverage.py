@@ -148,7 +148,7 @@ class Coverage:
         examples, actual = self.examples, self.examples.target.values[rows]
         if self.rule_base.task is Task.CLASSIFICATION:
             by_class = self.losses_by_class
-            losses = by_class.take(np.multiply(deciding, by_class.shape[1], dtype=np.intp) + actual)
+            losses = by_class.take(deciding * np.intp(by_class.shape[1]) + actual)
         else:
             # A NULL loses nothing, and an overflow no more than a float can hold.
             losses = np.fmax((self._numbers(rows, deciding) - actual) ** 2, 0).clip(max=_LARGEST)

@@ -219,13 +219,16 @@ def _true_alone(coverage: Coverage, max_tests: int) -> Coverage:
         own = coverage.rows[index]
         gains = np.zeros(coverage.examples.n_rows)
         gains[own] = coverage.gains(index, own)
-        at_stake = row_set(gains != 0)
+        helped, harmed = row_set(gains > 0), row_set(gains < 0)
         for _ in range(_MOST_GUARDS):
             trials = []
             offered = (guard for at in _takers(coverage, index, rows) for guard in guards_from(at))
             for guard in dict.fromkeys(offered):
                 kept = rows & sets.passing(guard)
-                if (lost := (rows ^ kept) & at_stake) and gains[sets.indices(lost)].sum() > 0:
+                barred = rows ^ kept
+                if barred & helped and (
+                    not barred & harmed or gains[sets.indices(barred)].sum() > 0
+                ):
                     continue
                 tests = conjoin([*conditions, guard]) or ()
                 if 0 < (size := sum(test.size for test in tests)) <= max_tests:

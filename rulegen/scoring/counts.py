@@ -26,7 +26,7 @@ def recount(rule_base: RuleBase, examples: Examples, fired: NDArray[Any] | None 
     classes = tuple(dict.fromkeys(rule_base.classes + examples.target.classes))
     position = {label: index for index, label in enumerate(classes)}
     actual = np.array([position[label] for label in examples.target.classes], np.intp)
-    cells = fired * len(classes) + actual[examples.target.values]
+    cells = fired * len(classes) + actual.take(examples.target.values)
     shape = (len(rule_base.all_rules), len(classes))
 
     def tally(weights: NDArray[np.float64] | None) -> list[Any]:
