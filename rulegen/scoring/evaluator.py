@@ -107,18 +107,7 @@ def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
 
 
 def _first_matches(rules: Sequence[Rule], table: Table) -> NDArray[np.intp]:
-    return _matches(rules, table, np.zeros((1, table.n_rows), np.intp))[0]
-
-
-def first_two_rules(rule_base: RuleBase, table: Table) -> NDArray[Any]:
-    """The rule that fires, and the one that would without it; shape (2, rows)."""
-    table = with_named_values(rule_base, table)
-    index_type = np.min_scalar_type(len(rule_base.rules))
-    return _matches(rule_base.rules, table, np.zeros((2, table.n_rows), index_type))
-
-
-def _matches(rules: Sequence[Rule], table: Table, found: NDArray[Any]) -> NDArray[Any]:
-    """Fill the zeros in `found[n]` with each row's match after n earlier ones."""
+    found = np.zeros(table.n_rows, np.intp)
     stages = [
         _Stage(rules[start : start + _STAGE_RULES], table)
         for start in range(0, len(rules), _STAGE_RULES)
@@ -126,15 +115,13 @@ def _matches(rules: Sequence[Rule], table: Table, found: NDArray[Any]) -> NDArra
 
     def score(start: int) -> None:
         block = slice(start, start + _BLOCK_ROWS)
-        passed = found[:, block]
-        n_rows = passed.shape[1]
-        undecided = [np.packbits(np.ones(n_rows, np.bool_))] * len(found)
+        passed = found[block]
+        undecided = np.packbits(np.ones(len(passed), np.bool_))
         for stage in stages:
-            lefts = stage.undecided_after_each(block, undecided)
-            for own, left in zip(passed, lefts, strict=True):
-                own += _depths(left, n_rows)
-            undecided = [left[-1] for left in lefts]
-            if not undecided[-1].any():
+            left = stage.undecided_after_each(block, undecided)
+            passed += _depths(left, len(passed))
+            undecided = left[-1]
+            if not undecided.any():
                 break
 
     map_threads(score, range(0, table.n_rows, _BLOCK_ROWS), table.n_rows)
@@ -244,26 +231,19 @@ class _Stage:
         ]
         self._size = len(rules)
 
-    def undecided_after_each(self, block: slice, undecided: list[Bits]) -> list[Bits]:
-        """The rows that no rule so far has matched, then at most one; each (rules, bytes)."""
-        matches = np.full((self._size, len(undecided[0])), 255, np.uint8)
+    def undecided_after_each(self, block: slice, undecided: Bits) -> Bits:
+        """The rows that no rule so far has matched, shape (rules, bytes)."""
+        matches = np.full((self._size, len(undecided)), 255, np.uint8)
         by_rule = list(matches)
         for tests, users in self._runs:
             for passing, indices in zip(tests(block), users, strict=True):
                 for index in indices:
                     by_rule[index] &= passing
-        failed = np.invert(matches, out=matches)
-        lefts = [failed, *(failed.copy() for _ in undecided[1:])]
-        for depth, left in enumerate(lefts):
-            before = undecided[depth]
-            # A row with fewer matches before this rule stays, whether it matches or not.
-            fewer = [undecided[depth - 1], *lefts[depth - 1]] if depth else []
-            for index, row in enumerate(left):
-                row &= before
-                if fewer:
-                    row |= fewer[index]
-                before = row
-        return lefts
+        left = np.invert(matches, out=matches)
+        for row in left:
+            row &= undecided
+            undecided = row
+        return left
 
 
 def _is_category(operand: Operand, table: Table) -> bool:
