@@ -22,7 +22,6 @@ from rulegen.model import (
     Let,
     Member,
     Missing,
-    Operand,
     Outcome,
     Points,
     Range,
@@ -84,11 +83,7 @@ def _named_value(let: Let, kind: Kind, table: Table) -> Column:
         case RuleList(rules):
             return _outcome_column(let.outcomes, kind, table, _first_matches(rules[:-1], table))
         case Points(start, rules):
-            score = np.full(table.n_rows, float(start))
-            for rule in rules:
-                points: Any = rule.outcome
-                score += float(points) * rule_mask(rule.conditions, table)
-            return replace(constant_column([], kind), values=score)
+            return replace(constant_column([], kind), values=_total(start, rules, table))
         case _:
             assert_never(let.definition)
 
@@ -98,7 +93,8 @@ def rows_of_rules(let: Let, table: Table) -> Iterator[Mask]:
     if isinstance(let.definition, RuleList):
         fired = _first_matches(let.rules[:-1], table)
         return (fired == index for index in range(len(let.rules)))
-    return (rule_mask(rule.conditions, table) for rule in let.rules)
+    matches = (stage.matches(_ALL, table.n_rows) for stage in _stages(let.rules, table))
+    return (np.unpackbits(bits, count=table.n_rows).view(bool) for own in matches for bits in own)
 
 
 def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
@@ -107,25 +103,52 @@ def fired_rules(rule_base: RuleBase, table: Table) -> NDArray[np.intp]:
 
 
 def _first_matches(rules: Sequence[Rule], table: Table) -> NDArray[np.intp]:
-    found = np.zeros(table.n_rows, np.intp)
-    stages = [
-        _Stage(rules[start : start + _STAGE_RULES], table)
-        for start in range(0, len(rules), _STAGE_RULES)
-    ]
+    stages, fired = _stages(rules, table), np.zeros(table.n_rows, np.intp)
 
-    def score(start: int) -> None:
-        block = slice(start, start + _BLOCK_ROWS)
-        passed = found[block]
+    def score(block: slice) -> None:
+        passed = fired[block]
         undecided = np.packbits(np.ones(len(passed), np.bool_))
         for stage in stages:
-            left = stage.undecided_after_each(block, undecided)
+            left = stage.matches(block, len(passed))
+            for after_rule in np.invert(left, out=left):
+                after_rule &= undecided
+                undecided = after_rule
             passed += _depths(left, len(passed))
-            undecided = left[-1]
             if not undecided.any():
                 break
 
-    map_threads(score, range(0, table.n_rows, _BLOCK_ROWS), table.n_rows)
-    return found
+    _by_block(score, table)
+    return fired
+
+
+def _total(start: int, rules: Sequence[Rule], table: Table) -> NDArray[np.float64]:
+    """Eight rules' matches make a byte, by which the sum of their points is looked up."""
+    stages, total = _stages(rules, table), np.full(table.n_rows, float(start))
+
+    def score(block: slice) -> None:
+        own = total[block]
+        for stage in stages:
+            matches, points = stage.matches(block, len(own)), [r.outcome for r in stage.rules]
+            for at in range(0, len(points), 8):
+                codes, sums = np.zeros(len(own), np.uint8), np.zeros(1)
+                for bits, worth in zip(matches[at : at + 8], points[at : at + 8], strict=True):
+                    codes += codes
+                    codes += np.unpackbits(bits, count=len(own))
+                    sums = np.add.outer(sums, np.array([0, worth], float)).ravel()
+                own += sums.take(codes)
+
+    _by_block(score, table)
+    return total
+
+
+def _stages(rules: Sequence[Rule], table: Table) -> list[_Stage]:
+    starts = range(0, len(rules), _STAGE_RULES)
+    return [_Stage(rules[start : start + _STAGE_RULES], table) for start in starts]
+
+
+def _by_block(work: Callable[[slice], None], table: Table) -> None:
+    starts = range(0, table.n_rows, _BLOCK_ROWS)
+    map_threads(work, [slice(start, start + _BLOCK_ROWS) for start in starts], table.n_rows)
 
 
 def outcomes(rule_base: RuleBase, table: Table, fired: NDArray[Any]) -> NDArray[Any]:
@@ -187,9 +210,9 @@ def _outcome_column(
     given: Sequence[Outcome], kind: Kind, table: Table, fired: NDArray[Any]
 ) -> Column:
     """Each row's value, by the one of these outcomes of one kind that `fired` picks for it."""
-    constants = [None if isinstance(each, Formula) else each for each in given]
+    formulas = {at: each for at, each in enumerate(given) if isinstance(each, Formula)}
+    constants: list[Any] = [None if at in formulas else each for at, each in enumerate(given)]
     column = constant_column(constants, kind).take(fired)
-    formulas = {index: each for index, each in enumerate(given) if isinstance(each, Formula)}
     if not formulas:
         return column
     by_rule = np.argsort(fired.astype(np.min_scalar_type(len(given))), kind="stable")
@@ -222,44 +245,37 @@ class _Stage:
         # All the tests on a column are made while it is in the processor's cache.
         groups: dict[tuple[tuple[str, ...], bool], list[Condition]] = {}
         for condition in users:
-            is_set = isinstance(condition, Member) and _is_category(condition.operand, table)
-            groups.setdefault((condition.inputs, is_set), []).append(condition)
+            name = condition.column
+            by_code = name is not None and table.columns[name].kind is Kind.CATEGORY
+            groups.setdefault((condition.inputs, by_code), []).append(condition)
         self._runs = [
-            (_together(run, table, is_set), [users[condition] for condition in run])
-            for (_, is_set), group in groups.items()
+            (_together(run, table, by_code), [users[condition] for condition in run])
+            for (_, by_code), group in groups.items()
             for run in (group[start : start + 8] for start in range(0, len(group), 8))
         ]
-        self._size = len(rules)
+        self.rules = rules
 
-    def undecided_after_each(self, block: slice, undecided: Bits) -> Bits:
-        """The rows that no rule so far has matched, shape (rules, bytes)."""
-        matches = np.full((self._size, len(undecided)), 255, np.uint8)
+    def matches(self, block: slice, n_rows: int) -> Bits:
+        """The rows of a block that each rule matches, shape (rules, bytes)."""
+        matches = np.full((len(self.rules), (n_rows + 7) // 8), 255, np.uint8)
         by_rule = list(matches)
         for tests, users in self._runs:
             for passing, indices in zip(tests(block), users, strict=True):
                 for index in indices:
                     by_rule[index] &= passing
-        left = np.invert(matches, out=matches)
-        for row in left:
-            row &= undecided
-            undecided = row
-        return left
+        return matches
 
 
-def _is_category(operand: Operand, table: Table) -> bool:
-    return isinstance(operand, str) and table.columns[operand].kind is Kind.CATEGORY
-
-
-def _together(run: Sequence[Any], table: Table, are_sets: bool) -> Callable[[slice], list[Bits]]:
-    """Up to eight tests. Those on sets of one column's categories share a look-up, a bit each."""
-    if not are_sets:
+def _together(run: Sequence[Any], table: Table, by_code: bool) -> Callable[[slice], list[Bits]]:
+    """Up to eight tests. Those on one column's categories share a look-up, a bit each."""
+    if not by_code:
         tests = [_prepared(condition, table) for condition in run]
         return lambda rows: [np.packbits(test(rows)) for test in tests]
     column = table.columns[run[0].input]
-    by_code = np.packbits([_passing_codes(condition, column) for condition in run], axis=0)[0]
+    passing = np.packbits([_passing_codes(condition, column) for condition in run], axis=0)[0]
 
     def look_up(rows: slice) -> list[Bits]:
-        found = by_code.take(column.values[rows])
+        found = passing.take(column.values[rows])
         return [np.packbits(found & (128 >> bit)) for bit in range(len(run))]
 
     return look_up
@@ -297,16 +313,18 @@ def _prepared(condition: Condition, table: Table) -> _Test:
 
 
 def _on_column(condition: ColumnCondition | Substring, column: Column) -> _Test:
+    if column.kind is Kind.CATEGORY:
+        by_code = _passing_codes(condition, column)
+        return lambda rows: by_code.take(column.values[rows])
     match condition:
         case Missing(_, negated):
-            return lambda rows: column.take(rows).missing() ^ negated
+            return lambda rows: np.isnan(column.values[rows]) ^ negated
         case Member():
             return _membership(condition, column)
         case Range(_, interval, or_missing):
             return lambda rows: _within(column.values[rows], interval, or_missing)
         case Substring():
-            by_code = np.array([*map(condition.accepts, column.categories), False])
-            return lambda rows: by_code.take(column.values[rows])
+            raise TypeError(f"{condition} needs text")
         case _:
             assert_never(condition)
 
@@ -318,9 +336,6 @@ def _compared(condition: Comparison, table: Table, rows: slice) -> Mask:
 
 
 def _membership(condition: Member, column: Column) -> _Test:
-    if column.kind is Kind.CATEGORY:
-        by_code = _passing_codes(condition, column)
-        return lambda rows: by_code.take(column.values[rows])
     numbers = [to_number(value) for value in condition.values]
 
     def test(rows: slice) -> Mask:
@@ -331,11 +346,20 @@ def _membership(condition: Member, column: Column) -> _Test:
     return test
 
 
-def _passing_codes(condition: Member, column: Column) -> Mask:
+def _passing_codes(condition: ColumnCondition | Substring, column: Column) -> Mask:
     """Whether each category passes; and last, where its code of -1 points, a missing value."""
-    passing, codes = np.full(len(column.categories) + 1, condition.negated), column.codes
-    passing[[codes[each] for each in condition.values if each in codes]] = not condition.negated
-    passing[-1] = condition.or_missing
+    size = len(column.categories) + 1
+    match condition:
+        case Member(_, values, negated):  # A column may have far more categories than it names.
+            passing, codes = np.full(size, negated), column.codes
+            passing[[codes[each] for each in values if each in codes]] = not negated
+        case Missing(_, negated):
+            passing = np.full(size, negated)
+        case Substring() | Range():
+            passing = np.array([*map(condition.accepts, column.categories), False])
+        case _:
+            assert_never(condition)
+    passing[-1] = condition.accepts(None)
     return passing
 
 

@@ -103,7 +103,7 @@ class Profile:
                 if target is None or target.task is Task.REGRESSION:
                     summary.fires[index, None] += int(np.count_nonzero(rows))
                     continue
-                by_class = np.bincount(target.values[rows]).tolist()
+                by_class = np.bincount(target.values.compress(rows)).tolist()
                 for label, count in zip(target.classes, by_class, strict=False):
                     summary.fires[index, label] += count
 
