@@ -171,9 +171,14 @@ def recoded(column: Column, categories: Sequence[str]) -> Column:
     return replace(column, values=values, categories=tuple(categories))
 
 
+def category_rows(column: Column) -> NDArray[np.intp]:
+    """How many rows have each category."""
+    return np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+
+
 def without_unused(column: Column) -> Column:
     """The column with only the categories that some row has."""
-    used = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+    used = category_rows(column)
     if used.all():
         return column
     return recoded(column, [column.categories[code] for code in np.flatnonzero(used)])

@@ -15,6 +15,7 @@ from rulegen.data.bands import band_order, without_gaps
 from rulegen.data.columns import (
     Coded,
     category_column,
+    category_rows,
     recoded,
     stored_kind,
     type_name,
@@ -116,7 +117,9 @@ def with_bands_in_order(column: Column) -> Column:
 
 
 def _is_near_unique(name: str, coded: Coded) -> bool:
-    if len(coded.texts) < 3:
+    n_texts = len(coded.texts)
+    has_blank = coded.texts.index("").as_py() >= 0
+    if n_texts < 3 or (not has_blank and np.count_nonzero(coded.codes < n_texts) > 2 * n_texts):
         return False
     counts = coded.counts()
     blank = coded.texts.index("").as_py() if 2 * np.sum(counts == 1) > len(counts) else -1
@@ -162,7 +165,8 @@ def _categories(
     column = category_column(cells, coded, declare(name, Kind.CATEGORY, markers))
     if rows is not None:
         column = column.take(rows)
-    if rows is not None or hasattr(cells.values.type, "ordered"):
+    counts = dict(zip(column.categories, category_rows(column).tolist(), strict=True))
+    if not all(counts.values()) and (rows is not None or hasattr(cells.values.type, "ordered")):
         column = without_unused(column)
     if cells.source.pads_cells:
         column_checks.note_trimmed(name, coded.texts.to_pylist())
@@ -174,7 +178,8 @@ def _categories(
         column = in_order(column, order)
     known: tuple[str, ...] = ()
     if len(column.categories) <= MOST_LISTED_CATEGORIES:
-        known = tuple(typed or seen_categories(column, common_rows(len(column.values))))
+        least = common_rows(len(column.values))
+        known = tuple(typed or (each for each in column.categories if counts.get(each, 0) >= least))
     is_partial = len(known) < len(column.categories)
     declared = replace(column.input, categories=known, has_unlisted=is_partial)
     return Column(declared, column.values, column.categories, column.ordered)
@@ -182,8 +187,7 @@ def _categories(
 
 def seen_categories(column: Column, least: int = 1) -> list[str]:
     """The categories that at least so many rows have."""
-    rows = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
-    return [column.categories[code] for code in np.flatnonzero(rows >= least)]
+    return [column.categories[code] for code in np.flatnonzero(category_rows(column) >= least)]
 
 
 def in_order(column: Column, order: Sequence[str]) -> Column:
