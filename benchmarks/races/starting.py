@@ -15,7 +15,6 @@ import rulegen
 from races import Line, Skipped, fifty_rules
 
 PROJECT = Path(__file__).resolve().parents[2]
-FIRST_SECONDS = 20
 # Root may write anywhere, so it runs the read-only install as nobody.
 _ORDINARY_USER = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
 _SCRIPT = """
@@ -72,6 +71,7 @@ def first(setting):
     # Each run finds the read-only install fresh, and can cache only in its own home.
     subprocess.run(["chmod", "-R", "a+rX,a-w", site], check=True)
     subprocess.run(["chmod", "a+rX", setting.scratch, demo, large], check=True)
+    [peer] = processes([[sys.executable, "-c", "import pandas, sklearn.tree"]], repeats=3)
     for work, file, target, home in (
         ("first `learn`, the demo's table", demo, "species", _new_home(setting, "demo")),
         ("first `learn`, loans", large, "target", _new_home(setting, "large")),
@@ -85,8 +85,8 @@ def first(setting):
             **_ORDINARY_USER,
         )
         assert not any(site.rglob("*.nbi")), "the install was written to"
-        remarks = f"from a read-only install; under {FIRST_SECONDS} s"
-        yield Line(work, cost, remarks=remarks, holds=cost.seconds < FIRST_SECONDS)
+        most = None if home == site else 4
+        yield Line(work, cost, "importing pandas and scikit-learn", peer, most, "read-only install")
 
 
 def _can_run(python):

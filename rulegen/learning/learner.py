@@ -11,6 +11,7 @@ from rulegen.learning.actions import with_actions
 from rulegen.learning.advice import advice, scorecard_hint, unused_actions
 from rulegen.learning.duplicates import Duplicates, find_duplicates
 from rulegen.learning.estimates import scored
+from rulegen.learning.first_run import compile_on_two_cores
 from rulegen.learning.knowledge import (
     directions_in,
     from_steps,
@@ -150,6 +151,7 @@ def _study(
         raise OptionError(f"{unused[0]} needs the classic or pessimistic pruner, or none")
     else:
         stepped = in_steps(cases, steps), validation and in_steps(validation, steps)
+        compile_on_two_cores()
         found = ListLearner(*stepped, aim, options, tree_options).study(explain)
         found = replace(found, rules=from_steps(found.rules, steps))
     every = {name: column.categories for name, column in examples.table.columns.items()}

@@ -1,5 +1,6 @@
 """Numba's compiler, less the work that kernels do not need. This overrides its internals."""
 
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -58,13 +59,33 @@ class _HelperCode(_KernelCode):
         self._final_module = whole
 
 
+class _Typing:
+    """Numba's typing context, with a memory: it would try every overload of `+` at each use."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords:
+            return self._context.resolve_function_type(function, arguments, keywords)
+        return _signature(self._context, function, tuple(arguments))
+
+
+@cache
+def _signature(context: Any, function: Any, arguments: tuple[Any, ...]) -> Any:
+    return context.resolve_function_type(function, arguments, {})
+
+
 class KernelCompiler(Compiler):  # type: ignore[misc]
     code = _KernelCode
 
     def __init__(self, typing: Any, target: Any, _library: None, *rest: Any) -> None:
         library = self.code(target.codegen(), "kernel")
         library.enable_object_caching()
-        super().__init__(typing, target, library, *rest)
+        super().__init__(_Typing(typing), target, library, *rest)
 
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
