@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,13 @@ from rulegen.data.parallel import map_threads
 from rulegen.data.table import Column, Table, from_number
 from rulegen.errors import DataError
 from rulegen.model import ColumnCondition, Interval, Kind, Member, Missing, Range, Value
-from rulegen.trees.jit import lean_kernel, read_only
-from rulegen.trees.layout import Floats
+from rulegen.trees.jit import helper, lean_kernel, read_only
+from rulegen.trees.layout import Floats, Indices
 from rulegen.trees.thresholds import threshold
 
 MISSING_BIN = 0
 MOST_BINS = 65_534
+_STEPS_PER_BIN = 16  # Of the grid that finds a value's bin. Most steps then hold no edge.
 
 Codes = NDArray[np.uint16]
 
@@ -76,7 +78,7 @@ class Bins:
         round, and OR MISSING appears only if the column has gaps. Choosing every bin that is not
         for missing values gives IS NOT MISSING, and choosing none of them IS MISSING.
         """
-        inside = np.flatnonzero(chosen[1:]) + 1
+        inside = chosen[1:].nonzero()[0] + 1
         name, or_missing = self.column.name, bool(chosen[MISSING_BIN]) and self.has_gaps
         if len(inside) in (0, self.count - 1):
             return Missing(name, negated=len(inside) > 0)
@@ -84,9 +86,9 @@ class Bins:
             low = self.cut(inside[0] - 1) if inside[0] > 1 else None
             high = self.cut(inside[-1]) if inside[-1] < self.count - 1 else None
             return Range(name, Interval(low, high), or_missing)
-        outside = np.flatnonzero(~chosen[1:]) + 1
-        negated = len(outside) < len(inside)
-        return self.member((outside if negated else inside).tolist(), negated, or_missing)
+        negated = 2 * len(inside) > self.count - 1
+        listed = (~chosen[1:]).nonzero()[0] + 1 if negated else inside
+        return self.member(listed.tolist(), negated, or_missing)
 
     def member(self, codes: Sequence[int], negated: bool, or_missing: bool) -> Member:
         """IN, or NOT IN, exactly these bins' values."""
@@ -241,19 +243,42 @@ def _group(ascending: Floats, lows: Floats, highs: Floats) -> tuple[int, int, bo
     return count, distinct, known < len(ascending)
 
 
-@lean_kernel
 def _encode(values: Floats, highs: Floats, codes: Codes) -> None:
     """Give each value the first bin whose highest value is not below it."""
-    last, levels = np.uint64(len(highs) - 1), 0
-    while 1 << levels < len(highs) - 1:
-        levels += 1
-    for start in range(0, len(values), 256):
-        block, found = values[start : start + 256], codes[start : start + 256]
-        for row in range(len(block)):
-            found[row] = block[row] == block[row]
-        # A binary search of many rows in step. The shift, unlike a product, compiles to no branch.
-        for level in range(levels - 1, -1, -1):
-            ahead = np.uint64((1 << level) - 1)
-            for row in range(len(block)):
-                is_above = highs[min(found[row] + ahead, last)] < block[row]
-                found[row] += np.uint64(is_above) << np.uint64(level)
+    steps = min(_STEPS_PER_BIN * len(highs), len(values))
+    _search(values, highs, np.zeros(steps + 2, np.uint32), codes)
+
+
+@lean_kernel
+def _search(values: Floats, highs: Floats, firsts: Indices, codes: Codes) -> None:
+    """Look each value up on an even grid, and bisect the few edges within its step.
+
+    `firsts` is zeroed scratch, for the first bin of each step.
+    """
+    if len(highs) < 3:
+        low = scale = 0.0
+    else:
+        low, scale = highs[1], len(firsts) / (highs[len(highs) - 2] - highs[1])
+    last = len(firsts) - 2.0
+    for code in range(1, len(highs) - 1):
+        firsts[_step(highs[code], low, scale, last) + 1] += 1
+    firsts[0] = 1
+    for step in range(1, len(firsts)):
+        firsts[step] += firsts[step - 1]
+    for row in range(len(values)):
+        value = values[row]
+        step = _step(value, low, scale, last)
+        first, end = firsts[step], firsts[step + 1]
+        while first < end:
+            middle = np.uint32((first + end) >> 1)
+            is_above = highs[middle] < value
+            first, end = np.uint32(middle + 1) if is_above else first, end if is_above else middle
+        codes[row] = first if value == value else MISSING_BIN
+
+
+@helper
+def _step(value: float, low: float, scale: float, last: float) -> Any:
+    """It never falls as the value rises, even if an infinity makes the product NaN."""
+    place = (value - low) * scale
+    place = place if place > 0 else 0.0
+    return np.uint32(place if place < last else last)

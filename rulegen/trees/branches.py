@@ -1,8 +1,9 @@
 """The conditions on a tree's branches, from the grower's arrays."""
 
 from dataclasses import replace
+from typing import Any
 
-from rulegen.model import Condition, Interval, Member, Missing, Range, Sum
+from rulegen.model import Condition, Interval, Member, Missing, Range, Sum, of_type
 from rulegen.model.algebra import conjoin
 from rulegen.trees.binning import MISSING_BIN, Binned, Bins
 from rulegen.trees.grower import Grown
@@ -64,18 +65,19 @@ def shorten_sets(tree: Tree, binned: Binned) -> None:
         for each in binned.bins
         if not each.takes_ranges and not isinstance(each, GroupBins)
     }
+    conditions: list[Any] = [node.condition for node in tree.nodes]
+    sets = of_type(Member, conditions)
     pending: list[tuple[int, dict[str, Member]]] = [(0, {})]
     while pending:
         index, above = pending.pop()
         node = tree.nodes[index]
-        own = node.condition
-        if isinstance(own, Member) and own.input in listable:
-            merged = conjoin([above[own.input], own]) if own.input in above else (own,)
-            if merged and isinstance(merged[0], Member):
-                short = _shorter(merged[0], listable[own.input])
-                above = above | {own.input: short}
-                if not short.negated:
-                    node.condition = replace(short, or_missing=own.or_missing)
+        if (own := sets.get(index)) and (name := own.input) in listable:
+            merged = conjoin([above[name], own]) if name in above else (own,)
+            for both in of_type(Member, merged or ()).values():
+                short = _shorter(both, listable[name])
+                above = above | {name: short}
+                if not short.negated and short is not own:
+                    node.condition = short.with_or_missing(own.or_missing)
         pending += [(child, above) for child in node.children]
 
 

@@ -17,6 +17,7 @@ from rulegen.trees.layout import (
     NEEDS_THREADS,
     NUNEZ,
     TAN,
+    UNLIMITED,
     Batch,
     Floats,
     Indices,
@@ -81,7 +82,8 @@ def advance(work: Work, sample: Sample, batch: Batch, scratch: Scratch) -> int:
             list_active(control, totals, batch.active)
             if not node.filled:
                 gather(control, sample, rows, shares, node, batch)
-            if is_new and len(rows) >= control.thread_rows:
+            effort = control.keep_rows if node.filled else len(rows)
+            if is_new and effort >= control.thread_rows:
                 control.scored = True
                 return NEEDS_THREADS
         count = taken = attempt = 0
@@ -152,6 +154,8 @@ def _settle(control: Any, node: Any, columns: Records, free: Indices) -> None:
         column = columns[index]
         merit = gain = column.gain - column.penalty
         column.merit = -np.inf
+        if column.spent:
+            node.spent |= column.bit
         if not gain >= floor:
             continue
         if control.criterion == GAIN_RATIO:
@@ -174,7 +178,7 @@ def _settle(control: Any, node: Any, columns: Records, free: Indices) -> None:
 
 @helper
 def _push(control: Any, nodes: Records, queue: Indices, index: int) -> None:
-    if control.max_leaves == np.iinfo(np.int64).max:
+    if control.max_leaves == UNLIMITED:
         nodes[index].priority = index  # Depth first keeps few histograms and warm caches.
     place = control.n_queued
     control.n_queued += 1
@@ -290,10 +294,11 @@ def _divide(
         moved[place] = spare[place]
 
     first = control.n_nodes
-    node.first_child, node.n_children = first, 2
+    node.first_child = first
     left, right = nodes[first], nodes[first + 1]
     left.parent = right.parent = control.chosen
     left.depth = right.depth = node.depth + 1
+    left.spent = right.spent = node.spent
     left.start, right.end = node.start, node.end
     left.end = right.start = node.end - len(moved)
     # The smaller child goes first, and what it leaves of the histogram is the larger one's.

@@ -13,12 +13,12 @@ from rulegen.trees import layout
 from rulegen.trees.binning import MISSING_BIN, Binned
 from rulegen.trees.grow_loop import Work, advance, score_share
 from rulegen.trees.jit import read_only
-from rulegen.trees.layout import Batch, Floats, Indices, Records, Sample, Scratch
+from rulegen.trees.layout import UNLIMITED, Batch, Floats, Indices, Records, Sample, Scratch
 
-_UNLIMITED = np.iinfo(np.int64).max
 _KEPT_HISTOGRAM_BYTES = 128 * 2**20
 _CELLS_WORTH_THREADS = 150_000
 _NOTHING = read_only([], np.float64)
+_BITS = 1 << np.arange(64, dtype=np.uint64)
 _BLANK_NODE = np.zeros(1, layout.NODE)
 _BLANK_NODE[["parent", "first_child", "column", "slot", "sibling_slot"]] = (-1,) * 5
 
@@ -174,6 +174,7 @@ class Grower:
     def _new_scratch(self) -> Scratch:
         bins = self._most_bins
         return Scratch(
+            codes=np.empty(len(self.batch.channels), np.uint16),
             lines=np.zeros((bins, self._width)),
             marks=np.zeros(bins // 64 + 1, np.uint64),
             present=np.empty(bins + 1, np.uint32),
@@ -186,6 +187,7 @@ class Grower:
         columns = np.zeros(len(binned.bins), layout.COLUMN)
         columns["n_bins"], columns["ordered"] = binned.n_bins, binned.ordered
         columns["first_line"] = binned.n_bins.cumsum() - binned.n_bins
+        columns["bit"][:64] = _BITS[: len(columns)]
         lines, size = max(int(binned.n_bins.sum()), 1), len(rows)
         # A histogram is worth keeping when filling it costs more than reading it.
         keep_rows = 2 * lines * self._width // max(len(columns), 1) + 1
@@ -222,11 +224,11 @@ class Grower:
             "criterion": layout.CRITERIA.index(growth.criterion if n_classes else "squared_error"),
             "missing": layout.MISSING_METHODS.index(growth.missing),
             "cost_formula": 0 if costs is None else layout.COST_FORMULAS.index(growth.cost_formula),
-            "max_depth": _UNLIMITED if growth.max_depth is None else growth.max_depth,
-            "max_leaves": growth.max_leaves or _UNLIMITED,
+            "max_depth": UNLIMITED if growth.max_depth is None else growth.max_depth,
+            "max_leaves": growth.max_leaves or UNLIMITED,
             "min_split_rows": max(growth.min_split_rows, 2 * growth.min_leaf_rows),
             "n_columns_tried": max(round(growth.column_share * len(columns)), 1),
-            "thread_rows": _UNLIMITED,
+            "thread_rows": UNLIMITED,
             "random": (int(seed) * 2_654_435_761 + 12_345) % 2_147_483_646 + 1,
             "n_leaves": 1,
             "chosen": -1,

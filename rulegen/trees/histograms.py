@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from rulegen.trees.binning import Codes
 from rulegen.trees.jit import helper
 from rulegen.trees.layout import (
     GINI,
@@ -94,36 +95,37 @@ def list_active(control: Any, totals: Floats, active: Indices) -> None:
 
 
 @helper
-def fill(control: Any, codes: Any, rows: Indices, batch: Batch, lines: Floats) -> None:
-    """Add a node's rows to one column's histogram."""
+def fill(control: Any, codes: Codes, batch: Batch, lines: Floats) -> None:
+    """Add a node's rows, whose bins are `codes`, to one column's empty histogram."""
     channels, amounts = batch.channels, batch.amounts
-    if control.plain:
-        for place in range(len(rows)):
-            code = codes[rows[place]]
-            lines[code, 0] += 1.0
-            lines[code, channels[place]] += 1.0
+    if control.plain and len(codes) > lines.size:  # Then a bin's rows are sooner summed after.
+        for place in range(len(codes)):
+            lines[codes[place], channels[place]] += 1.0
+        for code in range(len(lines)):
+            for channel in range(1, lines.shape[1]):
+                lines[code, 0] += lines[code, channel]
         return
     regression = control.criterion == SQUARED_ERROR
-    for place in range(len(rows)):
-        code = codes[rows[place]]
-        lines[code, 0] += amounts[place, 0]
-        lines[code, channels[place]] += amounts[place, 1]
+    for place in range(len(codes)):
+        code = codes[place]
+        lines[code, 0] += 1.0 if control.plain else amounts[place, 0]
+        lines[code, channels[place]] += 1.0 if control.plain else amounts[place, 1]
         if regression:
             lines[code, 2] += amounts[place, 2]
 
 
 @helper
-def list_present(codes: Any, rows: Indices, lines: Floats, scratch: Scratch) -> int:
-    """List the bins that have rows, from the histogram or from the rows, whichever is shorter."""
+def list_present(codes: Codes, lines: Floats, scratch: Scratch) -> int:
+    """List the bins that have rows, from the rows' `codes` if few, or else from the histogram."""
     present, marks = scratch.present, scratch.marks
     count = 0
-    if len(rows) * 2 > len(lines):
+    if not 0 < 2 * len(codes) <= len(lines):
         for code in range(len(lines)):
             present[np.uint32(count)] = code
             count += lines[code, 0] > 0
         return count
-    for row in rows:
-        marks[codes[row] >> 6] |= np.uint64(1) << np.uint64(codes[row] & 63)
+    for code in codes:
+        marks[code >> 6] |= np.uint64(1) << np.uint64(code & 63)
     for word in range((len(lines) + 63) >> 6):
         bits = marks[word]
         marks[word] = 0

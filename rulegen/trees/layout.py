@@ -20,6 +20,8 @@ MISSING_METHODS = ("learned", "common", "fractional")
 NO_COSTS, TAN, NUNEZ = range(3)
 COST_FORMULAS = ("none", "tan", "nunez")
 
+UNLIMITED = 2**63 - 1
+
 # Why the growing loop returned to Python.
 DONE, NEEDS_ROOM, NEEDS_THREADS, NEEDS_STEERING = range(4)
 
@@ -49,7 +51,7 @@ class _Control:
     n_columns_tried: np.int64
     plain: np.int64  # Whether the rows have classes, and all count as one.
     steered: np.int64  # Whether to return to Python before every split.
-    keep_rows: np.int64  # The size from which a node keeps its histogram.
+    keep_rows: np.int64  # The size from which a histogram takes longer to fill than to read.
     thread_rows: np.int64  # The size from which threads share a node's columns.
     slot_lines: np.int64  # In one kept histogram.
 
@@ -76,12 +78,12 @@ class _Node:
     gain: np.float64
     priority: np.float64  # In the queue of leaves to split.
     centre: np.float64  # What a numeric target is measured from.
+    spent: np.uint64  # A bit for each of the first 64 columns that cannot part its rows.
     start: np.int32  # Its rows are `rows[start:end]`.
     end: np.int32
     parent: np.int32
     depth: np.int32
     first_child: np.int32
-    n_children: np.int32
     opens: np.int32  # The node to examine in this one's turn, so that the smaller child goes first.
     column: np.int32
     cut: np.int32
@@ -107,6 +109,8 @@ class _Column:
     ordered: np.int64
     coarse: np.int64  # Whether a bin may hold several values.
     tried: np.int64  # Whether the node in hand may use it.
+    spent: np.int64  # Whether it has one value at most there, and so at every node below.
+    bit: np.uint64  # In a node's `spent`, or 0.
 
 
 CONTROL, NODE, COLUMN = _record(_Control), _record(_Node), _record(_Column)
@@ -133,6 +137,7 @@ class Batch(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's room for scoring a column."""
 
+    codes: NDArray[np.uint16]  # The bin of each of the node's rows.
     lines: Floats  # (bins, width): a histogram that is all zero between uses.
     marks: NDArray[np.uint64]  # A bit for each bin, zero between uses.
     present: Indices  # The bins that have rows, ascending.

@@ -193,13 +193,13 @@ def short_mean(mean: float, scatter: float) -> float:
 
 def without_needless_fills(rule: Rule) -> Rule:
     """The rule with no fill, in its formula, for an input that its conditions guarantee."""
-    if not isinstance(rule.outcome, Formula):
+    if rule.formula is None:
         return rule
     bare = tuple(replace(term, fill=None) for term in rule.terms)
-    exposed = unguarded_inputs(replace(rule, outcome=rule.outcome.with_terms(bare)))
+    exposed = unguarded_inputs(replace(rule, outcome=rule.formula.with_terms(bare)))
     pairs = zip(rule.terms, bare, strict=True)
     terms = tuple(filled if filled.input in exposed else plain for filled, plain in pairs)
-    return replace(rule, outcome=rule.outcome.with_terms(terms))
+    return replace(rule, outcome=rule.formula.with_terms(terms))
 
 
 def spread(values: Floats, weights: Floats) -> float:

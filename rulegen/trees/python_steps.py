@@ -110,6 +110,10 @@ class Steering:
         work, scratch, control = self.grower.work, self.grower.scratch, self.grower.control
         near = work.spare[: control["n_near"]]
         values = self.binned.bins[self._node["column"]].column.values[self._rows[near]]
+        low, high = float(values.min()), float(values.max())
+        if ((values == low) | (values == high)).all():  # Usual in a column of whole numbers.
+            self.tests[self._index] = Cut(low, high)
+            return
         amounts = self._cells(near)
         present = scratch.present[: control["n_present"]]
         skipped = int(present[0] == MISSING_BIN and self.growth.missing != "learned")
@@ -188,7 +192,7 @@ class Steering:
         work.rows[start : start + len(rows)] = rows
         work.shares[start : start + len(shares)] = shares
         first, node = int(control["n_nodes"]), work.nodes[self._index]
-        node["first_child"], node["n_children"] = first, count
+        node["first_child"] = first
         children = work.nodes[first : first + count]
         children["parent"], children["depth"] = self._index, node["depth"] + 1
         children["end"] = start + sizes.cumsum()

@@ -182,24 +182,29 @@ def score_column(
     """Set a column's best gain at a node, or minus infinity if it has no test.
 
     Returns the number of present bins, how many went left, and the attempt that arranged them.
-    This stays one function because numba compiles each level of nested calls over again.
     """
-    codes, cells, table = sample.codes[index], scratch.cells, sample.x_log_x
+    column.gain, column.spent = -np.inf, node.spent & column.bit != 0
+    if column.spent or not (column.tried or node.slot >= 0 or node.sibling_slot >= 0):
+        return 0, 0, 0
+    cells, table = scratch.cells, sample.x_log_x
     lines, sibling = scratch.lines[: column.n_bins], kept[:0]
     if node.slot >= 0:
         lines = kept[node.slot * control.slot_lines + column.first_line :][: column.n_bins]
     if node.sibling_slot >= 0:
         sibling = kept[node.sibling_slot * control.slot_lines + column.first_line :]
-    if not node.filled:
-        fill(control, codes, rows, batch, lines)
-    count = list_present(codes, rows, lines, scratch)
+    # In a loop of their own, these scattered reads wait for memory together and not in turn.
+    codes, every_code = scratch.codes[: 0 if node.filled else len(rows)], sample.codes[index]
+    for place in range(len(codes)):
+        codes[place] = every_code[rows[place]]
+    fill(control, codes, batch, lines)
+    count = list_present(codes, lines, scratch)
     active = batch.active[: control.n_active]
     compact(control, lines, scratch.present[:count], active, cells, sibling, node.slot >= 0)
 
     has_gaps, ordered = scratch.present[0] == 0, column.ordered != 0
     first = 1 if has_gaps and control.missing != LEARNED else 0
-    column.gain = -np.inf
-    if count - first < 2 or not column.tried:
+    column.spent = count - first < 2
+    if column.spent or not column.tried:
         return count, 0, 0
     width, order = len(active) + 2, scratch.order[: count - first]
     whole, left = cells[len(cells) - 1, :width], cells[len(cells) - 2, :width]

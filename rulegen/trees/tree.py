@@ -15,10 +15,10 @@ from rulegen.model import (
     Input,
     Kind,
     Label,
-    Member,
-    Missing,
     Outcome,
+    Range,
     Task,
+    of_type,
 )
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.evaluator import condition_mask, formula_values, label_array
@@ -197,7 +197,7 @@ class Router:
         return np.flatnonzero(self.table.columns[first.input].take(rows).missing())
 
     def _branches(self, conditions: list[Condition], rows: NDArray[np.intp]) -> NDArray[np.int32]:
-        if all(isinstance(each, Member | Missing) for each in conditions):
+        if not of_type(Range, conditions):
             return self._branches_by_value(conditions, rows)
         columns = {name: self.table.columns[name].take(rows) for name in conditions[0].inputs}
         branches = np.full(len(rows), _NO_BRANCH, np.int32)
@@ -217,7 +217,7 @@ class Router:
         for branch, condition in enumerate(conditions):
             missing = branch if condition.accepts(None) else missing
             unlisted = branch if condition.negated else unlisted
-            for key in map(held_as, condition.values if isinstance(condition, Member) else ()):
+            for key in map(held_as, condition.constants):
                 listed[key] = listed.get(key, _NO_BRANCH) if condition.negated else branch
         listed.pop(None, None)
         keys = np.array([*sorted(listed), np.inf])

@@ -86,6 +86,14 @@ def test_each_value_lies_in_its_bin(values, max_bins):
     assert (binned.encode(table) == binned.codes).all()
 
 
+@pytest.mark.parametrize("max_bins", [2, 255, 5000])
+def test_values_of_every_size_find_their_bins(max_bins):
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.normal(size=3000) * rng.lognormal(0, 9, 3000), -np.inf, np.inf]
+    binned = bin_table(Table({"x": number("x", values)}, len(values)), max_bins)
+    assert (binned.codes[0] == binned.bins[0].highs[1:].searchsorted(values) + 1).all()
+
+
 def test_a_condition_holds_in_just_its_bins():
     table, random = mixed(300, 0).table, np.random.default_rng(0)
     binned = bin_table(table, 16)

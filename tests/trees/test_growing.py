@@ -123,6 +123,16 @@ def test_threads_and_kept_histograms_change_nothing(monkeypatch, classes):
     assert run(1) == alone
 
 
+def test_a_column_of_one_value_hides_no_other_in_a_wide_table():
+    """Only the first 64 columns are remembered as spent."""
+    codes = np.random.default_rng(0).integers(2, size=(3, 200))
+    columns = [category(f"c{at}", np.zeros(200, int), 2) for at in range(70)]
+    for at, values in zip((63, 64, 69), codes, strict=True):
+        columns[at] = category(f"c{at}", values, 2)
+    _, grown = grown_on(labelled(columns, codes.min(axis=0)))
+    assert sorted(grown.nodes["column"]) == [-1, -1, -1, -1, 63, 64, 69]
+
+
 def test_a_weight_counts_as_repeated_rows():
     examples, repeats = mixed(300, 4), np.random.default_rng(0).integers(0, 4, 300)
     weighted = labelled(examples.table.columns.values(), examples.target.values, repeats * 1.0)
