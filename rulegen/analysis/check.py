@@ -7,7 +7,6 @@ from typing import Any, Unpack
 from rulegen.analysis.conclusion_checks import conclusion_findings
 from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
-from rulegen.analysis.monotonicity import monotonicity_findings
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.rates import rate_lines
 from rulegen.analysis.spelling_checks import spelling_findings
@@ -24,6 +23,7 @@ from rulegen.options.base import refuse_table_options
 from rulegen.options.review import CheckOptions
 from rulegen.phrases import listing
 lazy from rulegen.analysis.data_checks import categories_in, data_findings
+lazy from rulegen.analysis.monotonicity import monotonicity_findings
 lazy from rulegen.data.reader import read_labelled
 lazy from rulegen.options.keywords import CheckKeywords
 
@@ -64,7 +64,8 @@ def check(
     if add_tests:
         rule_base = with_starting_tests(rule_base)
     found = [*logic_findings(rule_base), *conclusion_findings(rule_base), *_file_notes(rule_base)]
-    found += monotonicity_findings(rule_base)
+    if any(declared.monotone for declared in rule_base.inputs):
+        found += monotonicity_findings(rule_base)
     if data is None:
         found += spelling_findings(rule_base, {}, {})
     else:

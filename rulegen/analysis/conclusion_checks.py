@@ -8,7 +8,7 @@ from rulegen.analysis.spelling_checks import listed_values
 from rulegen.analysis.statements import Statement, statements
 from rulegen.errors import suggestion
 from rulegen.formats.dsl import name_text, value_text
-from rulegen.model import Formula, Kind, Member, RuleBase, Value, tests_in
+from rulegen.model import Kind, Member, RuleBase, Value
 
 
 def conclusion_findings(rule_base: RuleBase) -> Iterator[Finding]:
@@ -30,7 +30,7 @@ def _conclusions(rule_base: RuleBase) -> dict[str, dict[str, None]]:
         let.name: dict.fromkeys(each for each in let.outcomes if isinstance(each, str))
         for let in rule_base.lets
         if rule_base.declared[let.name].kind is Kind.CATEGORY
-        and not any(isinstance(each, Formula) for each in let.outcomes)
+        and not (let.formula or any(rule.formula for rule in let.rules))
     }
 
 
@@ -48,15 +48,13 @@ def _never_tested(rule_base: RuleBase) -> Iterator[Finding]:
     """Where a list is only ever tested for certain texts, the others all act alike."""
     given, every = _conclusions(rule_base), statements(rule_base)
     tested: dict[str, set[Value]] = defaultdict(set)
-    handed_on = {name for let in rule_base.lets if not let.rules for name in let.inputs}
-    for rule in rule_base.every_rule:
-        handed_on.update(rule.outcome_inputs)
-        for test in tests_in(rule.conditions):
-            match test:
-                case Member(str(name), values, False):
-                    tested[name].update(values)
-                case _:
-                    handed_on.update(test.inputs)
+    handed_on = set(rule_base.formula_inputs)
+    for test in rule_base.every_test:
+        match test:
+            case Member(str(name), values, False):
+                tested[name].update(values)
+            case _:
+                handed_on.update(test.inputs)
     for statement in every:
         name, text = statement.owner or "", statement.rule.outcome
         if name not in given or name not in tested or name in handed_on or statement.is_else:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rulegen.errors import OptionError
 from rulegen.formats.dsl import rule_text
-from rulegen.model import Formula, Input, Kind, Label, Let, Member, Missing, Rule, RuleBase, Task
+from rulegen.model import Input, Kind, Label, Let, Member, Missing, Rule, RuleBase, Task
 from rulegen.model.scalar import matches
 from rulegen.model.validation import label_key
 from rulegen.phrases import counted
@@ -31,11 +31,9 @@ def with_rules(rule_base: RuleBase, rules: Sequence[Rule]) -> RuleBase:
 
 def with_let_rules(let: Let, rules: Mapping[int, Rule]) -> Let:
     """The same for a named value, given the rules that it keeps by their old positions."""
-    if isinstance(let.definition, Formula):
-        return let
     kept, orphans = _with_orphans([(old, rules.get(at)) for at, old in enumerate(let.rules)])
     comments = replace(let.comments, above=(*let.comments.above, *orphans))
-    return replace(let, definition=replace(let.definition, rules=tuple(kept)), comments=comments)
+    return replace(let.with_rules(kept), comments=comments)
 
 
 def _with_orphans(pairs: Sequence[tuple[Rule, Rule | None]]) -> tuple[list[Rule], list[str]]:

@@ -14,7 +14,7 @@ from rulegen.analysis.prover.lists import below, groups, takers
 from rulegen.analysis.prover.rows import rows_of
 from rulegen.analysis.prover.search import FEW_STEPS, Box, Undecided, intersect
 from rulegen.analysis.prover.space import Space
-from rulegen.model import Formula, Label, RuleBase, Value
+from rulegen.model import Label, RuleBase, Value
 from rulegen.model.risk import printed_risks
 from rulegen.model.scalar import Row, as_read, score
 from rulegen.model.validation import label_key
@@ -153,7 +153,7 @@ class _Comparison:
         try:
             for taker, _ in takers(space, box, below(index), self.new_rules, suspects):
                 rules = self.old.all_rules[index], self.new.all_rules[taker - self.offset]
-                is_computed = any(isinstance(rule.outcome, Formula) for rule in rules)
+                is_computed = any(rule.formula for rule in rules)
                 is_alike = self.old_risks[index] == self.new_risks[taker - self.offset]
                 if example := self._confirmed(space, *self._shared(space, index, taker)):
                     yield example

@@ -23,7 +23,7 @@ from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError, OptionError
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import condition_text, name_text, outcome_text
-from rulegen.model import Formula, Label, Rule, RuleBase, Value
+from rulegen.model import Label, Rule, RuleBase, Value
 from rulegen.model.scalar import Row, as_read, score
 from rulegen.model.validation import label_key, validate
 from rulegen.options.reading import FileOptions
@@ -204,11 +204,11 @@ def _other_rules(rule_base: RuleBase, fired: int, towards: list[Label | None]) -
 
     Any nudge changes what a linear formula gives, so there the row must reach another one.
     """
-    given = [rule.outcome for rule in rule_base.all_rules]
-    keys, is_open = list(map(label_key, given)), not rule_base.is_plain_list
+    rules = rule_base.all_rules
+    keys, is_open = [label_key(rule.outcome) for rule in rules], not rule_base.is_plain_list
     return [
         index
         for index, key in enumerate(keys)
         if (key == label_key(towards[0]) if towards else key != keys[fired])
-        or (is_open and isinstance(given[index], Formula))
+        or (is_open and rules[index].formula)
     ]

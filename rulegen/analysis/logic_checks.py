@@ -10,7 +10,6 @@ from rulegen.analysis.conclusion_checks import never_given
 from rulegen.analysis.findings import Finding, about
 from rulegen.analysis.prover.axes import members
 from rulegen.analysis.prover.lists import below, takers
-from rulegen.analysis.prover.rows import rows_in, rows_of
 from rulegen.analysis.prover.search import OUT_OF_STEPS, Box, Undecided, intersect
 from rulegen.analysis.simplify import Cut, Ground, Sweep, box_for
 from rulegen.analysis.statements import statements
@@ -18,6 +17,7 @@ from rulegen.formats.dsl import condition_text, name_text, operand_text, outcome
 from rulegen.model import Input, Missing, RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import listing
+lazy from rulegen.analysis.prover.rows import rows_in, rows_of
 
 _STEPS_FOR_A_NOTE = 2_000
 _MOST_INPUTS_NAMED = 12

@@ -24,21 +24,18 @@ from rulegen.model import (
     Arithmetic,
     Constant,
     Direction,
-    Formula,
     Input,
     Kind,
     Member,
-    Missing,
     Operand,
-    Range,
     RuleBase,
     Task,
     Value,
+    of_type,
 )
-from rulegen.model.conditions import tests_in
 from rulegen.model.monotone import levels
 from rulegen.model.risk import printed_risks
-from rulegen.model.scalar import Row, as_read, score
+from rulegen.model.scalar import Row, as_read, holds, score
 
 _ROWS_TRIED = 20
 _ANY = object()  # In place of a value: the prover may choose it.
@@ -124,8 +121,8 @@ class _Proof:
         self.rule_base, self.declared, self.direction = rule_base, declared, declared.monotone
         self.is_regression = rule_base.task is Task.REGRESSION
         self.figures = figures
-        tests = tests_in(test for rule in rule_base.every_rule for test in rule.conditions)
-        self.tests = [test for test in tests if declared.name in test.inputs]
+        self.tests = [test for test in rule_base.every_test if declared.name in test.inputs]
+        self.own_tests = [t for t in self.tests if t.is_plain and t.column == declared.name]
         self.doubt: str | None = None
 
     def verdict(self) -> Verdict:
@@ -159,7 +156,7 @@ class _Proof:
             yield from pairwise(known)
         gaps: list[Any] = [None]
         if declared.kind is Kind.CATEGORY:
-            named = [v for test in self.tests if isinstance(test, Member) for v in test.values]
+            named = [v for test in of_type(Member, self.tests).values() for v in test.values]
             other = "other"
             while other in (*named, *known, *declared.markers):
                 other += "?"
@@ -176,30 +173,19 @@ class _Proof:
 
     def _is_only_tested(self) -> bool:
         """Whether the input is only ever set against constants."""
-        name, rule_base = self.declared.name, self.rule_base
-        computed = [n for rule in rule_base.every_rule for n in rule.outcome_inputs]
-        computed += [
-            n for e in rule_base.lets if isinstance(e.definition, Formula) for n in e.inputs
-        ]
-        is_plain = (
-            isinstance(t, Range | Member | Missing) and t.operand == name for t in self.tests
-        )
-        return name not in computed and all(is_plain)
+        is_computed_with = self.declared.name in self.rule_base.formula_inputs
+        return not is_computed_with and self.own_tests == self.tests
 
     def _differ(self, one: Value, other: Value) -> bool:
-        tests = (test for test in self.tests if isinstance(test, Range | Member))
-        return any(test.accepts(one) != test.accepts(other) for test in tests)
+        rows = [{self.declared.name: value} for value in (one, other)]
+        return any(holds(test, rows[0]) != holds(test, rows[1]) for test in self.own_tests)
 
     def _known_values(self) -> list[Any]:
         """In rising order, a value from each stretch that the tests tell apart."""
         declared = self.declared
         values: list[Any] = [*levels(declared)]
         if not values:
-            own = [t for t in self.tests if isinstance(t, Range | Member)]
-            own = [test for test in own if test.operand == declared.name]
-            bounds = {
-                v for t in own for v in (t.interval.bounds if isinstance(t, Range) else t.values)
-            }
+            bounds = (value for test in self.own_tests for value in test.constants)
             marks: list[Any] = sorted({*bounds, *declared.markers})
             values = sorted({*marks, *_beside(marks, declared.kind)})
         return [value for value in values if value not in declared.markers]
@@ -237,8 +223,8 @@ class _Proof:
     def _nodes(self, low: Encoding, high: Encoding) -> Iterator[tuple[int, int]]:
         """Pairs of nodes of which the first must not be the greater."""
         rules, scorecard = self.rule_base.all_rules, self.rule_base.scorecard
-        if self.is_regression and len(rules) == 1 and isinstance(rules[0].outcome, Formula):
-            core = _unscaled(rules[0].outcome.operand)
+        if self.is_regression and len(rules) == 1 and rules[0].formula:
+            core = _unscaled(rules[0].formula.operand)
             yield low.node(core), high.node(core)
         elif self.is_regression:
             yield low.value_of(rules), high.value_of(rules)

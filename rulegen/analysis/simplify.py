@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import chain
 
-from rulegen.analysis.edits import with_let_rules, with_rules
 from rulegen.analysis.prover.axes import lowest
 from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
@@ -16,9 +15,10 @@ from rulegen.analysis.prover.space import Space
 from rulegen.analysis.statements import Statement, statements
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
-from rulegen.model import Condition, Interval, Member, Missing, Range, Rule, RuleBase
+from rulegen.model import Condition, Interval, Missing, Range, Rule, RuleBase
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
+lazy from rulegen.analysis.edits import with_let_rules, with_rules
 
 
 class Ground(Enum):
@@ -86,9 +86,8 @@ def without_dead_missing(rule_base: RuleBase) -> RuleBase:
 
 def _missing_apart(condition: Condition) -> tuple[Condition, ...]:
     """A test with `OR x IS MISSING` as the two that it joins; any other as none."""
-    match condition:
-        case Range(operand, or_missing=True) | Member(operand, or_missing=True):
-            return replace(condition, or_missing=False), Missing(operand)
+    if condition.or_missing:
+        return condition.with_or_missing(False), Missing(condition.operands[0])
     return ()
 
 

@@ -1,14 +1,13 @@
 """Every rule of a rule base, with the list that it stands in."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rulegen.analysis.text import rule_name
 from rulegen.formats.dsl import name_text
-from rulegen.model import ELSE, Let, Rule, RuleBase, RuleList
+from rulegen.model import ELSE, Let, Rule, RuleBase
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     """A rule at its position in a named value or, with no `let`, in the main list.
 
     `rivals` is the set of the statements of its list. Points have none, since all that match add.
@@ -49,7 +48,6 @@ def statements(rule_base: RuleBase) -> list[Statement]:
     found: list[Statement] = []
     for let in (None, *rule_base.lets):
         rules = let.rules if let else rule_base.all_rules
-        is_list = let is None or isinstance(let.definition, RuleList)
-        rivals = (1 << len(rules)) - 1 << len(found) if is_list else 0
+        rivals = 0 if let and let.points else (1 << len(rules)) - 1 << len(found)
         found += (Statement(rule, at, let, rivals) for at, rule in enumerate(rules))
     return found

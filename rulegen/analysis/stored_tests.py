@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rulegen import limits
-from rulegen.analysis.boundaries import boundary_cases
 from rulegen.analysis.findings import Finding, about
 from rulegen.analysis.text import row_text, value_or_missing
-from rulegen.analysis.trace import Tracer, chain_lines
 from rulegen.formats.dsl import value_text
 from rulegen.model import RuleBase, StoredTest
 from rulegen.model.scalar import as_read, score, unmet_expectations
+lazy from rulegen.analysis.boundaries import boundary_cases
+lazy from rulegen.analysis.trace import Tracer, chain_lines
 
 
 def failed_tests(rule_base: RuleBase) -> Iterator[Finding]:

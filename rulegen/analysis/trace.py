@@ -132,7 +132,7 @@ class Tracer:
         index = first_match(rules, self.row)
         rule = rules[index]
         failed = {} if self.is_brief and rule.conditions else self._failures(rules[:index], let)
-        formula = self._formula(rule.outcome) if isinstance(rule.outcome, Formula) else None
+        formula = self._formula(rule.formula) if rule.formula else None
         title, value = Statement(rule, index, let).title, outcome_for(rule, self.row)
         return Step(name, value, title, rule.reason, self._passed(rule), failed, formula)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from rulegen.cli.process import streamline
+from rulegen.cli.startup import streamline
 from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
 lazy from rulegen.cli.flags import with_flags

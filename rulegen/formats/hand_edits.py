@@ -3,7 +3,7 @@
 import re
 from dataclasses import fields
 from hashlib import blake2s
-from pathlib import Path
+lazy from pathlib import Path
 
 from rulegen.atomic import StrPath
 from rulegen.errors import RulegenError

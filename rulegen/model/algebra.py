@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from rulegen.model.conditions import (
+    AnyOf,
     ColumnCondition,
+    Comparison,
     Condition,
     Interval,
     Member,
     Missing,
     Range,
+    Substring,
+    of_type,
 )
 from rulegen.model.operands import Operand, Sum
 from rulegen.model.rules import Rule
@@ -45,30 +49,30 @@ def complement(condition: Condition) -> tuple[Condition, ...]:
 
     A sum that is NaN with nothing missing passes neither a test nor its complement.
     """
-    if not isinstance(condition, ColumnCondition):
-        raise TypeError(f"only a range, a set or IS MISSING has a complement, not {condition}")
-    if isinstance(condition, Missing):
-        return (replace(condition, negated=not condition.negated),)
-    or_missing = not condition.or_missing
-    if isinstance(condition, Member):
-        return (replace(condition, negated=not condition.negated, or_missing=or_missing),)
-    span = condition.interval
-    sides = []
-    if span.low is not None:
-        sides.append(Interval(high=span.low, high_closed=not span.low_closed))
-    if span.high is not None:
-        sides.append(Interval(low=span.high, low_closed=not span.high_closed))
-    return tuple(
-        replace(condition, interval=side, or_missing=or_missing and not index)
-        for index, side in enumerate(sides)
-    )
+    match condition:
+        case Missing(operand, negated):
+            return (Missing(operand, not negated),)
+        case Member(operand, values, negated, or_missing):
+            return (Member(operand, values, not negated, not or_missing),)
+        case Range(operand, span, or_missing):
+            sides = []
+            if span.low is not None:
+                sides.append(Interval(high=span.low, high_closed=not span.low_closed))
+            if span.high is not None:
+                sides.append(Interval(low=span.high, low_closed=not span.high_closed))
+            return tuple(
+                Range(operand, side, not or_missing and not index)
+                for index, side in enumerate(sides)
+            )
+        case Substring() | Comparison() | AnyOf():
+            raise TypeError(f"only a range, a set or IS MISSING has a complement, not {condition}")
+        case _:
+            assert_never(condition)
 
 
 def _is_simplest(condition: Condition) -> bool:
     """Whether merging would leave a lone test as it is."""
-    if isinstance(condition, Range):
-        return len(condition.interval.bounds) == 1
-    return isinstance(condition, Member)
+    return len(condition.constants) == 1 or isinstance(condition, Member)
 
 
 def _overlap(intervals: list[Interval]) -> Interval:
@@ -90,10 +94,10 @@ def _merge_sums(sums: list[Range]) -> list[Condition] | None:
 def _merge_tests(name: Operand, tests: list[ColumnCondition]) -> list[Condition] | None:
     or_missing = all(test.accepts(None) for test in tests)
     only_missing: list[Condition] | None = [Missing(name)] if or_missing else None
-    span = _overlap([test.interval for test in tests if isinstance(test, Range)])
+    span = _overlap([test.interval for test in of_type(Range, tests).values()])
     if span.is_empty or Missing(name) in tests:
         return only_missing
-    sets = [test for test in tests if isinstance(test, Member)]
+    sets = list(of_type(Member, tests).values())
     if span.bounds:
         sets = [replace(s, values=tuple(v for v in s.values if v in span)) for s in sets]
     barred = dict.fromkeys(value for each in sets if each.negated for value in each.values)

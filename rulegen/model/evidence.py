@@ -81,6 +81,13 @@ def split_by_rows(found: Evidence) -> tuple[list[int], float | None]:
 
 def first_stale(rule_base: RuleBase) -> int | None:
     """The index in `all_rules` of the first rule whose evidence is absent or out of date."""
+    cached = vars(rule_base)  # Where a cached property would keep it: it hashes every rule.
+    if "first_stale" not in cached:
+        cached["first_stale"] = _first_stale(rule_base)
+    return cached["first_stale"]
+
+
+def _first_stale(rule_base: RuleBase) -> int | None:
     logics = logic_so_far(rule_base)
     for index, (rule, logic) in enumerate(zip(rule_base.all_rules, logics, strict=True)):
         found = rule.evidence

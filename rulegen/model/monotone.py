@@ -27,19 +27,21 @@ def leanings(test: Condition, declared: Input, with_gaps: bool) -> set[int]:
     """The ways that a test which reads a monotone input leans: none, one or, if unclear, both."""
     direction = declared.monotone
     assert direction
-    if not isinstance(test, Range | Member | Missing) or test.operand != declared.name:
-        return {UP, DOWN}
-    if isinstance(test, Range):
-        passes = [test.interval.low is None, True, test.interval.high is None]
-    elif isinstance(test, Missing):
-        passes = [test.negated]
-    else:
-        passes = [*map(test.accepts, levels(declared))] or [False, True, False]
+    gaps = set()  # Whether each value that counts as missing passes.
+    match test:
+        case Range(declared.name, span):
+            passes = [span.low is None, True, span.high is None]
+        case Missing(declared.name, negated):
+            passes = [negated]
+        case Member(declared.name, values, negated):
+            passes = [*map(test.accepts, levels(declared))] or [False, True, False]
+            if declared.kind is Kind.CATEGORY:
+                gaps = {negated, *map(test.accepts, set(values) - {*levels(declared)})}
+        case _:
+            return {UP, DOWN}
     found = {(after - before) * direction.rising for before, after in pairwise(passes)}
     if with_gaps:
-        gaps = {test.accepts(None)}
-        if isinstance(test, Member) and declared.kind is Kind.CATEGORY:
-            gaps |= {test.negated, *map(test.accepts, set(test.values) - {*levels(declared)})}
+        gaps.add(test.accepts(None))
         found |= {(gap - known) * direction.missing for gap in gaps for known in passes}
     return found - {0}
 

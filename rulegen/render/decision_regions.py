@@ -8,7 +8,8 @@ import numpy as np
 
 from rulegen.data.table import Examples
 from rulegen.formats.dsl import label_text, name_text
-from rulegen.model import Condition, Missing, Range, Task
+from rulegen.model import Condition, Range, Task
+from rulegen.model.conditions import absent_operands
 from rulegen.render.charts import Axis, Point, clipped, colour, render_chart
 from rulegen.render.tree_drawing import answer_text, evidence_text
 from rulegen.trees.tree import Node, Tree
@@ -65,7 +66,7 @@ def leaf_regions(
 
 def _within(corners: list[Point], condition: Condition, names: list[str]) -> list[Point]:
     if not isinstance(condition, Range):
-        return [] if isinstance(condition, Missing) and not condition.negated else corners
+        return [] if absent_operands([condition]) else corners
     slopes = {term.input: term.coefficient for term in condition.terms} or {condition.input: 1.0}
     a, b = (slopes.get(name, 0.0) for name in names)
     if condition.interval.high is not None:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 from textwrap import TextWrapper
 from typing import Any
 
 from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text, value_text
-from rulegen.model import Condition, Member, Range, Task
+from rulegen.model import Condition, Task
 from rulegen.phrases import text_table
 from rulegen.render.charts import CHARACTER_WIDTH, colour, render
 from rulegen.trees.trace import NodeTrace
@@ -37,9 +37,9 @@ def answer_text(tree: Tree, node: Node) -> str:
 
 def branch_text(tree: Tree, condition: Condition) -> str:
     """A condition, less the OR MISSING that only the rules of a fractional tree follow."""
-    if not isinstance(condition, Range | Member) or not condition.or_missing:
+    if not condition.or_missing:
         return condition_text(condition)
-    plain = condition_text(replace(condition, or_missing=False))
+    plain = condition_text(condition.with_or_missing(False))
     return plain if tree.options.missing_method == "fractional" else f"{plain} or missing"
 
 

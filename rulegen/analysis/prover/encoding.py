@@ -47,6 +47,7 @@ class Encoding:
         everything: bool = False,
     ) -> None:
         self.graph, self.rule_base, self.names = graph, rule_base, dict(known or {})
+        self._literals: dict[Condition, Literal] = {}
         self.lets = rule_base.lets if everything else rule_base.used_lets
         read = rule_base.needed_for(let.name for let in self.lets)
         read.update(declared.name for declared in rule_base.used_inputs)
@@ -85,9 +86,7 @@ class Encoding:
         return self.graph.choice([self.literals(rule.conditions) for rule in rules], list(given))
 
     def outcome(self, rule: Rule) -> int:
-        if isinstance(rule.outcome, Formula):
-            return self.node(rule.outcome.operand)
-        return self.graph.fixed(rule.outcome)
+        return self.node(rule.formula.operand) if rule.formula else self.graph.fixed(rule.label)
 
     def node(self, operand: Operand) -> int:
         graph = self.graph
@@ -131,6 +130,11 @@ class Encoding:
         return [self.literal(condition) for condition in conditions]
 
     def literal(self, condition: Condition) -> Literal:
+        if (found := self._literals.get(condition)) is None:
+            found = self._literals[condition] = self._literal(condition)
+        return found
+
+    def _literal(self, condition: Condition) -> Literal:
         graph = self.graph
         match condition:
             case Range(Sum() as total, _, True):  # Its NaN is not missing, and fails the test.

@@ -48,11 +48,12 @@ class Graph:
         self.declared: dict[str, list[Input]] = defaultdict(list)
         self.examples: dict[str, Value] = {}
         self.revisions: dict[int, tuple[int, int]] = {}
-        self._numbers: dict[tuple[Node, Kind | None], int] = {}
+        self._numbers: dict[tuple[type, Node, Kind | None], int] = {}
         self._undefined: list[tuple[int, Callable[[], Literal]]] = []
 
     def _add(self, node: Node, kind: Kind | None = None) -> int:
-        number = self._numbers.setdefault((node, kind), len(self.nodes))
+        # Nodes are tuples, so two of different types can be equal.
+        number = self._numbers.setdefault((type(node), node, kind), len(self.nodes))
         if number == len(self.nodes):
             if number > MAX_NODES:
                 raise Undecided(f"the rules come to more than {MAX_NODES:,} values and tests")

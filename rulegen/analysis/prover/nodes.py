@@ -34,36 +34,31 @@ TRUE = Literal(0, 1)
 FALSE = ~TRUE
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(NamedTuple):
     """An input as it is given, its markers of a missing value included."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """A column as one rule base reads it."""
 
     column: int
     markers: frozenset[Value]
 
 
-@dataclass(frozen=True, slots=True)
-class Fixed:
+class Fixed(NamedTuple):
     value: Value | None
 
 
-@dataclass(frozen=True, slots=True)
-class Operation:
+class Operation(NamedTuple):
     """A key of OPERATIONS on one or two operands."""
 
     operator: str
     operands: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Affix:
+class Affix(NamedTuple):
     """The longest of the tested starts, or ends, that a text has; or one `part`, if it has that."""
 
     reading: int
@@ -71,22 +66,19 @@ class Affix:
     part: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Flag:
+class Flag(NamedTuple):
     """True in its cell 1. The key says what it stands for."""
 
     key: object
 
 
-@dataclass(frozen=True, slots=True)
-class First:
+class First(NamedTuple):
     """Which rule of a list decides: a cell for each. The last has no conditions."""
 
     rules: tuple[frozenset[Literal], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
     """The value of a list: each of its outcomes, with the cells of `first` that give it."""
 
     first: int

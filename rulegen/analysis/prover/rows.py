@@ -9,7 +9,7 @@ from rulegen.analysis.prover.axes import MISSING, OrderedAxis
 from rulegen.analysis.prover.repair import Repair
 from rulegen.analysis.prover.search import Box, intersect
 from rulegen.analysis.prover.space import Space
-from rulegen.model import Formula, Kind, Rule
+from rulegen.model import Kind, Rule
 from rulegen.model.scalar import Row, total
 
 _OTHER_REGIONS = 6
@@ -61,7 +61,7 @@ def value_in(space: Space, region: Box, name: str, near: Row | None = None) -> A
 
 def around_bounds(rule: Rule, row: Row) -> Iterator[tuple[str, float]]:
     """Changes to one input of a row that has been read, which bring a formula near each bound."""
-    if not isinstance(formula := rule.outcome, Formula) or formula.sum is None:
+    if (formula := rule.formula) is None or formula.sum is None:
         return
     for term in formula.terms if formula.bounds else ():
         rest = total(formula.terms, {**row, term.input: 0.0}, formula.sum.intercept)

@@ -160,9 +160,10 @@ class Space:
                 passing = axis.cells(values) ^ (axis.every if negated else 0)
             case Substring() as test, ListedAxis():
                 passing = axis.cells(filter(test.accepts, axis.values))
-            case test, _:
-                assert isinstance(test, Missing)
+            case Missing(), _:
                 passing = 0
+            case test, _:
+                raise TypeError(f"{test} does not fit its axis")
         missing = MISSING | axis.cells(literal.markers)
         return passing | missing if literal.or_missing else passing & ~missing
 

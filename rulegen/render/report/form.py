@@ -4,7 +4,7 @@ from typing import Any
 
 from rulegen.formats.dsl import label_text, value_text
 from rulegen.formats.javascript.writer import emit_javascript
-from rulegen.model import Formula, Input, Kind, Member, Missing, Rule, RuleBase, Value, tests_in
+from rulegen.model import Input, Kind, Member, Missing, Rule, RuleBase, Value
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import counted
 from rulegen.render.report.figures import Measured
@@ -23,7 +23,7 @@ def form_model(rule_base: RuleBase, lists: list[ListView], measured: Measured) -
     rules = [
         {
             "name": view.name,
-            "computes": isinstance(view.rule.outcome, Formula),
+            "computes": view.rule.formula is not None,
             "measured": _measured(view, measured),
             "stored": _stored(view.rule, rule_base) if has_chances else "",
         }
@@ -68,13 +68,15 @@ def _fields(rule_base: RuleBase) -> list[dict[str, Any]]:
     """For each input in use: its name, its kind and, if it is picked from a list, the choices."""
     tested: dict[str, list[Value]] = {declared.name: [] for declared in rule_base.used_inputs}
     # Text that is cut up, compared or handed on can matter whatever it is, so it is typed.
-    free = {name for rule in rule_base.every_rule for name in rule.outcome_inputs}
-    free.update(name for let in rule_base.lets if not let.rules for name in let.inputs)
-    for test in tests_in(test for rule in rule_base.every_rule for test in rule.conditions):
-        if isinstance(test, Member) and test.operand in tested:
-            tested[test.input] += test.values
-        elif not isinstance(test, Missing):
-            free.update(test.inputs)
+    free = set(rule_base.formula_inputs)
+    for test in rule_base.every_test:
+        match test:
+            case Member(str(name), values) if name in tested:
+                tested[name] += values
+            case Missing():
+                pass
+            case _:
+                free.update(test.inputs)
     return [_field(each, tested[each.name], each.name in free) for each in rule_base.used_inputs]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from rulegen.analysis.findings import Finding
 from rulegen.formats.default_reasons import default_reason
 from rulegen.formats.dsl import label_text, outcome_text
-from rulegen.model import Formula, Let, Points, Rule, RuleBase, Task
+from rulegen.model import Let, Rule, RuleBase, Task
 from rulegen.render.report.figures import Example, Measured
 from rulegen.render.report.terms import present
 from rulegen.scoring.figures import PartFigures, RuleFigures, ValueFigures
@@ -88,19 +88,18 @@ def _named_values(
     values = {each.name: each for each in measured.table.values} if measured.table else {}
     for place, let in enumerate(rule_base.lets):
         figures, rules = values.get(let.name), []
-        kind = "formula" if isinstance(let.definition, Formula) else "list"
+        kind = "formula" if let.formula else "points" if let.points else "list"
         for at, rule in enumerate(let.rules):
             outcome, colour = outcome_text(rule.outcome), _NO_COLOUR
-            if isinstance(let.definition, Points):
+            if let.points:
                 assert isinstance(rule.outcome, int | float)
-                scale = let.definition.scale
+                scale = let.points.scale
                 is_adverse = rule.outcome * (scale.doubling if scale else 1) > 0
                 outcome, colour = f"{rule.outcome:+,.0f}", _HIGH if is_adverse else _LOW
             name, own = let.rule_name(at), figures.rules[at] if figures else None
             rules.append(
                 RuleView(f"rule-{place}-{at}", name, rule, outcome, colour, findings[name], own)
             )
-        kind = "points" if isinstance(let.definition, Points) else kind
         columns = present(["coverage", "risk"], [each.figures for each in rules])
         yield ListView(f"value-{place}", let.name, kind, rules, columns, (), let, figures)
 

@@ -3,6 +3,8 @@
 import atexit
 import gc
 import sys
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
 from typing import Any
 
 # Arrow imports pandas, and numba SciPy, wherever they are installed. No command uses either, and
@@ -10,17 +12,34 @@ from typing import Any
 # every install the behaviour of the plainest one. A lazy import would not help, since Arrow reads
 # from pandas at once; nor would None in sys.modules, which its compiled code takes for the module.
 _UNUSED = ("pandas", "scipy")
+# These import far more than a cached grammar or template needs, and nothing for a side effect.
+_MADE_LAZY = ("jinja2", "lark")
 _OBJECTS_PER_COLLECTION = 100_000
 
 
-class _AsIfNotInstalled:
-    def find_spec(self, name: str, *_: Any) -> None:
+class _EveryModule:
+    def __contains__(self, name: str) -> bool:
+        return True
+
+
+class _LazyImportsLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__lazy_modules__"] = _EveryModule()
+        super().exec_module(module)
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, *_: Any) -> ModuleSpec | None:
         if name in _UNUSED:
             raise ModuleNotFoundError(f"the rulegen command does not load {name}", name=name)
+        spec = PathFinder.find_spec(name, path) if name.partition(".")[0] in _MADE_LAZY else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _LazyImportsLoader(name, spec.loader.path)
+        return spec
 
 
 def streamline() -> None:
     """Skip needless imports, and most searches for garbage, of which a command makes little."""
-    sys.meta_path.insert(0, _AsIfNotInstalled())
+    sys.meta_path.insert(0, _Finder())
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
