@@ -83,7 +83,7 @@ def may_be_fractions(values: NDArray[np.float64], cells: Cells, unit: str) -> ND
 def fraction_fault(value: float) -> str:
     return (
         f"may be {value:g}% or {100 * value:g}%; write it with its % sign, "
-        "or pass --number for this column if its numbers are percentages already"
+        "or pass number= for this column if its numbers are percentages already"
     )
 
 

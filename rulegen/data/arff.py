@@ -89,7 +89,7 @@ def _moment(text: str, form: str | None) -> datetime:
 
 def _row(tokens: list[str], attributes: list[Attribute]) -> list[Any]:
     if len(tokens) > 3 and tokens[-3] == "{":
-        raise ValueError("the row ends in a weight; make that an attribute, and give --weights")
+        raise ValueError("the row ends in a weight; make that an attribute, and give weights=")
     row = [default for *_, default in attributes]
     for at, token in _cells(tokens, len(attributes)):
         name, read, _ = attributes[at]

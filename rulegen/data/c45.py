@@ -75,7 +75,7 @@ def read_cases(path: str, options: FileOptions) -> Cases | None:
                 raise DataError(f"{path} only names the columns, and there is no {rows}")
             return Cases(TextFile(rows, rows, options), attributes, options)
     if suffix in _NAMES:
-        raise DataError(f"{path} is not in C4.5's form; read {stem}.data with --no-header")
+        raise DataError(f"{path} is not in C4.5's form; read {stem}.data with header=False")
     return None
 
 

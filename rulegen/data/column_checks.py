@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rulegen.data.ambiguity import missing_flags, spelled
+from rulegen.data.ambiguity import missing_settings, spelled
 from rulegen.data.source import folded, listed, shown
 from rulegen.data.table import MISSING_CODE, Column
 from rulegen.model import Input, Kind, RuleBase
@@ -138,7 +138,7 @@ def note_sentinels(column: Column) -> None:
     ):
         codes += list(above)
     if markers := [f"{code:.15g}" for code in codes]:
-        option = spelled(missing_flags(column.name, markers))
+        option = spelled(missing_settings(column.name, markers))
         log.warning(
             f"column {shown(column.name)} has {', '.join(markers)} beside values from "
             f"{clean[0]:g} to {clean[-1]:g}; if these are codes for a missing value, give {option}"

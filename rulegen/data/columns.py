@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulegen.data import amounts, text_values
-from rulegen.data.ambiguity import Flag
+from rulegen.data.ambiguity import Setting
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
 from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
@@ -73,11 +73,11 @@ class Coded:
         return pc.take(lookup, self.codes, boundscheck=False).to_numpy(zero_copy_only=False)
 
     def error(
-        self, cells: Cells, index: int, problem: str, flags: Sequence[Flag] = ()
+        self, cells: Cells, index: int, problem: str, settings: Sequence[Setting] = ()
     ) -> DataError:
         """An error at the first row that holds a text."""
         row = int(np.argmax(self.codes == index))
-        return cells.error(row, f"{shown(self.texts[index].as_py())} {problem}", flags)
+        return cells.error(row, f"{shown(self.texts[index].as_py())} {problem}", settings)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -253,9 +253,9 @@ def _spelled_values(cells: Cells, declared: Input) -> NDArray[np.float64]:
         reading = READERS[declared.kind](texts, cells.source, learning=False)
     unread = np.isnan(reading.values)
     if unread.any():
-        advice = "; if it means a missing value, name it with --missing"
+        advice = "; if it means a missing value, name it with missing="
         if _is_moment(declared.kind):
-            advice += ", or else give --date-format"
+            advice += ", or else give date_format="
         elif declared.kind is Kind.BOOLEAN:
             advice = f" (true, false, 1 or 0){advice}"
         elif declared.unit:

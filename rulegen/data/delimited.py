@@ -106,11 +106,11 @@ class Delimited(Grid):
         width = len(self.names)
         advice = f"put quotes around a value that holds {self.delimiter!r}, or "
         if len(fields) < width:
-            advice = "correct the line, or pass --short-lines pad to end it in blanks"
+            advice = 'correct the line, or pass short_lines="pad" to end it in blanks'
         elif len(fields) == width + 1 and not fields[-1].strip():
             advice += f"if every row ends in {self.delimiter!r}, end the header in one too"
         else:
-            advice += "check the header, --delimiter and --header-line"
+            advice += "check the header, delimiter= and header_line="
         above = f"header on line {self.header_line}" if self.options.header else "first row"
         return DataError(
             f"{self.label}, line {line}: {counted(len(fields), 'field')}, but the "

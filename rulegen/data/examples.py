@@ -41,7 +41,7 @@ def markers_by_position(source: Source) -> list[tuple[str, ...]]:
     """The markers of a missing value that the options give to each column."""
     markers = [source.options.missing] * len(source.names)
     for name, own in source.options.missing_in.items():
-        for position in source.matches(name, "--missing-in"):
+        for position in source.matches(name, "missing_in="):
             markers[position] += own
     return markers
 
@@ -57,10 +57,10 @@ class Wishes:
 
     @classmethod
     def of(cls, source: Source, options: ReadOptions) -> Wishes:
-        categorical = {source.find(name, "--categorical") for name in options.categorical}
-        ordered = {source.find(name, "--ordered"): each for name, each in options.ordered.items()}
-        included = {source.find(name, "--include") for name in options.include}
-        numbers = {source.find(name, "--number") for name in options.number}
+        categorical = {source.find(name, "categorical=") for name in options.categorical}
+        ordered = {source.find(name, "ordered="): each for name, each in options.ordered.items()}
+        included = {source.find(name, "include=") for name in options.include}
+        numbers = {source.find(name, "number=") for name in options.number}
         if both := numbers & {*categorical, *ordered}:
             raise OptionError(f"{shown(source.names[min(both)])} cannot be numbers and categories")
         included |= {*categorical, *ordered, *numbers}
@@ -193,10 +193,10 @@ def seen_categories(column: Column, least: int = 1) -> list[str]:
 def in_order(column: Column, order: Sequence[str]) -> Column:
     """A column of categories, to be cut at points in the given order."""
     if len(set(order)) < len(order):
-        raise OptionError(f"--ordered names a category of {shown(column.name)} twice")
+        raise OptionError(f"ordered= names a category of {shown(column.name)} twice")
     if unlisted := sorted(set(column.categories) - set(order)):
         hint = suggestion(unlisted[0], set(order) - set(column.categories))
-        raise OptionError(f"--ordered leaves out {listed(unlisted)} of {shown(column.name)}{hint}")
+        raise OptionError(f"ordered= leaves out {listed(unlisted)} of {shown(column.name)}{hint}")
     return replace(recoded(column, order), ordered=True)
 
 
@@ -204,8 +204,8 @@ def _limit_categories(name: str, count: int) -> None:
     if count > MAX_CATEGORIES:
         raise Ambiguity(
             f"column {shown(name)} has {count:,} categories, above the limit of "
-            f"{MAX_CATEGORIES:,}; leave it out with --ignore",
-            [("--ignore", name)],
+            f"{MAX_CATEGORIES:,}; leave it out with ignore=",
+            [("ignore", name)],
         )
 
 

@@ -79,9 +79,9 @@ def note_idle_options(source: Source) -> None:
     }
     for name, kinds in takers.items():
         if getattr(source.options, name) and not isinstance(source, kinds):
-            log.warning(f"--{name} has no effect on {source.label}")
+            log.warning(f"{name}= has no effect on {source.label}")
     if not source.options.header and not isinstance(source, Grid):
-        log.warning(f"--no-header has no effect on {source.label}")
+        log.warning(f"header=False has no effect on {source.label}")
 
 
 def rereadable(path: str, stack: ExitStack) -> str:
@@ -103,7 +103,7 @@ def _open_file(path: str, label: str, expected: Sequence[str], options: FileOpti
         file.seek(max(0, os.path.getsize(path) - 4))
         ending = file.read()
     if _DATABASE_MAGIC.match(opening):
-        raise DataError(f"{label} is a database, which {_FOR_DATABASES}, with --table or --query")
+        raise DataError(f"{label} is a database, which {_FOR_DATABASES}, with table= or query=")
     magic = opening[:4]
     if magic == _PARQUET_MAGIC and (ending == magic or label.lower().endswith(".parquet")):
         return Parquet(path, label, options)

@@ -40,8 +40,8 @@ class Grid(Source):
         elif not options.header_line and is_data(names, (row for _, row in head[1:]), expected):
             raise DataError(
                 f"{label} seems to have no header: {place} holds {listed(names)}, like the rows "
-                f"below; --no-header names the columns column1 to column{len(names)}, and "
-                f"--header-line {line} takes these for names"
+                f"below; header=False names the columns column1 to column{len(names)}, and "
+                f"header_line={line} takes these for names"
             )
         super().__init__(label, [name.strip() if options.trim else name for name in names], options)
         self.pads_cells = options.trim

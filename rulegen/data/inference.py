@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulegen.data import amounts, text_values
-from rulegen.data.ambiguity import Flag, missing_flags
+from rulegen.data.ambiguity import Setting, missing_settings
 from rulegen.data.bands import band_order
 from rulegen.data.column_checks import means_total, note_padded
 from rulegen.data.columns import (
@@ -120,7 +120,7 @@ def _spelled(
             return None
         if categorical and kind is Kind.NUMBER and _are_long_codes(reading.values, markers):
             return None
-        settling = [reading.doubt[2] or ("--ignore", cells.name)] if reading.doubt else []
+        settling = [reading.doubt[2] or ("ignore", cells.name)] if reading.doubt else []
         if not read.all():
             if is_number or _are_slips(cells, coded, kind, filled, counts, read):
                 raise _stray(cells, coded, kind, filled[~read], settling)
@@ -158,10 +158,10 @@ def _steady_unit(
         return ""
     if rest:
         fault = f"has another unit than {shown(coded.texts[others[first]].as_py())}; convert the "
-        fault += "column to one unit, or pass --categorical or --ignore for it"
-        raise coded.error(cells, others[rest[0][1]], fault, [("--ignore", cells.name)])
-    fault = f"has a unit that other cells lack; if all are in {shown(unit)}, pass --number for it"
-    raise coded.error(cells, others[first], fault, [("--number", cells.name)])
+        fault += "column to one unit, or pass categorical= or ignore= for it"
+        raise coded.error(cells, others[rest[0][1]], fault, [("ignore", cells.name)])
+    fault = f"has a unit that other cells lack; if all are in {shown(unit)}, pass number= for it"
+    raise coded.error(cells, others[first], fault, [("number", cells.name)])
 
 
 def _are_long_codes(numbers: NDArray[np.float64], markers: Sequence[str]) -> bool:
@@ -196,16 +196,16 @@ def _are_slips(
 
 
 def _stray(
-    cells: Cells, coded: Coded, kind: Kind, strays: NDArray[np.intp], more: Sequence[Flag]
+    cells: Cells, coded: Coded, kind: Kind, strays: NDArray[np.intp], more: Sequence[Setting]
 ) -> DataError:
     markers = list(dict.fromkeys(coded.texts.take(strays).to_pylist()))
-    flags = [*missing_flags(cells.name, markers), *more]
+    settings = [*missing_settings(cells.name, markers), *more]
     return coded.error(
         cells,
         strays[0],
-        f"is not a {_noun(kind)}, as the rest are; correct it, name it with --missing if it means "
-        "a missing value, or pass --categorical or --ignore for this column",
-        flags if len(markers) <= _MOST_MARKERS else [("--ignore", cells.name)],
+        f"is not a {_noun(kind)}, as the rest are; correct it, name it with missing= if it means "
+        "a missing value, or pass categorical= or ignore= for this column",
+        settings if len(markers) <= _MOST_MARKERS else [("ignore", cells.name)],
     )
 
 

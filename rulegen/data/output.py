@@ -47,7 +47,7 @@ def output_format(output: str | None, as_json: bool) -> str:
     require_suffix(unpacked, _FORMATS)
     named = named_format(unpacked)
     if as_json and named not in (None, "json", "jsonl"):
-        raise OptionError(f"--json does not go with a .{named} file")
+        raise OptionError(f"json=True does not go with a .{named} file")
     return named or ("json" if as_json else "csv")
 
 
@@ -209,7 +209,7 @@ def _escaped_tables(
         yield pa.table([*map(escaped, table.column_names, table.columns, strict=True)], names)
     if changed:
         log.info(
-            f"put an apostrophe before formulas in {listed(changed)} (--formulas keep does not)"
+            f'put an apostrophe before formulas in {listed(changed)} (formulas="keep" does not)'
         )
 
 

@@ -62,7 +62,7 @@ def read_examples(
     with _open(source, [str(target)], _labelled(options)) as opened:
         wishes = roles.Wishes.of(opened, options)
         beside = _Beside.of(opened, str(target), weights, extras)
-        unwanted = {at for name in ignore for at in opened.matches(name, "--ignore")}
+        unwanted = {at for name in ignore for at in opened.matches(name, "ignore=")}
         if beside.target in unwanted:
             raise OptionError(f"the target {shown(target)} cannot be ignored")
         roles_only = set(beside.positions) - ({beside.weights} & wishes.included)
@@ -178,7 +178,7 @@ def read_batches(
     binding = _Binding(inputs)
     with _open(source, binding.names, options) as opened:
         positions = binding.bind(opened)
-        kept = [at for name in keep for at in opened.matches(name, "--keep")]
+        kept = [at for name in keep for at in opened.matches(name, "keep=")]
         positions += range(len(opened.names)) if keep_all else dict.fromkeys(kept)
 
         def batch(n_rows: int, cells: list[Cells]) -> Batch:

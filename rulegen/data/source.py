@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from rulegen.data.ambiguity import Ambiguity, Flag
+from rulegen.data.ambiguity import Ambiguity, Setting
 from rulegen.errors import DataError, suggestion
 from rulegen.options.reading import FileOptions
 from rulegen.phrases import first_few
@@ -47,11 +47,11 @@ class Cells:
     untyped: bool = False
     first_row: int = 0
 
-    def error(self, row: int, problem: str, flags: Sequence[Flag] = ()) -> DataError:
-        """An error at a row, which the `flags` would settle."""
+    def error(self, row: int, problem: str, settings: Sequence[Setting] = ()) -> DataError:
+        """An error at a row, which the `settings` would settle."""
         place = self.source.place(self.first_row + row)
         message = f"{self.source.label}, {place}, column {shown(self.name)}: {problem}"
-        return Ambiguity(message, flags) if flags else DataError(message)
+        return Ambiguity(message, settings) if settings else DataError(message)
 
 
 class Source(ABC):
@@ -107,8 +107,8 @@ class Source(ABC):
             numbers = " and ".join(str(position + 1) for position in found[:2])
             raise Ambiguity(
                 f"{self.label}: columns {numbers} are both named {shown(name)}; "
-                "rename one, or leave both out with --ignore",
-                [("--ignore", name)] * (not role),
+                "rename one, or leave both out with ignore=",
+                [("ignore", name)] * (not role),
             )
         return found[0]
 
@@ -120,7 +120,7 @@ class Source(ABC):
         ]
         if not found:
             hint = suggestion(name, self.names) or f"; its columns are {listed(self.names)}"
-            hint += " (is --delimiter right?)" * (self.pads_cells and len(self.names) == 1)
+            hint += " (is delimiter= right?)" * (self.pads_cells and len(self.names) == 1)
             purpose = f" for {role}" if role else ""
             raise DataError(f"{self.label} has no column {shown(name)}{purpose}{hint}")
         return found

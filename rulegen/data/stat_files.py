@@ -45,7 +45,7 @@ class StatFile(Frame):
             columns, about = getattr(library, f"read_{form}")(path, **settings)
             sets = library.read_sas7bcat(catalog, **settings)[1] if catalog else about
         except (library.ReadstatError, library.PyreadstatError, UnicodeError) as error:
-            advice = "; give --encoding" * ("encoding" in str(error) or "codec" in str(error))
+            advice = "; give encoding=" * ("encoding" in str(error) or "codec" in str(error))
             raise DataError(f"cannot read {label}: {error}{advice}") from None
         self._measures = about.variable_measure
         self._labels = {

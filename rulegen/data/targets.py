@@ -57,7 +57,7 @@ def inferred_target(cells: Cells, markers: Sequence[str], task: Task | None) -> 
         column = inferred(cells, markers, categorical=task is not None)
     except Ambiguity as ambiguity:
         if len(Coded.of(cells.values).texts) <= _MOST_UNNAMED_CLASSES:  # As in 1, 2, 3 and U.
-            ambiguity.flags = [("--categorical", cells.name)]
+            ambiguity.settings = [("categorical", cells.name)]
         raise
     if isinstance(column, Column) and stored_kind(cells.values.type) is Kind.CATEGORY:
         # Labels such as "36 months" and "Dec-2015" stay as they are written.
@@ -202,5 +202,5 @@ def _limit_classes(name: str, count: int) -> None:
 def _looks_like_id(name: str, distinct: int, rows: int) -> DataError:
     return DataError(
         f"the target {shown(name)} looks like an ID: it has {distinct:,} different values in "
-        f"{rows:,} rows; choose another column, or insist with --task"
+        f"{rows:,} rows; choose another column, or insist with task="
     )

@@ -48,7 +48,7 @@ class TextFile:
                 word = _word_at(error.object, error.start, self.encoding)
                 raise DataError(
                     f"{self.label} has {word}, which is not {self.encoding.removesuffix('-sig')}; "
-                    "name its encoding, as in --encoding cp1252 or --encoding cp1251"
+                    'name its encoding, as in encoding="cp1252" or encoding="cp1251"'
                 ) from None
 
     @contextmanager
@@ -106,7 +106,7 @@ class TextFile:
         if _codec(found) == "cp1252" and (accent := re.search(rb"[\x80-\xff]", sample)):
             log.warning(
                 f"{self.label} is not Unicode, and is read as Windows-1252; if "
-                f"{_word_at(sample, accent.start(), found)} looks wrong, give --encoding"
+                f"{_word_at(sample, accent.start(), found)} looks wrong, give encoding="
             )
         return "utf-8" if found == "ascii" else found
 

@@ -17,9 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulegen.data.ambiguity import Flag
+from rulegen.data.ambiguity import Setting
 from rulegen.data.source import Source
 from rulegen.data.table import pack_microseconds, to_number
+from rulegen.phrases import keyword
 
 MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null")
 LEADING_ZERO = r"^[+-]?0\d"
@@ -36,7 +37,7 @@ class Reading:
     """
 
     values: NDArray[np.float64]
-    doubt: tuple[int, str, Flag | None] | None = None
+    doubt: tuple[int, str, Setting | None] | None = None
 
 
 def flags(array: pa.Array) -> NDArray[np.bool_]:
@@ -101,7 +102,7 @@ def read_numbers(
     only = {"point": np.isnan(comma) > np.isnan(point), "comma": np.isnan(point) > np.isnan(comma)}
     proven = [mark for mark in only if only[mark].any()]
     either = np.where(np.isnan(point), comma, point)
-    advice = "say which mark is decimal with --decimal point or --decimal comma"
+    advice = 'say which mark is decimal with decimal="point" or decimal="comma"'
     if len(proven) == 2:
         odd = min(only.values(), key=np.count_nonzero)
         fault = f"has another decimal mark than the rest; correct it, or {advice}"
@@ -123,7 +124,7 @@ def read_numbers(
             at = int(doubtful.argmax())
             fault = f"may be {point[at]:g} or {comma[at]:g}; {advice}"
             return Reading(
-                either, (at, fault, ("--decimal", _likelier(texts[at].as_py(), mark, is_money)))
+                either, (at, fault, ("decimal", _likelier(texts[at].as_py(), mark, is_money)))
             )
     return Reading(np.where(two_ways, point if mark == "point" else comma, either))
 
@@ -234,9 +235,9 @@ def _read_moments(texts: pa.Array, given: tuple[str, ...], learning: bool) -> Re
         forms = settled or list(readings)
         values[index] = to_number(readings[forms[0]])
         if not doubt and _is_ambiguous({form: readings[form] for form in forms}, given):
-            choices = " or ".join(f"--date-format {form}" for form in forms)
+            choices = " or ".join(keyword("date_format", form) for form in forms)
             fault = f"is an ambiguous date; say how to read it with {choices}"
-            doubt = (int(index), fault, ("--date-format", forms[0]))
+            doubt = (int(index), fault, ("date_format", forms[0]))
     return Reading(values, doubt)
 
 

@@ -28,7 +28,7 @@ EXPECTED = {"n": [7, 9, 7, 8], "x": [1.5, 2.5, 4, 3], "y": list("abab")}
     ],
 )
 def test_a_first_row_of_data_is_no_header(file, text, target):
-    with pytest.raises(DataError, match=r"no header: line 1 .*--no-header"):
+    with pytest.raises(DataError, match=r"no header: line 1 .*header=False"):
         learned(file(text), target)
     assert learned(file(text), "column3", header=False).n_rows == 4
 

@@ -92,7 +92,7 @@ def test_a_names_file_of_prose_describes_nothing(file):
     names = file("1. Title: Plants\n\n2. Sources:\n  (a) Creator: a botanist\n", "t.names")
     rows = file("1,a\n2,b\n4,a\n3,b\n", "t.data")
     for path in (names, rows):
-        with pytest.raises(DataError, match="--no-header"):
+        with pytest.raises(DataError, match="header=False"):
             learned(path, "class")
     assert learned(rows, "column2", header=False).n_rows == 4
 

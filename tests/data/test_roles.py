@@ -214,7 +214,7 @@ def test_a_group_may_be_any_text_but_a_time_must_be_clear(file):
 
     assert extra(file(with_column(["1", "2", "3b", "4"]))) == ["1", "2", "3b", "4"]
     assert extra({"x": ["2026-01-02"], "y": ["a"]}) == [date(2026, 1, 2)]
-    with pytest.raises(DataError, match="--date-format"):
+    with pytest.raises(DataError, match="date_format="):
         extra(file(with_column(["01/02/2026", "01/03/2026"])))
 
 

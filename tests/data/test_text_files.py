@@ -71,11 +71,11 @@ def test_another_code_page_shows_in_the_warning(file, caplog, word, encoding, sh
     assert contents(learned(path, encoding=encoding))["x"] == [word, "b"]
     assert not caplog.text
     learned(path)
-    assert f"if {shown!r} looks wrong, give --encoding" in caplog.text
+    assert f"if {shown!r} looks wrong, give encoding=" in caplog.text
 
 
 def test_a_word_that_does_not_decode_is_shown(file):
-    with pytest.raises(DataError, match=r"has 'K.ln', which is not utf-8.*--encoding"):
+    with pytest.raises(DataError, match=r"has 'K.ln', which is not utf-8.*encoding="):
         learned(file(with_column(["Köln", "b"]).encode("cp1252")), encoding="utf-8")
 
 
@@ -95,7 +95,7 @@ def test_what_is_no_plain_table_is_named(file, content, message):
 
 def test_an_option_for_another_format_is_named(file, caplog):
     learned(file(CLEAN), sheet="March", delimiter=",")
-    assert ("--sheet has no effect" in caplog.text, "--delimiter" in caplog.text) == (True, False)
+    assert ("sheet= has no effect" in caplog.text, "delimiter=" in caplog.text) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -103,25 +103,25 @@ def test_an_option_for_another_format_is_named(file, caplog):
     [
         (
             "y,x\na,1\n\nb\n",
-            "line 4: 1 field.*--short-lines pad",
+            'line 4: 1 field.*short_lines="pad"',
             {"short_lines": "pad"},
             [1, None],
         ),
         (
             with_column(["1", "2", "oops", "4"]),
-            "line 4, column 'x': 'oops'.*--missing",
+            "line 4, column 'x': 'oops'.*missing=",
             {"missing": "oops"},
             [1, 2, None, 4],
         ),
         (
             with_column(["1", "2", "3b", "1"]),
-            "--categorical",
+            "categorical=",
             {"categorical": "x"},
             ["1", "2", "3b", "1"],
         ),
         (
             with_column(['"1,234"', "5"]),
-            "line 2.*may be 1234 or 1.234.*--decimal",
+            "line 2.*may be 1234 or 1.234.*decimal=",
             {"decimal": "point"},
             [1234, 5],
         ),
@@ -134,13 +134,13 @@ def test_an_option_for_another_format_is_named(file, caplog):
         ("x;z;y\n1.234;0,5;a\n7;1;b\n", "may be 1.234 or 1234", {"decimal": "comma"}, [1234, 7]),
         (
             with_column(["01/02/2026", "03/04/2026"]),
-            "line 2.*--date-format %d/%m/%Y or --date-format %m/%d/%Y",
+            'line 2.*date_format="%d/%m/%Y" or date_format="%m/%d/%Y"',
             {"date_format": "%m/%d/%Y"},
             [date(2026, 1, 2), date(2026, 3, 4)],
         ),
         (
             with_column(["31/01/26", "30/01/26"]),
-            "--date-format %d/%m/%y",
+            'date_format="%d/%m/%y"',
             {"date_format": "%d/%m/%y"},
             [date(2026, 1, 31), date(2026, 1, 30)],
         ),
@@ -152,7 +152,7 @@ def test_an_option_for_another_format_is_named(file, caplog):
         ),
         (
             "z,z,x,y\n1,2,3,a\n1,2,4,b\n",
-            "columns 1 and 2 are both named 'z'.*--ignore",
+            "columns 1 and 2 are both named 'z'.*ignore=",
             {"ignore": ["z"]},
             [3, 4],
         ),

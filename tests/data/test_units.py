@@ -68,7 +68,7 @@ def test_a_unit_may_follow_a_decimal_comma(file):
 
 def test_money_with_three_last_digits(file):
     assert contents(learned(file(with_column(["$2,967", "$950"], ";"))))["x"] == [2967, 950]
-    with pytest.raises(DataError, match="add: --decimal comma"):
+    with pytest.raises(DataError, match='add: decimal="comma"'):
         learned(file(with_column(["€2.967", "€950"])))
 
 
@@ -87,7 +87,7 @@ def test_codes_and_a_few_mixed_units_are_categories(file, cells):
         ("${}K", "$1.2M", "another unit"),
         ("1:00:{:02}", "59:30", "another unit"),
         ("{}%", "0.0972", "has a unit that other cells lack"),
-        ("{} kg", "unknown", "add: --missing-in x=unknown"),
+        ("{} kg", "unknown", r'add: missing_in={"x": \["unknown"]}'),
     ],
 )
 def test_mixed_units_get_a_message(file, usual, odd, message):

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import rulegen
 from rulegen.cli.app import app
+from rulegen.cli.flags import with_flags
 from rulegen.data.bands import band_order
 from rulegen.errors import DataError
 from rulegen.model import Kind
@@ -102,11 +103,11 @@ def test_padded_counts_get_a_note_and_a_way_out(file, caplog):
 )
 def test_codes_beside_a_clean_range_get_a_note(caplog, values, codes):
     learned({"x": list(values), "y": ["a"] * len(values)})
-    assert f"--missing-in x={codes}\n" in caplog.text if codes else not caplog.text
+    assert f"--missing-in x={codes}\n" in with_flags(caplog.text) if codes else not caplog.text
 
 
 def test_an_odd_class_is_not_advised_away(file):
-    with pytest.raises(DataError, match=r"add: --categorical x$"):
+    with pytest.raises(DataError, match=r'add: categorical=\["x"]$'):
         learned(file(with_column(["1", "2"] * 20 + ["U"])), "x")
 
 
