@@ -1,6 +1,6 @@
 """Rows that reach each rule, and rows on and beside each of its bounds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -43,10 +43,10 @@ class _Boundary(NamedTuple):
     unlike: _Side
 
 
-def boundary_cases(rule_base: RuleBase) -> Iterator[Case]:
+def boundary_cases(rule_base: RuleBase, of_inputs: bool = True) -> Iterator[Case]:
     """A row for each rule of every list that can fire, then a row at and one past each bound.
 
-    What the prover cannot find is left out.
+    What the prover cannot find is left out, and without `of_inputs` so are bounds on a bare input.
 
     >>> from rulegen import parse
     >>> cases = boundary_cases(parse('PREDICT y INPUT x NUMBER IF x * 2 > 9 THEN "a" ELSE "b"'))
@@ -56,7 +56,8 @@ def boundary_cases(rule_base: RuleBase) -> Iterator[Case]:
     every = statements(rule_base)
     try:
         encoding = Encoding(Graph(), rule_base, everything=True)
-        bounds = [list(_boundaries(encoding, each.rule.conditions, [])) for each in every]
+        left_out = () if of_inputs else rule_base.inputs_by_name
+        bounds = [[*_boundaries(encoding, each.rule.conditions, [], left_out)] for each in every]
         also = (
             literal
             for context, *sides in (boundary for own in bounds for boundary in own)
@@ -89,17 +90,22 @@ def boundary_cases(rule_base: RuleBase) -> Iterator[Case]:
 
 
 def _boundaries(
-    encoding: Encoding, conditions: Sequence[Condition], outer: list[Literal]
+    encoding: Encoding,
+    conditions: Sequence[Condition],
+    outer: list[Literal],
+    left_out: Container[Any],
 ) -> Iterator[_Boundary]:
     graph, literals = encoding.graph, encoding.literals(conditions)
     for index, condition in enumerate(conditions):
+        if condition.column in left_out:
+            continue
         context = [*outer, *literals[:index], *literals[index + 1 :]]
         match condition:
             case AnyOf(alternatives):
                 fails = [~graph.all_of(encoding.literals(each)) for each in alternatives]
                 for at, tests in enumerate(alternatives):
                     others = [*context, *fails[:at], *fails[at + 1 :]]
-                    yield from _boundaries(encoding, tests, others)
+                    yield from _boundaries(encoding, tests, others, ())
             case Range(operand, Interval(low, high, low_closed, high_closed)):
                 for bound, goes_up in ((low, low_closed), (high, not high_closed)):
                     if bound is not None:

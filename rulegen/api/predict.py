@@ -16,7 +16,13 @@ from rulegen.formats.adverse_reasons import with_reasons
 from rulegen.model import RuleBase
 from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
-from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
+from rulegen.scoring.evaluator import (
+    fired_rules,
+    outcomes,
+    output_texts,
+    probabilities,
+    with_named_values,
+)
 from rulegen.scoring.predictions import warn_of_inputs
 from rulegen.scoring.profile import Profile
 from rulegen.scoring.single_row import single_row
@@ -94,10 +100,7 @@ def predict_reasons(
     count = PredictOptions(reasons=reasons).reasons or 1
     if in_database(data, options):
         return reasons_in_database(rule_base, data, count, options)
-    explained = with_reasons(rule_base, count)
-    table = with_named_values(explained, _read(rule_base, data, options))
-    columns = (table.columns[name] for name in explained.outputs)
-    return np.column_stack([np.array([*c.categories, None], object)[c.values] for c in columns])
+    return output_texts(with_reasons(rule_base, count), _read(rule_base, data, options))
 
 
 def _read(rule_base: RuleBase, data: Any, options: Mapping[str, Any]) -> Table:

@@ -5,39 +5,31 @@ They lie on and beside each boundary, and have missing values and unseen ones.
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import Any
 
 from rulegen.analysis.boundaries import boundary_cases
-from rulegen.analysis.prover.lists import below
-from rulegen.analysis.prover.rows import around_bounds, rows_in
-from rulegen.analysis.prover.search import Undecided
-from rulegen.analysis.prover.space import Space
+from rulegen.analysis.prover.rows import around_bounds
 from rulegen.database.relations import Relation
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import quote_name, string_sql, value_sql
 from rulegen.formats.sql.printer import uses_of_names
 from rulegen.model import (
-    ColumnCondition,
-    Condition,
     Input,
     Kind,
-    Member,
-    Range,
     Rule,
     RuleBase,
-    Term,
+    tests_in,
 )
-from rulegen.model.scalar import Row, as_read, total
+from rulegen.model.scalar import Row, as_read, holds
 
 MAX_MADE_ROWS = 10_000
 MAX_MADE_CELLS = 1_000_000
 
 _MOST_LISTED = 30
-_TINY = 1e-100
 _TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
 _ODD: dict[Kind, tuple[Any, ...]] = {
     Kind.NUMBER: (0.0, math.nan, math.inf, -math.inf),
@@ -73,57 +65,38 @@ _TYPES = {
 
 
 def made_rows(rule_base: RuleBase) -> list[Row]:
-    """For each rule a row that reaches it, and that row with one input changed at a time.
+    """The prover's row for each rule and bound of every list, and those with inputs changed.
 
     >>> from rulegen.formats import parse
     >>> rows = made_rows(parse('PREDICT y INPUT x NUMBER IF x <= 5 THEN "a" ELSE "b"'))
-    >>> [row["x"] for row in rows][:6]
-    [5.0, 4.999999999999999, 5.000000000000001, None, 0.0, nan]
+    >>> {None, 4.999999999999999, 5.0, 5.000000000000001} <= {row["x"] for row in rows}
+    True
     """
-    rules = rule_base.all_rules
-    most_rows = min(MAX_MADE_ROWS, MAX_MADE_CELLS // max(len(rule_base.used_inputs), 1))
-    if not rule_base.is_plain_list:
-        return _program_rows(rule_base, most_rows)
-    share = max(most_rows // len(rules), 2)
-    summed = {term.input for rule in rules for term in _terms(rule)}
-    rows: dict[str, Row] = {}
-    for rule, start in zip(rules, _starts(rule_base), strict=True):
-        changes = list(_changes(rule, rule_base, start))
-        step = max(math.ceil(len(changes) / (share - 1)), 1)
-        for change in ({}, *changes[::step]):
-            # A product that underflows is an error in PostgreSQL.
-            row = {n: _not_tiny(v) if n in summed else v for n, v in {**start, **change}.items()}
-            rows.setdefault(repr([*row.values()]), row)
-    nothing = {each.name: None for each in rule_base.used_inputs}
-    return [*{**rows, repr([*nothing.values()]): nothing}.values()]
-
-
-def _program_rows(rule_base: RuleBase, most_rows: int) -> list[Row]:
-    """Rows for each rule and bound of every list, and those with one or several inputs changed."""
+    inputs, chance = {each.name: each for each in rule_base.used_inputs}, random.Random(0)
+    most_rows = min(MAX_MADE_ROWS, MAX_MADE_CELLS // max(len(inputs), 1))
     computed, constants = uses_of_names(rule_base)
-    choices = {}
-    for each in rule_base.used_inputs:
-        named = constants.get(each.name, [])
-        values = [near for value in named for near in _beside(value, each.kind)] + _odd(each)
-        if each.name in computed:
-            values += _AWKWARD.get(each.kind, ())
-        choices[each.name] = values
-    cases = islice(boundary_cases(rule_base), most_rows // 2)
-    starts = [{name: case.row[name] for name in choices} for case in cases]
-    starts = starts or [{name: values[0] for name, values in choices.items()}]
-    chance, rows = random.Random(0), list[dict[str, Any]]()
+    odd = {name: _odd(each, name in computed) for name, each in inputs.items()}
+    by_rule: dict[Rule, Row] = {}
+    starts: list[Row] = []
+    for case in islice(boundary_cases(rule_base, of_inputs=False), most_rows - 1):
+        starts.append({name: case.row[name] for name in inputs})
+        by_rule.setdefault(case.statement.rule, starts[-1])
+    changed: list[Row] = []
     for row in starts:  # Rounding decides on which side of an expression's bound these fall.
-        numbers = [name for name in choices if name in computed and isinstance(row[name], float)]
+        numbers = [name for name in inputs if name in computed and isinstance(row[name], float)]
         for name in chance.sample(numbers, min(len(numbers), 2)):
-            rows += (row | {name: near} for near in _beside(row[name], Kind.NUMBER))
-    for name, values in choices.items():
-        rows += (chance.choice(starts) | {name: value} for value in values)
+            changed += ({**row, name: near} for near in _beside(row[name], Kind.NUMBER))
+    for rule in (*rule_base.all_rules, *(r for let in rule_base.used_lets for r in let.rules)):
+        if (row := by_rule.get(rule)) is None:
+            starts.append(row := _passing(rule, inputs))
+        changed += ({**row, name: value} for name, value in _changes(rule, row, rule_base, odd))
+    choices = {name: [*_near(constants.get(name, ()), inputs[name]), *odd[name]] for name in inputs}
     for _ in range(_MIXED_ROWS):
-        changed = chance.sample([*choices], chance.randint(0, len(choices)))
-        rows.append(
-            chance.choice(starts) | {name: chance.choice(choices[name]) for name in changed}
-        )
-    rows = [dict.fromkeys(choices), *starts, *rows[:: math.ceil(2 * len(rows) / most_rows)]]
+        names = chance.sample([*inputs], chance.randint(0, len(inputs)))
+        changed.append({**chance.choice(starts), **{n: chance.choice(choices[n]) for n in names}})
+    rows = [dict.fromkeys(inputs), *starts][:most_rows]
+    room = most_rows - len(rows)
+    rows += changed if len(changed) <= room else chance.sample(changed, room)
     modest = ({n: _modest(v) if n in computed else v for n, v in row.items()} for row in rows)
     return [*{repr([*row.values()]): row for row in modest}.values()]
 
@@ -147,68 +120,39 @@ def without_nan(rule_base: RuleBase, rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if all(x == x and x not in barred for x in row.values())]
 
 
-def _terms(rule: Rule) -> list[Term]:
-    sums = [test.terms for test in rule.conditions if test.terms]
-    return [term for terms in (rule.terms, *sums) for term in terms]
-
-
-def _not_tiny(value: Any) -> Any:
-    return math.copysign(_TINY, value) if value and abs(value) < _TINY else value
-
-
-def _starts(rule_base: RuleBase) -> Iterator[Row]:
-    """For each rule a row that it decides or, if none is found, one that passes what it can."""
-    space = None
-    with suppress(Undecided):
-        space = Space(rule_base)
-    for index, rule in enumerate(rule_base.all_rules):
-        found = None
-        with suppress(Undecided):
-            if space is not None:
-                box, above = space.boxes[index], below(index)
-                region = space.usual_part(box, above)
-                region = space.find(box, above) if region is None else region
-                found = None if region is None else next(rows_in(space, region), None)
-        yield _passing(rule, rule_base) if found is None else found
-
-
-def _passing(rule: Rule, rule_base: RuleBase) -> Row:
-    row: dict[str, Any] = {each.name: _ODD[each.kind][0] for each in rule_base.used_inputs}
+def _passing(rule: Rule, inputs: Mapping[str, Input]) -> Row:
+    """For a rule that the prover finds no row for, one that passes what it can."""
+    row: dict[str, Any] = {name: _ODD[each.kind][0] for name, each in inputs.items()}
     for test in rule.conditions:
-        if isinstance(test, ColumnCondition) and not test.terms:
-            declared = rule_base.inputs_by_name[test.input]
-            values = (*_named(test, declared), *_odd(declared))
-            row[test.input] = next(filter(test.accepts, values), None)
+        if test.is_plain and (declared := inputs.get(test.column or "")):
+            values = (*_near(test.constants, declared), *_odd(declared, False))
+            row[declared.name] = next((v for v in values if holds(test, {declared.name: v})), None)
     return row
 
 
-def _changes(rule: Rule, rule_base: RuleBase, start: Row) -> Iterator[Row]:
-    inputs = rule_base.inputs_by_name
-    for test in rule.conditions:
-        if isinstance(test, Range) and test.terms:
-            yield from _onto_bounds(test, as_read(rule_base, start))
-        else:
-            yield from ({test.input: value} for value in _named(test, inputs[test.input]))
-    for name in rule.inputs:
-        yield from ({name: value} for value in _odd(inputs[name]))
-    for term in rule.terms:  # Products of these must be rounded.
-        yield from ({term.input: value} for value in (1 / 3, -1e6 / 7))
-    yield from ({name: value} for name, value in around_bounds(rule, as_read(rule_base, start)))
+def _changes(
+    rule: Rule, row: Row, rule_base: RuleBase, odd: Mapping[str, list[Any]]
+) -> Iterator[tuple[str, Any]]:
+    """Other values for each input that a rule depends on."""
+    for test in tests_in(rule.conditions):
+        if test.column in odd:
+            named = test.constants[:: math.ceil(len(test.constants) / _MOST_LISTED) or 1]
+            yield from ((test.input, each) for each in _near(named, rule_base.declared[test.input]))
+    for name in sorted(rule_base.needed_for(rule.inputs) & odd.keys()):
+        yield from ((name, value) for value in odd[name])
+    if rule.terms:
+        read = as_read(rule_base, row)
+        yield from (change for change in around_bounds(rule, read) if change[0] in odd)
 
 
-def _named(test: Condition, declared: Input) -> list[Any]:
-    """The values that a test names, and those that are most easily mistaken for them."""
-    named: Sequence[Any] = ()
-    if isinstance(test, Range):
-        named = test.interval.bounds
-    elif isinstance(test, Member):
-        named = test.values[:: math.ceil(len(test.values) / _MOST_LISTED)]
-    return [near for value in named for near in _beside(value, declared.kind)]
+def _near(values: Iterable[Any], declared: Input) -> list[Any]:
+    """The values, and those that are most easily mistaken for them."""
+    return [near for value in values for near in _beside(value, declared.kind)]
 
 
-def _odd(declared: Input) -> list[Any]:
-    markers = [near for marker in declared.markers for near in _beside(marker, declared.kind)]
-    return [None, *_ODD[declared.kind], *markers]
+def _odd(declared: Input, is_computed: bool) -> list[Any]:
+    awkward = _AWKWARD.get(declared.kind, ()) if is_computed else ()
+    return [None, *_ODD[declared.kind], *_near(declared.markers, declared), *awkward]
 
 
 def _beside(value: Any, kind: Kind) -> Iterator[Any]:
@@ -221,16 +165,6 @@ def _beside(value: Any, kind: Kind) -> Iterator[Any]:
         for direction in (-1, 1):
             with suppress(OverflowError):
                 yield value + direction * _TICKS[kind]
-
-
-def _onto_bounds(test: Range, row: Row) -> Iterator[Row]:
-    """Changes of one input that bring the sum to a bound, or as near as rounding allows."""
-    for term in test.terms:
-        rest = total(test.terms, {**row, term.input: 0.0})
-        for bound in test.interval.bounds if rest is not None and term.coefficient else ():
-            value = (bound - rest) / term.coefficient
-            if math.isfinite(value):
-                yield from ({term.input: near} for near in _beside(value, Kind.NUMBER))
 
 
 def type_for(kind: Kind, dialect: Dialect) -> str:

@@ -106,7 +106,7 @@ def _count_categories(
 
 def _probe(let: Let, index: int) -> tuple[Let, int]:
     """A named value that tells where one of this one's rules fires, and what it is there."""
-    if isinstance(let.definition, Points):
+    if let.points:
         alone = replace(let.rules[index], outcome=1)
         return Let(f"rulegen {index} of {let.name}", Points(0, (alone,))), 1
     numbered = (replace(rule, outcome=float(at)) for at, rule in enumerate(let.rules))

@@ -13,17 +13,27 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Table
 from rulegen.database.relations import Fetched
+from rulegen.formats.adverse_reasons import with_reasons
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.formats.sql.cases import yielded_values
 from rulegen.json_values import json_values
+from rulegen.limits import MAX_REASONS
 from rulegen.model import RuleBase
 from rulegen.phrases import counted
-from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values
+from rulegen.scoring.evaluator import (
+    fired_rules,
+    outcomes,
+    output_texts,
+    probabilities,
+    with_named_values,
+)
 
 MADE = "the rules"
 VALUE_OF, STATEMENT_OUTCOME = "value of ", "statement's outcome"
+ADVERSE, REASONS_COMPARED = "adverse reason ", 4  # As many as the exports give by default.
 Answers = Mapping[str, list[Any]]
-"""By what an export yields: that of a CASE, STATEMENT_OUTCOME, or VALUE_OF and a name."""
+"""By what an export yields: that of a CASE, STATEMENT_OUTCOME, VALUE_OF and a name, or ADVERSE
+and a number."""
 
 # Engines round a power differently.
 _SCORECARD_TOLERANCE = 1e-12
@@ -123,6 +133,7 @@ class Expected:
         self.rule_base, self.shown, self.n_rows = rule_base, shown, table.n_rows
         self._table = table = with_named_values(rule_base, table)
         self.fired = fired_rules(rule_base, table)
+        self._reasons: list[NDArray[np.object_]] = []
         self._outcomes = _objects(outcomes(rule_base, table, self.fired).tolist())
 
     def yielded(self, yields: str) -> NDArray[np.object_]:
@@ -138,6 +149,11 @@ class Expected:
             column = self._table.columns[yields.removeprefix(VALUE_OF)]
             _, firsts, places = np.unique(column.values, return_index=True, return_inverse=True)
             return _objects([*map(column.value, firsts)])[places]
+        if yields.startswith(ADVERSE):
+            if (rank := int(yields.removeprefix(ADVERSE))) > len(self._reasons):
+                count = REASONS_COMPARED if rank <= REASONS_COMPARED else MAX_REASONS
+                self._reasons = [*output_texts(with_reasons(rule_base, count), self._table).T]
+            return self._reasons[rank - 1]
         return _objects([*yielded_values(rule_base, yields)])[self.fired]
 
     def unequal(self, yields: str, due: NDArray[Any], found: NDArray[Any]) -> NDArray[np.bool_]:

@@ -16,8 +16,9 @@ from rulegen.database.boundary_rows import type_for
 from rulegen.database.embedded import DuckDB, Embedded, SQLite
 from rulegen.database.exports import Export
 from rulegen.database.node import call_module, find_node
-from rulegen.database.verification import Answers, Expected, Judge, Run
+from rulegen.database.verification import ADVERSE, REASONS_COMPARED, Answers, Expected, Judge, Run
 from rulegen.formats import emit
+from rulegen.formats.adverse_reasons import causes
 from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase
 from rulegen.model.scalar import Row
@@ -100,22 +101,42 @@ def _listed(rows: pa.Table, rule_base: RuleBase) -> list[dict[str, Any]]:
     return listed
 
 
+def _wanted(rule_base: RuleBase) -> list[str]:
+    """The functions of emitted code that give these rules' answers, by their names in Python."""
+    gives = {
+        "predict_proba": rule_base.positive is not None,
+        "reason": any(rule.reason is not None for rule in rule_base.all_rules),
+        "reasons": bool(causes(rule_base)),
+    }
+    return ["decide", *(name for name in gives if gives[name])]
+
+
+def _answers(returned: Mapping[str, list[Any]], positive: Any) -> dict[str, list[Any]]:
+    """From what each function gave for each row. `positive` finds the risk among the chances."""
+    decided = returned["decide"]
+    found = {"outcome": [each[1] for each in decided], "rule": [each[0] for each in decided]}
+    if "predict_proba" in returned:
+        found["risk"] = [chances[positive] for chances in returned["predict_proba"]]
+    if "reason" in returned:
+        found["reason"] = returned["reason"]
+    for at in range(REASONS_COMPARED if "reasons" in returned else 0):
+        found[f"{ADVERSE}{at + 1}"] = [r[at] if at < len(r) else None for r in returned["reasons"]]
+    return found
+
+
 class _Python:
     title = "Python"
 
     def __init__(self, rule_base: RuleBase) -> None:
         names: dict[str, Any] = {"__name__": "emitted"}
         exec(emit(rule_base, "python"), names)  # Only ever what was just emitted, never a file.
-        self._names, self._rule_base, self._positive = names, rule_base, rule_base.positive
+        self._functions = {name: names[name] for name in _wanted(rule_base)}
+        self._rule_base = rule_base
 
     def answers(self, rows: pa.Table) -> Answers:
         listed = _listed(rows, self._rule_base)
-        decided = [*map(self._names["decide"], listed)]
-        found: Answers = {"outcome": [p[1] for p in decided], "rule": [p[0] for p in decided]}
-        if self._positive is None:
-            return found
-        chances = map(self._names["predict_proba"], listed)
-        return {**found, "risk": [each[self._positive] for each in chances]}
+        returned = {name: [*map(function, listed)] for name, function in self._functions.items()}
+        return _answers(returned, self._rule_base.positive)
 
 
 class _JavaScript:
@@ -123,20 +144,17 @@ class _JavaScript:
 
     def __init__(self, rule_base: RuleBase) -> None:
         self._rule_base, self._code = rule_base, emit(rule_base, "javascript")
+        self._functions = {name: name.replace("_proba", "Proba") for name in _wanted(rule_base)}
 
     def answers(self, rows: pa.Table) -> Answers:
-        rule_base = self._rule_base
-        functions = ["decide", *["predictProba"] * (rule_base.positive is not None)]
-        decided, *chances = call_module(self._code, functions, _listed(rows, rule_base))
-        outcomes = [outcome for _, outcome in decided]
+        rule_base, positive = self._rule_base, self._rule_base.positive
+        returned = call_module(self._code, [*self._functions.values()], _listed(rows, rule_base))
+        at = None if positive is None else rule_base.classes.index(positive)
+        found = _answers(dict(zip(self._functions, returned, strict=True)), at)
         for kind, moment in ((Kind.DATE, date), (Kind.TIMESTAMP, datetime)):
             if kind in rule_base.outcome_kinds:
-                outcomes = [text and moment.fromisoformat(text) for text in outcomes]
-        found: Answers = {"outcome": outcomes, "rule": [name for name, _ in decided]}
-        if rule_base.positive is None:
-            return found
-        at = rule_base.classes.index(rule_base.positive)
-        return {**found, "risk": [shares[at] for shares in chances[0]]}
+                found["outcome"] = [t and moment.fromisoformat(t) for t in found["outcome"]]
+        return found
 
 
 class _Sql:

@@ -13,7 +13,7 @@ from rulegen.data.source import folded, listed, shown
 from rulegen.errors import DataError, OptionError
 from rulegen.formats.dsl import outcome_text
 from rulegen.limits import MAX_CLASSES
-from rulegen.model import Formula, Label, Rule, RuleBase
+from rulegen.model import Label, Rule, RuleBase
 from rulegen.model.evidence import probability_table
 from rulegen.scoring.costs import class_index, cost_array
 from rulegen.scoring.figures import ClassFigures, OutcomeFigures, RuleFigures
@@ -26,7 +26,7 @@ CostMatrix = Mapping[Any, Mapping[Any, float]]
 
 def plain_outcome(rule: Rule) -> Label | None:
     """The outcome, with a formula as its text."""
-    return outcome_text(rule.outcome) if isinstance(rule.outcome, Formula) else rule.outcome
+    return outcome_text(rule.outcome) if rule.formula else rule.label
 
 
 def rule_figures(rule: Rule, rows: int, total: Any, judged: dict[str, Any]) -> RuleFigures:
@@ -35,7 +35,7 @@ def rule_figures(rule: Rule, rows: int, total: Any, judged: dict[str, Any]) -> R
         outcome=plain_outcome(rule),
         rows=rows,
         coverage=ratio(rows, total),
-        is_computed=isinstance(rule.outcome, Formula),
+        is_computed=rule.formula is not None,
         **judged,
     )
 
@@ -295,8 +295,8 @@ class Classifying:
             if self.tally.labelled and rule.outcome is not None and not self.gives_actions:
                 judged |= {"correct": hits, "precision": ratio(hits, count)}
                 judged["interval"] = share_interval(hits, count)
-                if not isinstance(rule.outcome, Formula):
-                    share = ratio(by_class[self.index[rule.outcome]], total)
+                if rule.label is not None:
+                    share = ratio(by_class[self.index[rule.label]], total)
                     judged["lift"] = ratio(ratio(hits, count), share)
             figures.append(rule_figures(rule, count, total, judged | risk))
         return tuple(figures)

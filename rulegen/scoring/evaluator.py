@@ -90,7 +90,7 @@ def _named_value(let: Let, kind: Kind, table: Table) -> Column:
 
 def rows_of_rules(let: Let, table: Table) -> Iterator[Mask]:
     """For each rule of a named value, the rows that it decides or gives its points to."""
-    if isinstance(let.definition, RuleList):
+    if let.rules and not let.points:
         fired = _first_matches(let.rules[:-1], table)
         return (fired == index for index in range(len(let.rules)))
     matches = (stage.matches(_ALL, table.n_rows) for stage in _stages(let.rules, table))
@@ -171,6 +171,12 @@ def coded_outcomes(
     column = _outcome_column(given, rule_base.outcome_kinds[0], table, fired)
     _, first_rows, places = np.unique(column.values, return_index=True, return_inverse=True)
     return spelt_as_labels(rule_base, map(column.value, first_rows)), places
+
+
+def output_texts(rule_base: RuleBase, table: Table) -> NDArray[np.object_]:
+    """The `outputs`, such as reasons, each a text or None; shape (rows, outputs)."""
+    columns = map(with_named_values(rule_base, table).columns.__getitem__, rule_base.outputs)
+    return np.column_stack([np.array([*c.categories, None], object)[c.values] for c in columns])
 
 
 def probabilities(rule_base: RuleBase, table: Table) -> NDArray[np.float64]:

@@ -17,7 +17,6 @@ from rulegen.model import (
     Label,
     Let,
     Missing,
-    Points,
     RuleBase,
     Task,
     of_type,
@@ -190,11 +189,10 @@ class Profile:
         for index, rule in enumerate(let.rules):
             rows = totals[index]
             hits = None if positive is None else summary.fires[index, positive]
-            is_points = isinstance(let.definition, Points)
             parts.append(
                 PartFigures(
                     name=let.rule_name(index),
-                    outcome=f"{rule.outcome:+}" if is_points else outcome_text(rule.outcome),
+                    outcome=f"{rule.outcome:+}" if let.points else outcome_text(rule.outcome),
                     rows=rows,
                     coverage=ratio(rows, self.rows),
                     risk=ratio(hits, rows),
