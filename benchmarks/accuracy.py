@@ -25,7 +25,7 @@ from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 import rulegen
 from rulegen.data.reader import read_labelled
 from rulegen.model import Member
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 from rulegen.scoring.evaluator import rule_mask
 
 

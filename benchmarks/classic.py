@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rulegen
 from rulegen.data.reader import read_examples
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.learner import learn_tree
 from rulegen.trees.tree import Router

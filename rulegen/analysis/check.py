@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Unpack
 
+from rulegen.analysis.action_rates import rate_lines
 from rulegen.analysis.conclusion_checks import conclusion_findings
 from rulegen.analysis.findings import CheckResult, Finding, about
 from rulegen.analysis.logic_checks import cuts_made, logic_findings, sweep_faults
 from rulegen.analysis.prover.search import Undecided
-from rulegen.analysis.rates import rate_lines
 from rulegen.analysis.spelling_checks import spelling_findings
 from rulegen.analysis.statements import statements
 from rulegen.analysis.stored_tests import failed_tests, with_starting_tests
@@ -19,8 +19,8 @@ from rulegen.formats.parsing import UnknownInputError
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.validation import validate
+from rulegen.options.analysis import CheckOptions
 from rulegen.options.base import refuse_table_options
-from rulegen.options.review import CheckOptions
 from rulegen.phrases import listing
 lazy from rulegen.analysis.data_checks import categories_in, data_findings
 lazy from rulegen.analysis.monotonicity import monotonicity_findings

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rulegen.analysis.agenda import Agenda
+from rulegen.analysis.phrases import conclusion_lines, verdict_json
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.statements import Statement
-from rulegen.analysis.text import conclusion_lines, verdict_json
 from rulegen.analysis.trace import Step, Tracer, chain_lines
 from rulegen.analysis.user_input import (
     FORMS,

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 
 from rulegen.analysis.changes import Change, changes
 from rulegen.analysis.equivalence import Example, compare
-from rulegen.analysis.text import answer_text, row_text, rule_name
+from rulegen.analysis.phrases import answer_text, row_text, rule_name
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
 from rulegen.formats.dsl import outcome_text
@@ -14,8 +14,8 @@ from rulegen.json_values import json_values
 from rulegen.model import Label, RuleBase
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import label_key, validate
+from rulegen.options.analysis import DiffOptions
 from rulegen.options.base import refuse_table_options
-from rulegen.options.review import DiffOptions
 lazy from rulegen.analysis.impact import Impact, measure
 lazy from rulegen.options.keywords import DiffKeywords
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.analysis.counterfactuals import SmallestChange, smallest_change
-from rulegen.analysis.prover.search import Undecided
-from rulegen.analysis.text import (
+from rulegen.analysis.phrases import (
     conclusion_lines,
     rule_name,
     value_or_missing,
     verdict_json,
 )
+from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.trace import Step, Tracer, Trial, chain_lines
 from rulegen.analysis.user_input import input_named, typed_outcome
 from rulegen.atomic import StrPath
@@ -26,8 +26,8 @@ from rulegen.formats.dsl import condition_text, name_text, outcome_text
 from rulegen.model import Label, Rule, RuleBase, Value
 from rulegen.model.scalar import Row, as_read, score
 from rulegen.model.validation import label_key, validate
-from rulegen.options.reading import FileOptions
-from rulegen.options.review import ExplainOptions
+from rulegen.options.analysis import ExplainOptions
+from rulegen.options.data import FileOptions
 from rulegen.phrases import counted, listing
 from rulegen.scoring.evaluator import fired_rules, outcomes
 lazy from rulegen.options.keywords import ExplainKeywords

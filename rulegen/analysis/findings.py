@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
+from rulegen.analysis.phrases import rule_name
 from rulegen.analysis.statements import Statement, statements
-from rulegen.analysis.text import rule_name
 from rulegen.model import Input, Let, Rule, RuleBase, StoredTest
 from rulegen.phrases import counted
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.analysis.text import answer_text
+from rulegen.analysis.phrases import answer_text
 from rulegen.data.files import column_keys, repeatable
 from rulegen.data.reader import read_inputs, read_labelled
 from rulegen.data.source import name_key
@@ -18,7 +18,7 @@ from rulegen.formats.dsl import label_text
 from rulegen.model import Kind, Label, RuleBase, Task
 from rulegen.model.risk import printed_risks
 from rulegen.model.validation import label_key
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.phrases import counted, first_few, text_table
 from rulegen.scoring.classification import plain_outcome
 from rulegen.scoring.evaluation import summarise

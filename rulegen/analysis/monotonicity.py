@@ -13,12 +13,12 @@ from math import inf, nextafter
 from typing import Any, Literal
 
 from rulegen.analysis.findings import Finding, about
+from rulegen.analysis.phrases import answer_text, row_text, value_or_missing
 from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.rows import rows_of
 from rulegen.analysis.prover.search import Undecided
 from rulegen.analysis.prover.space import Space
-from rulegen.analysis.text import answer_text, row_text, value_or_missing
 from rulegen.formats.dsl import name_text
 from rulegen.model import (
     Arithmetic,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rulegen.analysis.text import rule_name
+from rulegen.analysis.phrases import rule_name
 from rulegen.formats.dsl import name_text
 from rulegen.model import ELSE, Let, Rule, RuleBase
 

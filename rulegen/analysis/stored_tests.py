@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rulegen import limits
 from rulegen.analysis.findings import Finding, about
-from rulegen.analysis.text import row_text, value_or_missing
+from rulegen.analysis.phrases import row_text, value_or_missing
 from rulegen.formats.dsl import value_text
 from rulegen.model import RuleBase, StoredTest
 from rulegen.model.scalar import as_read, score, unmet_expectations

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from rulegen.analysis.phrases import row_text
 from rulegen.analysis.statements import Statement
-from rulegen.analysis.text import row_text
 from rulegen.formats.dsl import condition_text, outcome_text
 from rulegen.model import Condition, Formula, Let, Points, Range, Rule, RuleBase, RuleList, Value
 from rulegen.model.operands import names_in

@@ -12,8 +12,8 @@ from rulegen.errors import DataError, OptionError
 from rulegen.learning.duplicates import find_duplicates
 from rulegen.learning.validation import make_splits
 from rulegen.options.base import refuse_outside
+from rulegen.options.data import ReadOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.progress import progress
 from rulegen.scoring.evaluation import summarise

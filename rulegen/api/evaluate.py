@@ -11,7 +11,7 @@ from rulegen.data.table import Table, Target
 from rulegen.database.addresses import in_database
 from rulegen.model import Kind, RuleBase
 from rulegen.options.base import refuse_outside
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.scoring.evaluation import summarise
 from rulegen.scoring.figures import Evaluation

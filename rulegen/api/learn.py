@@ -17,9 +17,9 @@ from rulegen.learning.results import Study
 from rulegen.model import ELSE, Origin, Rule, RuleBase
 from rulegen.model.monotone import with_monotone_risks
 from rulegen.options.base import refuse_unknown
+from rulegen.options.data import ReadOptions
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions, TrainingOptions
-from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
 lazy from rulegen.database.sample import open_sample
 lazy from rulegen.options.keywords import LearnKeywords

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
+from rulegen.analysis.action_rates import rate_lines
 from rulegen.analysis.edits import name_pruned, with_guards, with_rules
-from rulegen.analysis.rates import rate_lines
-from rulegen.analysis.text import rule_name
+from rulegen.analysis.phrases import rule_name
 from rulegen.analysis.user_input import categories_of, input_named, typed_outcome
 from rulegen.api.origin import origin, recorded
 from rulegen.atomic import StrPath
@@ -24,10 +24,10 @@ from rulegen.model.monotone import with_monotone_risks
 from rulegen.model.risk import are_risk_tiers
 from rulegen.model.rules import UNSEEN
 from rulegen.model.validation import validate
+from rulegen.options.analysis import RefitOptions
 from rulegen.options.base import refuse_unknown
+from rulegen.options.data import FileOptions, ReadOptions
 from rulegen.options.learning import OPERATING_POINT, LearnOptions
-from rulegen.options.reading import FileOptions, ReadOptions
-from rulegen.options.review import RefitOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted, listing
 from rulegen.scoring.counts import recount

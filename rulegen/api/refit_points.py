@@ -13,8 +13,8 @@ from rulegen.learning.points.refit import pruned, recalibrated
 from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.refit import learn_aloud
 from rulegen.model import Rule, RuleBase
+from rulegen.options.analysis import RefitOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.review import RefitOptions
 from rulegen.phrases import counted
 from rulegen.scoring.counts import recount
 

@@ -17,9 +17,9 @@ from rulegen.data.source import name_key, shown
 from rulegen.data.table import Examples
 from rulegen.formats import as_rule_base
 from rulegen.model import RuleBase
+from rulegen.options.analysis import ReportOptions
 from rulegen.options.base import refuse_table_options
-from rulegen.options.reading import FileOptions
-from rulegen.options.review import ReportOptions
+from rulegen.options.data import FileOptions
 from rulegen.render.report.figures import of_counts, of_rows
 from rulegen.render.report.page import Review, render_page
 lazy from rulegen.options.keywords import ReportKeywords

@@ -17,8 +17,8 @@ from rulegen.learning.textbook.conversion import tree_to_rules
 from rulegen.learning.textbook.tree_rules import held_out, pruning_folds
 from rulegen.model import Label, RuleBase
 from rulegen.options.base import refuse_outside
+from rulegen.options.data import ReadOptions
 from rulegen.options.learning import TrainingOptions
-from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.progress import progress
 from rulegen.render import tree_drawing

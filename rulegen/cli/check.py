@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.review import CheckOptions
+from rulegen.options.analysis import CheckOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.analysis.check import check, unknown_input
 lazy from rulegen.analysis.findings import CheckResult

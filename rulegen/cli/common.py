@@ -20,7 +20,7 @@ lazy from rulegen.data.output import output_format, require_predictions
 lazy from rulegen.formats import WRITABLE, format_of
 lazy from rulegen.formats.hand_edits import require_nothing_lost
 lazy from rulegen.model import RuleBase
-lazy from rulegen.outputs import is_same_file, require_own, require_suffix
+lazy from rulegen.output_checks import is_same_file, require_own, require_suffix
 
 FINDING = 1
 _HELP_ALL = "rulegen.help_all"
@@ -96,7 +96,7 @@ def refuse_overwriting(output: str | None, source: str | None) -> None:
 def guard_output(output: str | None, format: str, force: bool, new: RuleBase | None = None) -> None:
     """Before any long work, refuse a name that misleads or a file that must not be replaced.
 
-    Besides those of `rulegen.outputs`, the format is "rules", for the `new` ones, or "table".
+    Besides those of `rulegen.output_checks`, the format is "rules", for the `new` ones, or "table".
     """
     if output is None or output == "-":
         return

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.review import DiffOptions
+from rulegen.options.analysis import DiffOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.analysis.diff import diff
 lazy from rulegen.formats import load

@@ -8,8 +8,8 @@ from rulegen import formats
 from rulegen.cli import common
 from rulegen.errors import OptionError
 from rulegen.model import RuleBase
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlOptions, SqlReadOptions
 lazy from rulegen.database.columns import bind
 lazy from rulegen.database.connect import open_table

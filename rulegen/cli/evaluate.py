@@ -6,9 +6,9 @@ import click
 
 from rulegen.cli import common
 from rulegen.errors import RuleError
+from rulegen.options.data import FileOptions, ReadOptions
 from rulegen.options.database import DatabaseOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.options.sql import SqlReadOptions
 from rulegen.options.trees import TreeOptions

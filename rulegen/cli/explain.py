@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.reading import FileOptions
-from rulegen.options.review import ExplainOptions
+from rulegen.options.analysis import ExplainOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.analysis.explain import explain, reasons, refuse_steering

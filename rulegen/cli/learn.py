@@ -9,12 +9,12 @@ import click
 
 from rulegen.cli import common
 from rulegen.errors import OptionError
+from rulegen.options.data import ReadOptions
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import ReadOptions
 from rulegen.options.sql import DialectName
 from rulegen.options.trees import TreeOptions
-lazy from rulegen.analysis.rates import rate_lines
+lazy from rulegen.analysis.action_rates import rate_lines
 lazy from rulegen.api.learn import quiet_study
 lazy from rulegen.cli.flags import with_flags
 lazy from rulegen.database.addresses import database_file

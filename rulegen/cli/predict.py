@@ -6,8 +6,8 @@ import click
 
 from rulegen.cli import common
 from rulegen.database.addresses import database_file, in_database
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.api.predict import rules_for

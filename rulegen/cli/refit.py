@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from rulegen.cli import common
+from rulegen.options.analysis import RefitOptions
+from rulegen.options.data import ReadOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import ReadOptions
-from rulegen.options.review import RefitOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen import formats
 lazy from rulegen.analysis.changes import changes

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rulegen.cli import common
-from rulegen.options.review import ReportOptions
+from rulegen.options.analysis import ReportOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.api.report import report
 lazy from rulegen.formats import load

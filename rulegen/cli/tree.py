@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from rulegen.cli import common
+from rulegen.options.data import ReadOptions
 from rulegen.options.learning import TrainingOptions
-from rulegen.options.reading import ReadOptions
 from rulegen.options.trees import TreeOptions
-from rulegen.outputs import named_format, require_suffix
+from rulegen.output_checks import named_format, require_suffix
 from rulegen.phrases import text_table
 lazy from rulegen.api.tree import TreeStudy, tree
 lazy from rulegen.formats.dsl import condition_text

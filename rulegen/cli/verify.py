@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from rulegen.cli import common
+from rulegen.options.data import FileOptions
 from rulegen.options.database import VerifyOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
 lazy from rulegen.database.verify import verify
 

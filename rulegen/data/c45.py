@@ -13,7 +13,7 @@ from rulegen.data.frames import Frame
 from rulegen.data.source import Cells, listed, shown
 from rulegen.data.text_file import TextFile
 from rulegen.errors import DataError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 log = logging.getLogger("rulegen")
 

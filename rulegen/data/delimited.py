@@ -13,7 +13,7 @@ from rulegen.data.layout import EDGE_ROWS, Record, find_header, footer_length, n
 from rulegen.data.parallel import one_ahead
 from rulegen.data.text_file import TextFile
 from rulegen.errors import DataError, OptionError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.phrases import counted
 
 _DELIMITERS = (",", ";", "\t", "|")

@@ -30,7 +30,7 @@ from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.limits import MAX_CATEGORIES
 from rulegen.model import Kind
 from rulegen.model.categories import MOST_LISTED_CATEGORIES, common_rows
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 
 log = logging.getLogger("rulegen")
 

@@ -29,7 +29,7 @@ from rulegen.data.workbooks import Sheet
 from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
 from rulegen.model import RuleBase
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 log = logging.getLogger("rulegen")
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from rulegen.data.object_columns import text_dictionary
 from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
 from rulegen.errors import DataError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 _MANY_OBJECTS = 5_000  # For fewer, Arrow's own conversion is as quick.
 

@@ -14,7 +14,7 @@ from rulegen.data import text_values
 from rulegen.data.layout import Record, is_data, names_found
 from rulegen.data.source import BATCH_ROWS, Cells, Source, listed
 from rulegen.errors import DataError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.phrases import counted
 
 log = logging.getLogger("rulegen")

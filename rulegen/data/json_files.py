@@ -20,7 +20,7 @@ from rulegen.data.table import EXACT_WHOLE
 from rulegen.data.text_file import TextFile
 from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 type Objects = list[dict[str, Any]]
 type Block = pa.Table | Objects

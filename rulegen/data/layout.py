@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rulegen.data.source import name_key
 from rulegen.data.text_values import MISSING_WORDS
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 EDGE_ROWS = 100
 """How many rows at each end are looked at."""

@@ -25,7 +25,7 @@ from rulegen.data.source import listed, shown
 from rulegen.data.text_values import flags, text_bytes
 from rulegen.errors import DataError, OptionError
 from rulegen.formats.spreadsheets import EXPONENT_FORM
-from rulegen.outputs import has_content, named_format, require_suffix, would_lose
+from rulegen.output_checks import has_content, named_format, require_suffix, would_lose
 
 log = logging.getLogger("rulegen")
 

@@ -28,7 +28,7 @@ from rulegen.data.table import Column, Examples, Table
 from rulegen.data.targets import declared_target, inferred_target
 from rulegen.errors import OptionError
 from rulegen.model import Input, Kind, RuleBase, Task
-from rulegen.options.reading import FileOptions, ReadOptions
+from rulegen.options.data import FileOptions, ReadOptions
 
 log = logging.getLogger("rulegen")
 

@@ -24,7 +24,7 @@ from rulegen.limits import MAX_COLUMNS
 from rulegen.model import Input, Kind, RuleBase, Value
 from rulegen.model.units import PERCENT, SECONDS
 from rulegen.model.validation import marker_faults
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 type Request = Mapping[Any, Any]
 type Unseen = list[tuple[str, str]]

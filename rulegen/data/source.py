@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from rulegen.data.ambiguity import Ambiguity, Setting
 from rulegen.errors import DataError, suggestion
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.phrases import first_few
 
 BATCH_ROWS = 65_536

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rulegen.data.frames import Frame, python_values, text_of
 from rulegen.data.source import Cells, listed, shown
 from rulegen.errors import DataError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 log = logging.getLogger("rulegen")
 

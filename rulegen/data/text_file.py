@@ -16,7 +16,7 @@ lazy import chardet
 
 from rulegen.data.source import shown
 from rulegen.errors import DataError, OptionError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 log = logging.getLogger("rulegen")
 

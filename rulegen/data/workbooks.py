@@ -17,7 +17,7 @@ from rulegen.data.grids import Grid, no_header
 from rulegen.data.layout import EDGE_ROWS, Record, find_header, footer_length, names_found
 from rulegen.data.source import Cells, listed, shown
 from rulegen.errors import DataError, suggestion
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 log = logging.getLogger("rulegen")
 

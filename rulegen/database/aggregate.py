@@ -26,8 +26,8 @@ from rulegen.formats.sql.literals import number_sql
 from rulegen.model import Evidence, Input, Kind, Label, RuleBase, Task
 from rulegen.model.evidence import class_evidence, with_evidence
 from rulegen.options.base import refuse_outside
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import EvaluateOptions
 from rulegen.scoring.counts import regression_evidence
 from rulegen.scoring.evaluation import summarise

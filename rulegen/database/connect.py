@@ -16,8 +16,8 @@ from rulegen.errors import OptionError
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.literals import quote_table
 from rulegen.formats.sql.tokens import Refusal, tokenise
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 lazy from rulegen.database.spark import SparkRelation
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "FROM", "TABLE", "PIVOT", "UNPIVOT", "(")

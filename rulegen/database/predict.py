@@ -20,8 +20,8 @@ from rulegen.formats.sql.cases import Yields
 from rulegen.model import RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.options.base import Options, refuse_outside
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import label_array, scaled_probabilities, spelt_as_labels
 from rulegen.scoring.predictions import (

@@ -24,9 +24,9 @@ from rulegen.learning.results import Study
 from rulegen.learning.sampling import sampling_rates
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Kind, Label, Task
+from rulegen.options.data import ReadOptions
 from rulegen.options.database import SampleOptions
 from rulegen.options.learning import TrainingOptions
-from rulegen.options.reading import ReadOptions
 
 log = logging.getLogger("rulegen")
 

@@ -11,7 +11,7 @@ from rulegen.data.source import Cells, Source
 from rulegen.database.relations import Fetched, Holds, Relation, StoredColumn
 from rulegen.formats.sql.dialects import spell
 from rulegen.formats.sql.literals import quote_name
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 _ARROW_TYPES = {
     Holds.INTEGERS: pa.int64(),

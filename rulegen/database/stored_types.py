@@ -6,8 +6,8 @@ from rulegen.database.connect import open_table
 from rulegen.database.relations import Holds
 from rulegen.database.source import DatabaseTable
 from rulegen.formats.sql.literals import string_sql
+from rulegen.options.data import FileOptions
 from rulegen.options.database import DatabaseOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.sql import StoredType
 
 # By the engine's name for a type. Enums, padded text and huge integers still need their casts.

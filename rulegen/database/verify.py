@@ -27,8 +27,8 @@ from rulegen.model import RuleBase
 from rulegen.model.risk import risk_fault
 from rulegen.model.validation import validate
 from rulegen.options.base import refuse_outside
+from rulegen.options.data import FileOptions
 from rulegen.options.database import VerifyOptions
-from rulegen.options.reading import FileOptions
 from rulegen.options.sql import SqlReadOptions
 from rulegen.progress import progress
 lazy from rulegen.options.keywords import VerifyKeywords

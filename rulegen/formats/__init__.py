@@ -19,7 +19,7 @@ lazy from rulegen.formats.sql.layout import kept_options
 lazy from rulegen.model.validation import validate
 lazy from rulegen.options.keywords import SqlKeywords, SqlReadKeywords
 lazy from rulegen.options.sql import SqlOptions, SqlReadOptions
-lazy from rulegen.outputs import has_content, named_format, require_suffix
+lazy from rulegen.output_checks import has_content, named_format, require_suffix
 
 __all__ = [
     "READABLE",

@@ -14,7 +14,7 @@ from rulegen.formats.stamps import is_untouched
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.fingerprints import logic_digest
-from rulegen.outputs import has_content, is_same_file, require_own, would_lose
+from rulegen.output_checks import has_content, is_same_file, require_own, would_lose
 
 EDITED = "edited"
 """In ORIGIN's options: `refit` has counted hand-written rules, so stale counts do not show them."""

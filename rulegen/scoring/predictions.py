@@ -19,7 +19,7 @@ from rulegen.formats.adverse_reasons import reason_columns, with_reasons
 from rulegen.formats.spreadsheets import CALCULATED, FORMULA, NOT_SHOWN_AS_TEXT
 from rulegen.model import Kind, Label, RuleBase, Task
 from rulegen.model.evidence import probability_table
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.progress import Progress, progress
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities, with_named_values

@@ -16,7 +16,7 @@ from rulegen.formats.adverse_reasons import with_reasons
 from rulegen.model import Condition, Rule, RuleBase, Task
 from rulegen.model.evidence import probability_table
 from rulegen.model.scalar import Row, holds, named_value, outcome_for
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import by_class, label_array, spelt_as_labels
 from rulegen.scoring.profile import Profile

@@ -22,8 +22,8 @@ from rulegen.errors import DataError
 from rulegen.model import Rule, RuleBase, Task
 from rulegen.model.scalar import Row
 from rulegen.options.base import refuse_unknown
+from rulegen.options.data import FileOptions, ReadOptions
 from rulegen.options.learning import LearnOptions
-from rulegen.options.reading import FileOptions, ReadOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.costs import class_index
 from rulegen.scoring.evaluator import fired_rules, outcomes, probabilities

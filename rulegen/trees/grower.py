@@ -86,7 +86,7 @@ class Grower:
     allowed. `n_classes` is 0 for a regression, which uses squared error. `costs` is by column.
 
     >>> from rulegen.data.reader import read_examples
-    >>> from rulegen.options.reading import ReadOptions
+    >>> from rulegen.options.data import ReadOptions
     >>> from rulegen.trees.binning import bin_table
     >>> rows = read_examples({"x": [1.5, 2.5, 8.5], "y": ["a", "a", "b"]}, "y", ReadOptions())
     >>> Grower(bin_table(rows.table), rows.target.values, 2, Growth()).run().totals.tolist()

@@ -47,7 +47,7 @@ def learn_tree(
     for each fold, a mask of its training rows and one of its held-out rows.
 
     >>> from rulegen.data.reader import read_examples
-    >>> from rulegen.options.reading import ReadOptions
+    >>> from rulegen.options.data import ReadOptions
     >>> examples = read_examples({"x": [1.5, 2.5, 8.5], "y": ["a", "a", "b"]}, "y", ReadOptions())
     >>> learn_tree(examples, TreeOptions())
     <Tree for 'y' with 2 leaves>

@@ -1,6 +1,6 @@
 from rulegen.data.reader import read_examples, read_inputs
 from rulegen.model import Input
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 
 
 def values(column):

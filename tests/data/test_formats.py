@@ -23,7 +23,7 @@ from rulegen.data.files import open_source
 from rulegen.data.reader import read_batches, read_inputs
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from tests.data.support import contents, learned, scored
 
 TABLE = {

@@ -17,7 +17,7 @@ from rulegen.data.files import open_source
 from rulegen.data.frames import text_of
 from rulegen.data.output import write_batches
 from rulegen.errors import DataError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 
 @given(st.integers(0, 130), st.lists(st.sampled_from(['"a"', '"', '""', ",", "\n", "b", " "])))

@@ -9,17 +9,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from rulegen.options.base import without_none
-from rulegen.options.database import DatabaseOptions, SampleOptions, VerifyOptions
-from rulegen.options.learning import LearnOptions, TrainingOptions
-from rulegen.options.reading import FileOptions, ReadOptions
-from rulegen.options.review import (
+from rulegen.options.analysis import (
     CheckOptions,
     DiffOptions,
     ExplainOptions,
     RefitOptions,
     ReportOptions,
 )
+from rulegen.options.base import without_none
+from rulegen.options.data import FileOptions, ReadOptions
+from rulegen.options.database import DatabaseOptions, SampleOptions, VerifyOptions
+from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.scoring import EvaluateOptions, PredictOptions
 from rulegen.options.sql import SqlOptions, SqlReadOptions
 from rulegen.options.trees import TreeOptions

@@ -13,7 +13,7 @@ import rulegen
 from rulegen.analysis.impact import measure
 from rulegen.data.reader import read_labelled
 from rulegen.errors import DataError, OptionError
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.scoring.counts import recount
 
 HEAD = """PREDICT y CLASSES ("bad", "good") POSITIVE "bad"

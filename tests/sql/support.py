@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from rulegen.data.reader import read_inputs
 from rulegen.formats.sql.writer import case_expression
 from rulegen.model import ELSE, Formula, Rule, RuleBase, Task
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 from rulegen.scoring.evaluator import fired_rules, outcomes
 
 

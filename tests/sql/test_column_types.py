@@ -12,7 +12,7 @@ from rulegen import emit, parse
 from rulegen.data.reader import read_examples
 from rulegen.formats.sql.guards import exact_read
 from rulegen.model import Input, Interval, Kind, Member, Missing, Range, Sum, Term
-from rulegen.options.reading import ReadOptions
+from rulegen.options.data import ReadOptions
 from tests.engines import engine_named
 from tests.sql.support import assert_conditions_agree, one_rule
 

@@ -81,7 +81,7 @@ def prune_rules(
 
     >>> import rulegen
     >>> from rulegen.data.reader import read_examples
-    >>> from rulegen.options.reading import ReadOptions
+    >>> from rulegen.options.data import ReadOptions
     >>> rows = read_examples({"x": [1, 2, 3] * 9, "y": ["a", "a", "b"] * 9}, "y", ReadOptions())
     >>> text = 'PREDICT y INPUT x NUMBER R1: IF 2 < x <= 7 THEN "b" ELSE "a"'
     >>> print(*prune_rules(rulegen.parse(text, "dsl"), rows, rows).dropped)

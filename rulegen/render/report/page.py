@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from rulegen.analysis.diff import Comparison
 from rulegen.analysis.findings import CheckResult
 from rulegen.analysis.monotonicity import monotonicity
-from rulegen.analysis.text import answer_text, row_text
+from rulegen.analysis.phrases import answer_text, row_text
 from rulegen.errors import RulegenError
 from rulegen.formats import emit
 from rulegen.formats.dsl import condition_text, label_text, outcome_text, value_text

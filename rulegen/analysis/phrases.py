@@ -1,4 +1,4 @@
-"""Phrases that the review commands share."""
+"""Phrases that the analysis commands share."""
 
 from dataclasses import asdict
 from typing import Any

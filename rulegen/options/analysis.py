@@ -1,7 +1,7 @@
-"""Options of the commands that review and edit rules."""
+"""Options of the commands that analyse, report on and refit rules."""
 
 from rulegen.options.base import option
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import EvaluateOptions, TargetOptions
 
 

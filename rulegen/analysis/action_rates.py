@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rulegen.analysis.text import rule_name
+from rulegen.analysis.phrases import rule_name
 from rulegen.formats.dsl import label_text
 from rulegen.model import Rule, RuleBase
 from rulegen.model.evidence import first_stale
