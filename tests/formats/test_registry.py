@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from rulegen import formats, outputs
+from rulegen import formats, output_checks
 from rulegen.errors import OptionError
 from rulegen.formats.printer import COMMON_SPELLINGS, Printer, unwrapped
 from rulegen.formats.registry import FORMATS, Format
@@ -23,7 +23,7 @@ def test_a_binary_format_is_saved_and_loaded(monkeypatch, tmp_path):
         is_binary=True,
     )
     monkeypatch.setitem(FORMATS, "packed", packed)
-    monkeypatch.setitem(outputs._FORMATS, ".packed", "packed")
+    monkeypatch.setitem(output_checks._FORMATS, ".packed", "packed")
     for names in ("READABLE", "WRITABLE"):
         monkeypatch.setattr(formats, names, (*getattr(formats, names), "packed"))
     formats.save(RULES, tmp_path / "a.packed")
