@@ -17,10 +17,12 @@ from pathlib import Path
 import made_up
 import programs
 import pyarrow.parquet as pq
+import table_files
 import tables
 from measuring import RULEGEN, Cost, call, duration, megabytes, print_heading, print_row, process
 
 import rulegen
+from rulegen.data.reader import read_examples
 
 MOST_SECONDS = 200
 WARM_UP_SHARE = 0.1
@@ -115,6 +117,37 @@ def on_program(job, write):
     return timed(prepare)
 
 
+def scoring(job, rules, rows):
+    """`rules(size)` and `rows(size)` make what a function of rulegen's scores."""
+    return timed(lambda size: (getattr(rulegen, job), rules(size), rows(size)))
+
+
+def counted_policy(_):
+    """With counts, so that `evaluate` measures drift."""
+    return rulegen.refit(rulegen.parse(made_up.POLICY), table_files.dated_loans(5000))
+
+
+def reading(name):
+    def measure(rows):
+        with tempfile.TemporaryDirectory() as folder:
+            path = table_files.written(name, rows, Path(folder))
+            return timed(lambda _: (read_examples, path, "target"))(rows)
+
+    return measure
+
+
+def predicting(source, output, *more):
+    def measure(rows):
+        with tempfile.TemporaryDirectory() as folder:
+            rules, path = Path(folder, "a.rules"), table_files.written(source, rows, Path(folder))
+            rules.write_text(made_up.POLICY)
+            return process([RULEGEN, "predict", rules, path, "-o", Path(folder, output), *more])
+
+    return measure
+
+
+SCORING = ("predict", "predict_reasons", "evaluate")
+OUTPUTS = ("csv", "csv.gz", "parquet", "jsonl")
 PROGRAMS = {
     "chain": ("lists in a chain", 10, programs.chain),
     "overrides": ("overrides in a chain", 10, programs.overrides),
@@ -151,6 +184,28 @@ CASES = {
         f"{job}-{name}": Case(f"`{job}`", unit, usual, on_program(job, write))
         for name, (unit, usual, write) in PROGRAMS.items()
         for job in ("check", "diff", "explain", "simplify", "report")
+    },
+    **{
+        f"{job}-{name}": Case(f"`{job}`, {words}", unit, usual, scoring(job, *makers))
+        for name, words, unit, usual, *makers in (
+            ("policy", "named values", "rows", 100_000, counted_policy, table_files.dated_loans),
+            ("list", "10,000 rows", "rules", 100, made_up.rules, some_loans),
+            ("card", "10,000 rows", "rules of a scorecard", 100, made_up.scorecard, some_loans),
+        )
+        for job in SCORING
+    },
+    **{
+        f"read-{name}": Case(f"reading {name}", "rows", usual, reading(name))
+        for name, (usual, _) in table_files.FILES.items()
+    },
+    **{
+        f"write-{suffix}": Case(
+            f"`rulegen predict --keep-all --reasons 4`, to {suffix}",
+            "rows",
+            50_000,
+            predicting("plain.parquet", f"out.{suffix}", "--keep-all", "--reasons", 4),
+        )
+        for suffix in OUTPUTS
     },
 }
 

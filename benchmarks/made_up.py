@@ -7,7 +7,20 @@ import numpy as np
 import pyarrow as pa
 from tables import FOLDS, LOAN_CATEGORIES, with_noise, words
 
-from rulegen.model import ELSE, Input, Interval, Kind, Member, Range, Rule, RuleBase, Task
+from rulegen.model import (
+    ELSE,
+    Input,
+    Interval,
+    Kind,
+    Let,
+    Member,
+    Points,
+    Range,
+    Rule,
+    RuleBase,
+    Scale,
+    Task,
+)
 
 SIGNALS = [f"signal_{number}" for number in range(9)]
 DECISIONS = ("approve", "decline")
@@ -97,6 +110,15 @@ def rules(count):
     ]
     default = Rule(ELSE, (), DECISIONS[0])
     return RuleBase("target", Task.CLASSIFICATION, tuple(inputs), tuple(listed), default, DECISIONS)
+
+
+def scorecard(count):
+    """Points on two conditions each, most of them adverse."""
+    listed, chance = rules(count), random.Random(1)
+    own = tuple(Rule("", r.conditions[:2], chance.randint(-20, 40) or 1) for r in listed.rules)
+    card = Let("points", Points(0, own, Scale(0.1, 0, 20)))
+    cut_off = Rule("R1", (Range("points", Interval(count / 2)),), DECISIONS[1])
+    return replace(listed, lets=(card,), rules=(cut_off,), positive=DECISIONS[1])
 
 
 def _condition(chance, declared):

@@ -7,10 +7,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-# Arrow imports pandas, and numba SciPy, wherever they are installed. No command uses either, and
-# together they would double the time of a small job. Neither is a dependency, so hiding them gives
-# every install the behaviour of the plainest one. A lazy import would not help, since Arrow reads
-# from pandas at once; nor would None in sys.modules, which its compiled code takes for the module.
+# No command uses these, but Arrow imports pandas to make any array or scalar, and numba SciPy. That
+# adds up to half to a small job, and neither a lazy import nor None in sys.modules stops it.
 _UNUSED = ("pandas", "scipy")
 # These import far more than a cached grammar or template needs, and nothing for a side effect.
 _MADE_LAZY = ("jinja2", "lark")
