@@ -22,13 +22,10 @@ from rulegen.learning.knowledge import (
 )
 from rulegen.learning.objective import Aim
 from rulegen.learning.operating_point import OperatingPoint
-from rulegen.learning.points.learner import Knowledge, PointsLearner
-from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.postprocess import recounted
 from rulegen.learning.results import Study
 from rulegen.learning.search.learner import ListLearner
 from rulegen.learning.target_outliers import without_outlying_targets
-from rulegen.learning.textbook.tree_rules import TreeRules
 from rulegen.model.categories import with_named_categories
 from rulegen.model.monotone import with_monotone_risks
 from rulegen.options.learning import LearnOptions
@@ -36,6 +33,9 @@ from rulegen.options.trees import TreeOptions
 from rulegen.progress import progress
 from rulegen.scoring.counts import recount
 from rulegen.trees.learner import refuse_huge_target
+lazy from rulegen.learning.points.learner import Knowledge, PointsLearner
+lazy from rulegen.learning.points.scorecard import Scorecard
+lazy from rulegen.learning.textbook.tree_rules import TreeRules
 
 # The search reshapes every test and outcome, so what other tree options ask of them would be lost.
 _FOR_SEED_TREES = frozenset(

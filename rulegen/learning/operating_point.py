@@ -16,9 +16,6 @@ from rulegen.data.table import Examples
 from rulegen.errors import DataError, OptionError
 from rulegen.learning.actions import with_decision
 from rulegen.learning.estimates import Estimate
-from rulegen.learning.points.cuts import Grid
-from rulegen.learning.points.refit import recalibrated
-from rulegen.learning.points.scorecard import Scorecard
 from rulegen.learning.results import Study
 from rulegen.learning.validation import divide, splits_for
 from rulegen.model import Interval, Label, Range, Rule, RuleBase, of_type
@@ -29,6 +26,9 @@ from rulegen.scoring.evaluator import fired_rules, with_named_values
 from rulegen.scoring.metrics import share_interval
 from rulegen.trees.layout import Floats
 from rulegen.trees.tree import row_weights
+lazy from rulegen.learning.points.cuts import Grid
+lazy from rulegen.learning.points.refit import recalibrated
+lazy from rulegen.learning.points.scorecard import Scorecard
 
 type Learn = Callable[[Examples, LearnOptions], Study]
 

@@ -15,7 +15,6 @@ from rulegen.learning.coverage import Coverage
 from rulegen.learning.learner import learn_rules
 from rulegen.learning.objective import Aim
 from rulegen.learning.operating_point import Catch, flagged
-from rulegen.learning.points.scorecard import Scorecard
 from rulegen.model import Rule, RuleBase, Task
 from rulegen.model.algebra import conjoin, preconditions
 from rulegen.model.rules import UNSEEN
@@ -24,6 +23,7 @@ from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.phrases import counted
 from rulegen.scoring.evaluator import fired_rules, with_named_values
+lazy from rulegen.learning.points.scorecard import Scorecard
 
 log = logging.getLogger("rulegen")
 
