@@ -1,6 +1,6 @@
 """Dropping the rules and conditions that no answer depends on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -15,7 +15,8 @@ from rulegen.analysis.prover.space import Space
 from rulegen.analysis.statements import Statement, statements
 from rulegen.atomic import StrPath
 from rulegen.formats import as_rule_base
-from rulegen.model import Condition, Interval, Missing, Range, Rule, RuleBase
+from rulegen.model import Condition, Missing, Rule, RuleBase
+from rulegen.model.algebra import bounds_apart
 from rulegen.model.evidence import first_stale, with_evidence
 from rulegen.model.validation import unguarded_inputs
 lazy from rulegen.analysis.edits import with_let_rules, with_rules
@@ -263,10 +264,6 @@ class Sweep:
         )
 
 
-def _looser_forms(condition: Condition) -> Iterator[Condition | None]:
+def _looser_forms(condition: Condition) -> list[Condition | None]:
     """No condition at all, then the condition less each of two bounds."""
-    yield None
-    match condition:
-        case Range(_, Interval(low, high, low_closed, high_closed)) if None not in (low, high):
-            yield replace(condition, interval=Interval(high=high, high_closed=high_closed))
-            yield replace(condition, interval=Interval(low=low, low_closed=low_closed))
+    return [None, *reversed(bounds_apart(condition))]

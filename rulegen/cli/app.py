@@ -4,9 +4,8 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import click
@@ -14,6 +13,20 @@ import click
 from rulegen.cli.startup import streamline
 from rulegen.errors import RulegenError, suggestion, without_passwords
 from rulegen.version import VERSION
+lazy from rulegen.cli import (
+    check,
+    consult,
+    diff,
+    emit,
+    evaluate,
+    explain,
+    learn,
+    predict,
+    refit,
+    report,
+    tree,
+    verify,
+)
 lazy from rulegen.cli.flags import with_flags
 lazy from rulegen.progress import above_bars
 
@@ -21,20 +34,20 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
-# Listed here so that `rulegen --help` imports no command.
-COMMANDS = {
-    "learn": "Learn rules from a table.",
-    "predict": "Score the rows of a table.",
-    "emit": "Write rules as DSL, code, SQL or Markdown.",
-    "evaluate": "Measure rules on labelled rows.",
-    "explain": "Say why a row gets its outcome.",
-    "consult": "Reach an outcome by answering questions.",
-    "check": "Find faults in a rule file.",
-    "diff": "Compare two rule files by meaning.",
-    "refit": "Recount, prune or extend rules on data.",
-    "report": "Write an HTML report for reviewers.",
-    "verify": "Prove that the exports give the library's answers.",
-    "tree": "Show a decision tree and how it was grown.",
+# Each is behind a lambda, so that only the one that runs is imported, and none for --help.
+COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
+    "learn": (lambda: learn.command, "Learn rules from a table."),
+    "predict": (lambda: predict.command, "Score the rows of a table."),
+    "emit": (lambda: emit.command, "Write rules as DSL, code, SQL or Markdown."),
+    "evaluate": (lambda: evaluate.command, "Measure rules on labelled rows."),
+    "explain": (lambda: explain.command, "Say why a row gets its outcome."),
+    "consult": (lambda: consult.command, "Reach an outcome by answering questions."),
+    "check": (lambda: check.command, "Find faults in a rule file."),
+    "diff": (lambda: diff.command, "Compare two rule files by meaning."),
+    "refit": (lambda: refit.command, "Recount, prune or extend rules on data."),
+    "report": (lambda: report.command, "Write an HTML report for reviewers."),
+    "verify": (lambda: verify.command, "Prove that the exports give the library's answers."),
+    "tree": (lambda: tree.command, "Show a decision tree and how it was grown."),
 }
 
 
@@ -64,13 +77,14 @@ class _App(click.Group):
             if ctx.resilient_parsing:  # The shell is completing a line.
                 return None
             ctx.fail(f"unknown command {cmd_name!r}{suggestion(cmd_name, COMMANDS)}")
-        found: click.Command = import_module(f"rulegen.cli.{cmd_name}").command
-        found.name, found.short_help = cmd_name, COMMANDS[cmd_name]
+        command, summary = COMMANDS[cmd_name]
+        found = command()
+        found.name, found.short_help = cmd_name, summary
         return found
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _reporting():

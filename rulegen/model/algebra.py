@@ -112,14 +112,16 @@ def _merge_tests(name: Operand, tests: list[ColumnCondition]) -> list[Condition]
     return merged or [Missing(name, negated=True)]
 
 
+def bounds_apart(condition: Condition) -> tuple[Range, ...]:
+    """A range with two bounds as its lower and its upper one; any other test as none."""
+    match condition:
+        case Range(operand, span, or_missing) if len(span.bounds) == 2:
+            sides = replace(span, high=None), replace(span, low=None)
+            return tuple(Range(operand, side, or_missing) for side in sides)
+    return ()
+
+
 def preconditions(rule: Rule) -> Iterator[Condition]:
     """The rule's conditions, with each bound of a range apart."""
     for condition in rule.conditions:
-        if isinstance(condition, Range) and len(condition.interval.bounds) == 2:
-            span = condition.interval
-            yield replace(condition, interval=Interval(low=span.low, low_closed=span.low_closed))
-            yield replace(
-                condition, interval=Interval(high=span.high, high_closed=span.high_closed)
-            )
-        else:
-            yield condition
+        yield from bounds_apart(condition) or [condition]

@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+import rulegen
+
 pty = pytest.importorskip("pty")
 resource = pytest.importorskip("resource")
 
@@ -138,3 +140,14 @@ def test_no_input_is_replaced_by_another_kind_of_file(run, folder, line):
     before = [path.read_text() for path in sorted(folder.iterdir())]
     assert "is being read" in run(*line.split()).stderr
     assert [path.read_text() for path in sorted(folder.iterdir())] == before
+
+
+def test_lark_and_jinja_give_the_same_with_their_imports_lazy(folder):
+    """The first run compiles the grammars and templates, and the second finds them cached."""
+    rulegen.save("m.rules", "m.sql")
+    (folder / "own.j2").write_text("{{ 'a b' | urlencode }} {{ 1 | tojson }}")
+    env = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    for name, value in [("to", "python"), ("to", "python"), ("template", "own.j2")]:
+        line = [*RULEGEN, "emit", "m.sql", f"--{name}", value]
+        done = subprocess.run(line, capture_output=True, encoding="utf-8", env=env)
+        assert done.stdout.rstrip() == rulegen.emit("m.sql", **{name: value}).rstrip(), done.stderr

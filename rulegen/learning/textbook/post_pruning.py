@@ -16,7 +16,6 @@ from rulegen.learning.coverage import TIE, Coverage, is_fixed, without_idle_rule
 from rulegen.learning.objective import Aim
 from rulegen.model import (
     Condition,
-    Formula,
     Kind,
     Rule,
     RuleBase,
@@ -213,8 +212,8 @@ class Judge:
 
     def answers(self, rule: Rule, rows: Any = slice(None)) -> Floats:
         """The rule's answer as the target holds it: one for each row, or one for all."""
-        if isinstance(rule.outcome, Formula):
-            return formula_values(rule.outcome, self.examples.table, rows)
+        if rule.formula:
+            return formula_values(rule.formula, self.examples.table, rows)
         held: Any = rule.outcome if self._is_regression else self._places.get(rule.outcome, -1)
         return np.array([held], np.float64)
 
