@@ -87,8 +87,9 @@ def made_rows(rule_base: RuleBase) -> list[Row]:
         for name in chance.sample(numbers, min(len(numbers), 2)):
             changed += ({**row, name: near} for near in _beside(row[name], Kind.NUMBER))
     for rule in (*rule_base.all_rules, *(r for let in rule_base.used_lets for r in let.rules)):
-        if (row := by_rule.get(rule)) is None:
-            starts.append(row := _passing(rule, inputs))
+        if rule not in by_rule:
+            starts.append(by_rule.setdefault(rule, _passing(rule, inputs)))
+        row = by_rule[rule]
         changed += ({**row, name: value} for name, value in _changes(rule, row, rule_base, odd))
     choices = {name: [*_near(constants.get(name, ()), inputs[name]), *odd[name]] for name in inputs}
     for _ in range(_MIXED_ROWS):

@@ -247,7 +247,7 @@ def _ways_to_pass(conditions: tuple[Condition, ...]) -> Iterator[tuple[Condition
 def _value_and_gap(test: Condition) -> tuple[Condition, ...]:
     if not test.or_missing or test.terms:
         return (test,)
-    return test.with_or_missing(False), Missing(*test.operands)
+    return test.with_or_missing(False), Missing(test.operands[0])
 
 
 def _text(conditions: Sequence[Condition], rule_base: RuleBase) -> str:

@@ -130,12 +130,9 @@ def _total(start: int, rules: Sequence[Rule], table: Table) -> NDArray[np.float6
         for stage in stages:
             matches, points = stage.matches(block, len(own)), [r.outcome for r in stage.rules]
             for at in range(0, len(points), 8):
-                codes, sums = np.zeros(len(own), np.uint8), np.zeros(1)
-                for bits, worth in zip(matches[at : at + 8], points[at : at + 8], strict=True):
-                    codes += codes
-                    codes += np.unpackbits(bits, count=len(own))
-                    sums = np.add.outer(sums, np.array([0, worth], float)).ravel()
-                own += sums.take(codes)
+                sums = reduce(np.add.outer, np.array([(0, p) for p in points[at : at + 8]], float))
+                masks = np.unpackbits(matches[at : at + 8], axis=1, count=len(own))
+                own += sums.take(_as_byte(masks))
 
     _by_block(score, table)
     return total
@@ -278,13 +275,19 @@ def _together(run: Sequence[Any], table: Table, by_code: bool) -> Callable[[slic
         tests = [_prepared(condition, table) for condition in run]
         return lambda rows: [np.packbits(test(rows)) for test in tests]
     column = table.columns[run[0].input]
-    passing = np.packbits([_passing_codes(condition, column) for condition in run], axis=0)[0]
+    passing = _as_byte(_passing_codes(condition, column) for condition in reversed(run))
 
     def look_up(rows: slice) -> list[Bits]:
         found = passing.take(column.values[rows])
-        return [np.packbits(found & (128 >> bit)) for bit in range(len(run))]
+        return [np.packbits(found & (1 << bit)) for bit in range(len(run))]
 
     return look_up
+
+
+def _as_byte(masks: Iterable[NDArray[Any]]) -> NDArray[np.uint8]:
+    """Up to eight masks as bits, the last lowest. `packbits` is slow along the first axis."""
+    bits: Iterator[Any] = (mask.view(np.uint8) for mask in masks)
+    return reduce(lambda byte, bit: byte + byte + bit, bits)
 
 
 def _depths(left: Bits, n_rows: int) -> NDArray[np.uint8]:
