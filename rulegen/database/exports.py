@@ -6,11 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from lark import Token
-
 from rulegen.database.verification import STATEMENT_OUTCOME, VALUE_OF
 from rulegen.errors import RuleError
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.companions import companions
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
@@ -92,7 +90,7 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     named = {name: helper for name, helper in named.items() if helper in helpers}
     helpers = _needed(helpers, {*_names(item, facts), *named.values(), *[*helpers][-1:]}, facts)
     for each in (item, *helpers.values()):
-        for token in opaque_parts(file, each.tokens, facts):
+        for token in opaque_parts(each.tokens, facts):
             raise file.error(token, "rulegen did not write this, and will not run it; emit it anew")
     expressions = {VALUE_OF + name: quote_name(own, facts) for name, own in named.items()}
     expressions["outcome"] = _text(item.tokens, file.text, rule)
@@ -114,7 +112,7 @@ def _refuse_unless_alone(rule_base: RuleBase, item: Item, dialect: Dialect, file
     named = {name.lower() for name in _names(item, dialect)}
     inputs = {each.name.lower() for each in rule_base.inputs}
     reads_aliases = named & {let.name.lower() for let in rule_base.lets}
-    opaque = opaque_parts(file, item.tokens, dialect)
+    opaque = opaque_parts(item.tokens, dialect)
     if opaque or reads_aliases or not inputs <= named:
         raise file.error(
             (opaque or item.tokens)[0],
@@ -156,9 +154,9 @@ def _text(tokens: Sequence[Token], whole: str, rule: str = "") -> str:
 
     `rule` is the column that takes the place of json_each's value.
     """
-    pieces, end = list[str](), tokens[0].start_pos or 0
+    pieces, end = list[str](), tokens[0].start_pos
     for token, following in zip(tokens, [*tokens[1:], None], strict=True):
-        start = token.start_pos or 0
+        start = token.start_pos
         is_qualifier = "DOT" in (token.type, following and following.type)
         is_rule = rule and token == "value" and whole[start - 1] == "."
         pieces.append(whole[end:start] + ("" if is_qualifier else rule if is_rule else token))

@@ -97,11 +97,9 @@ def _with_floats(let: Let) -> Let:
 
 
 def _as_class(rule: Rule, spellings: dict[tuple[bool, object], Label], added: int) -> Rule:
-    found = rule.evidence
-    if found is not None and added > 0:
+    if (found := rule.evidence) is not None and added > 0:
         counts, shares = found.counts + (0,) * added, found.probabilities + (0.0,) * added
-        found = replace(found, counts=counts, probabilities=shares)
-    outcome = rule.outcome
-    if not isinstance(outcome, Formula):
-        outcome = spellings.get(label_key(outcome), outcome)
-    return replace(rule, outcome=outcome, evidence=found)
+        rule = replace(rule, evidence=replace(found, counts=counts, probabilities=shares))
+    if isinstance(rule.label, int | float):  # Only a number has two spellings, as 2 and 2.0.
+        return replace(rule, outcome=spellings.get(label_key(rule.label), rule.label))
+    return rule

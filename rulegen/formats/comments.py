@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterable
 
-from lark import Token
-
+from rulegen.formats.parsing import Token
 from rulegen.model import Comments
+from rulegen.model.rules import NO_COMMENTS
 
 
 def comment_text(comment: str) -> str:
@@ -18,7 +18,7 @@ def comment_text(comment: str) -> str:
 
 
 def _content(token: Token) -> str:
-    text = token.value[1:].rstrip()
+    text = token[1:].rstrip()
     return text if text.lstrip(" ").startswith("#") else text.removeprefix(" ")
 
 
@@ -34,11 +34,13 @@ class CommentQueue:
 
         The last one that ends a line of the statement stays beside it; the others go above.
         """
+        if not self._waiting:
+            return NO_COMMENTS
         taken = []
         while self._waiting and self._belongs(self._waiting[0], end):
             taken.append(self._waiting.popleft())
         beside = None
-        if taken and (taken[-1].start_pos or 0) > start:
+        if taken and taken[-1].start_pos > start:
             beside = _content(taken.pop())
         return Comments(tuple(map(_content, taken)), beside)
 
@@ -46,7 +48,7 @@ class CommentQueue:
         return tuple(map(_content, self._waiting))
 
     def _belongs(self, comment: Token, end: int) -> bool:
-        position = comment.start_pos or 0
+        position = comment.start_pos
         while end < position and self._text[end] != "\n" and self._text[end].isspace():
             end += 1
         return position <= end

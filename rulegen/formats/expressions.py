@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from lark import Token
-
-from rulegen.formats.parsing import Branch, Node, Source
+from rulegen.formats.grammar import Grammar
+from rulegen.formats.parsing import Branch, Node, Source, Token
 from rulegen.model import (
     Arithmetic,
     Call,
@@ -69,15 +68,32 @@ class ExpressionReader(ABC):
     first. With `as_written` nothing is rewritten, and a `Sum` is only what prints as one.
     """
 
+    _grammar: Grammar
+
     def __init__(
         self, source: Source, literals: LiteralReader, known: Declared, as_written: bool
     ) -> None:
-        self._error = source.error
+        self._source, self._error = source, source.error
+        self._plain: dict[str, Sequence[Condition]] = {}
         self._literals, self._known, self._as_written = literals, known, as_written
 
     @abstractmethod
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:
         """The input that a name stands for. `may_be_text` if quotes may have been forgotten."""
+
+    @abstractmethod
+    def conditions(self, tree: Branch) -> Sequence[Condition]:
+        """The conditions that a test ANDs together."""
+
+    def _plain_tests(self, run: Token) -> list[Condition]:
+        """A name never changes its meaning, so the same text is the same test."""
+        found: list[Condition] = []
+        for test in self._grammar.plain_tests_in(run):
+            if (text := test[1]) not in self._plain:
+                tree = self._grammar.parse_test(self._source, *test.span(1))
+                self._plain[text] = self.conditions(tree)
+            found += self._plain[text]
+        return found
 
     def outcome(self, tree: Branch) -> Outcome:
         side = self._side(tree, may_be_text=True)
@@ -164,7 +180,7 @@ class ExpressionReader(ABC):
 
     def _comparison(self, *children: Any) -> list[Condition]:
         sides = [self._side(tree, may_be_text=at > 0) for at, tree in enumerate(children[::2])]
-        operators = [_OPERATORS.get(token, token.value) for token in children[1::2]]
+        operators = [_OPERATORS.get(token, str(token)) for token in children[1::2]]
         if len(sides) == 2:
             return [self._pair(sides[0], operators[0], sides[1])]
         if len(sides) > 3 or {operator[0] for operator in operators} not in ({"<"}, {">"}):

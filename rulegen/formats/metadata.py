@@ -9,6 +9,7 @@ from typing import Any
 
 from rulegen.errors import RuleError
 from rulegen.formats.assembly import assemble, require_known_format
+from rulegen.formats.parsing import too_many_digits
 from rulegen.model import (
     ELSE,
     Comments,
@@ -29,9 +30,8 @@ from rulegen.model import (
 )
 from rulegen.model.evidence import split_by_rows
 from rulegen.model.fingerprints import logic_digest
-from rulegen.model.rules import MISSING_RANKS, RISING
+from rulegen.model.rules import MISSING_RANKS, NO_COMMENTS, RISING
 from rulegen.model.validation import validate
-lazy from rulegen.formats.parsing import too_many_digits
 
 Json = dict[str, Any]
 
@@ -155,14 +155,10 @@ def _pair_gaps(places: list[int | None], n_stored: int) -> None:
 
 
 def _restored(parsed: Rule, kept: Rule) -> Rule:
-    return replace(
-        kept,
-        conditions=parsed.conditions,
-        outcome=parsed.outcome,
-        reason=kept.reason if parsed.reason is None else parsed.reason,
-        comments=kept.comments if parsed.comments == Comments() else parsed.comments,
-        line=parsed.line,
-    )
+    reason = kept.reason if parsed.reason is None else parsed.reason
+    comments = kept.comments if parsed.comments == NO_COMMENTS else parsed.comments
+    logic = parsed.conditions, parsed.outcome
+    return Rule(kept.name, *logic, kept.evidence, reason, kept.pinned, comments, parsed.line)
 
 
 def from_json(stored: object) -> Metadata:
@@ -347,6 +343,8 @@ def read_origin(entry: Json | None) -> Origin | None:
 
 
 def _read_comments(entry: Json) -> Comments:
+    if "comments" not in entry and "remark" not in entry:
+        return NO_COMMENTS
     return Comments(_listed(entry, "comments", str), _optional(entry, "remark", str))
 
 

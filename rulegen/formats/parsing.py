@@ -1,39 +1,82 @@
-"""Running a lark grammar, and saying in plain words where and why a text does not fit it."""
+"""A text to parse, its tokens and trees, and errors that say where in it they are."""
 
-import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
-
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from itertools import accumulate
+from typing import Any
 
 from rulegen import limits
 from rulegen.errors import RuleError
-from rulegen.formats.folders import cache_folder, shipped_folder
 from rulegen.model.validation import StatementError
 
+LONG_TEXT = 20_000
+"""Characters. From here, to parse each distinct test once saves more than it takes to set up."""
 
-class Branch(Protocol):
-    """A lark tree whose children are as its rule in the grammar says."""
+_EXCERPT_REACH = 60
 
-    data: str
-    children: list[Any]
+
+class Lines:
+    """The lines of a text. Few tokens are ever asked for theirs, so each is looked up."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    def line(self, position: int) -> int:
+        return bisect_right(self._starts, position)
+
+    def column(self, position: int) -> int:
+        return position - self._starts[self.line(position) - 1] + 1
+
+    def token(self, type: str, start: int, end: int) -> Token:
+        token = Token(self.text[start:end])
+        token.type, token.start_pos, token.end_pos, token.lines = type, start, end, self
+        return token
+
+
+class Token(str):
+    """A piece of a text, with the name of its terminal. `Lines.token` makes one."""
+
+    __slots__ = ("end_pos", "lines", "start_pos", "type")
+    type: str
+    start_pos: int
+    end_pos: int
+    lines: Lines
 
     @property
-    def meta(self) -> Any: ...
+    def line(self) -> int:
+        return self.lines.line(self.start_pos)
+
+    @property
+    def column(self) -> int:
+        return self.lines.column(self.start_pos)
+
+    @property
+    def end_line(self) -> int:
+        return self.lines.line(self.end_pos)
+
+    def as_type(self, type: str) -> Token:
+        return self.lines.token(type, self.start_pos, self.end_pos)
+
+
+class Branch:
+    """A tree whose children are as its rule in the grammar says, and where all its text is."""
+
+    __slots__ = ("children", "data", "end_pos", "start_pos")
+    start_pos: int
+    end_pos: int
+
+    def __init__(self, data: str, children: list[Any]) -> None:
+        self.data, self.children = data, children
 
 
 Node = Branch | Token
-
-_EXCERPT_REACH = 60
-_MOST_ALTERNATIVES = 8
-_DEPTH_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
-_comments: ContextVar[list[Token]] = ContextVar("comments")
 
 
 class ParseError(RuleError):
@@ -79,7 +122,11 @@ class Source:
             raise too_large(name)
         text = text.removeprefix("\ufeff")
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if same_newlines else text
-        self.name = name
+        self.name, self.lines = name, Lines(self.text)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.text) >= LONG_TEXT
 
     def error_at(self, line: int, column: int | None, problem: str) -> ParseError:
         """An error at a line and column; with no column, at the line's first word."""
@@ -93,7 +140,7 @@ class Source:
         token = first_token(node)
         if token is None:
             return self.error_at(1, None, problem)
-        return self.error_at(token.line or 1, token.column, problem)
+        return self.error_at(token.line, token.column, problem)
 
     def error_at_end(self, problem: str) -> ParseError:
         """An error just past the last character."""
@@ -113,6 +160,13 @@ class Source:
             raise self.error_at(line, None, str(error)) from None
 
 
+def token_pattern(kinds: Mapping[str, str], flags: int = 0) -> re.Pattern[str]:
+    """Matches any space and then a token, which starts at group 1 and whose kind is `lastgroup`."""
+    # With its group at the end, an alternative is passed over at a glance at its first character.
+    choice = "|".join(f"(?:{pattern})(?P<{kind}>)" for kind, pattern in kinds.items())
+    return re.compile(rf"\s*+()(?:{choice})", flags)
+
+
 def too_large(name: str | None) -> RuleError:
     return RuleError(
         f"{name or 'the text'} is over the limit of {limits.MAX_RULE_FILE_BYTES >> 20} MiB"
@@ -126,105 +180,9 @@ def first_token(node: Node) -> Token | None:
         found = waiting.pop()
         if isinstance(found, Token):
             return found
-        if isinstance(found, Tree):
+        if isinstance(found, Branch):
             waiting += reversed(found.children)
     return None
-
-
-@dataclass(frozen=True)
-class Grammar:
-    """A LALR grammar in the grammars folder, built at first use and cached between runs.
-
-    `words` says what to call terminals in messages; "" leaves one out, and a terminal that is a
-    fixed string needs no entry. An entry for a character that starts no token is advice on it.
-    `hint` may give advice, from the token before an unexpected one, that token, and the terminals
-    that would have fitted. `options` go to lark. `openers` gives the noun and the limit of what a
-    terminal opens, so that too many are refused before the rest is read.
-    """
-
-    file: str
-    words: Mapping[str, str]
-    hint: Callable[[Token | None, Token, set[str]], str | None] | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    openers: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-
-    @cached_property
-    def _lark(self) -> Lark:
-        with open(os.path.join(shipped_folder("grammars"), self.file), encoding="utf-8") as file:
-            text = file.read()
-        folder = cache_folder()
-        key = f"{self.file}.{zlib.crc32(repr(sorted(self.options.items())).encode()):x}.cache"
-        return Lark(
-            text,
-            parser="lalr",
-            cache=os.path.join(folder, key) if folder else False,
-            lexer_callbacks={"COMMENT": _keep_comment},
-            **self.options,
-        )
-
-    def parse(
-        self,
-        source: Source,
-        comments: list[Token] | None = None,
-        tokens: Iterable[Token] | None = None,
-        ends: list[Any] | None = None,
-    ) -> Tree[Token]:
-        """The tree of a text, or a ParseError. Tokens of the terminal COMMENT go to `comments`.
-
-        `tokens` take the place of the grammar's own lexer. Where each token ends goes to `ends`.
-        """
-        parser = self._lark.parse_interactive(source.text)
-        keeping = _comments.set([] if comments is None else comments)
-        previous, depth, opened = None, 0, dict.fromkeys(self.openers, 0)
-        try:
-            for token in parser.lexer_thread.lex(parser.parser_state) if tokens is None else tokens:
-                depth += _DEPTH_STEPS.get(token.value, 0)
-                if depth > limits.MAX_NESTING:
-                    raise source.error(token, f"brackets nest more than {limits.MAX_NESTING} deep")
-                if token.type in opened:
-                    opened[token.type] += 1
-                    noun, most = self.openers[token.type]
-                    if opened[token.type] > most:
-                        raise source.error(token, f"{noun} are over the limit of {most:,}")
-                parser.feed_token(token)
-                previous = token
-                if ends is not None:
-                    ends.append(token.end_pos)
-            return parser.feed_eof(previous)
-        except UnexpectedCharacters as error:
-            problem = _stray_character(error.char)
-            if error.char in self.words:
-                problem += f"; {self.words[error.char]}"
-            raise source.error_at(error.line, error.column, problem) from None
-        except UnexpectedToken as error:
-            # Trying each terminal copies the parser, and the trees built so far need not be.
-            parser.parser_state.value_stack[:] = [None] * len(parser.parser_state.value_stack)
-            raise self._unexpected(source, previous, error.token, parser.accepts()) from None
-        finally:
-            _comments.reset(keeping)
-
-    def _unexpected(
-        self, source: Source, previous: Token | None, token: Token, fitting: set[str]
-    ) -> ParseError:
-        at_end = token.type == "$END"
-        problem = "the text ends too soon" if at_end else f"unexpected {shortened(token)}"
-        wanted = sorted({self._word(terminal) for terminal in fitting} - {""})
-        advice = self.hint(previous, token, fitting) if self.hint else None
-        if advice:
-            problem += f"; {advice}"
-        elif wanted:
-            problem += f"; expected {_alternatives(wanted)}"
-        if at_end and previous is not None:
-            return source.error_at(previous.end_line or 1, previous.end_column, problem)
-        return source.error(token, problem)
-
-    def _word(self, terminal: str) -> str:
-        if terminal in self.words or terminal == "$END":
-            return self.words.get(terminal, "the end of the text")
-        pattern = self._lark.get_terminal(terminal).pattern
-        if pattern.type != "str":
-            return terminal.strip("_").replace("_", " ").lower()
-        return pattern.value if pattern.value.isalpha() else f"'{pattern.value}'"
 
 
 def too_many_digits(whole: int) -> str:
@@ -242,22 +200,3 @@ def shortened(text: str) -> str:
     "'THEN'"
     """
     return repr(str(text) if len(text) <= 40 else f"{text[:37]}...")
-
-
-def _keep_comment(token: Token) -> Token:
-    _comments.get().append(token)
-    return token
-
-
-def _alternatives(words: list[str]) -> str:
-    if len(words) > _MOST_ALTERNATIVES:
-        words = [*sorted(words, key=len, reverse=True)[:_MOST_ALTERNATIVES], "the like"]
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def _stray_character(character: str) -> str:
-    if character in _CURLY_QUOTES:
-        return f"{character} is a curly quote; type a straight one"
-    if character in "\"'`":
-        return "this quote is never closed"
-    return f"unexpected character {character!r}"

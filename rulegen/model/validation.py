@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sized
 from dataclasses import astuple
 from itertools import chain
 from typing import assert_never
@@ -37,6 +37,7 @@ from rulegen.model.kinds import (
     over,
     value_faults,
 )
+from rulegen.model.operands import names_in
 from rulegen.model.program import outcome_kind
 from rulegen.model.rules import kind_of, would_round
 from rulegen.model.units import is_unit
@@ -72,8 +73,10 @@ def validate(rule_base: RuleBase) -> None:
         _validate_let(let, known, rule_base)
         known[let.name] = rule_base.declared[let.name]
     labels = {label_key(label) for label in rule_base.labels}
+    sound: set[int] = set()
     for rule in rule_base.all_rules:
-        for fault in chain(_rule_faults(rule, known, ()), _answer_faults(rule, rule_base, labels)):
+        own = _rule_faults(rule, known, (), sound)
+        for fault in chain(own, _answer_faults(rule, rule_base, labels)):
             raise StatementError(f"{rule.name}: {fault}", rule.line)
     _refuse_repeated_names(rule_base.tests, "test")
     for test in rule_base.tests:
@@ -85,9 +88,10 @@ def _validate_let(let: Let, known: Declared, rule_base: RuleBase) -> None:
     if let.name in known:
         raise StatementError(f"{let.name!r} already names an input or a value", let.line)
     _refuse_repeated_names((rule for rule in let.rules if rule.name), "rule")
-    later = rule_base.lets_by_name
+    later, sound = rule_base.lets_by_name, set[int]()
     for index, rule in enumerate(let.rules):
-        for fault in chain(_rule_faults(rule, known, later), _part_faults(rule, let, rule_base)):
+        own = _rule_faults(rule, known, later, sound)
+        for fault in chain(own, _part_faults(rule, let, rule_base)):
             raise StatementError(f"{let.rule_name(index)}: {fault}", rule.line)
     for fault in _let_faults(let, known, rule_base):
         raise StatementError(f"{let.name}: {fault}", let.line)
@@ -182,15 +186,23 @@ def _input_faults(declared: Input) -> Faults:
     yield from _comment_faults(declared.comments)
 
 
-def _rule_faults(rule: Rule, known: Declared, later: Container[str]) -> Faults:
-    """Those that a rule can have wherever it stands."""
+def _rule_faults(rule: Rule, known: Declared, later: Container[str], sound: set[int]) -> Faults:
+    """Those that a rule can have wherever it stands.
+
+    Rules share conditions, so `sound` gathers the ids of those that need no second look.
+    """
     computed = [rule.formula.operand] if rule.formula else []
+    tests: Sized = rule.conditions
     if not rule.is_plain:
         yield from depth_faults([*rule.conditions, *computed])
-    yield from over([*tests_in(rule.conditions)], limits.MAX_CONDITIONS_PER_RULE, "conditions")
-    yield from _name_faults(rule.inputs, known, later)
-    for condition in rule.conditions:
+        tests = [*tests_in(rule.conditions)]
+    yield from over(tests, limits.MAX_CONDITIONS_PER_RULE, "conditions")
+    if (new := [each for each in rule.conditions if id(each) not in sound]) or computed:
+        read = names_in(*(operand for each in new for operand in each.operands), *computed)
+        yield from _name_faults(read, known, later)
+    for condition in new:
         yield from condition_faults(condition, known)
+        sound.add(id(condition))
     for operand in computed:
         yield from operand_faults(operand, known)
     yield from _comment_faults(rule.comments)
@@ -263,7 +275,7 @@ def _points_faults(points: object) -> Faults:
 def _let_faults(let: Let, known: Declared, rule_base: RuleBase) -> Faults:
     match let.definition:
         case Formula() as formula:
-            yield from _rule_faults(Rule("", (), formula), known, rule_base.lets_by_name)
+            yield from _rule_faults(Rule("", (), formula), known, rule_base.lets_by_name, set())
         case RuleList(rules):
             if all(rule.outcome is None for rule in rules):
                 yield "no rule gives it a value"

@@ -4,12 +4,11 @@ from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
-from lark import Token
-
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.printer import name_text, quoted
+from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.expressions import ExpressionReader, lone_factor
-from rulegen.formats.parsing import Branch, Source, UnknownInputError
+from rulegen.formats.parsing import Branch, Source, Token, UnknownInputError
 from rulegen.model import (
     AnyOf,
     Condition,
@@ -18,6 +17,7 @@ from rulegen.model import (
     Member,
     Missing,
     Operand,
+    Outcome,
     Place,
     Range,
     Rule,
@@ -34,6 +34,7 @@ _PLACES = {"STARTS": Place.START, "ENDS": Place.END, "CONTAINS": Place.ANYWHERE}
 class Expressions(ExpressionReader):
     """Reads the logic of one text. `known` grows with each LET, and `named` holds them all."""
 
+    _grammar = GRAMMAR
     _literals: Literals
 
     def __init__(
@@ -42,18 +43,17 @@ class Expressions(ExpressionReader):
         super().__init__(source, Literals(source), known, as_written)
         self._named = named
 
-    def rule(self, test: Branch | None, outcome: Branch) -> Rule:
-        """A rule with no name yet."""
-        rule = Rule("", tuple(self.conditions(test)) if test else (), self.outcome(outcome))
-        if rule.terms and unguarded_inputs(rule):
+    def logic(self, test: Branch | None, tree: Branch) -> tuple[tuple[Condition, ...], Outcome]:
+        """A rule's conditions and outcome."""
+        conditions, outcome = tuple(self.conditions(test)) if test else (), self.outcome(tree)
+        if isinstance(outcome, Formula) and unguarded_inputs(Rule("", conditions, outcome)):
             # Unlike format 1's formulas, an expression may be missing.
-            written = self.operand(outcome)
+            written = self.operand(tree)
             if self._as_written or isinstance(written, str):
-                return replace(rule, outcome=Formula(written))
-        return rule
+                return conditions, Formula(written)
+        return conditions, outcome
 
     def conditions(self, tree: Branch) -> list[Condition]:
-        """The conditions that a test ANDs together."""
         if tree.data == "all":
             return [condition for child in tree.children for condition in self.conditions(child)]
         return getattr(self, f"_{tree.data}")(*tree.children)

@@ -8,11 +8,9 @@ from datetime import UTC, date, datetime
 from itertools import repeat
 from typing import Any
 
-from lark import Token
-
 from rulegen.formats.dsl.printer import ESCAPES
 from rulegen.formats.expressions import is_minus
-from rulegen.formats.parsing import Branch, Node, Source, shortened, too_many_digits
+from rulegen.formats.parsing import Branch, Node, Source, Token, shortened, too_many_digits
 from rulegen.model import Input, Kind, Value
 from rulegen.model.kinds import value_fault
 
@@ -29,8 +27,8 @@ class Literals:
     def name(self, token: Token) -> str:
         """A word as it stands, or what is inside quotes or backticks."""
         if token.type not in ("QUOTED_NAME", "TEXT"):
-            return token.value
-        inside = token.value[1:-1]
+            return str(token)
+        inside = token[1:-1]
         if "\\" not in inside and "''" not in inside:
             return inside
         pattern = f"{_ESCAPE}|''" if token.startswith("'") else _ESCAPE
@@ -45,9 +43,9 @@ class Literals:
         if len(code) > 1:
             return chr(int(code[1:], 16))
         if code not in _UNESCAPED:
-            column = (token.column or 0) + 1 + escape.start()
+            column = token.column + 1 + escape.start()
             problem = "this is no escape; write \\\\ for a backslash"
-            raise self._source.error_at(token.line or 1, column, problem)
+            raise self._source.error_at(token.line, column, problem)
         return _UNESCAPED[code]
 
     def literal(self, token: Token, negative: bool = False) -> Any:
@@ -66,7 +64,7 @@ class Literals:
         if negative:
             raise self._source.error(token, "only a number can follow a minus sign")
         if token.type == "MOMENT":
-            return self._moment(token.value, token)
+            return self._moment(str(token), token)
         if token.type == "TEXT":
             return self.name(token)
         return None if token.type == "NULL" else token.lower() == "true"

@@ -2,13 +2,10 @@
 
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise, starmap
+from itertools import starmap
 from typing import Any
-
-from lark import Token, Tree
 
 from rulegen.errors import suggestion
 from rulegen.formats.assembly import assemble, distinct_labels, infer_task, require_known_format
@@ -18,7 +15,7 @@ from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.printer import name_text
 from rulegen.formats.dsl.syntax import GRAMMAR
 from rulegen.formats.metadata import read_origin
-from rulegen.formats.parsing import Branch, Node, Source, UnknownInputError, first_token
+from rulegen.formats.parsing import Branch, Node, Source, Token, UnknownInputError
 from rulegen.model import (
     ELSE,
     Comments,
@@ -41,7 +38,7 @@ from rulegen.model import (
 from rulegen.model.kinds import Declared
 from rulegen.model.program import outcome_kind
 from rulegen.model.risk import are_risk_tiers
-from rulegen.model.rules import MISSING_RANKS, RISING
+from rulegen.model.rules import MISSING_RANKS, NO_COMMENTS, RISING
 from rulegen.model.validation import label_key
 
 _FORMAT_LINE = re.compile(r"^[ \t]*FORMAT[ \t]+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
@@ -67,8 +64,7 @@ class _FileReader:
         self._source = source
         self._literals = Literals(source)
         tokens: list[Token] = []
-        ends: list[int] = []
-        statements: list[Any] = GRAMMAR.parse(source, tokens, ends=ends).children
+        statements: list[Any] = GRAMMAR.parse(source, tokens).children
         self._comments = CommentQueue(tokens, source.text)
         self._single: dict[str, Statement] = {}
         self._inputs: list[Statement] = []
@@ -76,15 +72,13 @@ class _FileReader:
         self._logic: list[Branch] = []
         self._tests: list[Statement] = []
         pieces = [piece for statement in statements for piece in (statement, *_inner(statement))]
-        # Having lark place every node would make the whole reading half as slow again.
-        starts = [*(_opener(each).start_pos for each in pieces), len(source.text)]
         self._comments_on = {
-            id(piece): self._comments.take(start, ends[bisect_right(ends, following) - 1])
-            for piece, (start, following) in zip(pieces, pairwise(starts), strict=True)
+            piece: self._comments.take(piece.start_pos, _own_end(piece))
+            for piece in pieces
             if piece.data not in ("format", "origin")  # Their comments pass to what follows.
         }
         for statement in statements:
-            self._file(statement, self._comments_on.get(id(statement), Comments()))
+            self._file(statement, self._comments_on.get(statement, NO_COMMENTS))
 
     def _file(self, tree: Branch, comments: Comments) -> None:
         """Sort one statement by its kind."""
@@ -120,10 +114,10 @@ class _FileReader:
             if self._logic and self._logic[-1].data == "let_list":
                 problem += f"; the last ELSE belongs to LET {name_text(lets[-1].name)}"
             raise self._source.error_at_end(problem)
-        if not as_written and not _fit_format_1(rules, has_classes=isinstance(stated, Tree)):
+        if not as_written and not _fit_format_1(rules, has_classes=isinstance(stated, Branch)):
             lets, rules, known = self._read_logic(inputs, as_written=True)
         counted = [tree.children[-1] for tree, _ in (*self._rules, self._single["default"])]
-        with self._source.locating(_opener(target).line):
+        with self._source.locating(target.children[0].line):
             has_risk = positive is not None or are_risk_tiers(origin)
             task, classes = self._task(stated, rules, counted, known, has_risk)
             places = {label_key(label): index for index, label in enumerate(classes)}
@@ -182,7 +176,7 @@ class _FileReader:
         keyword, name, sign, *rest = tree.children
         self._spelt([sign], "=")
         inner = _inner(tree)
-        closing = self._comments_on[id(inner.pop())] if tree.data == "let_points" else Comments()
+        closing = self._comments_on[inner.pop()] if tree.data == "let_points" else Comments()
         rules = tuple(self._rule(each, expressions) for each in inner)
         for counts in filter(None, (each.children[-1] for each in inner)):
             raise self._source.error(counts, "only the rules of the main list have counts")
@@ -192,7 +186,7 @@ class _FileReader:
         elif tree.data == "let_points":
             scale = rest[2] and self._scale(*rest[2].children)
             definition = Points(self._literals.signed(rest[1]), rules, scale)
-        comments = self._comments_on[id(tree)]
+        comments = self._comments_on[tree]
         return Let(self._literals.name(name), definition, comments, closing, keyword.line)
 
     def _scale(self, _: Token, odds: Branch, at: Token, score: Branch, *rest: Any) -> Scale:
@@ -310,13 +304,13 @@ class _FileReader:
             name = "" if label is None else self._literals.name(label)
             if name == ELSE:
                 raise self._source.error(label, "only the last rule can be named ELSE")
-        return replace(
-            expressions.rule(test, outcome),
-            name=name,
+        return Rule(
+            name,
+            *expressions.logic(test, outcome),
             reason=None if reason is None else self._literals.name(reason),
             pinned=pinned is not None,
-            comments=self._comments_on[id(tree)],
-            line=_opener(tree).line,
+            comments=self._comments_on[tree],
+            line=self._source.lines.line(tree.start_pos),
         )
 
     def _evidence(self, tree: Branch, places: dict[tuple[bool, object], int]) -> Evidence:
@@ -377,6 +371,13 @@ def _inner(statement: Branch) -> list[Any]:
     return [each for each in children if getattr(each, "data", "") in ("rule", "default", "end")]
 
 
+def _own_end(statement: Branch) -> int:
+    """Where a statement ends or, if it has rules of its own, its heading."""
+    if inner := _inner(statement):
+        return max(each.end_pos for each in statement.children[: -len(inner)] if each)
+    return statement.end_pos
+
+
 def _results(frame: RuleBase, rules: list[Rule]) -> dict[str, Input | None]:
     """What a test can expect, each with the input whose kind its value takes."""
     results: dict[str, Input | None] = {let.name: frame.declared[let.name] for let in frame.lets}
@@ -391,11 +392,6 @@ def _fit_format_1(rules: list[Rule], has_classes: bool) -> bool:
     return all(rule.is_plain for rule in rules) and not (has_classes and computes)
 
 
-def _opener(statement: Branch) -> Any:
-    """The first token of a statement, which the grammar always keeps."""
-    return first_token(statement)
-
-
 def _figures(evidence: Branch | None, kind: str) -> list[Any]:
     children = () if evidence is None else evidence.children
-    return [child for child in children if isinstance(child, Tree) and child.data == kind]
+    return [child for child in children if isinstance(child, Branch) and child.data == kind]

@@ -1,9 +1,8 @@
 """The grammar of the rule language, and advice on the usual typing mistakes."""
 
-from lark import Token
-
 from rulegen.formats.dsl.printer import KEYWORDS, RESERVED
-from rulegen.formats.parsing import Grammar
+from rulegen.formats.grammar import PLAIN_VALUE, Grammar, PlainTests
+from rulegen.formats.parsing import Token
 from rulegen.limits import MAX_COLUMNS, MAX_RULES
 from rulegen.model import Function
 from rulegen.phrases import listing
@@ -100,4 +99,12 @@ def _name_hint(token: Token, fitting: set[str]) -> str | None:
 
 
 _OPENERS = {"IF": ("rules", MAX_RULES), "INPUT": ("inputs", MAX_COLUMNS)}
-GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, {"lexer": "basic"}, _OPENERS)
+_NAME = r"(?:[^\W\d]\w*+|`[^`\\\n]*+`)"
+_TEST = (
+    rf"(?:{PLAIN_VALUE} <=? )?{_NAME} (?:(?:[<>!]=|[<>=]) {PLAIN_VALUE}"
+    rf"|(?:NOT )?IN \({PLAIN_VALUE}(?:, {PLAIN_VALUE})*+\)|IS (?:NOT )?MISSING)"
+)
+_PLAIN_TESTS = PlainTests(
+    rf"{_TEST}|\({_TEST} OR {_NAME} IS MISSING\)", r"\s+AND\s+", r"\s+(?:AND|THEN)\s"
+)
+GRAMMAR = Grammar("dsl.lark", _WORDS, _hint, _OPENERS, _PLAIN_TESTS)

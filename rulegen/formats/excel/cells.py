@@ -7,12 +7,10 @@ from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any
 
-from lark import Token
-
 from rulegen.errors import RuleError
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.dsl.printer import label_text, name_text, number_text, quoted, value_text
-from rulegen.formats.parsing import ParseError, Source, shortened
+from rulegen.formats.parsing import Lines, ParseError, Source, shortened
 from rulegen.model import Condition, Formula, Kind, Member, Missing, Outcome, Range, Substring
 from rulegen.model.conditions import MIRRORED
 
@@ -59,7 +57,7 @@ def prose(cell: Any) -> str:
     if not re.fullmatch(_TEXT, text):
         return text
     try:
-        return Literals(Source(text)).name(Token("TEXT", text))
+        return Literals(Source(text)).name(Lines(text).token("TEXT", 0, len(text)))
     except ParseError as error:
         raise RuleError(error.problem) from None
 

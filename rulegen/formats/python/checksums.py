@@ -14,12 +14,19 @@ def source_checksum(source: str) -> str:
     return f"{zlib.crc32(bare.encode()):08x}"
 
 
+def decide_span(text: str) -> tuple[int, int]:
+    """Where `decide` starts, and where the next function does; empty unless there are both."""
+    start = f"\n{text}".find("\ndef decide(")
+    end = text.find("\ndef ", start) + 1
+    return (start, end) if 0 <= start < end else (0, 0)
+
+
 def python_edits(text: str) -> tuple[bool, bool]:
     """Whether a module has comments of its own outside `decide`, and whether that was changed."""
-    decide = re.search(r"(?ms)^def decide\(.*?(?=^def )", text)
+    decide = text[slice(*decide_span(text))]
     stored = re.findall(r"""(?m)^ +["'](?:counted_on|written_as)["']: ["'](\w+)""", text)
     comments = re.findall(r"(?m)^#(?! What the rules carry beside their logic)", text)
-    return bool(comments), bool(decide and stored and source_checksum(decide[0]) != stored[-1])
+    return bool(comments), bool(decide and stored and source_checksum(decide) != stored[-1])
 
 
 def lazy_field_checksum(statement: ast.stmt) -> str:

@@ -4,16 +4,15 @@ import ast
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any, cast
-
-from lark import Token, Tree
+from typing import Any
 
 from rulegen.errors import suggestion
 from rulegen.formats.code_printer import guarded_operands
 from rulegen.formats.dsl.literals import Literals
 from rulegen.formats.expressions import ExpressionReader, lone_factor
-from rulegen.formats.parsing import Branch, Node, Source
+from rulegen.formats.parsing import Branch, Node, Source, Token
 from rulegen.formats.python.printer import needs_own_extreme
+from rulegen.formats.python.syntax import GRAMMAR
 from rulegen.model import (
     AnyOf,
     Call,
@@ -25,6 +24,7 @@ from rulegen.model import (
     Member,
     Missing,
     Operand,
+    Outcome,
     Place,
     Range,
     Rule,
@@ -48,9 +48,9 @@ class PythonLiterals(Literals):
 
     def name(self, token: Token) -> str:
         if token.type != "TEXT":
-            return token.value
+            return str(token)
         is_plain = "\\" not in token and not token.startswith('"""')
-        return token[1:-1] if is_plain else ast.literal_eval(token.value)
+        return token[1:-1] if is_plain else ast.literal_eval(str(token))
 
     def value_for(self, declared: Input, written: Any, where: Node) -> Value:
         if written is None:
@@ -88,6 +88,7 @@ def bare_word(tree: Branch) -> Any:
 class Expressions(ExpressionReader):
     """Reads the tests and outcomes of one module, whose top level has the names in `defined`."""
 
+    _grammar = GRAMMAR
     _literals: PythonLiterals
 
     def __init__(self, source: Source, defined: Container[str], as_written: bool) -> None:
@@ -96,20 +97,21 @@ class Expressions(ExpressionReader):
         self._defined = defined
         super().__init__(source, PythonLiterals(source), self.known, as_written)
 
-    def rule(self, test: Branch | None, outcome: Branch) -> Rule:
-        """A rule with no name yet."""
+    def logic(self, test: Branch | None, tree: Branch) -> tuple[tuple[Condition, ...], Outcome]:
+        """A rule's conditions and outcome."""
         conditions = self.conditions(test) if test else ()
-        if self.is_nan(outcome):
-            return Rule("", conditions, None)
-        rule = Rule("", conditions, self.outcome(outcome))
-        if rule.terms and (unguarded_inputs(rule) or _adds_constant_late(outcome)):
-            return replace(rule, outcome=Formula(self.operand(outcome)))
-        return rule
+        outcome = None if self.is_nan(tree) else self.outcome(tree)
+        is_linear = isinstance(outcome, Formula) and outcome.terms
+        if is_linear and (
+            unguarded_inputs(Rule("", conditions, outcome)) or _adds_constant_late(tree)
+        ):
+            return conditions, Formula(self.operand(tree))
+        return conditions, outcome
 
     def result(self, tree: Branch) -> Branch:
         """A returned sum, without its brackets and what turns its NaN to None."""
-        while isinstance(found := lone_factor(tree), Tree) and not tree.children[0]:
-            first, *others = cast("Branch", found).children
+        while isinstance(found := lone_factor(tree), Branch) and not tree.children[0]:
+            first, *others = found.children
             if found.data == "group" and first.data == "flag" and not first.children[0]:
                 tree = first.children[1]
             elif first in ("_or_none", "_as_label") and len(others) == 1:
@@ -152,7 +154,7 @@ class Expressions(ExpressionReader):
         for at in range(3, len(children), 3):
             if children[at - 2] == "/":
                 children[at] = self._divisor(children[at])
-        return super()._product(Tree("product", children), negative, may_be_text)
+        return super()._product(Branch("product", children), negative, may_be_text)
 
     def _divisor(self, factor: Any) -> Any:
         """A divisor without the `or nan` that keeps a zero from raising."""
@@ -163,19 +165,21 @@ class Expressions(ExpressionReader):
             last = others[-1]
             is_bare = len(others) == 1 and last.data == "flag" and not last.children[0]
             if is_bare and self.is_nan(last.children[1]):
-                return Tree("group", [divisor])
+                return Branch("group", [divisor])
         raise self._error(factor, "this raises on zero; divide by (the divisor or nan)")
 
     def conditions(self, tree: Branch) -> tuple[Condition, ...]:
         """Those of an `if`. Brackets that only spread it over lines group nothing."""
         inside = _bracketed_test(tree)
-        is_spread = inside is not None and inside.meta.line > tree.meta.line
+        is_spread = inside and "\n" in self._source.text[tree.start_pos : inside.start_pos]
         return tuple(self._test(inside if is_spread else tree, frozenset()))
 
     def _test(self, tree: Branch, present: _Present) -> list[Condition]:
         """What a test ANDs together."""
         if (inside := _bracketed_test(tree)) is not None:
             return self._group(inside, present)
+        if tree.data == "plain_tests":  # None of them needs a guard.
+            return self._plain_tests(*tree.children)
         if tree.data == "all":
             return self._all(tree.children, present)
         if tree.data == "either":
@@ -297,8 +301,8 @@ class Expressions(ExpressionReader):
 
     def _declared(self, token: Token, may_be_text: bool = False) -> Input:
         if token not in self.variables:
-            problem = f"{token.value!r} is not read from the row, or named above"
-            raise self._error(token, problem + suggestion(token.value, self.variables))
+            problem = f"{str(token)!r} is not read from the row, or named above"
+            raise self._error(token, problem + suggestion(str(token), self.variables))
         return self.variables[token]
 
 

@@ -19,6 +19,7 @@ from rulegen.formats.python.checksums import (
     statement_checksum,
 )
 from rulegen.formats.python.statements import read_decide
+from rulegen.formats.python.syntax import parse_module
 from rulegen.model import RuleBase
 
 _MAIN_GUARD = statement_checksum(ast.parse('if __name__ == "__main__": main()').body[0])
@@ -31,25 +32,13 @@ def parse_python(text: str, source: str | None = None) -> RuleBase:
     """The rule base in a module that rulegen wrote, with any edits made to its rules."""
     located = Source(text, source)
     with warnings.catch_warnings(action="ignore"):  # Python remarks on odd escapes as it parses.
-        statements = [each for each in _module(located).body if not is_docstring(each)]
+        statements = [each for each in parse_module(located).body if not is_docstring(each)]
         about, metadata = _metadata(located, statements)
         decide = _checked_support(located, statements, about)
         defined = {each.name for each in statements if isinstance(each, ast.FunctionDef)}
         defined |= {n.name for s in statements if isinstance(s, ast.ImportFrom) for n in s.names}
         with located.locating(decide.lineno):
             return read_decide(located, decide, defined, metadata, about["format"])
-
-
-def _module(source: Source) -> ast.Module:
-    try:
-        return ast.parse(source.text)
-    except SyntaxError as error:
-        problem = f"this is not valid Python: {error.msg}"
-        raise source.error_at(error.lineno or 1, max(error.offset or 1, 1), problem) from None
-    except MemoryError, RecursionError:
-        raise source.error_at(1, 1, "this code nests too deeply for Python") from None
-    except ValueError as error:
-        raise source.error_at(1, 1, f"this is not valid Python: {error}") from None
 
 
 def _is_about(statement: ast.stmt) -> bool:

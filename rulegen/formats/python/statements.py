@@ -6,21 +6,22 @@ from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Tree
-
 from rulegen import limits
 from rulegen.formats.comments import CommentQueue
 from rulegen.formats.metadata import Metadata
-from rulegen.formats.parsing import Branch, Grammar, Source
+from rulegen.formats.parsing import Branch, Source, Token
 from rulegen.formats.python.checksums import is_docstring
 from rulegen.formats.python.expressions import BUILT_IN, Expressions, PythonLiterals, bare_word
+from rulegen.formats.python.syntax import GRAMMAR, SHAPE
 from rulegen.model import (
     ELSE,
     Comments,
+    Condition,
     Formula,
     Input,
     Kind,
     Let,
+    Outcome,
     Points,
     Rule,
     RuleBase,
@@ -30,13 +31,6 @@ from rulegen.model import (
 _PARAMETERS = ["values=None", "all_inputs=False"]
 _LIST = "a list reads `name: type`, then `if test: name = value`, any `elif`, and `else`"
 _READERS = {f"_{kind}": kind for kind in Kind} | {"_amount": Kind.NUMBER}
-_SHAPE = 'a rule here reads `if test and test: return "name", outcome`'
-_GRAMMAR = Grammar(
-    "python.lark",
-    {},
-    lambda previous, token, fitting: f"rulegen cannot read this as a rule; {_SHAPE}",
-    {"lexer": "basic", "propagate_positions": True},
-)
 
 
 def read_decide(
@@ -47,8 +41,8 @@ def read_decide(
     lines = whole.text.split("\n")[decide.lineno - 1 : decide.end_lineno]
     source = Source("\n" * (decide.lineno - 1) + "\n".join(lines), whole.name)
     comments: list[Token] = []
-    tree = _GRAMMAR.parse(source, comments)
-    statements: list[Any] = [child for child in tree.children if isinstance(child, Tree)]
+    tree = GRAMMAR.parse(source, comments)
+    statements: list[Any] = [child for child in tree.children if isinstance(child, Branch)]
     _check_layout(source, statements, decide)
     parameters = _parameters(source, decide)
 
@@ -63,10 +57,14 @@ def read_decide(
 def _check_layout(source: Source, statements: list[Branch], decide: ast.FunctionDef) -> None:
     """The grammar skips line ends and indentation, so it must find what Python finds."""
     body = [each for each in decide.body if not is_docstring(each)]
+    line = source.lines.line
     for index, tree in enumerate(statements):
         found = body[index] if index < len(body) else None
-        if (found and (found.lineno, found.end_lineno)) != (tree.meta.line, tree.meta.end_line):
-            raise source.error(tree, f"check the indentation and line ends; {_SHAPE}")
+        if (found and (found.lineno, found.end_lineno)) != (
+            line(tree.start_pos),
+            line(tree.end_pos),
+        ):
+            raise source.error(tree, f"check the indentation and line ends; {SHAPE}")
 
 
 def _parameters(source: Source, decide: ast.FunctionDef) -> list[str]:
@@ -103,7 +101,7 @@ class _Reader:
                 declared = lets[-1].as_input(self._expressions.known)
             self._add(variable, declared, parameters)
         for variable in names:
-            raise self._source.error(variable, f"{variable.value!r} is no named value")
+            raise self._source.error(variable, f"{str(variable)!r} is no named value")
         if self._next("publication") and not parameters:
             raise self._source.error(tree, "this `decide` has no parameter `values`")
         rules = [*map(self._rule, self._waiting)]
@@ -118,8 +116,11 @@ class _Reader:
     def _next(self, shape: str) -> Branch | None:
         return self._waiting.popleft() if self._waiting[0].data == shape else None
 
+    def _line(self, tree: Branch) -> int:
+        return self._source.lines.line(tree.start_pos)
+
     def _comments_of(self, tree: Branch) -> Comments:
-        return self._comments.take(tree.meta.start_pos, tree.meta.end_pos)
+        return self._comments.take(tree.start_pos, tree.end_pos)
 
     def _add(self, variable: Token, declared: Input, parameters: list[str]) -> None:
         expressions = self._expressions
@@ -130,14 +131,14 @@ class _Reader:
         is_taken = variable in parameters or (bool(parameters) and variable in (*BUILT_IN, "nan"))
         if is_taken or variable.startswith("_") or not unicodedata.is_normalized("NFKC", variable):
             raise self._source.error(variable, "give this variable a plain name of its own")
-        expressions.variables[variable.value] = expressions.known[declared.name] = declared
+        expressions.variables[str(variable)] = expressions.known[declared.name] = declared
 
     def _published(self, publications: list[Branch]) -> dict[Token, str]:
         """By variable, the names under which `decide` hands out its values."""
         if not publications:
             return {}
         _, test, target, *entries = publications[0].children
-        written = self._source.text[test.meta.start_pos : test.meta.end_pos]
+        written = self._source.text[test.start_pos : test.end_pos]
         if written.split() != ["values", "is", "not", "None"] or target != "values":
             raise self._source.error(test, "expected `if values is not None: values |= {...}`")
         return dict(zip(entries[1::2], map(self._literals.name, entries[::2]), strict=True))
@@ -147,7 +148,7 @@ class _Reader:
             problem = _LIST if tree.data == "chain" else "points start with `name: float = 0.0`"
             raise self._source.error(tree, problem)
         variable, comments = tree.children[0], self._comments_of(tree)
-        name, line = names.pop(variable, variable.value), tree.meta.line
+        name, line = names.pop(variable, str(variable)), self._line(tree)
         if tree.data == "declaration":
             return self._list(Let(name, RuleList(()), comments, line=line), variable)
         if tree.data == "points" or self._waiting[0].data == "addition":
@@ -161,8 +162,7 @@ class _Reader:
             if target != variable:
                 raise self._source.error(target, f"expected {variable}, whose points these are")
             points = self._whole(self._literals.literal(amount, step == "-="), amount)
-            rule = Rule("", self._expressions.conditions(test), points)
-            rules.append(replace(rule, comments=self._comments_of(tree), line=tree.meta.line))
+            rules.append(self._placed(tree, "", self._expressions.conditions(test), points))
         return Points(self._whole(self._expressions.outcome(start), start), tuple(rules))
 
     def _whole(self, points: Any, where: Branch | Token) -> int:
@@ -178,9 +178,9 @@ class _Reader:
             if target != variable:
                 raise self._source.error(target, f"expected {variable}; {_LIST}")
             test = tree.children[1] if tree.data in ("branch", "further") else None
-            rule = self._expressions.rule(test, value)
-            name, comments = "" if test else ELSE, self._comments_of(tree)
-            rules.append(replace(rule, name=name, comments=comments, line=tree.meta.line))
+            rules.append(
+                self._placed(tree, "" if test else ELSE, *self._expressions.logic(test, value))
+            )
             assigned.append(value)
         let = replace(let, definition=RuleList(tuple(rules)))
         is_number = let.as_input(self._expressions.known).kind is Kind.NUMBER
@@ -254,5 +254,12 @@ class _Reader:
         if not name or (name == ELSE) != is_default:
             raise self._source.error(label, 'each rule has a name, and only the last is "ELSE"')
         test = None if is_default else tree.children[1]
-        rule = self._expressions.rule(test, self._expressions.result(outcome))
-        return replace(rule, name=name, comments=self._comments_of(tree), line=tree.meta.line)
+        return self._placed(
+            tree, name, *self._expressions.logic(test, self._expressions.result(outcome))
+        )
+
+    def _placed(
+        self, tree: Branch, name: str, conditions: tuple[Condition, ...], outcome: Outcome
+    ) -> Rule:
+        comments = self._comments_of(tree)
+        return Rule(name, conditions, outcome, comments=comments, line=self._line(tree))

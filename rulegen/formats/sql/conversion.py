@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulegen.formats.sql.arithmetic import Number, common_type
 from rulegen.formats.sql.collations import Collations
@@ -23,10 +23,10 @@ from rulegen.formats.sql.normal_form import (
     normal_outcome,
 )
 from rulegen.formats.sql.operands import Operands, Term
-from rulegen.formats.sql.predicates import Predicates, markers_told_apart
+from rulegen.formats.sql.predicates import Predicates, markers_told_apart, tested_inputs
 from rulegen.formats.sql.rewrites import Definition, with_else
 from rulegen.formats.sql.syntax import Literal, Node
-from rulegen.formats.sql.tokens import Refusal, start_of
+from rulegen.formats.sql.tokens import Refusal
 from rulegen.limits import MAX_POINTS
 from rulegen.model import (
     ELSE,
@@ -42,9 +42,22 @@ from rulegen.model import (
     tests_in,
 )
 from rulegen.model.conditions import present_operands
+from rulegen.model.rules import NO_COMMENTS
 
 MAX_REPEATED_CONDITIONS = 200_000
 _MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all those above it.
+
+
+class _Conjunct(NamedTuple):
+    """A test that a WHEN joins with AND, and its normal form.
+
+    If it `stands_alone`, that is its form beside any tests of other `inputs`.
+    """
+
+    logic: Logic
+    conditions: Conjunction
+    inputs: set[str]
+    stands_alone: bool
 
 
 class Conversion:
@@ -63,6 +76,7 @@ class Conversion:
         self._operands = Operands(collations, kinds, names, stated, self._defined)
         self._where = Predicates(dialect, self._operands, names, collations).where
         self._terms: dict[Node | Definition, Term] = {}
+        self._conjuncts: dict[Node, _Conjunct] = {}
         self._repeated = 0
 
     def main_list(self, node: Node, kind: Kind | None, name: str) -> list[Rule]:
@@ -98,26 +112,50 @@ class Conversion:
             return
         for when in with_else(node):
             test, result = when.parts
-            self._repeated += sum(1 for _ in tests_in(around))
+            self._repeated += _width(around)
             if self._repeated > MAX_REPEATED_CONDITIONS:
                 limit = f"the limit of {MAX_REPEATED_CONDITIONS:,}"
                 raise when.refusal(f"nested CASEs would repeat more conditions than {limit}")
-            conditions = self._normal(all_of(*around, self._logic(test)))
+            conditions = self._conditions(test, around)
             first, *others = self._rules(result, conditions, kind, numbers)
             name = when.detail.value if isinstance(when.detail, Literal) else ""
             name = name if isinstance(name, str) and name != ELSE else ""
             comments = _joined(self._comments_on(when), first.comments)
-            yield replace(first, name=name, comments=comments, line=when.token.line)
+            line = when.token.line
+            yield Rule(name, first.conditions, first.outcome, comments=comments, line=line)
             yield from others if conditions != NEVER else ()
 
     def _comments_on(self, when: Node) -> Comments:
-        return self._comments.pop(start_of(when.token), Comments())
+        return self._comments.pop(when.token.start_pos, NO_COMMENTS)
 
     def _logic(self, test: Node) -> Logic:
-        logic = self._where(test)
+        return self._checked(self._where(test), test)
+
+    def _checked(self, logic: Logic, test: Node) -> Logic:
         for name in markers_told_apart(logic, self._names.declared):
             self._names.unmarked.setdefault(name, test)
         return logic
+
+    def _conditions(self, test: Node, around: Conjunction) -> Conjunction:
+        """The normal form of a WHEN. A long list repeats its tests, so each is worked out once."""
+        parts = [*map(self._conjunct, test.parts if test.kind == "conjunction" else [test])]
+        read = [name for part in parts for name in part.inputs]
+        if around or len(set(read)) < len(read) or not all(part.stands_alone for part in parts):
+            return self._normal(
+                all_of(*around, self._checked(all_of(*(x.logic for x in parts)), test))
+            )
+        return tuple(condition for part in parts for condition in part.conditions)
+
+    def _conjunct(self, test: Node) -> _Conjunct:
+        if (found := self._conjuncts.get(test)) is None:
+            logic = self._where(test)
+            conditions = self._normal(all_of(logic))
+            stands_alone = conditions != NEVER and not any(
+                True for _ in markers_told_apart(logic, self._names.declared)
+            )
+            inputs = {*tested_inputs(logic), *(name for each in conditions for name in each.inputs)}
+            found = self._conjuncts[test] = _Conjunct(logic, conditions, inputs, stands_alone)
+        return found
 
     def _normal(self, logic: Logic) -> Conjunction:
         return normal_conditions(logic, self._names.declared)
@@ -254,7 +292,7 @@ def _width(conditions: Conjunction) -> int:
 
 
 def _joined(outer: Comments, inner: Comments) -> Comments:
-    if inner == Comments():
+    if inner == NO_COMMENTS:
         return outer
     return Comments((*outer.above, *filter(None, [outer.beside]), *inner.above), inner.beside)
 
@@ -278,7 +316,9 @@ def _results(node: Node) -> Iterator[Node]:
 
 def _summands(node: Node) -> Sequence[tuple[int, Node]]:
     """The signs and parts of a sum of whole numbers, and of CASEs that give only those."""
-    found = [*_signed(node, 1)] if node.kind == "sum" else []
+    if node.kind != "sum":
+        return []
+    found = [*_signed(node, 1)]
     cases = [part for _, part in found if part.kind == "case"]
     numbers = [part for _, part in found if part.kind != "case"]
     numbers += [when.parts[1] for case in cases for when in with_else(case)]

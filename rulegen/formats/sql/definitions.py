@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from lark import Token
-
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.comment import Description
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.rewrites import Definition, Rewriter, with_else

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from rulegen.formats.sql.constants import DAY, EXACT_TYPE, is_word, moment_in
 from rulegen.formats.sql.opaque import CLOCKS
-from rulegen.formats.sql.syntax import CONDITIONS, Literal, Node
+from rulegen.formats.sql.syntax import CONDITIONS, NULL, Literal, Node
 from rulegen.model import Kind
 from rulegen.model.conditions import MIRRORED
 
@@ -72,6 +72,8 @@ class Kinds:
             self._clue(total, "count")
 
     def of(self, node: Node) -> Kind:
+        if node.kind == "constant":
+            return _literal_kind(node.detail)
         return self._fixed(node) or _kind_from(self._clues_of(node))
 
     def is_guess(self, node: Node) -> bool:
@@ -114,20 +116,29 @@ class Kinds:
             return {"count" if kind is Kind.NUMBER else str(kind)}
         return self._clues[self._root(node)]
 
+    def _is_settled(self, node: Node) -> bool:
+        """Whether no clue can change its kind."""
+        return node.kind == "constant" or node.kind in TESTS or self._fixed(node) is not None
+
     def _clue(self, node: Node, *clues: str) -> None:
-        self._clues_of(node).update(clues)
+        if not self._is_settled(node):
+            self._clues[self._root(node)].update(clues)
 
     def _alike(self, one: Node, other: Node) -> None:
-        if "constant" in (one.kind, other.kind) or self._fixed(one) or self._fixed(other):
-            self._clue(one, *self._clues_of(other))
+        if self._is_settled(other):
+            if not self._is_settled(one):
+                self._clue(one, *self._clues_of(other))
+        elif self._is_settled(one):
             self._clue(other, *self._clues_of(one))
         elif (root := self._root(one)) != (joined := self._root(other)):
             self._clues[root] |= self._clues.pop(joined, set())
             self._parents[joined] = root
 
     def _compared(self, left: Node, sign: str, right: Node) -> None:
-        self._alike(left, right)
         for one, how, other in ((left, sign, right), (right, MIRRORED.get(sign, sign), left)):
+            if self._is_settled(one):
+                continue
+            self._alike(one, other)
             self._clue(one, *["ordered"] * (how in ("<", "<=", ">", ">=")))
             # Only these give a timestamp the answer that its date gets.
             is_day = other.kind == "constant" or self._fixed(other) or is_today(other)
@@ -156,7 +167,7 @@ class Kinds:
                 self._compared(subject, "<=", high)
             case Node("among" | "is", _, (subject, *listed)):
                 for other in listed:
-                    if other.detail != Literal(None, "null"):
+                    if other.detail != NULL:
                         self._compared(subject, "=", other)
             case Node("nullif", _, (subject, *listed)):
                 for other in listed:  # A word may be taken out of a column that is then cast.
@@ -211,6 +222,11 @@ class Kinds:
             for part in (total, *total.parts):
                 self._clue(part, "count")
         return False
+
+
+@lru_cache(4096)  # A long list repeats its constants.
+def _literal_kind(literal: Literal) -> Kind:
+    return _kind_from(_literal_clues(literal))
 
 
 def _literal_clues(literal: Literal) -> set[str]:

@@ -8,11 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lark import Token
-
 from rulegen.errors import RulegenError
 from rulegen.formats import read_text
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.comment import PATTERN, Description
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialects import Dialect
@@ -140,8 +138,7 @@ def _read(text: str, description: Description) -> _Layout:
 def _places(tokens: Sequence[Token], first: Token, end: int) -> range:
     """The indices of the tokens from one up to a position in the text."""
     start, stop = (
-        bisect_left(tokens, at, key=lambda token: token.start_pos or 0)
-        for at in (first.start_pos or 0, end)
+        bisect_left(tokens, at, key=lambda token: token.start_pos) for at in (first.start_pos, end)
     )
     return range(start, stop)
 
@@ -218,7 +215,7 @@ def _comments(text: str, tokens: Sequence[Token]) -> list[str]:
     """All but rulegen's own. A line comment is no token, so it is what stands between two."""
     found, end = [], 0
     for token in tokens:
-        start = token.start_pos or 0
+        start = token.start_pos
         found += text[end:start].split()
         if token.type == "COMMENT" and not PATTERN.fullmatch(token):
             found.append(str(token))

@@ -127,7 +127,7 @@ def alternatives_in(conditions: Conjunction) -> tuple[Conjunction, ...]:
 
 def _normal_test(test: SimpleCondition) -> Logic:
     """One step nearer the normal form, or the same test if it is there."""
-    if not test.inputs:
+    if not test.column and not test.inputs:
         return holds(test, {})
     if isinstance(test, Comparison):
         match normal_operand(test.left), normal_operand(test.right):

@@ -7,13 +7,15 @@ a meaning only within what surrounds it, as an interval has.
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from lark import Token
-
+from rulegen.formats.parsing import Token
 from rulegen.formats.sql.tokens import NAMES, OPERATOR, VARIABLE, closing_brackets
 
 CLOCKS = {"current_date", "current_timestamp", "localtimestamp", "sysdate"}
 _NO_COLUMNS = {*CLOCKS, "current_time", "localtime", "current_user", "session_user"}
-_OPERAND_ENDS = (*NAMES, "STRING", "NUMBER", "RPAR", "RSQB", "END", "OPAQUE", "NULL")
+_DOTTED = {*NAMES, "DOT"}
+_QUERIES = ("SELECT", "WITH")
+_OPERAND_STARTS = {*NAMES, "CAST", "CONVERT", "LPAR", "LSQB", "JINJA", "OTHER"}
+_OPERAND_ENDS = (*NAMES, "STRING", "NUMBER", "RPAR", "RSQB", "END", "OPAQUE", "NULL", "TEST")
 _OPERATOR_WORDS = {
     **dict.fromkeys(("ILIKE", "RLIKE", "REGEXP", "GLOB", "MATCH", "SIMILAR TO"), "LIKE"),
     **dict.fromkeys(("~~", "!~~"), "LIKE"),  # As PostgreSQL and DuckDB print it in a view.
@@ -28,8 +30,8 @@ _ODD_NUMBER = re.compile(r"0[xX][0-9A-Fa-f]+|[0-9]+[A-Za-z]{1,2}")
 class Skimmer:
     """The tokens of one expression as the grammar takes them. `functions` are those to parse."""
 
-    def __init__(self, tokens: Sequence[Token], text: str, functions: Container[str]) -> None:
-        self._tokens, self._text, self._functions = tokens, text, functions
+    def __init__(self, tokens: Sequence[Token], functions: Container[str]) -> None:
+        self._tokens, self._functions = tokens, functions
         self._closing = closing_brackets(tokens)
 
     def __iter__(self) -> Iterator[Token]:
@@ -38,7 +40,11 @@ class Skimmer:
             token, joined = self._tokens[at], None
             if follows_operand:
                 joined = self._operator(at)
-            elif not in_type and (not at or self._type(at - 1) != "DOT"):
+            elif (
+                token.type in _OPERAND_STARTS
+                and not in_type
+                and (not at or self._type(at - 1) != "DOT")
+            ):
                 joined = self._operand(at)
             if joined:
                 token = self._joined(joined[0], at, joined[1])
@@ -59,9 +65,7 @@ class Skimmer:
 
     def _joined(self, kind: str, start: int, stop: int) -> Token:
         first, last = self._tokens[start], self._tokens[stop - 1]
-        text = self._text[first.start_pos : last.end_pos]
-        ends = last.end_line, last.end_column, last.end_pos
-        return Token(kind, text, first.start_pos, first.line, first.column, *ends)
+        return first.lines.token(kind, first.start_pos, last.end_pos)
 
     def _operator(self, at: int) -> tuple[str, int] | None:
         token = self._tokens[at]
@@ -75,7 +79,7 @@ class Skimmer:
     def _operand(self, at: int) -> tuple[str, int] | None:
         token, word = self._tokens[at], self._tokens[at].lower()
         if token.type == "LPAR":
-            is_query = self._after(at + 1, "SELECT") or self._after(at + 1, "WITH")
+            is_query = at + 1 < len(self._tokens) and self._tokens[at + 1].upper() in _QUERIES
             return ("OPAQUE", self._closing[at] + 1) if is_query and at in self._closing else None
         if token.type == "LSQB" and at in self._closing:
             return "OPAQUE", self._chain_end(self._closing[at] + 1)
@@ -89,7 +93,7 @@ class Skimmer:
         if token.type not in (*NAMES, "CAST", "CONVERT") and not is_variable:
             return None
         stop = self._chain_end(at + 1)
-        is_dotted = all(self._type(each) in (*NAMES, "DOT") for each in range(at, stop))
+        is_dotted = {each.type for each in self._tokens[at:stop]} <= _DOTTED
         if is_dotted and not (word in _NO_COLUMNS and stop == at + 1):
             return None
         if not is_variable and self._is_plain_call(at, stop):

@@ -11,7 +11,7 @@ from rulegen.formats.sql.collations import Collations, in_every_case
 from rulegen.formats.sql.constants import EXACT_TYPE, as_value, is_word
 from rulegen.formats.sql.inference import MOMENTS, TESTS, Kinds
 from rulegen.formats.sql.inputs import Names
-from rulegen.formats.sql.syntax import Literal, Node
+from rulegen.formats.sql.syntax import NULL, Literal, Node
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.limits import MAX_TERMS
 from rulegen.model import (
@@ -35,11 +35,10 @@ from rulegen.model import (
 from rulegen.model.kinds import NOUNS
 from rulegen.model.operands import names_in
 
-_NULL = Literal(None, "null")
 _MOST_REPEATED = 6  # In a LEAST, each value stands in for all the others.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, for speed, like a node.
 class Term:
     """A value of SQL: a literal, which takes its kind from what it meets, or else an operand.
 
@@ -59,7 +58,7 @@ class Term:
 
     @property
     def is_null(self) -> bool:
-        return self.literal == _NULL
+        return self.literal == NULL
 
 
 class Operands:
@@ -85,6 +84,8 @@ class Operands:
         self.present: Collection[object] = ()
 
     def term(self, node: Node) -> Term:
+        if node.kind == "constant":
+            return self.computed_term(node)
         if node in self._terms:
             return self._terms[node]
         try:
@@ -228,7 +229,7 @@ class Operands:
         if term.kind is not kind and not term.literal:
             called = repr(term.operand) if isinstance(term.operand, str) else "this"
             raise term.node.refusal(f"{called} is {NOUNS[term.kind]}, and not {NOUNS[kind]}")
-        return replace(term, kind=kind)
+        return term if term.kind is kind else replace(term, kind=kind)
 
     def _read(self, node: Node, kind: Kind, inner: Term) -> Term:
         if inner.literal:

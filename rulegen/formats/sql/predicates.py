@@ -20,7 +20,7 @@ from rulegen.formats.sql.normal_form import (
     negation,
 )
 from rulegen.formats.sql.operands import Operands, Term
-from rulegen.formats.sql.syntax import Literal, Node
+from rulegen.formats.sql.syntax import NULL, Literal, Node
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.model import (
     Arithmetic,
@@ -36,7 +36,6 @@ from rulegen.model import (
 from rulegen.model.conditions import COMPARISONS, MIRRORED
 from rulegen.model.kinds import ORDERED_KINDS, Declared
 
-_NULL = Literal(None, "null")
 _PLACES = {(False, True): Place.START, (True, False): Place.END, (True, True): Place.ANYWHERE}
 
 
@@ -160,12 +159,12 @@ class Predicates:
         if any(each.kind in ("opaque", "fragment") for each in listed):
             raise node.refusal("rules cannot know what is in this list")
         term = self._term(subject)
-        constants = [each for each in listed if each.kind == "constant" and each.detail != _NULL]
+        constants = [each for each in listed if each.kind == "constant" and each.detail != NULL]
         constants = [] if term.literal else constants
         others = [
             each
             for each in listed
-            if not constants or each.kind != "constant" or each.detail == _NULL
+            if not constants or each.kind != "constant" or each.detail == NULL
         ]
         tests = [self._comparison(node, subject, "=" if is_in else "!=", each) for each in others]
         if constants:
@@ -175,7 +174,7 @@ class Predicates:
     def _same(self, node: Node, left: Node, right: Node, truth: bool) -> Logic:
         """The equality in which NULL is a value like any other."""
         for subject, other in ((left, right), (right, left)):
-            if other.detail == _NULL:
+            if other.detail == NULL:
                 return self._missing(self._term(subject), truth)
         equal = self._comparison(node, left, "=", right)
         if "constant" not in (left.kind, right.kind):
@@ -231,7 +230,7 @@ def markers_told_apart(logic: Logic, known: Declared) -> Iterator[str]:
     """The inputs for which a test might answer differently on a missing marker than on NULL."""
     reading: dict[str, list[Logic]] = defaultdict(list)
     for part in _conjuncts(logic):
-        for name in set(_tested_inputs(part)):
+        for name in set(tested_inputs(part)):
             reading[name].append(part)
     for name, found in reading.items():
         if markers := known[name].markers:
@@ -248,11 +247,11 @@ def _conjuncts(logic: Logic) -> Iterator[Logic]:
         yield logic
 
 
-def _tested_inputs(logic: Logic) -> Iterator[str]:
+def tested_inputs(logic: Logic) -> Iterator[str]:
     match logic:
         case Junction(_, parts):
             for part in parts:
-                yield from _tested_inputs(part)
+                yield from tested_inputs(part)
         case Range(str() as name) | Member(str() as name) | Missing(str() as name):
             yield name
 

@@ -8,11 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from lark import Token
-
 from rulegen.errors import OptionError, suggestion
 from rulegen.formats.assembly import assemble, infer_task
-from rulegen.formats.parsing import Source
+from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.arithmetic import STATED
 from rulegen.formats.sql.collations import Collations
 from rulegen.formats.sql.comment import PATTERN, Description, read_comment
@@ -28,7 +26,7 @@ from rulegen.formats.sql.remarks import comments_in, opening_comments
 from rulegen.formats.sql.scopes import Column, Scopes
 from rulegen.formats.sql.statements import Item, choose_item, find_items, place_of
 from rulegen.formats.sql.syntax import MAX_DEPTH, Node, together
-from rulegen.formats.sql.tokens import Refusal, tokenise
+from rulegen.formats.sql.tokens import Refusal, tokenise, without_tests
 from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task
 from rulegen.options.sql import SqlOptions
 
@@ -95,7 +93,9 @@ def find_expression(
 ) -> tuple[Item, bool]:
     """The expression to read, and whether rulegen's comment is about it."""
     reader = _Reader(file, dialect, description, SqlOptions(alias=alias))
-    return reader.item, reader.description is not None
+    return replace(
+        reader.item, tokens=[*without_tests(reader.item.tokens, dialect)]
+    ), reader.description is not None
 
 
 class _Reader:
@@ -104,10 +104,12 @@ class _Reader:
     ) -> None:
         self.file, self.dialect, self.options = file, dialect, options
         self.types = {name.lower(): kind for name, kind in options.types.items()}
-        self.everything = everything = [*tokenise(file.text, dialect, description is None)]
+        self.everything = everything = [
+            *tokenise(file.text, dialect, not description, file.is_long)
+        ]
         labels = labels_of(description) if description else {}
         self.tokens = [
-            token.update("LABEL") if token.type == "COMMENT" else token
+            token.as_type("LABEL") if token.type == "COMMENT" else token
             for token, following in zip(everything, [*everything[1:], None], strict=False)
             if token.type != "COMMENT" or (token in labels and following == "(")
         ]
@@ -290,16 +292,18 @@ def _finished(
                 add(let.inputs)
                 ordered.append(let)
 
-    add([*kept, *(name for rule in rules for name in rule.inputs)])
+    add([*kept, *(name for rule in rules for name in rule.inputs)] if waiting else [])
     if not kept:
         ordered.sort(key=lambda let: places[let.name])
+    if ordered or all(rule.is_plain for rule in rules):
+        return rules, ordered
     # One rule for each side of an OR may leave a list that needs no format 2.
     split = [
         replace(rule, conditions=each) if not at else Rule("", each, rule.outcome, line=rule.line)
         for rule in rules
         for at, each in enumerate(alternatives_in(rule.conditions))
     ]
-    return (rules if ordered or not all(rule.is_plain for rule in split) else split), ordered
+    return (split if all(rule.is_plain for rule in split) else rules), ordered
 
 
 def _possible(rules: Iterable[Rule]) -> list[Rule]:

@@ -4,14 +4,14 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
-from lark import Token
-
+from rulegen.formats.parsing import Token
 from rulegen.formats.sql.inputs import comment_lines
 from rulegen.formats.sql.statements import Item
-from rulegen.formats.sql.tokens import start_of
 from rulegen.model import Comments
 
+_START = attrgetter("start_pos")
 _MARKS = re.compile(r"\A(?:-{2,}|//|#+|/\*+|\{#-?)|(?:\*+/|-?#\})\Z|(?m:^\s*\*(?!/))")
 
 
@@ -22,14 +22,14 @@ def _lines(comment: Token) -> list[str]:
 def opening_comments(tokens: Sequence[Token], item: Item) -> list[str]:
     """Those at the head of the file, unless they stand just above the item."""
     head = next(at for at, token in enumerate(tokens) if token.type != "COMMENT")
-    is_apart = start_of(tokens[head]) != start_of(item.tokens[0])
+    is_apart = tokens[head].start_pos != item.tokens[0].start_pos
     return [line for comment in tokens[: head * is_apart] for line in _lines(comment)]
 
 
 def comments_in(tokens: Sequence[Token], item: Item) -> tuple[list[str], dict[int, Comments]]:
     """The comments on an item as a whole, and those on each WHEN and ELSE by its place."""
-    start = first = bisect_left(tokens, start_of(item.tokens[0]), key=start_of)
-    stop = bisect_left(tokens, item.end, key=start_of)
+    start = first = bisect_left(tokens, item.tokens[0].start_pos, key=_START)
+    stop = bisect_left(tokens, item.end, key=_START)
     while start and tokens[start - 1].type == "COMMENT":
         start -= 1
     if 0 < start < first and tokens[start].line == tokens[start - 1].end_line:
@@ -44,7 +44,7 @@ def comments_in(tokens: Sequence[Token], item: Item) -> tuple[list[str], dict[in
     for at in range(first, stop):
         token = tokens[at]
         if token.type in ("WHEN", "ELSE"):
-            above[clause := start_of(token)], waiting = waiting, []
+            above[clause := token.start_pos], waiting = waiting, []
         elif token.type == "THEN" and clause is not None:
             above[clause], waiting = above[clause] + waiting, []
         elif token.type == "END" and token.line != tokens[at - 1].end_line:

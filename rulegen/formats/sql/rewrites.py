@@ -17,7 +17,8 @@ from functools import reduce
 
 from rulegen.formats.sql.constants import EXACT_TYPE, calculated, cast_to_kind, cast_to_type
 from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node, outer_forms, unspell
+from rulegen.formats.sql.patterns import may_be_spelt, unspell
+from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node
 from rulegen.model import Kind, Place
 
 _CASTS = {
@@ -67,7 +68,7 @@ class Rewriter:
     def _as_emitted(self, node: Node) -> Node | None:
         """What a node stands for, if it has one of the spellings that are exact on this engine."""
         dialect = self._dialect
-        if (node.kind, node.detail) not in outer_forms(dialect.name):
+        if not may_be_spelt(node, dialect):
             return None
         reads = [
             (Kind.NUMBER, dialect.double),
@@ -204,6 +205,8 @@ class Rewriter:
     def _usual(self, node: Node) -> Node:
         """The usual form of a node whose parts are in theirs."""
         dialect = self._dialect
+        if node.kind in CONDITIONS:
+            return node
         match node:
             case Node("cast", name, (inner,)):
                 return self._cast(node, name, inner)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from lark import Token
-
+from rulegen.formats.parsing import Token
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.statements import Item, common_tables
-from rulegen.formats.sql.tokens import NAMES, closing_brackets, name_of
+from rulegen.formats.sql.tokens import NAMES, closing_brackets, name_of, without_tests
 from rulegen.limits import MAX_NESTING
 
 _AFTER_TABLES = {"WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "QUALIFY", "WINDOW", "SELECT"}
@@ -65,7 +64,8 @@ class Scopes:
         return self._in_query(name, qualifier, reader.select, 0)
 
     def _mentions(self, item: Item, name: str) -> bool:
-        names = (name_of(each, self._dialect) for each in item.tokens if each.type in NAMES)
+        tokens = without_tests(item.tokens, self._dialect)
+        names = (name_of(each, self._dialect) for each in tokens if each.type in NAMES)
         return self._key(name) in map(self._key, names)
 
     def _in_query(

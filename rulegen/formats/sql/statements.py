@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lark import Token
-
 from rulegen.errors import suggestion
+from rulegen.formats.parsing import Token
 from rulegen.formats.sql.dialects import Dialect
 from rulegen.formats.sql.syntax import CHOOSING, COALESCING
-from rulegen.formats.sql.tokens import NAMES, Refusal, closing_brackets, name_of, start_of
+from rulegen.formats.sql.tokens import NAMES, Refusal, closing_brackets, name_of, without_tests
 from rulegen.phrases import first_few
 
 log = logging.getLogger("rulegen")
@@ -54,7 +53,7 @@ class Item:
         return all(each.type in (*NAMES, "DOT") for each in self.tokens)
 
     def holds(self, token: Token) -> bool:
-        return start_of(self.tokens[0]) <= start_of(token) < self.end
+        return self.tokens[0].start_pos <= token.start_pos < self.end
 
 
 def common_tables(tokens: Sequence[Token], dialect: Dialect) -> dict[int, str]:
@@ -79,7 +78,7 @@ def find_items(tokens: Sequence[Token], dialect: Dialect) -> list[Item]:
     names = common_tables(tokens, dialect)
     items = []
     for select, span in spans:
-        end = start_of(tokens[span.stop]) if span.stop < len(tokens) else 2**63
+        end = tokens[span.stop].start_pos if span.stop < len(tokens) else 2**63
         inside, alias = _split_alias(_without_tags(tokens[span.start : span.stop]), dialect)
         items.append(Item(inside, alias, end, select, names.get((select or 0) - 1)))
     return items
@@ -155,7 +154,7 @@ def _cases_in(tokens: Sequence[Token], dialect: Dialect, items: Sequence[Item]) 
     """Each CASE ... END that is inside no other, wherever it stands."""
     found, depth, start = [], 0, 0
     macro = None
-    selects = {start_of(token): item.select for item in items for token in item.tokens}
+    selects = {token.start_pos: item.select for item in items for token in item.tokens}
     for at, token in enumerate(tokens):
         macro = named[1] if (named := _MACRO.match(token)) else macro
         if token.type == "CASE" and (depth := depth + 1) == 1:
@@ -163,8 +162,8 @@ def _cases_in(tokens: Sequence[Token], dialect: Dialect, items: Sequence[Item]) 
         elif token.type == "END" and depth and not (depth := depth - 1):
             is_set = start > 1 and tokens[start - 1] == "=" and tokens[start - 2].type in NAMES
             alias = name_of(tokens[start - 2], dialect) if is_set else macro
-            select = selects.get(start_of(token))
-            found.append(Item(tokens[start : at + 1], alias, token.end_pos or 0, select))
+            select = selects.get(token.start_pos)
+            found.append(Item(tokens[start : at + 1], alias, token.end_pos, select))
     return found
 
 
@@ -217,10 +216,9 @@ def _total(items: Sequence[Item], dialect: Dialect) -> list[Item]:
     ends: dict[str, Item] = {}
     known: set[str] = set()
     for place, item in enumerate(items):
-        read = {
-            name_of(each, dialect).lower() for each in item.tokens if each.type in NAMES
-        } & known
-        calls = {w.lower() for w, then in pairwise(item.tokens) if w.type == "NAME" and then == "("}
+        tokens = [*without_tests(item.tokens, dialect)]
+        read = {name_of(each, dialect).lower() for each in tokens if each.type in NAMES} & known
+        calls = {w.lower() for w, then in pairwise(tokens) if w.type == "NAME" and then == "("}
         if item.branches or (read and not item.is_column and calls <= {*COALESCING}):
             name = (item.alias or "").lower()
             ends = {each: end for each, end in ends.items() if each not in read}

@@ -8,12 +8,11 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from lark import Token, Tree
-
-from rulegen.formats.parsing import Grammar, ParseError, Source
+from rulegen.formats.grammar import Grammar
+from rulegen.formats.parsing import Branch, ParseError, Source, Token
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 from rulegen.formats.sql.opaque import Skimmer
-from rulegen.formats.sql.tokens import Refusal, name_of, text_of, tokenise
+from rulegen.formats.sql.tokens import Refusal, name_of, opened, text_of, without_tests
 from rulegen.limits import MAX_NESTING
 
 COALESCING = ("coalesce", "ifnull", "nvl", "isnull")
@@ -62,16 +61,16 @@ _GRAMMAR = Grammar(
         **{"NULL": "NULL", "WHEN": "WHEN", "COMPARISON": "a comparison"},
         **dict.fromkeys(("PLUS", "MINUS", "MULTIPLY", "CONCATENATE", "_DOUBLE_COLON"), ""),
         **dict.fromkeys(("CAST", "COLLATE", "CONVERT", "DOT", "LIKE", "LSQB", "TIGHT_NOT"), ""),
-        **dict.fromkeys(("FRAGMENT", "LABEL", "OPAQUE", "OPERATOR", "_ESCAPE"), ""),
+        **dict.fromkeys(("FRAGMENT", "LABEL", "OPAQUE", "OPERATOR", "TEST", "_ESCAPE"), ""),
         **dict.fromkeys(("NAME", "QUOTED"), "a name"),
         **dict.fromkeys(("STRING", "NUMBER", "TRUE", "FALSE"), "a constant"),
     },
     _hint,
-    {"propagate_positions": True},
 )
 
 
-@dataclass(frozen=True, slots=True)
+# Neither is ever changed, but a frozen class takes five times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Literal:
     """A constant. Its `type` is "integer", "decimal", "double", "string" if it is only in quotes,
     "null", or the kind that a cast gave it."""
@@ -85,7 +84,10 @@ class Literal:
         return self.type in ("integer", "decimal", "double")
 
 
-@dataclass(frozen=True, slots=True)
+NULL = Literal(None, "null")
+
+
+@dataclass(slots=True)
 class Node:
     """A construct named as in the grammar, what sets it apart (an operator, say), and its parts.
 
@@ -102,7 +104,7 @@ class Node:
     _hash: int = field(compare=False, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_hash", hash((self.kind, self.detail, self.parts)))
+        self._hash = hash((self.kind, self.detail, self.parts))
 
     def __hash__(self) -> int:
         return self._hash
@@ -130,8 +132,10 @@ class Node:
 def parse_expression(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Node:
     """The tree of one expression, given its tokens in `source`."""
     try:
-        return _node(_tree(source, tokens, dialect), dialect, tokens[0], 0)
+        return _Nodes(source, dialect).of(_tree(source, tokens, dialect), tokens[0], 0)
     except ParseError as first:
+        if any(token.type == "TEST" for token in tokens):  # Advice rests on the tokens around.
+            return parse_expression(source, [*without_tests(tokens, dialect)], dialect)
         raise together([first, *_later_mistakes(source, tokens, dialect, first)]) from None
 
 
@@ -141,14 +145,14 @@ def together(errors: Sequence[ParseError]) -> ParseError:
     return errors[0]
 
 
-def opaque_parts(source: Source, tokens: Sequence[Token], dialect: Dialect) -> list[Token]:
+def opaque_parts(tokens: Sequence[Token], dialect: Dialect) -> list[Token]:
     """The parts that the grammar passes over, which could do anything if they were run."""
-    skimmed = Skimmer(tokens, source.text, _functions(dialect.name))
+    skimmed = Skimmer(tokens, _functions(dialect.name))
     return [token for token in skimmed if token.type in ("OPAQUE", "FRAGMENT")]
 
 
 def _tree(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Any:
-    return _GRAMMAR.parse(source, tokens=Skimmer(tokens, source.text, _functions(dialect.name)))
+    return _GRAMMAR.parse_tokens(source, Skimmer(tokens, _functions(dialect.name)))
 
 
 def _later_mistakes(
@@ -163,7 +167,7 @@ def _later_mistakes(
     for start, stop in pairwise(starts):
         when = tokens[start]
         if when.type == "WHEN" and (when.line, when.column) > (first.line, first.column):
-            case, end = when.update("CASE", "CASE"), tokens[stop].update("END", tokens[stop].value)
+            case, end = when.as_type("CASE"), tokens[stop].as_type("END")
             try:
                 _tree(source, [case, *tokens[start:stop], end], dialect)
             except ParseError as error:
@@ -179,26 +183,43 @@ def _functions(dialect_name: str) -> set[str]:
     return {*_FUNCTIONS, *spelt, *map(str.lower, DIALECTS[dialect_name].extremes)}
 
 
-def _node(tree: Tree[Token], dialect: Dialect, near: Token, depth: int) -> Node:
-    if depth > MAX_DEPTH:
-        raise Refusal(near, f"the expression nests more than {MAX_DEPTH} deep")
-    children: list[Any] = tree.children
-    spans = (slice(tree.meta.start_pos, tree.meta.end_pos),)
-    if tree.data == "literal":
-        return _literal(children[0], dialect)
-    if tree.data == "column":
-        table = name_of(children[-2], dialect).lower() if len(children) > 1 else None
-        return Node("column", (name_of(children[-1], dialect), table), (), children[0], spans)
-    token, detail, operands = _take_apart(str(tree.data), children, dialect)
-    depth += tree.data not in ("when", "otherwise")
-    parts = [
-        _literal(each, dialect)
-        if isinstance(each, Token)
-        else _node(each, dialect, token or near, depth)
-        for each in operands
-    ]
-    node = Node(str(tree.data), detail, tuple(parts), token or parts[0].token, spans)
-    return _in_usual_form(node)
+class _Nodes:
+    """Makes the nodes of one expression. Tests of the same text are one node, at the first."""
+
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self._source, self._dialect = source, dialect
+        self._tests: dict[str, Node] = {}
+
+    def of(self, tree: Branch, near: Token, depth: int) -> Node:
+        if depth > MAX_DEPTH:
+            raise Refusal(near, f"the expression nests more than {MAX_DEPTH} deep")
+        kind, children, dialect = tree.data, tree.children, self._dialect
+        if kind == "test":
+            return self._tests.get(children[0]) or self._test(children[0], near, depth)
+        if kind == "literal":
+            return _literal(children[0], dialect)
+        if kind == "bracketed":
+            return self.of(children[0], near, depth)
+        spans = (slice(tree.start_pos, tree.end_pos),)
+        if kind == "column":
+            table = name_of(children[-2], dialect).lower() if len(children) > 1 else None
+            return Node("column", (name_of(children[-1], dialect), table), (), children[0], spans)
+        token, detail, operands = _take_apart(kind, children, dialect)
+        depth += kind not in ("when", "otherwise")
+        parts = [
+            _literal(each, dialect)
+            if isinstance(each, Token)
+            else self.of(each, token or near, depth)
+            for each in operands
+        ]
+        return _in_usual_form(Node(kind, detail, tuple(parts), token or parts[0].token, spans))
+
+    def _test(self, test: Token, near: Token, depth: int) -> Node:
+        tree = _tree(self._source, [*opened(test, self._dialect)], self._dialect)
+        node = self.of(tree, near, depth)
+        if not _VOLATILE.search(test):
+            self._tests[test] = node
+        return node
 
 
 def _in_usual_form(node: Node) -> Node:
@@ -250,7 +271,7 @@ def _take_apart(kind: str, children: list[Any], dialect: Dialect) -> tuple[Any, 
         case "is", [subject, word, negation, distinct, other]:
             is_negated = (negation is None) != (distinct is None)
             return word, (is_negated, bool(distinct)), [subject, other]
-        case "cast", [operand, Tree(children=words)]:
+        case "cast", [operand, Branch(children=words)]:
             name = " ".join(map(str, words)).lower()
             return None, _TYPE_SYNONYMS.get(name, name), [operand]
         case (("typed_constant" | "labelled"), [name, inside]):
@@ -275,7 +296,7 @@ def _literal(token: Token, dialect: Dialect) -> Node:
     elif token.type in ("TRUE", "FALSE"):
         found = Literal(token.type == "TRUE", "boolean")
     elif token.type == "NULL":
-        found = Literal(None, "null")
+        found = NULL
     if found:
         return Node("constant", found, (), token, spans)
     words = _SPACE.sub(lambda each: each[1] or (" " if each[2] else each[0].lower()), token)
@@ -290,48 +311,3 @@ def _number(token: Token, dialect: Dialect) -> Literal:
         return Literal(int(token.lstrip("0") or 0), "integer")
     is_decimal = dialect.has_decimal_literals and "e" not in token.lower()
     return Literal(float(token), "decimal" if is_decimal else "double")
-
-
-@cache
-def outer_forms(dialect_name: str) -> set[tuple[str, Any]]:
-    """The kinds and details of the nodes that may have one of a dialect's spellings."""
-    dialect = DIALECTS[dialect_name]
-    tables = (dialect.reads, dialect.other_reads, dialect.truth_tests, dialect.other_truth_tests)
-    spellings = [each for table in (*tables, dialect.infinity_tests) for each in table.values()]
-    spellings += [*dialect.functions.values(), *dialect.day_counts, dialect.double]
-    others = (dialect.instant, dialect.lent_read, dialect.number_test)
-    nodes = (_template(each, dialect_name) for each in (*spellings, *others) if each)
-    return {("case", None), *((node.kind, node.detail) for node in nodes)}
-
-
-@cache
-def _template(spelling: str, dialect_name: str) -> Node:
-    dialect, source = DIALECTS[dialect_name], Source(re.sub(r"\{(\d?)\}", r"hole_\1", spelling))
-    return parse_expression(source, list(tokenise(source.text, dialect)), dialect)
-
-
-def unspell(spelling: str | None, node: Node, dialect: Dialect) -> list[Node]:
-    """What stands in the places of a dialect's spelling, if `node` is spelt that way.
-
-    The places are `{}`, or else `{0}`, `{1}` and so on.
-    """
-    if spelling in (None, "{}", "{0}") or (pattern := _template(spelling, dialect.name)).kind != (
-        node.kind
-    ):
-        return []
-    found: dict[str, Node] = {}
-
-    def fits(pattern: Node, given: Node) -> bool:
-        if pattern.kind == "column":
-            name = pattern.detail[0].lower()
-            if name.startswith("hole_"):
-                return found.setdefault(name, given) is given or found[name] == given
-            return given.kind == "column" and given.detail[0].lower() == name
-        return (
-            pattern.kind == given.kind
-            and pattern.detail == given.detail
-            and len(pattern.parts) == len(given.parts)
-            and all(map(fits, pattern.parts, given.parts, strict=False))
-        )
-
-    return [found[name] for name in sorted(found)] if fits(pattern, node) else []

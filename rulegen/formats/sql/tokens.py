@@ -1,19 +1,26 @@
 """SQL text as tokens. What is a string, a name or a comment depends on the dialect."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from lark import Token
-
 from rulegen.errors import RuleError
+from rulegen.formats.parsing import Lines, Token, token_pattern
 from rulegen.formats.sql.dialects import DIALECTS, Dialect
 
 _KEYWORDS = {
-    *("CASE", "WHEN", "THEN", "ELSE", "END", "AND", "OR", "NOT", "BETWEEN", "IN", "IS", "DISTINCT"),
-    *("CAST", "AS", "COLLATE", "CONVERT", "USING", "TRUE", "FALSE", "NULL", "SELECT", "FROM"),
-    "LIKE",
+    word: word
+    for word in (
+        *("CASE", "WHEN", "THEN", "ELSE", "END", "AND", "OR", "NOT", "BETWEEN", "IN", "IS", "LIKE"),
+        *("DISTINCT", "CAST", "AS", "COLLATE", "CONVERT", "USING", "TRUE", "FALSE", "NULL"),
+        *("SELECT", "FROM"),
+    )
 }
+_BEFORE_TESTS = ("WHEN", "AND", "OR", "LPAR")
+_AMONG_TESTS = ("AND", "OR", "LPAR", "RPAR", "TEST")
+# Statements are split at these words. A pattern that starts with \b is searched for more slowly.
+_STRUCTURE = re.compile("|".join(rf"{x}\b(?<!\w{x})" for x in ("CASE", "END", "SELECT", "FROM")))
+_DEEPEST_TEST = 4  # In brackets, which is as deep as the guards that rulegen writes.
 _SIGNS = {
     **dict.fromkeys(("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"), "COMPARISON"),
     **dict.fromkeys("*/%", "MULTIPLY"),
@@ -53,7 +60,6 @@ def _pattern(dialect_name: str, has_jinja: bool) -> re.Pattern[str]:
     if dialect.strings == "hex":
         strings.append(r"_utf8mb4\s*(?:[Xx]'[0-9A-Fa-f]*'|" + _quoted("'", backslashes=True) + ")")
     kinds = {
-        "SPACE": r"\s+",
         "COMMENT": rf"/\*|{dialect.line_comment}|\{{#.*?(?:#\}}|\Z)",
         # dbt fills in '{{ var('day') }}' before the engine sees any quote.
         "FILLED": r"'[^'\n{]*+\{\{[^{}\n]*+\}\}[^'\n]*+'" if has_jinja else "(?!)",
@@ -65,46 +71,99 @@ def _pattern(dialect_name: str, has_jinja: bool) -> re.Pattern[str]:
         "JINJA": r"\{[{%].*?(?:[}%]\}|\Z)",
         "OTHER": rf"<=>|[<>!=]=|<>|\|\||::|{OPERATOR.pattern}|{VARIABLE.pattern}|\w+|.",
     }
-    return re.compile("|".join(f"(?P<{kind}>{each})" for kind, each in kinds.items()), re.DOTALL)
+    return token_pattern(kinds, re.DOTALL)
 
 
-def tokenise(text: str, dialect: Dialect, has_jinja: bool = False) -> Iterator[Token]:
+@cache
+def _test_pattern(dialect_name: str) -> re.Pattern[str]:
+    """A test that ends at AND, OR, THEN or a bracket, and has no comment, table's name or Jinja.
+
+    Nor has it an escape, on which the end of a string depends. A constant starts none, as it may
+    be a value of a simple CASE.
+    """
+    dialect = DIALECTS[dialect_name]
+    marks = dict.fromkeys(dialect.string_quotes + dialect.name_quotes)
+    closings = {mark: re.escape("]" if mark == "[" else mark) for mark in marks}
+    quoted = "|".join(rf"{re.escape(mark)}[^{end}\\{{]*+{end}" for mark, end in closings.items())
+    signs = r"\*|-(?!-)|/(?![*/])|\.(?=[0-9])"
+    brackets = "(?!)"
+    for _ in range(_DEEPEST_TEST):
+        brackets = rf"\((?:[\w\s,<>=!:+]++|{quoted}|{signs}|{brackets})*+\)"
+    part = rf"{brackets}|{quoted}|(?!(?i:AND|OR|THEN|BETWEEN)\b)\w++|[<>=!:+]++|{signs}"
+    test = rf"(?![-+.'0-9]|[Nn]')(?:\s*+(?:{part}))++(?=\s+(?i:AND|OR|THEN)\s|\s*\))"
+    return token_pattern({"TEST": test})
+
+
+def tokenise(
+    text: str, dialect: Dialect, has_jinja: bool = False, whole_tests: bool = False
+) -> Iterator[Token]:
     """Each token with its place, comments included. Strings and names keep their quotes.
+
+    With `whole_tests`, each test after a WHEN is one TEST, up to the first that cannot be.
 
     >>> [each.type for each in tokenise('"a" <= 5 -- small', DIALECTS["mariadb"])]
     ['STRING', 'COMPARISON', 'NUMBER', 'COMMENT']
     """
-    match = _pattern(dialect.name, has_jinja).match
-    position, line, line_start, kind = 0, 1, 0, ""
-    while found := match(text, position):
-        start, position, column, first_line = position, found.end(), position - line_start + 1, line
-        group = str(found.lastgroup)
-        if found[0] == "/*":
-            position = _comment_end(text, position, dialect.nested_comments) or position
-            group = "UNCLOSED" if position == found.end() else group
-        word = text[start:position]
-        if "\n" in word:
-            line, line_start = line + word.count("\n"), start + word.rindex("\n") + 1
-        if group == "SPACE":
-            continue
-        kind, end_column = _kind(group, word, kind, dialect), position - line_start + 1
-        token = Token(kind, word, start, first_line, column, line, end_column, position)
+    return _tokens(Lines(text), 0, len(text), dialect, has_jinja, whole_tests)
+
+
+def opened(test: Token, dialect: Dialect) -> Iterator[Token]:
+    """The tokens of a TEST. If it is ANDs and ORs in brackets, their parts are TESTs in turn."""
+    return _tokens(test.lines, test.start_pos, test.end_pos, dialect, False, test[0] == "(", "TEST")
+
+
+def without_tests(tokens: Iterable[Token], dialect: Dialect) -> Iterator[Token]:
+    """The same tokens, with those of each TEST in its place."""
+    for token in tokens:
+        if token.type == "TEST":
+            yield from _tokens(token.lines, token.start_pos, token.end_pos, dialect, False, False)
+        else:
+            yield token
+
+
+def _tokens(
+    lines: Lines,
+    at: int,
+    end: int,
+    dialect: Dialect,
+    has_jinja: bool,
+    whole_tests: bool,
+    kind: str = "",
+) -> Iterator[Token]:
+    text, following = lines.text, _pattern(dialect.name, has_jinja).match
+    among_tests = whole_tests and kind == "TEST"
+    while True:
+        may_be_test = among_tests and kind in _BEFORE_TESTS
+        found = may_be_test and _test_pattern(dialect.name).match(text, at, end)
+        if not found or _STRUCTURE.search(found[0].upper()):
+            found = following(text, at, end)
+        if not found:
+            return
+        group, start, at = str(found.lastgroup), found.end(1), found.end()
+        word = text[start:at]
+        if word == "/*":
+            closed = _comment_end(text, at, dialect.nested_comments)
+            at, group = closed or at, group if closed else "UNCLOSED"
+            word = text[start:at]
+        kind = _kind(group, word, kind, dialect)
+        token = lines.token(kind, start, at)
         if kind == "UNCLOSED":
             raise Refusal(token, f"this {'comment' if word == '/*' else 'quote'} is never closed")
+        among_tests = (among_tests and kind in _AMONG_TESTS) or (whole_tests and kind == "WHEN")
         yield token
 
 
 def _kind(group: str, word: str, previous: str, dialect: Dialect) -> str:
     if group == "NAME":
-        is_keyword = word.isascii() and word.upper() in _KEYWORDS and previous != "DOT"
-        return word.upper() if is_keyword else group
+        upper = word.upper()
+        return _KEYWORDS.get(upper, group) if word.isascii() and previous != "DOT" else group
+    if group == "OTHER":
+        if dialect.c_operators and word in ("!", "&&", "||"):
+            return {"!": "TIGHT_NOT", "&&": "AND"}.get(word, "OTHER")
+        return _SIGNS.get(word, group)
     if group == "COMMENT" and dialect.runs_comments and word.startswith(("/*!", "/*M!")):
         return "OTHER"
-    if dialect.c_operators and word in ("!", "&&", "||"):
-        return {"!": "TIGHT_NOT", "&&": "AND"}.get(word, "OTHER")
-    if group == "FILLED":
-        return "JINJA"
-    return _SIGNS.get(word, group) if group == "OTHER" else group
+    return "JINJA" if group == "FILLED" else group
 
 
 def _comment_end(text: str, position: int, nests: bool) -> int | None:
@@ -121,17 +180,13 @@ def _comment_end(text: str, position: int, nests: bool) -> int | None:
 
 def closing_brackets(tokens: Sequence[Token]) -> dict[int, int]:
     """For the index of each opening bracket, that of the one that closes it."""
-    found, opened = {}, []
+    found, waiting = {}, []
     for index, token in enumerate(tokens):
         if token.type in ("LPAR", "LSQB"):
-            opened.append(index)
-        elif token.type in ("RPAR", "RSQB") and opened:
-            found[opened.pop()] = index
+            waiting.append(index)
+        elif token.type in ("RPAR", "RSQB") and waiting:
+            found[waiting.pop()] = index
     return found
-
-
-def start_of(token: Token) -> int:
-    return token.start_pos or 0
 
 
 def name_of(token: Token, dialect: Dialect) -> str:

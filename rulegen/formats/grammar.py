@@ -1,0 +1,286 @@
+"""Running a lark grammar, and saying in plain words where and why a text does not fit it.
+
+lark builds the tables and parses. Its own tokens, trees and positions take several times the time
+and memory that these readers need, so its terminals are matched here, and `parsing` has the types.
+"""
+
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import Any
+
+from lark import Lark, UnexpectedToken
+from lark.grammar import NonTerminal
+from lark.lexer import TerminalDef
+from lark.parsers.lalr_parser_state import ParserState
+
+from rulegen import limits
+from rulegen.formats.folders import cache_folder, shipped_folder
+from rulegen.formats.parsing import Branch, ParseError, Source, Token, shortened, token_pattern
+
+PLAIN_VALUE = r"""(?:-?[0-9]++(?:\.[0-9]++)?+|"[^"\\\n]*+")"""
+
+_MOST_ALTERNATIVES = 8
+_DEPTH_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+_REMEMBERED_WORDS = 4096  # Keywords and inputs recur, and the names of rules never do.
+
+
+@dataclass(frozen=True)
+class PlainTests:
+    """Patterns for the commonest tests, which are most of a long file and often recur in it.
+
+    In a long text, where a test may start, a run of them is the one token PLAIN_TESTS. The reader
+    has each parsed when it first meets its text. `joint` stands between two, `follower` after each.
+    """
+
+    test: str
+    joint: str
+    follower: str
+
+    @cached_property
+    def run(self) -> re.Pattern[str]:
+        test = f"(?:{self.test})(?={self.follower})"
+        return token_pattern({"PLAIN_TESTS": f"{test}(?:{self.joint}{test})*+"})
+
+    @cached_property
+    def each(self) -> re.Pattern[str]:
+        return re.compile(f"({self.test})(?:{self.joint})?")
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """A LALR grammar in the grammars folder, built at first use and cached between runs.
+
+    `words` says what to call terminals in messages; "" leaves one out, and a terminal that is a
+    fixed string needs no entry. An entry for a character that starts no token is advice on it.
+    `hint` may give advice, from the token before an unexpected one, that token, and the terminals
+    that would have fitted. `openers` gives the noun and the limit of what a terminal opens, so that
+    too many are refused before the rest is read.
+    """
+
+    file: str
+    words: Mapping[str, str]
+    hint: Callable[[Token | None, Token, set[str]], str | None]
+    openers: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    plain_tests: PlainTests | None = None
+
+    @cached_property
+    def _lark(self) -> Lark:
+        with open(os.path.join(shipped_folder("grammars"), self.file), encoding="utf-8") as file:
+            text = file.read()
+        folder, key = cache_folder(), f"{self.file}.{zlib.crc32(text.encode()):x}.cache"
+        return Lark(
+            text,
+            parser="lalr",
+            lexer="basic",
+            start=["start", "test"] if self.plain_tests else ["start"],
+            cache=os.path.join(folder, key) if folder else False,
+        )
+
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        """What lark's parser runs on, for each start symbol."""
+        tables: dict[str, Any] = {
+            start: self._lark.parse_interactive("", start).parser_state.parse_conf
+            for start in self._lark.options.start
+        }
+        states = _States(tables["start"].states, self._lark.rules)
+        for table in tables.values():
+            table.states, table.callbacks = states, states.builders
+        return tables
+
+    @cached_property
+    def _lexer(self) -> _Lexer:
+        return _Lexer(self._lark, self.words, self.plain_tests)
+
+    def parse(self, source: Source, comments: list[Token]) -> Branch:
+        """The tree of a text, or a ParseError. Tokens of the terminal COMMENT go to `comments`."""
+        parser: Any = ParserState(self._tables["start"], None)  # type: ignore[arg-type]
+        tokens = self._lexer.tokens(source, 0, len(source.text), comments, parser)
+        return self._fed(parser, source, self._within_limits(source, tokens))
+
+    def parse_test(self, source: Source, start: int, end: int) -> Branch:
+        """The tree of one of the plain tests."""
+        parser: Any = ParserState(self._tables["test"], None)  # type: ignore[arg-type]
+        return self._fed(parser, source, self._lexer.tokens(source, start, end, []))
+
+    def plain_tests_in(self, run: Token) -> Iterator[re.Match[str]]:
+        """Each test of a PLAIN_TESTS, as the first group of a match on the whole text."""
+        assert self.plain_tests
+        return self.plain_tests.each.finditer(run.lines.text, run.start_pos, run.end_pos)
+
+    def parse_tokens(self, source: Source, tokens: Iterable[Token]) -> Branch:
+        """The tree of tokens that another lexer made."""
+        parser: Any = ParserState(self._tables["start"], None)  # type: ignore[arg-type]
+        return self._fed(parser, source, self._within_limits(source, tokens))
+
+    def _within_limits(self, source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
+        depth, opened = 0, dict.fromkeys(self.openers, 0)
+        for token in tokens:
+            if (
+                token in _DEPTH_STEPS
+                and (depth := depth + _DEPTH_STEPS[token]) > limits.MAX_NESTING
+            ):
+                raise source.error(token, f"brackets nest more than {limits.MAX_NESTING} deep")
+            if token.type in opened:
+                opened[token.type] += 1
+                noun, most = self.openers[token.type]
+                if opened[token.type] > most:
+                    raise source.error(token, f"{noun} are over the limit of {most:,}")
+            yield token
+
+    def _fed(self, parser: Any, source: Source, tokens: Iterable[Token]) -> Branch:
+        previous, feed = None, parser.feed_token
+        try:
+            for token in tokens:
+                feed(token)
+                previous = token
+            end = previous.end_pos if previous is not None else 0
+            token = source.lines.token("$END", end, end)
+            return feed(token, True)
+        except UnexpectedToken:
+            raise self._unexpected(source, previous, token, parser) from None
+
+    def _unexpected(
+        self, source: Source, previous: Token | None, token: Token, parser: Any
+    ) -> ParseError:
+        trial = self._lark.parse_interactive("", parser.parse_conf.start)
+        trial.parser_state.state_stack = parser.state_stack
+        fitting = trial.accepts() - {"PLAIN_TESTS"}
+        at_end = token.type == "$END"
+        problem = "the text ends too soon" if at_end else f"unexpected {shortened(token)}"
+        wanted = sorted({self._word(terminal) for terminal in fitting} - {""})
+        if advice := self.hint(previous, token, fitting):
+            problem += f"; {advice}"
+        elif wanted:
+            problem += f"; expected {_alternatives(wanted)}"
+        return source.error(token, problem)
+
+    def _word(self, terminal: str) -> str:
+        if terminal in self.words or terminal == "$END":
+            return self.words.get(terminal, "the end of the text")
+        pattern = self._lark.get_terminal(terminal).pattern
+        if pattern.type != "str":
+            return terminal.strip("_").replace("_", " ").lower()
+        return pattern.value if pattern.value.isalpha() else f"'{pattern.value}'"
+
+
+class _Reduction:
+    """What lark's parser reads of a rule. A rule itself is slow to hash, at every step."""
+
+    def __init__(self, rule: Any) -> None:
+        self.origin, self.expansion = NonTerminal(str(rule.origin.name)), rule.expansion
+
+
+class _States(dict[int, dict[str, Any]]):
+    """lark's table with a `_Reduction` for each rule, filled in as its states are reached."""
+
+    def __init__(self, states: Any, rules: Sequence[Any]) -> None:
+        self._states, self._reductions = states, {rule: _Reduction(rule) for rule in rules}
+        self.builders = {self._reductions[rule]: _builder(rule) for rule in rules}
+
+    def __missing__(self, state: int) -> dict[str, Any]:
+        self[state] = {
+            str(symbol): (action, self._reductions.get(target, target))
+            for symbol, (action, target) in self._states[state].items()
+        }
+        return self[state]
+
+
+def _builder(rule: Any) -> Callable[[list[Any]], Any]:
+    """What makes a rule's tree, shaped as lark would shape it, and notes where its text is."""
+    options, name = rule.options, str(rule.alias or rule.origin.name)
+    symbols = iter(enumerate(rule.expansion))
+    steps: list[tuple[int | None, bool]] = []  # A child's place or None, and whether it is inlined.
+    for is_absent in options.empty_indices or [False] * len(rule.expansion):
+        at, symbol = (None, None) if is_absent else next(symbols)
+        if not (symbol and symbol.is_term and symbol.filter_out) or options.keep_all_tokens:
+            steps.append((at, bool(symbol and not symbol.is_term and symbol.name[0] == "_")))
+    may_hand_on = options.expand1 and not rule.alias
+    if may_hand_on and steps == [(0, False)]:
+        return itemgetter(0)
+
+    def build(parsed: list[Any]) -> Any:
+        children: list[Any] = []
+        for at, is_inlined in steps:
+            if at is None or not is_inlined:
+                children.append(None if at is None else parsed[at])
+            elif children:
+                children += parsed[at].children
+            else:  # A long repetition is not copied at each step.
+                children = parsed[at].children
+        if may_hand_on and len(children) == 1:
+            return children[0]
+        tree = Branch(name, children)
+        if parsed:
+            tree.start_pos, tree.end_pos = parsed[0].start_pos, parsed[-1].end_pos
+        return tree
+
+    return build
+
+
+class _Lexer:
+    """Matches a grammar's terminals as lark would. One that is a fixed word is a kind of WORD."""
+
+    def __init__(self, lark: Lark, advice: Mapping[str, str], plain: PlainTests | None) -> None:
+        spaces = {*lark.lexer_conf.ignore} - {"COMMENT"}
+        terminals = [each for each in lark.terminals if each.name not in spaces]
+        terminals.sort(
+            key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name)
+        )
+        keywords = [t for t in terminals if t.pattern.type == "str" and t.pattern.value.isalpha()]
+        others = _patterns(each for each in terminals if each not in keywords)
+        self._next = token_pattern(others | {"STRAY": "."}).match
+        keyword: Any = token_pattern(_patterns(keywords) | {"WORD": ".*"}).fullmatch
+        self._word_type: Callable[[str], str] = lru_cache(_REMEMBERED_WORDS)(
+            lambda word: keyword(word).lastgroup
+        )
+        self._advice, self._plain = advice, plain
+
+    def tokens(
+        self, source: Source, at: int, end: int, comments: list[Token], parser: Any = None
+    ) -> Iterator[Token]:
+        """Those from one place to another. Given the `parser` that they go to, with PLAIN_TESTS."""
+        text, lines, following, word_type = source.text, source.lines, self._next, self._word_type
+        plain: Any = self._plain.run.match if parser and self._plain and source.is_long else None
+        actions, stack = (parser.parse_conf.states, parser.state_stack) if parser else ({}, [])
+        while True:
+            may_be_plain = plain and "PLAIN_TESTS" in actions[stack[-1]]
+            found: Any = (may_be_plain and plain(text, at, end)) or following(text, at, end)
+            if not found:
+                return
+            kind, start, at = found.lastgroup, found.end(1), found.end()
+            # This is `Lines.token`, without the call.
+            token = Token(word := text[start:at])
+            token.type, token.lines = word_type(word) if kind == "WORD" else kind, lines
+            token.start_pos, token.end_pos = start, at
+            if kind == "COMMENT":
+                comments.append(token)
+            elif kind == "STRAY":
+                advice = f"; {self._advice[word]}" if word in self._advice else ""
+                raise source.error(token, _stray_character(word) + advice)
+            else:
+                yield token
+
+
+def _patterns(terminals: Iterable[TerminalDef]) -> dict[str, str]:
+    return {each.name: each.pattern.to_regexp() for each in terminals}
+
+
+def _alternatives(words: list[str]) -> str:
+    if len(words) > _MOST_ALTERNATIVES:
+        words = [*sorted(words, key=len, reverse=True)[:_MOST_ALTERNATIVES], "the like"]
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _stray_character(character: str) -> str:
+    if character in _CURLY_QUOTES:
+        return f"{character} is a curly quote; type a straight one"
+    if character in "\"'`":
+        return "this quote is never closed"
+    return f"unexpected character {character!r}"
