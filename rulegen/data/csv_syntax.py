@@ -87,7 +87,9 @@ def _quotes_pair_up(text: bytes, delimiter: str) -> bool:
         return np.packbits(found, bitorder="little").view("<u8")
 
     quotes = places('"')
-    edges = quotes | places(delimiter) | places("\n") | places("\r")
+    edges = quotes | places(delimiter) | places("\n")
+    if b"\r" in text:
+        edges |= places("\r")
     edges[len(text) // 64] |= np.uint64(1 << len(text) % 64)
     inside = quotes.copy()  # Each bit becomes the parity of the quotes up to it.
     for shift in (1, 2, 4, 8, 16, 32):

@@ -64,12 +64,13 @@ class TextFile:
         """The file in UTF-8, in whole lines of about this size, but for its last bytes."""
         rest = b""
         for at, piece in enumerate(self._pieces(size)):
-            text = rest + piece if at else re.sub(rb"\A(\xef\xbb\xbf)+", b"", piece[:9]) + piece[9:]
-            end = max(0, len(text) - left_out)
-            cut = text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, max(0, end - 1)) + 1
-            rest = text[cut:]
-            if cut:
-                yield text[:cut]
+            if not at and (marks := re.match(rb"(\xef\xbb\xbf)+", piece[:9])):
+                piece = piece[marks.end() :]
+            end = max(0, len(piece) - left_out)
+            if cut := piece.rfind(b"\n", 0, end) + 1 or piece.rfind(b"\r", 0, max(0, end - 1)) + 1:
+                yield b"".join([rest, memoryview(piece)[:cut]])  # In one copy.
+                rest = b""
+            rest += piece[cut:]
         if last := rest[: max(0, len(rest) - left_out)]:
             yield last
 

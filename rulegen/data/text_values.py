@@ -64,7 +64,7 @@ def plain_numbers(texts: pa.Array, source: Source, *, codes_too: bool) -> pa.Arr
     if not len(texts) or texts.null_count:
         return None
     starts, content = text_bytes(texts)
-    if (content == ord(" ")).any():
+    if content.min(initial=255) <= ord(" ") and (content == ord(" ")).any():
         texts = pc.ascii_trim_whitespace(texts)
         starts, content = text_bytes(texts)
     lengths = np.diff(starts)
