@@ -20,6 +20,8 @@ EXTRA_STEPS_PER_RULE = 200
 FEW_STEPS = 500  # For a question that is worth asking only if it is easy.
 _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that is most of it.
 _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
+_NARROWINGS_PER_STEP = 3  # Following so many takes about as long as a step.
+_MOST_FOLLOWED = 30  # More boxes on one axis are sooner looked at all at once.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
 _LONGEST_REMEMBERED = 500
@@ -257,7 +259,10 @@ class _Run:
         if self._take_free_escapes():
             return None
         if one:
+            since = len(self.trail)
             self._take_only_escapes(one)
+            if len(self.escapes) > _AXES_PER_STEP:
+                self._follow_narrowings(since)
             return None
         ruling = Ruling()
         if search.theory and (search.theory.is_eager or not alive):
@@ -336,6 +341,25 @@ class _Run:
                 allowed = self._box(index)[0][axis]
                 self._narrow(axis, ~allowed, index)
                 self.search.steps_left -= bool(boxes & self.alive)
+
+    def _follow_narrowings(self, at: int) -> None:
+        """Leave the boxes that the trail has cornered since `at`, and those that this corners.
+
+        Down a chain each forces the next, and a step for each would look at every axis.
+        """
+        search, start = self.search, at
+        while at < len(self.trail):
+            near = search.axes[self.trail[at][0]].testing & self.alive
+            at += 1
+            search.steps_left -= (at - start) % _NARROWINGS_PER_STEP == 0
+            for index in members(near) if near.bit_count() <= _MOST_FOLLOWED else ():
+                if self.alive >> index & 1:
+                    box = search.boxes[index]
+                    ways_out = [axis for axis, cells in box.items() if self._cells(axis) & ~cells]
+                    if not ways_out:
+                        return
+                    if len(ways_out) == 1:
+                        self._narrow(ways_out[0], ~box[ways_out[0]], index)
 
     def _take_free_escapes(self) -> bool:
         """Narrow an axis to one cell where that escapes every box that tests it: it cannot hurt.
