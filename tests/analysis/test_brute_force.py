@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import rulegen
 from rulegen import check, consult, diff, explain, simplify
-from rulegen.analysis.prover import definitions
+from rulegen.analysis.prover import definitions, search
 from rulegen.analysis.statements import statements
 from rulegen.model import Points
 from rulegen.model.scalar import as_read, first_match, matches, score
@@ -18,11 +18,12 @@ SEEDS = range(16)
 both_kinds = pytest.mark.parametrize("computes", [False, True])
 
 
-@pytest.fixture(autouse=True, params=["whole", "by witnesses"])
+@pytest.fixture(autouse=True, params=["as small", "as large"])
 def either_search(request, monkeypatch):
     """These programs are too small to be searched as large ones are, unless they are made to."""
-    if request.param == "by witnesses":
+    if request.param == "as large":
         monkeypatch.setattr(definitions, "FEW_DEFINITIONS", 0)
+        monkeypatch.setattr(search, "_MANY_AXES", 0)
 
 
 def outcomes(rule_base):

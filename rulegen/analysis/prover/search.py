@@ -20,6 +20,7 @@ EXTRA_STEPS_PER_RULE = 200
 FEW_STEPS = 500  # For a question that is worth asking only if it is easy.
 _AXES_PER_STEP = 20  # A step looks at every axis in play, and past so many that is most of it.
 _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
+_MANY_AXES = 80  # With more in play, as down a chain of lists, it pays to look only nearby.
 _NARROWINGS_PER_STEP = 3  # Following so many takes about as long as a step.
 _MOST_FOLLOWED = 30  # More boxes on one axis are sooner looked at all at once.
 _SPLITS_TRIED = 4
@@ -261,7 +262,7 @@ class _Run:
         if one:
             since = len(self.trail)
             self._take_only_escapes(one)
-            if len(self.escapes) > _AXES_PER_STEP:
+            if len(self.escapes) > _MANY_AXES:
                 self._follow_narrowings(since)
             return None
         ruling = Ruling()
@@ -376,11 +377,24 @@ class _Run:
                         break
         return self.alive != before
 
+    def _axes_at_hand(self) -> list[int]:
+        """Among many axes, those that share a box with the latest narrowing that left one open.
+
+        Choices all over a chain would have to be made again after each dead end in one part of it.
+        """
+        search = self.search
+        for axis, _, _ in reversed(self.trail) if len(self.escapes) > _MANY_AXES else ():
+            if near := search.axes[axis].testing & self.alive:
+                boxes = islice(members(near), _MOST_FOLLOWED)
+                return [a for index in boxes for a in search.boxes[index] if self.escapes.get(a)]
+        return []
+
     def _best_split(self, tight: int) -> tuple[int, int]:
         """An axis that many of the tightest boxes test, and the cells on it to try first."""
         escapes = self.escapes
         axis = max(
-            escapes, key=lambda a: 8 * (escapes[a] & tight).bit_count() + escapes[a].bit_count()
+            self._axes_at_hand() or escapes,
+            key=lambda a: 8 * (escapes[a] & tight).bit_count() + escapes[a].bit_count(),
         )
         boxes, cells, split = escapes[axis], self._cells(axis), self.search.axes[axis].split
         surviving = boxes & self.search.axes[axis].allowing_missing
