@@ -14,7 +14,7 @@ from rulegen.database.addresses import in_database
 from rulegen.formats import as_rule_base, format_of, load
 from rulegen.formats.adverse_reasons import with_reasons
 from rulegen.model import RuleBase
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 from rulegen.options.scoring import PredictOptions
 from rulegen.scoring.evaluator import (
     fired_rules,

@@ -23,7 +23,7 @@ from rulegen.formats.sql.literals import quote_name
 from rulegen.model import Kind, RuleBase
 from rulegen.model.scalar import Row
 from rulegen.model.units import PERCENT
-from rulegen.options.reading import FileOptions
+from rulegen.options.data import FileOptions
 
 EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
 

@@ -13,7 +13,7 @@ from rulegen.cli.flags import with_flags
 
 PACKAGE = Path(rulegen.__file__).parent
 # The command line, the help of its flags, and the arguments of Node.js.
-MAY_NAME_FLAGS = ("cli/", "options/", "database/node.py", "formats/sql/")
+MAY_NAME_FLAGS = ("cli/", "options/", "database/node.py")
 
 
 def messages():

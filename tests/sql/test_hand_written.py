@@ -223,7 +223,7 @@ def test_the_case_is_found_in_a_statement(dialect, sql):
 def test_one_of_several_cases_is_chosen_by_name():
     sql = f"SELECT {CASE} AS band, CASE WHEN b THEN 1 ELSE 0.5 END AS weight FROM l"
     assert parse(sql, "sql", "sqlite", alias="WEIGHT").task is Task.REGRESSION
-    with pytest.raises(ValueError, match="name one with --alias: 'band', 'weight'"):
+    with pytest.raises(ValueError, match="name one with alias=: 'band', 'weight'"):
         parse(sql, "sql", "sqlite")
 
 

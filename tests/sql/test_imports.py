@@ -306,7 +306,7 @@ def test_equal_aliases_are_chosen_by_cte_or_line():
         highs AS (SELECT CASE WHEN high > 120 THEN 1 ELSE 0 END AS points FROM visits)
         SELECT * FROM lows UNION ALL SELECT * FROM highs"""
     for alias in (None, "points"):
-        with pytest.raises(RuleError, match=r"--alias: 'lows\.points', 'highs\.points'"):
+        with pytest.raises(RuleError, match=r"alias=: 'lows\.points', 'highs\.points'"):
             parse(sql, "sql", "postgresql", alias=alias)
     for alias in ("highs.points", "highs", "2", "points:2", "2:26"):
         assert names_in(sql, alias=alias) == (["high"], [])

@@ -39,7 +39,7 @@ def test_a_construct_is_named_and_located(marked, problem):
     [
         ("-- nothing", "no SQL here"),
         ("SELECT a, b FROM t", "no column of this statement is a CASE"),
-        ("SELECT ROUND(CASE WHEN a THEN b END) FROM t", "--alias 1:14 reads the CASE inside"),
+        ("SELECT ROUND(CASE WHEN a THEN b END) FROM t", 'alias="1:14" reads the CASE inside'),
         ("UPDATE t SET a = 1", "no column of this statement"),
         ("CASE WHEN a THEN 1", "ends too soon"),
         ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 END", "more than 100 deep"),
@@ -55,7 +55,7 @@ def test_a_statement_is_refused(sql, problem):
 
 
 def test_hand_written_sql_needs_its_dialect():
-    with pytest.raises(ParseError, match="--dialect sqlite"):
+    with pytest.raises(ParseError, match="dialect=: sqlite, duckdb"):
         parse("CASE WHEN a THEN 1 END", "sql")
     with pytest.raises(OptionError, match="no column 'agee'; did you mean 'age'"):
         parse("CASE WHEN age > 1 THEN 1 END", "sql", "sqlite", types={"agee": "number"})

@@ -34,6 +34,7 @@ from rulegen.model import (
 )
 from rulegen.model.kinds import NOUNS
 from rulegen.model.operands import names_in
+from rulegen.phrases import keyword
 
 _MOST_REPEATED = 6  # In a LEAST, each value stands in for all the others.
 
@@ -237,7 +238,7 @@ class Operands:
         if kind is Kind.DATE and inner.kind is Kind.TIMESTAMP and isinstance(inner.operand, str):
             raise node.refusal(
                 f"this cuts off a time of day that counts elsewhere; if {inner.operand!r} has none,"
-                f" give --types {inner.operand}=date"
+                f" give {keyword('types', {inner.operand: 'date'})}"
             )
         return replace(self._of_kind(inner, kind), node=node, number=Number.DOUBLE)
 
@@ -348,7 +349,8 @@ class Operands:
                 end = replace(end, kind=Kind.DATE if is_day else Kind.TIMESTAMP)
             if end.kind is Kind.TIMESTAMP and self._dialect.counts_elapsed_days and not is_cut:
                 raise node.refusal(
-                    "a time of day would change this; if there is none, give --types COLUMN=date"
+                    "a time of day would change this; if there is none,"
+                    ' give types={"COLUMN": "date"}'
                 )
             is_moment = end.kind in MOMENTS
             operands.append(self.operand(end if is_moment else self._of_kind(end, Kind.DATE)))

@@ -35,6 +35,7 @@ from rulegen.model import (
 )
 from rulegen.model.conditions import COMPARISONS, MIRRORED
 from rulegen.model.kinds import ORDERED_KINDS, Declared
+from rulegen.phrases import keyword
 
 _PLACES = {(False, True): Place.START, (True, False): Place.END, (True, True): Place.ANYWHERE}
 
@@ -135,7 +136,8 @@ class Predicates:
         ):
             raise node.refusal(
                 "such a fraction suggests DECIMAL columns, whose arithmetic rounds unlike that"
-                " of doubles; if they are not, give --types COLUMN=double or COLUMN=integer"
+                " of doubles; if they are not,"
+                ' give types={"COLUMN": "double"} or types={"COLUMN": "integer"}'
             )
         if sign in ("=", "!="):
             return self._listed(node, subject, [other_side], sign == "!=")
@@ -220,7 +222,9 @@ def _unordered(node: Node, subject: Term, other: Term) -> Refusal:
     problem = "rules cannot put text in order"
     if isinstance(subject.operand, str) and other.literal and isinstance(other.literal.value, str):
         if re.fullmatch(r"-?[0-9.]+", other.literal.value):
-            problem += f"; if it holds numbers, give --types {subject.operand}=number"
+            problem += (
+                f"; if it holds numbers, give {keyword('types', {subject.operand: 'number'})}"
+            )
         elif other.literal.value[:1].isdigit():
             problem += "; write a date as '2026-01-31'"
     return node.refusal(problem)

@@ -29,6 +29,7 @@ from rulegen.formats.sql.syntax import MAX_DEPTH, Node, together
 from rulegen.formats.sql.tokens import Refusal, tokenise, without_tests
 from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task
 from rulegen.options.sql import SqlOptions
+from rulegen.phrases import keyword
 
 log = logging.getLogger("rulegen")
 
@@ -54,7 +55,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
         raise file.error_at(line, None, "this text holds half of a surrogate pair")
     description = description_of(file)
     if description is None and options.dialect is None:
-        problem = f"say which engine this SQL is for, with --dialect {'|'.join(DIALECTS)}"
+        problem = f"say which engine this SQL is for, with dialect=: {', '.join(DIALECTS)}"
         raise file.error_at(1, None, problem)
     dialect = description.dialect if description else DIALECTS[str(options.dialect)]
     if description and description.is_dbt:
@@ -210,7 +211,10 @@ class _Reader:
             case [Rule(outcome=Formula(str() as name))] if name in names.supplied:
                 why = names.supplied[name]
                 cases = [token for token in self.item.tokens if token.type == "CASE"][:1]
-                advice = [f"; --alias {place_of(each)} reads the CASE inside it" for each in cases]
+                advice = [
+                    f"; {keyword('alias', place_of(each))} reads the CASE inside it"
+                    for each in cases
+                ]
                 raise Refusal(
                     why.token, f"nothing would be left for rules, since {why}{''.join(advice)}"
                 )

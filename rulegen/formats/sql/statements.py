@@ -204,7 +204,7 @@ def choose_item(
     if len(cases) > 1:
         uses = Counter(name.lower() for item in choices for name in set(_names(item)))
         names = [next(n for n in _names(item) if uses[n.lower()] <= 1) for item in cases]
-        problem = f"there are {len(cases)} CASE expressions; name one with --alias"
+        problem = f"there are {len(cases)} CASE expressions; name one with alias="
         raise Refusal(cases[1].tokens[0], f"{problem}: {first_few(names, 20, 'or', repr)}")
     if not cases and (len(items) > 1 or is_statement):
         raise Refusal(tokens[0], "no column of this statement is a CASE expression")
