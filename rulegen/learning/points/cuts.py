@@ -64,6 +64,9 @@ class Grid:
                     return cut
         return None if self.step else low
 
+    def is_above(self, values: Floats, cut: float) -> NDArray[np.bool_]:
+        return values >= cut if self.step else values > cut
+
     def rows_below(self, ascending: Floats, cuts: Any) -> Any:
         return ascending.searchsorted(cuts, "left" if self.step else "right")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rulegen.errors import DataError
 from rulegen.learning.binned_sample import draw_sample, followed_by, is_validation_asked
 from rulegen.learning.estimates import Estimate, estimate
 from rulegen.learning.objective import Aim
+from rulegen.learning.points.cut_placement import place_cuts
 from rulegen.learning.points.cuts import find_cuts, numbered
 from rulegen.learning.points.fitted_rules import FittedRules
 from rulegen.learning.points.likelihood import Likelihood
@@ -27,7 +29,6 @@ from rulegen.model import Direction, Rule, RuleBase
 from rulegen.options.learning import LearnOptions
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import bin_table
-from rulegen.trees.grower import Growth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,7 @@ _EFFORTS = {
             per_doubling=5e-4, per_condition=1e-4, least_share=6e-4, most_size=80
         ),
         for_numbers=Parsimony(
-            per_doubling=45e-4, per_condition=3e-5, least_share=2e-4, most_size=140
+            per_doubling=45e-4, per_condition=3e-5, least_share=2e-4, most_size=125
         ),
     ),
     "accuracy": _Effort(
@@ -64,8 +65,7 @@ _MOST_CELLS = 4_000_000  # Each round sums the sample for every rule, so a wide 
 _MAX_TESTS = 3  # A longer rule is no reason that a person could be given.
 _MAX_TESTS_FOR_NUMBERS = 5  # A number gives no reasons, and its interactions run deeper.
 _FEWEST_ROWS = 5  # On each side of a rule, unless the table is tiny. Fewer are an anecdote.
-# Small, since one is grown in every round; with some columns left out, so that they differ.
-_SEED_TREE = Growth(max_depth=4, max_leaves=8, min_leaf_rows=2, column_share=0.7)
+_PRUNING_SHARE = 0.5  # Of the search's price. Only what clearly fails on all rows should go.
 # A calibration slope beyond these says more about the held-out rows than about the rules.
 _SLOPES = (0.25, 4.0)
 
@@ -161,24 +161,24 @@ class PointsLearner:
         budget = Budget(max_rules, max(max_size - self.scorecard.size_with(1) + 1, 0))
         fewest = min(_FEWEST_ROWS, n_sampled // FEWEST_ROWS_TO_VALIDATE)
         min_share = max(options.min_rows / self.examples.n_rows, fewest / n_sampled)
-        growth = replace(_SEED_TREE, max_depth=min(max_tests, _SEED_TREE.max_depth or max_tests))
-        return Limits(budget, max_tests, min_share, growth, options.seed)
+        return Limits(budget, max_tests, min_share, options.seed)
 
     def _finished(self, index: int) -> RuleBase:
-        path, scorecard = self.path, self.scorecard
+        path, scorecard, min_rows = self.path, self.scorecard, self.options.min_rows
         step, likelihood = path.steps[index], scorecard.likelihood(self.examples)
         rules = [Rule("", tuple(map(self.space.condition, rule)), 0) for rule in step.rules[1:]]
         fitted = FittedRules(rules, step.weights, self.examples.table, likelihood)
-        # The prior on a weight counts for less, the less noise there is.
-        noise = likelihood.noise(fitted.scores)
-        fitted.likelihood = replace(likelihood, ridge=likelihood.ridge * noise)
-        price = step.price * likelihood.baseline
-        for _ in range(2):
-            fitted.place_cuts(self.cuts, self.options.min_rows)
-            fitted.drop_untrue(self.options.min_rows)
-            fitted.fit()
-            if not fitted.prune(price / 2):  # A rule may only have made up for a misplaced cut.
-                break
+        if not likelihood.is_logistic:  # The prior counts for less, the less noise there is.
+            ridge = likelihood.ridge * likelihood.noise(fitted.scores)
+            fitted.likelihood = replace(likelihood, ridge=ridge)
+        place = partial(
+            place_cuts, fitted, self.cuts, baseline=likelihood.baseline, min_rows=min_rows
+        )
+        price = _PRUNING_SHARE * step.price * likelihood.baseline
+        place(fitted.conditions)
+        dropped = fitted.settle(price, min_rows)
+        if place(dropped):  # What went may have held a cut beside it in the wrong place.
+            fitted.settle(price, min_rows)
         slope = 1.0
         if likelihood.is_logistic and fitted.rules and len(path.held_out):
             slope = float(np.clip(path.validation.slope_for(step.scores), *_SLOPES))

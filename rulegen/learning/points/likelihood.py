@@ -5,19 +5,20 @@ that a condition has one price in both. The first rule of every array here match
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.points.kernels import Amounts, scores, totals
+from rulegen.learning.points.kernels import Amounts, by_blocks, scores, totals
 from rulegen.trees.bitsets import Bits
 from rulegen.trees.layout import Floats
 
 _LONGEST_STEP = 2.0  # In log odds. Newton's method overshoots on a rare class.
 _SETTLED = {True: 0.1, False: 0.005}  # After a step this short, the next would change no point.
-_MOST_STEPS = 25
+_MOST_STEPS = 25  # Three or four are usual. Classes that never overlap would go on for ever.
+_CERTAIN = 30  # Log odds. Further out, a chance would round to 1 and leave no curvature.
 _RIDGE = 2.5  # As if the usual rule about doubled or halved the odds.
 # Past these log odds the ridge slackens, as under Student's prior. A plain one would pay two
 # rules that say the same to share one large weight.
@@ -25,8 +26,15 @@ _LARGE_WEIGHT = 2.5
 _LEAST_NOISE = 1e-6  # Of the target's variance. It keeps an exact fit's equations solvable.
 
 
-def chances(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+def _odds_against(log_odds: Floats) -> NDArray[np.float32]:
+    """In 4 bytes, where NumPy has vector instructions for it. No table tells seven digits."""
+    odds = np.negative(log_odds, dtype=np.float32)
+    return np.exp(odds.clip(-_CERTAIN, _CERTAIN, out=odds), out=odds)
+
+
+def _softplus(log_odds: Floats) -> Floats:
+    """The loss of a row of the negative class."""
+    return np.maximum(log_odds, 0) + np.log(1 + _odds_against(np.abs(log_odds)))
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Likelihood:
             weights *= squares.sum() / spread
         return cls(targets, weights, is_logistic, offsets)
 
-    def take(self, rows: NDArray[Any]) -> Likelihood:
+    def take(self, rows: NDArray[Any] | slice) -> Likelihood:
         return replace(
             self, targets=self.targets[rows], weights=self.weights[rows], offsets=self.offsets[rows]
         )
@@ -117,23 +125,29 @@ class Likelihood:
         return max(2 * self.loss(score) / (self.weights.sum() or 1.0), _LEAST_NOISE)
 
     def scores(self, rules: Bits, weights: Floats) -> Floats:
-        return scores(rules[1:], weights[1:], len(self.targets)) + (weights[0] + self.offsets)
+        sums = scores(rules, weights, len(self.targets))
+        sums += self.offsets
+        return sums
 
     def slopes(self, score: Floats) -> tuple[Floats, Floats]:
         """Each row's weighted residual and curvature."""
         if not self.is_logistic:
             return self.weights * (self.targets - score), self.weights
-        chance = chances(score)
+        chance = 1 / np.add(1, _odds_against(score), dtype=np.float64)
         return self.weights * (self.targets - chance), self.weights * chance * (1 - chance)
 
-    def losses(self, score: Floats) -> Floats:
-        if self.is_logistic:
-            softplus = np.maximum(score, 0) + np.log1p(np.exp(-np.abs(score)))
-            return self.weights * (softplus - self.targets * score)
-        return self.weights * (self.targets - score) ** 2 / 2
-
     def loss(self, score: Floats) -> float:
-        return float(self.losses(score).sum())
+        if self.is_logistic:
+            return float((self.weights * (_softplus(score) - self.targets * score)).sum())
+        return float((self.weights * (self.targets - score) ** 2).sum() / 2)
+
+    def savings(self, rows: NDArray[np.intp], score: Floats, rise: float) -> Floats:
+        """The loss that each of some rows saves if its `score` rises by so much."""
+        if self.is_logistic:
+            penalty = _softplus(score + rise) - _softplus(score)
+        else:
+            penalty = rise * (score + rise / 2)
+        return self.weights[rows] * (self.targets[rows] * rise - penalty)
 
     def signs(self, rules: Bits) -> Floats:
         """Whether each rule's own rows lie above or below the mean: the sign its points need."""
@@ -152,17 +166,26 @@ class Likelihood:
     def fit(self, rules: Bits, start: Floats) -> Floats:
         """The best weights, by Newton's method from `start`."""
         weights = start
+        is_exact = not self.is_logistic and not np.ptp(self.weights)  # No curvature is rounded.
         for _ in range(_MOST_STEPS):
             ridge = self.ridges(weights)
-            residuals, curvatures = self.slopes(self.scores(rules, weights))
-            gradient = totals(rules, residuals) - ridge * weights
-            hessian = Amounts(curvatures).overlaps(rules, rules) + np.diag(ridge)
-            step = np.linalg.solve(hessian, gradient)
+            parts = by_blocks(partial(self._derivatives, rules, weights), rules)
+            gradient, hessian = map(sum, zip(*parts, strict=True))
+            step = np.linalg.solve(hessian + np.diag(ridge), gradient - ridge * weights)
             longest = np.abs(step).max()
             weights = weights + step / max(1, self.is_logistic * longest / _LONGEST_STEP)
-            if longest < _SETTLED[self.is_logistic]:
+            if is_exact or longest < _SETTLED[self.is_logistic]:
                 break
         return weights
+
+    def _derivatives(
+        self, rules: Bits, weights: Floats, start: int, end: int
+    ) -> tuple[Floats, Floats]:
+        """Of the log likelihood by the weights, in the rows of these words."""
+        block = self.take(slice(64 * start, 64 * end))
+        rules = np.ascontiguousarray(rules[:, start:end])
+        residuals, curvatures = block.slopes(block.scores(rules, weights))
+        return totals(rules, residuals), Amounts(curvatures).gram(rules)
 
     def fit_signed(self, rules: Bits, start: Floats, signs: Floats) -> Floats:
         """As `fit`, but a rule whose weight would not have its sign gets none. 0 allows either."""

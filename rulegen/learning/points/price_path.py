@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learning.points.likelihood import Likelihood
+from rulegen.learning.points.matcher import Matcher
 from rulegen.learning.points.search import Limits, Search
-from rulegen.learning.points.space import Conjunction, Matcher, Space
+from rulegen.learning.points.space import Conjunction, Space
 from rulegen.learning.validation import Split
 from rulegen.progress import progress
 from rulegen.scoring.metrics import auc

@@ -122,21 +122,22 @@ class Scorecard:
         """Each row's points, without the start."""
         return self.table(examples).columns[self.name].values - self.points.start
 
-    def likelihood(self, examples: Examples) -> Likelihood:
-        """The loss of further rules on these rows."""
+    def likelihood(self, examples: Examples, sums: Floats | None = None) -> Likelihood:
+        """The loss of further rules on these rows, whose `sums` may be known."""
         target, is_logistic = examples.target, self.rule_base.task is Task.CLASSIFICATION
         if is_logistic:
             is_positive = [label == self.rule_base.positive for label in target.classes]
             targets = np.array(is_positive, np.float64)[target.values]
         else:
             targets = (target.values - self.centre) / self.spread
-        offsets = self.sums(examples) / self.points_per_unit
+        offsets = (self.sums(examples) if sums is None else sums) / self.points_per_unit
         return Likelihood.of(targets, row_weights(examples), is_logistic, offsets)
 
     def with_rules(self, rules: Sequence[Rule], examples: Examples, aim: Aim) -> RuleBase:
         """The rule base with more rules, right on average on these rows, and counted."""
         points = replace(self.points, rules=(*self.points.rules, *rules))
-        intercept = self.holding(points).likelihood(examples).intercept
+        sums = self.holding(points).sums(examples)
+        intercept = self.likelihood(examples, sums).intercept
         if self.is_new and points.scale:
             points = replace(points, scale=replace(points.scale, odds=short(math.exp(intercept))))
         else:  # The scale stays, so that the cut-offs in the rules below keep their meaning.
@@ -145,20 +146,23 @@ class Scorecard:
         rule_base = done.rule_base
         if self.is_new:
             if points.scale:
-                rule_base = done._decided(examples, aim)
+                rule_base = done._decided(sums, aim)
             elif not rules:
                 mean = Rule(ELSE, (), float(f"{self.centre:.12g}"))
                 rule_base = replace(rule_base, default=mean, lets=())
             rule_base = replace(rule_base, inputs=rule_base.used_inputs)
+        if declared := rule_base.declared.get(self.name):  # Spares the count adding them up again.
+            columns = {**examples.table.columns, self.name: Column(declared, sums + points.start)}
+            examples = replace(examples, table=Table(columns, examples.n_rows))
         return recount(rule_base, examples)
 
-    def _decided(self, examples: Examples, aim: Aim) -> RuleBase:
+    def _decided(self, sums: Floats, aim: Aim) -> RuleBase:
         """With the rule that answers the positive class wherever that costs less."""
         rule_base, scale = self.rule_base, self.points.scale
         assert scale and aim.positive is not None
         missed, false_alarm = np.maximum(aim.stakes[[aim.positive, 1 - aim.positive]], 1e-300)
         cut = math.ceil(scale.doubling * (math.log2(false_alarm / scale.odds) - math.log2(missed)))
-        is_reached = self.sums(examples) >= cut
+        is_reached = sums >= cut
         if is_reached.all():
             return replace(rule_base, default=Rule(ELSE, (), rule_base.positive))
         test = Range(self.name, Interval(low=float(cut), low_closed=True))

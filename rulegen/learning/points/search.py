@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learning.points.candidates import Candidates, Residuals
+from rulegen.learning.points.candidates import Candidates
 from rulegen.learning.points.kernels import row_counts, totals
 from rulegen.learning.points.likelihood import Likelihood
-from rulegen.learning.points.space import Conjunction, Matcher, Space, Test, as_flags
+from rulegen.learning.points.matcher import Matcher
+from rulegen.learning.points.space import Conjunction, Space, Test, as_flags
 from rulegen.learning.points.stepwise import Budget, Pool, select
 from rulegen.trees.binning import Binned
-from rulegen.trees.grower import Growth
 from rulegen.trees.layout import Floats
 
 _ROUNDS = 2  # At each price. The next price goes on from where they end.
@@ -29,7 +29,6 @@ class Limits(NamedTuple):
     budget: Budget
     max_tests: int
     min_share: float
-    growth: Growth
     seed: int
 
 
@@ -42,13 +41,14 @@ class Search:
         self.space, self.likelihood, self.limits = space, likelihood, limits
         self.matcher = Matcher(binned)
         self.candidates = Candidates(
-            space, self.matcher, limits.growth, likelihood.ridge, limits.seed
+            space, self.matcher, likelihood.ridge, limits.max_tests, limits.seed
         )
         self._excess_by_bin = [
             np.bincount(codes, likelihood.excess, count)
             for codes, count in zip(binned.codes, space.counts, strict=True)
         ]
         self._contrary = cache(self._count_contrary)
+        self._appraisals: dict[Conjunction, tuple[float, float, float]] = {}
         self.rules: list[Conjunction] = [()]
         self.weights = np.array([likelihood.intercept])
 
@@ -66,24 +66,30 @@ class Search:
         likelihood, limits = self.likelihood, self.limits
         score = likelihood.scores(self.matcher(self.rules), self.weights)
         noise = likelihood.noise(score) * (1 if likelihood.is_logistic else _CHARGES_FOR_NUMBERS)
-        residuals = Residuals(*likelihood.slopes(score), noise)
-        proposed = self.candidates(self.rules, self.weights, residuals, limits.max_tests)
-        rules = [
-            rule
-            for rule in dict.fromkeys([*self.rules, *proposed])
-            if len(rule) <= limits.max_tests and self.space.cost(rule).sign is not None
-        ]
-        rows = self.matcher(rules)
-        prices, charges, demanded = np.array([self.space.cost(rule) for rule in rules]).T
-        excess, shares = totals(rows, likelihood.excess), row_counts(rows) / len(score)
-        signs = np.sign(excess.round(6))
-        signs[(signs * demanded < 0) | (np.minimum(shares, 1 - shares) < limits.min_share)] = 0
+        proposed = self.candidates(self.rules, self.weights, likelihood.slopes(score), noise)
+        rules = [*dict.fromkeys([*self.rules, *proposed])]
+        self._appraise([rule for rule in rules if rule not in self._appraisals])
+        rules = [rule for rule in rules if not rule or self._appraisals[rule][0]]
+        signs, prices, charges = np.array([self._appraisals[rule] for rule in rules]).T
         sizes = np.array([len(rule) for rule in rules])
-        doubts = self._doubts(rules, signs, shares, excess)
-        prices, charges = prices + _DOUBT_PRICE * doubts, charges + _DOUBT_CHARGE * doubts
-        pool = Pool(rows, signs, price * prices + noise * charges, sizes)
+        pool = Pool(self.matcher(rules), signs, price * prices + noise * charges, sizes)
         chosen, self.weights = select(pool, self.weights, likelihood, limits.budget)
         self.rules = [rules[place] for place in chosen]
+
+    def _appraise(self, rules: list[Conjunction]) -> None:
+        """Keep each rule's sign, price and charge, which no other rule affects. Sign 0 bars it."""
+        self._appraisals |= dict.fromkeys(rules, (0.0, 0.0, 0.0))
+        space, limits, likelihood = self.space, self.limits, self.likelihood
+        short = (rule for rule in rules if len(rule) <= limits.max_tests)
+        rules = [rule for rule in short if space.cost(rule).sign is not None]
+        rows = self.matcher(rules)
+        prices, charges, demanded = np.reshape([*map(space.cost, rules)], (-1, 3)).T
+        excess, shares = totals(rows, likelihood.excess), row_counts(rows) / len(likelihood.excess)
+        signs = np.sign(excess.round(6))
+        signs[(signs * demanded < 0) | (np.minimum(shares, 1 - shares) < limits.min_share)] = 0
+        doubts = self._doubts(rules, signs, shares, excess)
+        found = np.c_[signs, prices + _DOUBT_PRICE * doubts, charges + _DOUBT_CHARGE * doubts]
+        self._appraisals.update(zip(rules, map(tuple, found.tolist()), strict=True))
 
     def _doubts(
         self, rules: list[Conjunction], signs: Floats, shares: Floats, excess: Floats

@@ -1,6 +1,6 @@
 """The rules that a scorecard may hold: tests on bins, with their prices, signs and wording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from rulegen.learning.points.cuts import Cuts
 from rulegen.model import ColumnCondition, Direction, Kind, Missing, Range
 from rulegen.model.categories import common_rows
 from rulegen.trees.binning import MISSING_BIN, Binned
-from rulegen.trees.bitsets import Bits, pack
 from rulegen.trees.layout import Floats
 
 BELOW, AMONG, ABOVE = -1, 0, 1
@@ -59,7 +58,7 @@ def as_flags(bins: int, count: int) -> NDArray[np.bool_]:
     return np.unpackbits(octets, count=count, bitorder="little").view(np.bool_)
 
 
-def without_each(rule: Conjunction) -> list[Conjunction]:
+def without_each[T](rule: tuple[T, ...]) -> list[tuple[T, ...]]:
     return [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
 
 
@@ -154,23 +153,3 @@ class Space:
         if charge == np.inf or {1, -1} <= signs:
             return Cost(0.0, 0.0, None)
         return Cost(price, charge, sum(signs))
-
-
-class Matcher:
-    """The rows of a binned table that rules match."""
-
-    def __init__(self, binned: Binned) -> None:
-        self.binned = binned
-        self._everyone = pack(np.ones(binned.n_rows, np.bool_))
-        self._passing = cache(self._find_passing)
-
-    def __call__(self, rules: Sequence[Conjunction]) -> Bits:
-        found = np.tile(self._everyone, (len(rules), 1))
-        for line, rule in zip(found, rules, strict=True):
-            for test in rule:
-                line &= self._passing(test)
-        return found
-
-    def _find_passing(self, test: Test) -> Bits:
-        flags = as_flags(test.bins, self.binned.bins[test.column].count)
-        return pack(flags.take(self.binned.codes[test.column]))

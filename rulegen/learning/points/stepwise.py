@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from rulegen.learning.points.kernels import Amounts, totals
 from rulegen.learning.points.likelihood import Likelihood
 from rulegen.trees.bitsets import Bits
+from rulegen.trees.jit import lean_kernel
 from rulegen.trees.layout import Floats
 
 _LEAST_GAIN = 0.02  # Of a rule's price. Less is not worth another fit.
 _MOVES = 6  # And one for every two rules. After more, the expansion is of another scorecard.
-_ATTEMPTS = 3
+_ATTEMPTS = 3  # To find moves that the true loss confirms, each with more rules locked in.
 _LONGEST_LEAP = 3.0  # In log odds. The expansion overshoots where a class is rare.
 
 
@@ -46,7 +47,6 @@ def select(
     expansion = _Expansion(pool, weights, likelihood)
     if not likelihood.is_logistic:
         return expansion.search(start, budget, [])
-    before = likelihood.penalised(expansion.score, weights) + pool.prices[start].sum()
     largest, locked = np.abs(weights).max() + _LONGEST_LEAP, list[int]()
     for _ in range(_ATTEMPTS):
         chosen, found = expansion.search(start, budget, locked)
@@ -56,6 +56,7 @@ def select(
         found = likelihood.fit_signed(rows, found.clip(-largest, largest), pool.signs[chosen])
         kept = [0, *np.flatnonzero(found[1:]) + 1]
         chosen, after = [chosen[at] for at in kept], likelihood.scores(rows, found)
+        before = likelihood.penalised(expansion.score, weights) + pool.prices[start].sum()
         if likelihood.penalised(after, found) + pool.prices[chosen].sum() < before:
             return chosen, found[kept]
         # The loss is nearly flat around a large weight, so the expansion underrates such a rule.
@@ -75,14 +76,15 @@ class _Expansion:
         residuals, curvatures = likelihood.slopes(score)
         self.amounts = amounts = Amounts(curvatures)
         self.pulls = totals(pool.rows, residuals + amounts.values * (score - likelihood.offsets))
-        self.curvatures = amounts.totals(pool.rows)
+        self.first_lines = self._overlaps(list(range(len(weights))))
+        self.curvatures = self.first_lines[0]
 
     def search(
         self, start: list[int], budget: Budget, locked: list[int]
     ) -> tuple[list[int], Floats]:
-        pool, chosen, lines = self.pool, list(start), self._overlaps(start)
-        is_open = pool.signs != 0
-        is_open[chosen] = False
+        pool, chosen, lines = self.pool, list(start), self.first_lines
+        signs = pool.signs.copy()  # Of the rules that may still join.
+        signs[chosen] = 0
         moves_left = _MOVES + len(start) // 2
         while True:
             inverse = np.linalg.inv(lines[:, chosen] + np.diag(self.ridges[chosen]))
@@ -90,14 +92,14 @@ class _Expansion:
             agreement = np.r_[0.0, weights[1:] * pool.signs[chosen[1:]]]
             leaving, joining = int(agreement.argmin()), 0
             if not leaving:
-                gains = self._gains(chosen, lines, inverse, weights, is_open)
-                room = budget.max_size - pool.sizes[chosen].sum()
-                gains[pool.sizes - pool.sizes[chosen, None] > room] = -np.inf
-                gains[[rule in locked for rule in chosen]] = -np.inf
+                rooms = float(budget.max_size) - pool.sizes[chosen].sum() + pool.sizes[chosen]
+                rooms[[rule in locked for rule in chosen]] = -1
                 if len(chosen) > budget.max_rules:
-                    gains[0, 1:] = -np.inf
-                leaving, joining = divmod(int(gains.argmax()), gains.shape[1])
-                if not moves_left or gains[leaving, joining] <= _LEAST_GAIN * pool.prices[joining]:
+                    rooms[0] = min(rooms[0], 0)
+                gain, leaving, joining = self._best_move(
+                    chosen, lines, inverse, weights, signs, rooms
+                )
+                if not moves_left or gain <= _LEAST_GAIN * pool.prices[joining]:
                     return chosen, weights
                 moves_left -= 1
             if leaving and joining:
@@ -107,27 +109,52 @@ class _Expansion:
                 lines = np.delete(lines, leaving, axis=0)
             if joining:
                 chosen.append(joining)
-                lines, is_open[joining] = np.vstack([lines, self._overlaps([joining])]), False
+                lines, signs[joining] = np.vstack([lines, self._overlaps([joining])]), 0
 
     def _overlaps(self, some: list[int]) -> Floats:
         return self.amounts.overlaps(self.pool.rows[some], self.pool.rows)
 
-    def _gains(
+    def _best_move(
         self,
         chosen: list[int],
         lines: Floats,
         inverse: Floats,
         weights: Floats,
-        is_open: NDArray[np.bool_],
-    ) -> Floats:
-        """The gain, net of prices, if a chosen rule leaves and another joins; 0 stands for none."""
+        signs: Floats,
+        rooms: Floats,
+    ) -> tuple[float, int, int]:
+        """Its gain net of prices, the place that is left and the rule that joins; 0 is for none.
+
+        `rooms` is the largest size of a rule that takes each place, or -1 if it cannot be left.
+        """
         pool, shifts = self.pool, inverse @ lines
-        stiffness = np.r_[0.0, 1 / inverse.diagonal()[1:]][:, None]
-        # Each candidate's pull and curvature, once the rules that stay have adapted to it.
-        pulls = self.pulls - weights @ lines + shifts * (weights[:, None] * stiffness)
-        curvatures = self.curvatures - (lines * shifts).sum(axis=0) + shifts**2 * stiffness
-        ridges = np.r_[self.ridge, self.ridges[chosen[1:]]][:, None]  # It goes with the place.
-        gains = pulls**2 / (2 * (curvatures + ridges)) - pool.prices
-        gains[(pulls * pool.signs <= 0) | ~is_open] = -np.inf
-        gains[:, 0] = 0.0
-        return gains + pool.prices[chosen, None] - weights[:, None] ** 2 * stiffness / 2
+        stiffness = 1 / inverse.diagonal()
+        stiffness[0] = 0.0
+        ridges = self.ridges[chosen]  # A ridge goes with the place.
+        ridges[0] = self.ridge
+        # Each candidate's pull and curvature, once the chosen rules have adapted to it.
+        pulls = self.pulls - weights @ lines
+        curvatures = self.curvatures - np.einsum("ij,ij->j", lines, shifts)
+        gains, joining = np.zeros(len(chosen)), np.zeros(len(chosen), np.int64)
+        places = np.column_stack([weights * stiffness, stiffness, ridges, rooms])
+        candidates = np.column_stack([pulls, curvatures, signs, pool.prices, pool.sizes])
+        _best_for_each_place(places, candidates, shifts, gains, joining)
+        gains += pool.prices[chosen] - weights**2 * stiffness / 2
+        leaving = int(np.where(rooms < 0, -np.inf, gains).argmax())
+        return gains[leaving], leaving, int(joining[leaving])
+
+
+@lean_kernel
+def _best_for_each_place(
+    places: Floats, candidates: Floats, shifts: Floats, gains: Floats, joining: NDArray[np.int64]
+) -> None:
+    """A rule that leaves hands its pull and curvature to each candidate, by their `shifts`."""
+    for place in range(len(places)):
+        freed, stiffness, ridge, room = places[place]
+        for rule in range(1, len(candidates)):
+            shift, sign, price = shifts[place, rule], candidates[rule, 2], candidates[rule, 3]
+            pull = candidates[rule, 0] + shift * freed
+            curvature = candidates[rule, 1] + shift * shift * stiffness + ridge
+            gain = pull * pull / (2 * curvature) - price
+            if gain > gains[place] and pull * sign > 0 and candidates[rule, 4] <= room:
+                gains[place], joining[place] = gain, rule
