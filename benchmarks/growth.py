@@ -165,6 +165,16 @@ CASES = {
     "classes": Case("`learn`, 50,000 rows", "classes", 10, learning(made_up.clusters)),
     "noise": Case("`learn`, a target of pure noise", "rows", 20_000, learning(made_up.noise)),
     "regression": Case("`learn`, regression", "rows", 20_000, learning(made_up.surface)),
+    **{
+        f"points-{unit}": Case(
+            f"`learn --style points`{rows}", unit, size, learning(make, style="points")
+        )
+        for unit, rows, size, make in (
+            ("rows", "", 40_000, made_up.surface),
+            ("columns", ", 5,000 rows", 20, made_up.wide),
+            ("categories", ", 100,000 rows", 500, made_up.shops),
+        )
+    },
     "linear": Case("`learn --linear`", "rows", 20_000, learning(made_up.surface, linear=True)),
     **{
         name: Case(f"`learn --{option} {name}`", "rows", 10_000, learning(loans, **{option: name}))

@@ -6,6 +6,7 @@ Memory is read from /proc, so these benchmarks need Linux.
 import ctypes
 import gc
 import json
+import multiprocessing
 import platform
 import subprocess
 import sys
@@ -66,6 +67,33 @@ def calls(works, repeats):
         Cost(min([cost.seconds, *(turn[at] for turn in again)]), cost.megabytes, cost.result)
         for at, cost in enumerate(first)
     ]
+
+
+def call_within(most_seconds, prepare):
+    """Time the call that `prepare` returns, in a process that is stopped at the limit.
+
+    The result is whether it finished.
+    """
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_report_on, args=(prepare, theirs))
+    child.start()
+    theirs.close()
+    try:
+        ours.recv()
+        start = time.perf_counter()
+        has_finished = ours.poll(most_seconds) and ours.recv()
+        return Cost(time.perf_counter() - start, result=has_finished)
+    finally:
+        child.kill()
+        child.join()
+
+
+def _report_on(prepare, pipe):
+    work = prepare()
+    pipe.send(False)
+    work()
+    pipe.send(True)
 
 
 def process(command, python=sys.executable, **popen):

@@ -26,6 +26,7 @@ RACES = {
     "suite": (learning.suite, []),
     "regression": (boosting.regression, ["lightgbm", "sklearn"]),
     "points": (boosting.points, ["lightgbm", "sklearn"]),
+    "additive": (boosting.additive, ["imodels", "interpret"]),
     "tree": (learning.tree, ["lightgbm", "sklearn"]),
     "predict": (scoring.predict, ["polars", "sklearn"]),
     "row": (scoring.row, ["sklearn"]),
@@ -37,6 +38,8 @@ RACES = {
     "warm": (starting.warm, ["sklearn"]),
     "first": (starting.first, ["pip"]),
 }
+# It takes minutes, and needs `pip install imodels interpret-core`.
+ONLY_IF_NAMED = {"additive"}
 TITLES = ("Work", "rulegen", "Peer", "Its time", "Ratio", "Target", "Met", "Peak MB", "Remarks")
 
 
@@ -72,7 +75,12 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
-    parser.add_argument("--only", nargs="+", choices=RACES, default=list(RACES))
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=RACES,
+        default=[name for name in RACES if name not in ONLY_IF_NAMED],
+    )
     parser.add_argument("--rscript", default="Rscript", help="an Rscript that has C50 and Cubist")
     parser.add_argument(
         "--python",

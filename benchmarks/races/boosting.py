@@ -6,13 +6,15 @@ import made_up
 import numpy as np
 import pyarrow.compute as pc
 import tables
-from measuring import Cost, calls
+from measuring import Cost, call_within, calls
 
 import rulegen
-from races import Line, c50, resampled, with_categories
+from races import Line, as_array, c50, resampled, with_categories
 
 TREES = 100
 LIST_ROWS, SCORECARD_ROWS = 45_000, 400_000
+TIMES_AS_FAST = 20
+ADDITIVE_TABLES = ("loans", "flights", "flights' delay")
 
 
 def regression(setting):
@@ -34,6 +36,42 @@ def regression(setting):
 def points(setting):
     for name, table in _for_scorecards(setting):
         yield _beside_lightgbm(f"scorecard, {name}", table, most=0.5, style="points")
+
+
+def additive(setting):
+    """A peer is stopped once it has taken so long that the target is met."""
+    for name, table in _for_scorecards(setting):
+        if name not in ADDITIVE_TABLES:
+            continue
+        training = with_categories(tables.split(table)[0])
+        (ours,) = calls([partial(rulegen.learn, training, "target", style="points")], repeats=3)
+        work = f"scorecard, {name}, {len(training):,} rows"
+        for peer, prepare in (("RuleFit", _rulefit), ("EBM", _ebm)):
+            cost = call_within(TIMES_AS_FAST * ours.seconds, partial(prepare, training))
+            remarks = "" if cost.result else "the peer was stopped unfinished"
+            yield Line(work, ours, peer, cost, 1 / TIMES_AS_FAST, remarks)
+
+
+def _rulefit(frame):
+    """Without its search for a penalty, and with categories as codes, which favours it."""
+    from imodels import RuleFitClassifier, RuleFitRegressor
+
+    learner = RuleFitClassifier if _has_classes(frame) else RuleFitRegressor
+    model = learner(max_rules=30, include_linear=False, cv=False, random_state=0)
+    return partial(model.fit, np.nan_to_num(as_array(frame)), _targets(frame).to_numpy() * 1)
+
+
+def _ebm(frame):
+    """Without pairs and with a bag for each core, which is far quicker than by default."""
+    from interpret import glassbox
+    from joblib import parallel_config
+
+    parallel_config(backend="threading")  # So that stopping one process stops all its work.
+    kind = "Classifier" if _has_classes(frame) else "Regressor"
+    model = getattr(glassbox, f"ExplainableBoosting{kind}")(
+        interactions=0, outer_bags=2, max_rounds=1500, learning_rate=0.04, n_jobs=2
+    )
+    return partial(model.fit, frame.drop(columns="target"), _targets(frame) * 1)
 
 
 def _for_scorecards(setting):

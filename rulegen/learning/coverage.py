@@ -1,6 +1,6 @@
 """What a rule is worth in its place: where its rows would go without it, and at what loss."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise
@@ -9,27 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.table import Examples, Table
+from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
 from rulegen.learning.row_sets import Rows, RowSet, RowSets, row_set
 from rulegen.model import Condition, Outcome, Rule, RuleBase, Task
-from rulegen.scoring.evaluator import formula_values, rule_mask
+from rulegen.scoring.evaluator import formula_values
 from rulegen.trees.layout import Floats
 from rulegen.trees.linear import short_mean, spread
 from rulegen.trees.tree import row_weights
 
 TIE = 1e-12  # Losses that differ by less than this share differ by rounding.
 _LARGEST = np.finfo(np.float64).max
-
-
-def passing(conditions: Sequence[Condition], table: Table, rows: Rows) -> Rows:
-    """Those of the rows that pass every condition."""
-    for condition in conditions:
-        if not len(rows):
-            break
-        read = Table({name: table.columns[name] for name in condition.inputs}, table.n_rows)
-        rows = rows[rule_mask([condition], read.take(rows))]
-    return rows
 
 
 class Coverage:

@@ -11,6 +11,8 @@ from rulegen.model import Task
 from rulegen.trees.layout import Floats
 
 _EVEN_SHARE = 0.25
+# Any number. Without it, a column that was made up with the same seed would pick the sample.
+_SALT = 7_919
 
 
 def sampling_rates(class_rows: NDArray[Any], most_rows: int) -> Floats:
@@ -34,7 +36,7 @@ def sample(examples: Examples, most_rows: int, seed: int) -> Examples:
     is_regression = target.task is Task.REGRESSION
     classes = np.zeros(examples.n_rows, np.uint8) if is_regression else target.values
     rates = sampling_rates(np.bincount(classes), most_rows).astype(np.float32)
-    draws = np.random.default_rng(seed).random(examples.n_rows, np.float32)
+    draws = np.random.default_rng([seed, _SALT]).random(examples.n_rows, np.float32)
     rows = np.flatnonzero(draws < rates[classes])
     kept = examples.take(rows)
     weights = 1.0 / rates[classes[rows]].astype(np.float64)

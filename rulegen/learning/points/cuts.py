@@ -18,7 +18,7 @@ from rulegen.trees.thresholds import threshold
 
 # Among more cuts than these, a few hundred rows pick by luck. The others must earn their place.
 _COARSE_CUTS = 10
-_FINE_CUTS = 48
+_FINE_CUTS = 48  # One in every 2% of the rows. The last step places a cut between them.
 _TAILS = np.array([0.002, 0.006])  # Shares of the rows. Risk often sits in an extreme few.
 
 

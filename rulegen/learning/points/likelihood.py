@@ -16,7 +16,8 @@ from rulegen.trees.bitsets import Bits
 from rulegen.trees.layout import Floats
 
 _LONGEST_STEP = 2.0  # In log odds. Newton's method overshoots on a rare class.
-_SETTLED = {True: 0.1, False: 0.005}  # After a step this short, the next would change no point.
+# After a step this short, in log odds or else in deviations, the next would change no point.
+_SETTLED_LOGISTIC, _SETTLED_SQUARES = 0.1, 0.005
 _MOST_STEPS = 25  # Three or four are usual. Classes that never overlap would go on for ever.
 _CERTAIN = 30  # Log odds. Further out, a chance would round to 1 and leave no curvature.
 _RIDGE = 2.5  # As if the usual rule about doubled or halved the odds.
@@ -174,7 +175,7 @@ class Likelihood:
             step = np.linalg.solve(hessian + np.diag(ridge), gradient - ridge * weights)
             longest = np.abs(step).max()
             weights = weights + step / max(1, self.is_logistic * longest / _LONGEST_STEP)
-            if is_exact or longest < _SETTLED[self.is_logistic]:
+            if is_exact or longest < (_SETTLED_LOGISTIC if self.is_logistic else _SETTLED_SQUARES):
                 break
         return weights
 

@@ -18,12 +18,15 @@ from rulegen.trees.binning import Binned
 from rulegen.trees.layout import Floats
 
 # Prices are shares of the loss with no rules. The first admits only the few strongest rules.
-_FIRST_PRICE, _LAST_PRICE, _PRICE_RATIO = 0.04, 2e-5, 1.5
-_IDLE_RATIO = 2.0  # After a price that bought nothing.
+# The last ends the path of an exact fit, in which there is no noise to end it.
+_FIRST_PRICE, _LAST_PRICE = 0.04, 2e-5
+_PRICE_RATIO = 1.5  # Each step then adds about a quarter to the size, fine enough to choose among.
+_IDLE_RATIO = 2.0  # After a price that bought nothing, so that an empty stretch is soon crossed.
 # The last price lies within these nats. A small table has real effects as faint as noise; in a
 # large one, what is so faint is not worth a line even if it is real.
 _LEAST_NATS = (0.2, 2.0)
-_PATIENCE = 3  # Changed scorecards in a row that are no better, before the path ends.
+# Changed scorecards in a row that are no better, before the path ends. One or two can be bad luck.
+_PATIENCE = 3
 # Standard errors by which held-out scores must follow the target. Folds share their training
 # rows and several steps are tried, so a rare table of noise passes even this.
 _LEAST_EVIDENCE = 3.3

@@ -35,7 +35,7 @@ from rulegen.trees.tree import row_weights
 
 DOUBLING = 20.0  # The custom in credit scoring. Rounding to a point moves the odds by under 2%.
 _FEWEST_POINTS = 30  # In a standard deviation of a number, so that rounding loses nothing.
-_PROBE = 1000.0  # Points, either way, at which a formula shows what one is worth.
+_PROBE = 1000.0  # Points either way, to see what one is worth: enough to outweigh any rounding.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ _ROUNDS = 2  # At each price. The next price goes on from where they end.
 # "Large loan and long employment: safer" reads as if large loans were. Such a test pays more, in
 # conditions and in nats, so it stays only where the interaction is strong.
 _DOUBT_PRICE, _DOUBT_CHARGE = 1.0, 2.0
-# So does a rule whose own rows lie within so many standard errors of the mean.
+# So does a rule whose own rows lie within so many standard errors of the mean: new rows may well
+# show it the other way round.
 _CLEAR_ALONE = 1.5
 _CHARGES_FOR_NUMBERS = 0.5  # A number follows smooth slopes, along which most small steps are real.
 

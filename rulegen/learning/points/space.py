@@ -16,7 +16,7 @@ from rulegen.trees.layout import Floats
 BELOW, AMONG, ABOVE = -1, 0, 1
 MOST_LISTED = 24  # Values in a set. Nobody reads more.
 
-# Of a condition's price, for each value of a set after the first.
+# Of a condition's price, for each value of a set after the first: it too must be read.
 _VALUE_PRICE = 0.3
 # And for each test that narrows a rule: a reader would sooner have two plain rules than one of two.
 _NARROWING_PRICE = 0.5

@@ -137,7 +137,8 @@ class _Expansion:
         curvatures = self.curvatures - np.einsum("ij,ij->j", lines, shifts)
         gains, joining = np.zeros(len(chosen)), np.zeros(len(chosen), np.int64)
         places = np.column_stack([weights * stiffness, stiffness, ridges, rooms])
-        candidates = np.column_stack([pulls, curvatures, signs, pool.prices, pool.sizes])
+        sizes = pool.sizes.astype(np.float64)
+        candidates = np.column_stack([pulls, curvatures, signs, pool.prices, sizes])
         _best_for_each_place(places, candidates, shifts, gains, joining)
         gains += pool.prices[chosen] - weights**2 * stiffness / 2
         leaving = int(np.where(rooms < 0, -np.inf, gains).argmax())
