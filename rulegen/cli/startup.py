@@ -10,8 +10,8 @@ from typing import Any
 # No command uses these, but Arrow imports pandas to make any array or scalar, and numba SciPy. That
 # adds up to half to a small job, and neither a lazy import nor None in sys.modules stops it.
 _UNUSED = ("pandas", "scipy")
-# These import far more than a cached grammar or template needs, and nothing for a side effect.
-_MADE_LAZY = ("jinja2", "lark")
+# These import far more than one command needs, and nothing for a side effect.
+_MADE_LAZY = ("click", "jinja2", "lark", "logging")
 _OBJECTS_PER_COLLECTION = 100_000
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from rulegen.cli.app import COMMANDS, app
+from rulegen.cli.group import COMMANDS, app
 from rulegen.cli.parameters import SECTIONS
 from tests.project import keywords
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rulegen.cli.app import COMMANDS
+from rulegen.cli.group import COMMANDS
 from rulegen.limits import MAX_NESTING, MAX_YAML_BYTES
 
 CONFIG = "file: m.rules\ndata: t.csv\nkeep: [x]\nrule: true\nprefix: é_\n"

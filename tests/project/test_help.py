@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 import rulegen
-from rulegen.cli.app import COMMANDS, app
+from rulegen.cli.group import COMMANDS, app
 
 
 @pytest.mark.parametrize("name", ["", *COMMANDS])
