@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from rulegen.database.verification import STATEMENT_OUTCOME, VALUE_OF
+from rulegen.database.verification import ADVERSE, REASONS_COMPARED, STATEMENT_OUTCOME, VALUE_OF
 from rulegen.errors import RuleError
+from rulegen.formats.adverse_reasons import causes, with_reasons
 from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.companions import companions
 from rulegen.formats.sql.dbt import unescape_from_dbt
@@ -20,6 +21,7 @@ from rulegen.formats.sql.steps import Steps, chained
 from rulegen.formats.sql.syntax import opaque_parts
 from rulegen.formats.sql.tokens import name_of, tokenise
 from rulegen.formats.sql.writer import case_expression
+from rulegen.limits import MAX_REASONS
 from rulegen.model import RuleBase
 from rulegen.model.scalar import Row
 
@@ -58,7 +60,7 @@ class Export:
 
 def emitted(rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> Export:
     """The steps of a statement, and the bare expression if it is within its limits."""
-    steps = Steps(rule_base, dialect, columns)
+    steps = _steps_with_reasons(rule_base, dialect, columns)
     expressions = {VALUE_OF + let.name: steps.value(let.name) for let in rule_base.used_lets}
     with suppress(RuleError):
         expressions["outcome"] = case_expression(rule_base, dialect, "outcome", columns)
@@ -66,7 +68,18 @@ def emitted(rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -
     expressions["rule"] = steps.yielding("rule")
     if rule_base.positive is not None:
         expressions["risk"] = steps.yielding("risk")
+    if any(rule.reason is not None for rule in rule_base.all_rules):
+        expressions["reason"] = steps.yielding("reason")
+    for rank, name in enumerate(steps.rule_base.outputs, 1):
+        expressions[f"{ADVERSE}{rank}"] = steps.value(name)
     return Export(dialect.title, dialect, expressions, columns, steps=steps.steps)
+
+
+def _steps_with_reasons(rule_base: RuleBase, dialect: Dialect, columns: Mapping[str, str]) -> Steps:
+    """Without them if the rules give none, or the engine's limits leave no room for them."""
+    with suppress(RuleError):
+        return Steps(with_reasons(rule_base, REASONS_COMPARED), dialect, columns)
+    return Steps(rule_base, dialect, columns)
 
 
 def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str | None) -> Export:
@@ -81,22 +94,32 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
         _refuse_unless_alone(rule_base, item, facts, file)
         return Export(title, facts, {"outcome": _text(item.tokens, file.text)}, {}, True)
     tokens = [token for token in tokenise(file.text, facts) if token.type != "COMMENT"]
-    beside = companions(find_items(tokens, facts), description, rule_base)
-    helpers = helper_items(file.text, facts, [item, *beside.values()])
+    items = find_items(tokens, facts)
+    beside = companions(items, description, rule_base)
+    reasons = _reason_items(items, item, description.alias) if causes(rule_base) else {}
+    helpers = every_helper = helper_items(file.text, facts, [item, *beside.values()])
     rule = quote_name([*helpers][-1], facts) if helpers else ""
     named = {
         let.name: description.helpers.get(let.name, f"_{let.name}") for let in rule_base.used_lets
     }
     named = {name: helper for name, helper in named.items() if helper in helpers}
     helpers = _needed(helpers, {*_names(item, facts), *named.values(), *[*helpers][-1:]}, facts)
+    known = {token.upper() for each in (item, *helpers.values()) for token in _calls(each.tokens)}
+    if reasons:  # These were not parsed either, so they may do no more than rulegen's own do.
+        read = {name for each in reasons.values() for name in _names(each, facts)}
+        helpers = _needed(every_helper, {*helpers, *read}, facts)
+        allowed = known | _calls_in(_steps_with_reasons(rule_base, facts, description.columns))
+        for each in (*reasons.values(), *helpers.values()):
+            _refuse_other_calls(each, allowed, file)
     for each in (item, *helpers.values()):
         for token in opaque_parts(each.tokens, facts):
             raise file.error(token, "rulegen did not write this, and will not run it; emit it anew")
     expressions = {VALUE_OF + name: quote_name(own, facts) for name, own in named.items()}
     expressions["outcome"] = _text(item.tokens, file.text, rule)
     for yields, companion in beside.items():
-        _refuse_other_calls(companion, [item, *helpers.values()], file)
+        _refuse_other_calls(companion, known, file)
         expressions[yields] = _text(companion.tokens, file.text, rule)
+    expressions |= {yields: _text(each.tokens, file.text) for yields, each in reasons.items()}
     steps: list[dict[str, str]] = []
     for name, helper in helpers.items():
         if not steps or any(
@@ -105,6 +128,14 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
             steps.append({})
         steps[-1][quote_name(name, facts)] = _text(helper.tokens, file.text)
     return Export(title, facts, expressions, description.columns, False, steps, description.stored)
+
+
+def _reason_items(items: Sequence[Item], prediction: Item, alias: str | None) -> dict[str, Item]:
+    """The columns of adverse reasons after the prediction, by what they yield."""
+    prefix = (alias or "")[: -len("prediction")]
+    ranks = {f"{prefix}reason_{rank}".upper(): rank for rank in range(1, MAX_REASONS + 1)}
+    later = {(each.alias or "").upper(): each for each in items if each.end > prediction.end}
+    return {f"{ADVERSE}{rank}": later[name] for name, rank in ranks.items() if name in later}
 
 
 def _refuse_unless_alone(rule_base: RuleBase, item: Item, dialect: Dialect, file: Source) -> None:
@@ -133,17 +164,21 @@ def _needed(helpers: Mapping[str, Item], wanted: set[str], dialect: Dialect) -> 
     return {name: item for name, item in helpers.items() if name in wanted}
 
 
-def _refuse_other_calls(companion: Item, parsed: Sequence[Item], file: Source) -> None:
+def _refuse_other_calls(companion: Item, known: set[str], file: Source) -> None:
     """Only the prediction was parsed, so what runs beside it may do no more than it does."""
-    known = {"CHR", "CHAR", *_CHANCE_CALLS, *(t.upper() for item in parsed for t in _calls(item))}
-    for token in _calls(companion):
-        if token.upper() not in known:
+    for token in _calls(companion.tokens):
+        if token.upper() not in known and token.upper() not in ("CHR", "CHAR", *_CHANCE_CALLS):
             problem = f"{companion.alias} uses {token}, and the prediction does not; emit it anew"
             raise file.error(token, problem)
 
 
-def _calls(item: Item) -> Iterator[Token]:
-    for token, following in pairwise(item.tokens):
+def _calls_in(steps: Steps) -> set[str]:
+    text = " ".join(sql for step in steps.steps for sql in step.values())
+    return {token.upper() for token in _calls([*tokenise(text, steps.dialect)])}
+
+
+def _calls(tokens: Sequence[Token]) -> Iterator[Token]:
+    for token, following in pairwise(tokens):
         is_call = token.type in ("NAME", "QUOTED") and following.type == "LPAR"
         if is_call or token.type in ("SELECT", "FROM", "SEMICOLON", "OTHER"):
             yield token

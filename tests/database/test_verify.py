@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 
 import rulegen
+from rulegen.database import exports, verify_locally
 from rulegen.database.boundary_rows import MAX_MADE_ROWS, made_rows
 from rulegen.errors import RuleError
 from rulegen.formats import registry
@@ -184,3 +185,43 @@ def test_an_empty_table_verifies_nothing(run, tmp_path, examples):
     result = run("verify", examples / "loans.rules", tmp_path / "empty.csv")
     assert result.exit_code == 1
     assert result.stdout.endswith(f"Not verified: {tmp_path / 'empty.csv'} has no rows.\n")
+
+
+EXPLAINED = rulegen.parse("""PREDICT y INPUT x NUMBER INPUT job CATEGORY
+    IF x > 5 THEN "decline" BECAUSE "Too much"  IF job = "none" THEN "decline"  ELSE "approve" """)
+
+
+def differing(found):
+    return {(run.export, each.yields) for run in found.runs for each in run.differences}
+
+
+@pytest.mark.parametrize(
+    ("text", "yields"),
+    [("Too much", {"reason"}), ("Job is none", {"adverse reason 1", "adverse reason 2"})],
+)
+def test_a_wrong_reason_is_found_in_every_export(monkeypatch, text, yields):
+    code, steps = verify_locally.emit, exports.Steps.__init__
+
+    def reworded(self, *given):
+        steps(self, *given)
+        self.steps = [{n: sql.replace(text, "Oops") for n, sql in s.items()} for s in self.steps]
+
+    monkeypatch.setattr(verify_locally, "emit", lambda *given: code(*given).replace(text, "Oops"))
+    monkeypatch.setattr(exports.Steps, "__init__", reworded)
+    found = rulegen.verify(EXPLAINED, show=1000)
+    assert all(run.differing for run in found.runs)
+    assert {each for export, each in differing(found) if export == "Python"} == yields
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("keep", [(), ("job",)])
+def test_the_reasons_in_a_sql_file_are_run(tmp_path, dialect, keep):
+    path, options = tmp_path / "a.sql", {"table": "t", "reasons": 5, "prefix": "p_", "keep": keep}
+    sql = rulegen.emit(EXPLAINED, "sql", dialect=dialect, **options)
+    path.write_text(sql)
+    assert rulegen.verify(path).passed
+    path.write_text(sql.replace("THEN 'Job is none'", "THEN 'Oops'", 1))
+    assert {each for _, each in differing(rulegen.verify(path))} == {"adverse reason 1"}
+    path.write_text(sql.replace("THEN 'Job is none'", "THEN random()", 1))
+    with pytest.raises(RuleError, match="uses random"):
+        rulegen.verify(path)
