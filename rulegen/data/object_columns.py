@@ -3,6 +3,7 @@
 Arrow would copy every cell first, which takes longer than all the rest of scoring.
 """
 
+import struct
 from collections import defaultdict
 from itertools import count
 from operator import itemgetter
@@ -52,6 +53,8 @@ def _by_value(objects: NDArray[np.object_]) -> tuple[Any, pa.Array]:
     for start in range(0, len(objects), _PART_ROWS):
         part = slice(max(start - 1, 0), start + _PART_ROWS)  # One item alone would give no tuple.
         found = itemgetter(*objects[part].tolist())(code_of)
-        # NumPy is slow to take in Python's integers.
-        codes[part] = bytearray(found) if len(code_of) <= _CODES_IN_A_BYTE else found
+        if len(code_of) <= _CODES_IN_A_BYTE:  # Either way is quicker than NumPy is with a tuple.
+            codes[part] = bytearray(found)
+        else:
+            codes[part] = np.frombuffer(struct.pack(f"={len(found)}i", *found), np.int32)
     return [*code_of], pa.array(codes)
