@@ -38,7 +38,8 @@ RACES = {
     "warm": (starting.warm, ["sklearn"]),
     "first": (starting.first, ["pip"]),
 }
-# It takes minutes, and needs `pip install imodels interpret-core`.
+# It takes minutes, and an environment of its own: imodels 3.0 fails on the latest scikit-learn.
+#     pip install -e ".[benchmarks]" && pip install imodels interpret-core six "scikit-learn<1.10"
 ONLY_IF_NAMED = {"additive"}
 TITLES = ("Work", "rulegen", "Peer", "Its time", "Ratio", "Target", "Met", "Peak MB", "Remarks")
 
