@@ -10,7 +10,7 @@ from rulegen.analysis.prover.axes import lowest
 from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.lists import below, groups, takers
-from rulegen.analysis.prover.search import Box, Undecided, intersect
+from rulegen.analysis.prover.search import Box, Undecided, box_of
 from rulegen.analysis.prover.space import Space
 from rulegen.analysis.statements import Statement, statements
 from rulegen.atomic import StrPath
@@ -205,19 +205,28 @@ class Sweep:
             taken |= {axis: cells | taken.get(axis, 0) for axis, cells in box.items()}
 
     def _cut_conditions(self, index: int, judge: Callable[[int, Box], Ground | None]) -> None:
-        space, rule, tests = self.space, self.statements[index].rule, self._conditions[index]
+        rule, tests = self.statements[index].rule, self._conditions[index]
+        limits = list(map(self._limit, tests))
         for at in reversed(range(len(tests))):
+            axis, cells = limits[at]
+            failing = axis, self.space.every[axis] ^ cells
             for looser in _looser_forms(tests[at]):
-                trial = [*tests[:at], *filter(None, [looser]), *tests[at + 1 :]]
+                instead = [looser] if looser else []
+                trial = [*tests[:at], *instead, *tests[at + 1 :]]
                 if not trial or (
                     rule.terms and unguarded_inputs(replace(rule, conditions=(*trial,)))
                 ):
                     continue
-                failing = space.box([~space.encodings[0].literal(tests[at])])
-                ground = judge(index, intersect(failing, box_for(space, trial)))
+                left = [*limits[:at], *map(self._limit, instead), *limits[at + 1 :]]
+                ground = judge(index, box_of([failing, *left]))
                 if ground and self._offer(Cut(index, ground, tests[at], looser)):
-                    tests[:] = trial
+                    tests[:], limits = trial, left
                     break
+
+    def _limit(self, condition: Condition) -> tuple[int, int]:
+        """The axis that a condition tests, and the cells that pass."""
+        literal = self.space.encodings[0].literal(condition)
+        return literal.node, self.space.cells(literal)
 
     def _cut_dead_missing(self, index: int) -> None:
         tests = self._conditions[index]

@@ -44,12 +44,14 @@ def _checksum(statement: ast.stmt, hashed_at_zero: frozenset[str]) -> str:
     waiting: list[object] = [statement]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, ast.Constant):
-            parts.append(node.value)
-        elif isinstance(node, ast.AST):
+        if isinstance(node, ast.AST):
+            if isinstance(node, ast.Constant):
+                parts.append(node.value)
+                continue
             parts.append(type(node).__name__)
-            fields = sorted(ast.iter_fields(node))
-            waiting += [[name, value] for name, value in fields if value or name in hashed_at_zero]
+            for name in sorted(node._fields):
+                if (value := getattr(node, name, None)) or name in hashed_at_zero:
+                    waiting += name, value, 2  # As the list of these two is hashed.
         elif isinstance(node, list):
             kept = [item for item in node if not is_docstring(item)]
             parts.append(len(kept))
