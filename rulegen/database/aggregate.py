@@ -21,7 +21,7 @@ from rulegen.database.relations import Fetched, Relation
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError, OptionError
 from rulegen.formats.sql.cases import Yields
-from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.dialect import spell
 from rulegen.formats.sql.literals import number_sql
 from rulegen.model import Evidence, Input, Kind, Label, RuleBase, Task
 from rulegen.model.evidence import class_evidence, with_evidence

@@ -14,7 +14,7 @@ from typing import Any
 from rulegen.analysis.boundaries import boundary_cases
 from rulegen.analysis.prover.rows import around_bounds
 from rulegen.database.relations import Relation
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.literals import quote_name, string_sql, value_sql
 from rulegen.formats.sql.printer import uses_of_names
 from rulegen.model import (

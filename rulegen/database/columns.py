@@ -16,7 +16,7 @@ from rulegen.database.relations import Fetched, Holds, Relation, StoredColumn
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import DataError
 from rulegen.formats.sql.cases import Cases, Yields
-from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.dialect import spell
 from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import string_sql
 from rulegen.formats.sql.printer import uses_of_names

@@ -13,7 +13,7 @@ from rulegen.database.relations import Connection, Relation, SqlRelation
 from rulegen.database.servers import open_server
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import OptionError
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.literals import quote_table
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.options.data import FileOptions

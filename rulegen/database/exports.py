@@ -12,7 +12,8 @@ from rulegen.formats.adverse_reasons import causes, with_reasons
 from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.companions import companions
 from rulegen.formats.sql.dbt import unescape_from_dbt
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.layout import helper_items
 from rulegen.formats.sql.literals import quote_name
 from rulegen.formats.sql.reader import description_of, find_expression

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from rulegen.data.frames import to_arrow
 from rulegen.data.source import BATCH_ROWS
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.steps import chained
 
 _BATCH_CELLS = 250_000

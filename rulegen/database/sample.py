@@ -18,7 +18,7 @@ from rulegen.database.connect import open_table
 from rulegen.database.relations import Holds
 from rulegen.database.source import DatabaseTable
 from rulegen.errors import OptionError
-from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.dialect import spell
 from rulegen.formats.sql.literals import string_sql
 from rulegen.learning.results import Study
 from rulegen.learning.sampling import sampling_rates

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from rulegen.data.frames import text_of
 from rulegen.data.source import Cells, Source
 from rulegen.database.relations import Fetched, Holds, Relation, StoredColumn
-from rulegen.formats.sql.dialects import spell
+from rulegen.formats.sql.dialect import spell
 from rulegen.formats.sql.literals import quote_name
 from rulegen.options.data import FileOptions
 

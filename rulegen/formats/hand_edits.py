@@ -1,5 +1,6 @@
 """What a person wrote in a rule file, which no output replaces unasked."""
 
+import logging
 import re
 from dataclasses import fields
 from hashlib import blake2s
@@ -15,6 +16,8 @@ from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.model.fingerprints import logic_digest
 from rulegen.output_checks import has_content, is_same_file, require_own, would_lose
+
+log = logging.getLogger("rulegen")
 
 EDITED = "edited"
 """In ORIGIN's options: `refit` has counted hand-written rules, so stale counts do not show them."""
@@ -84,16 +87,14 @@ def require_nothing_lost(
         text = read_content(str(path), format)
         if text == new_text or not text.strip():
             return None
-        old = parse(text, format)
+        old = _parsed_quietly(text, format)
     except RulegenError:
         is_rules = format == "dsl"
         fault = "is no rule file, or has a mistake" if is_rules else "is not as rulegen wrote it"
         raise would_lose(path, fault) from None
-    has_additions, has_changed_rules = FORMATS[format].edits(text, old, new_text)
-    if has_additions and FORMATS[format].is_binary:
-        raise would_lose(path, "has been edited since rulegen wrote it")
-    if has_additions:
-        raise would_lose(path, "has code or comments that rulegen did not write")
+    unread, has_changed_rules = FORMATS[format].edits(text, old, new_text)
+    if unread:
+        raise would_lose(path, unread)
     if new and is_same_file(new.source, path):
         return None
     lost = _lost(old, new, is_export=format != "dsl") or ["edited rules"] * has_changed_rules
@@ -101,6 +102,19 @@ def require_nothing_lost(
         advice = "update it with `rulegen refit`, name another file"
         raise would_lose(path, f"has {', '.join(lost)} that would be lost", advice)
     return None
+
+
+def _parsed_quietly(text: str | bytes, format: str) -> RuleBase:
+    """Warnings on a file that is about to be replaced would only mislead."""
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    log.addFilter(drop)
+    try:
+        return parse(text, format)
+    finally:
+        log.removeFilter(drop)
 
 
 def _lost(old: RuleBase, new: RuleBase | None, is_export: bool) -> list[str]:

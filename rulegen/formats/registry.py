@@ -16,10 +16,12 @@ lazy from rulegen.formats.json_program import emit_json, json_edits, parse_json
 lazy from rulegen.formats.python.checksums import python_edits
 lazy from rulegen.formats.python.reader import parse_python
 lazy from rulegen.formats.python.writer import emit_python
-lazy from rulegen.formats.sql.layout import sql_edits
+lazy from rulegen.formats.sql.edits import sql_edits
 lazy from rulegen.formats.sql.reader import parse_sql
 lazy from rulegen.formats.sql.writer import emit_sql
 lazy from rulegen.formats.tables import markdown_table
+
+ADDED = "has code or comments that rulegen did not write"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,15 +40,16 @@ class Format:
     is_binary: bool = False
     takes_sql_options: bool = False
     """Whether `write` and `read` get `dialect` and the rest as keywords."""
-    edits: Callable[[Any, RuleBase, Any], tuple[bool, bool]] = lambda old, rules, new: (
-        False,
-        False,
-    )
-    """Whether old content has text that is not read back, and whether its rules were changed."""
+    edits: Callable[[Any, RuleBase, Any], tuple[str, bool]] = lambda old, rules, new: ("", False)
+    """What old content has that is not read back, if anything, and whether its rules changed."""
     signature: bytes = b"(?!)"
     """With no `read`: a pattern for the start of rulegen's own output, which may be replaced."""
     stamp: str | None = None
     """In its place, for text that people may edit: the comment that holds a checksum."""
+
+
+def _worded(has_additions: bool, has_changed_rules: bool) -> tuple[str, bool]:
+    return ADDED if has_additions else "", has_changed_rules
 
 
 FORMATS: dict[str, Format] = {
@@ -63,7 +66,7 @@ FORMATS: dict[str, Format] = {
             suffixes=(".py",),
             write=lambda rules: emit_python(rules),
             read=lambda text, source: parse_python(text, source),
-            edits=lambda old, rules, new: python_edits(old),
+            edits=lambda old, rules, new: _worded(*python_edits(old)),
         ),
         Format(
             name="javascript",
@@ -84,7 +87,7 @@ FORMATS: dict[str, Format] = {
             suffixes=(".json",),
             write=lambda rules: emit_json(rules),
             read=lambda text, source: parse_json(text, source),
-            edits=lambda old, rules, new: json_edits(old, rules),
+            edits=lambda old, rules, new: _worded(*json_edits(old, rules)),
         ),
         Format(
             name="xlsx",
@@ -92,7 +95,10 @@ FORMATS: dict[str, Format] = {
             write=lambda rules: emit_excel(rules),
             read=lambda content, source: parse_excel(content, source),
             is_binary=True,
-            edits=lambda old, rules, new: (not is_untouched(old), False),
+            edits=lambda old, rules, new: (
+                "" if is_untouched(old) else "has been edited since rulegen wrote it",
+                False,
+            ),
         ),
         Format(
             name="dmn",

@@ -7,7 +7,8 @@ import pytest
 
 from rulegen import emit, parse
 from rulegen.errors import RuleError
-from rulegen.formats.sql.dialects import DIALECTS, spell
+from rulegen.formats.sql.dialect import spell
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.model.scalar import score
 from tests.engines import engine_named
 from tests.sql.support import library, typed

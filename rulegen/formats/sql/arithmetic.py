@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.syntax import Literal, Node
 
 

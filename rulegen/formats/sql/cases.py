@@ -9,7 +9,7 @@ from rulegen.errors import OptionError, RuleError
 from rulegen.formats.dsl import value_text
 from rulegen.formats.printer import SOFT_SPACE, WIDTH, unwrapped, wrap
 from rulegen.formats.sql.comment import write_comment
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.guards import AND, Column, exact_text
 from rulegen.formats.sql.literals import mixed_results, quote_name
 from rulegen.formats.sql.nesting import refuse_deep
@@ -54,6 +54,7 @@ class Cases(SqlPrinter):
         super().__init__(rule_base, dialect, columns, stored or {})
         self.mapping = columns
         self.helpers: dict[str, str] = {}
+        self.helper_sql: dict[str, str] = {}
         self.steps: list[dict[str, str]] = []
         self.values: dict[str, str] = {}
         self._repeated = 0
@@ -151,7 +152,11 @@ class Cases(SqlPrinter):
         return case(self.whens, results, margin)
 
     def comment(
-        self, alias: str | None = None, is_dbt: bool = False, of: RuleBase | None = None
+        self,
+        alias: str | None = None,
+        is_dbt: bool = False,
+        of: RuleBase | None = None,
+        computed: Mapping[str, str] | None = None,
     ) -> str:
         """`of` is the rule base as its file has it, if named values were added for reasons."""
         of = of or self.rule_base
@@ -162,6 +167,7 @@ class Cases(SqlPrinter):
             self.mapping,
             alias,
             is_dbt,
+            computed,
             helpers=unusual,
             stored=self.stored,
         )

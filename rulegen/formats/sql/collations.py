@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.syntax import Node
 
 MOST_SPELLINGS = 4_096

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from rulegen.errors import RuleError
 from rulegen.formats.metadata import Metadata, from_json, to_json
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.checksums import checksums, values_digest
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.spellings import Spellings, spellings_json
 from rulegen.model import ELSE, Input, Kind, RuleBase
 
@@ -43,6 +45,8 @@ class Description:
     stored: Mapping[str, str]
     gives: Kind | None
     declared: Mapping[str, Input]
+    checksums: Collection[str]
+    values_digest: str | None
 
     @property
     def lists(self) -> set[str]:
@@ -57,13 +61,18 @@ def write_comment(
     columns: Mapping[str, str],
     alias: str | None = None,
     is_dbt: bool = False,
+    computed: Mapping[str, str] | None = None,
     **more: Mapping[str, str],
 ) -> str:
-    """The comment, in ASCII, with a line for each rule so that a diff stays small."""
+    """The comment, in ASCII, with a line for each rule so that a diff stays small.
+
+    `computed` has the SQL of the columns whose edits only a checksum may show.
+    """
     own = {"columns": dict(columns), "alias": alias, "dbt": is_dbt, **spellings_json(rule_base)}
     own["gives"] = (
         not rule_base.is_plain_list and rule_base.computes_outcomes and rule_base.outcome_kinds[0]
     )
+    own |= {"values": values_digest(rule_base), "checksums": checksums(computed or {})}
     own |= {key: dict(names) for key, names in more.items()}
     whole = {"dialect": dialect.name, **to_json(rule_base), **{k: v for k, v in own.items() if v}}
     rules = ",\n".join(map(_json, whole.pop("rules")))
@@ -103,8 +112,19 @@ def read_comment(content: str) -> Description:
         alias = str(whole["alias"]) if "alias" in whole else None
         dialect = DIALECTS[whole["dialect"]]
         is_dbt, gives = "dbt" in whole, Kind(whole["gives"]) if "gives" in whole else None
+        marks = {*whole.get("checksums", "").split()}, whole.get("values")
         return Description(
-            metadata, dialect, columns, alias, is_dbt, spellings, helpers, stored, gives, declared
+            metadata,
+            dialect,
+            columns,
+            alias,
+            is_dbt,
+            spellings,
+            helpers,
+            stored,
+            gives,
+            declared,
+            *marks,
         )
     except RuleError:
         raise

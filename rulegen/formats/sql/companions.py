@@ -1,10 +1,14 @@
 """The columns beside an emitted prediction. An edit of the risk is an edit of the answer."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rulegen.formats.parsing import Source
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Yields, risk_column, yielded_values
+from rulegen.formats.sql.checksums import Wording, values_digest
 from rulegen.formats.sql.comment import Description
 from rulegen.formats.sql.definitions import Emitted
 from rulegen.formats.sql.literals import quote_name
@@ -15,6 +19,13 @@ from rulegen.formats.sql.syntax import Node
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
+from rulegen.model.fingerprints import logic_digest
+from rulegen.phrases import listing
+
+log = logging.getLogger("rulegen")
+
+REASON = re.compile(r"(?i)reason_\d+$")
+_OF_RULE = re.compile(r"(?i)(rule|reason)$|probability")
 
 
 def companions(
@@ -33,6 +44,38 @@ def companions(
     # Snowflake's are in upper case, but in lower case in exports of release 0.1.0.
     named = {(each.alias or "").upper(): each for each in items}
     return {yields: named[name.upper()] for yields, name in names.items() if name.upper() in named}
+
+
+def has_edited_rules(rule_base: RuleBase, description: Description) -> bool:
+    """Whether the rules that were read differ from those that the comment was written for."""
+    stored, rules = description.metadata, rule_base.all_rules
+    return (
+        [rule.name for rule in rules] != [rule.name for rule in stored.frame.all_rules]
+        or rule_base.inputs != stored.frame.inputs
+        or values_digest(rule_base) != description.values_digest
+        or tuple(map(logic_digest, rules)) != stored.digests
+    )
+
+
+def warn_of_stale_columns(
+    rule_base: RuleBase, description: Description, items: Sequence[Item], prediction: Item
+) -> None:
+    """Reasons have tests of their own, and so has each column of a statement with no steps."""
+    beside = [x for x in items if x.select == prediction.select and x.end > prediction.end]
+    if not (description.alias and beside and has_edited_rules(rule_base, description)):
+        return
+    tests = Wording.of(prediction.text).tests
+    stale = [
+        repr(each.alias)
+        for each in beside
+        if REASON.search(each.alias or "")
+        or (_OF_RULE.search(each.alias or "") and Wording.of(each.text).tests not in ("", tests))
+    ]
+    if stale:
+        log.warning(
+            f"the rules were edited, and {listing(stale)} may not have followed;"
+            " emit the file onto itself to write them anew"
+        )
 
 
 def with_risk_checked(
@@ -60,6 +103,13 @@ def with_risk_checked(
                 ]:
                     return _stale_at(rule_base, index)
     return rule_base
+
+
+def stated_results(column: Item, description: Description) -> list[object]:
+    """The constant that each WHEN of a column gives, and its ELSE."""
+    file = Source(column.tokens[0].lines.text, same_newlines=False)
+    node = Emitted(file, description, column.tokens, [], column).node(column)
+    return [getattr(result.detail, "value", result) for _, result in _branches(node)]
 
 
 def _branches(node: Node) -> list[tuple[Node, ...]]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.comment import Description
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.rewrites import Definition, Rewriter, with_else
 from rulegen.formats.sql.scopes import Column, Scopes
 from rulegen.formats.sql.statements import Item

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from rulegen.formats.printer import SOFT_SPACE, unwrapped
-from rulegen.formats.sql.dialects import Dialect, Shortcut, spell
+from rulegen.formats.sql.dialect import Dialect, Shortcut, spell
 from rulegen.formats.sql.literals import may_be_misread, number_sql, quote_name, value_sql
 from rulegen.model import Input, Interval, Kind, Member, Range, Value
 

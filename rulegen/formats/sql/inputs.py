@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.inference import Kinds
 from rulegen.formats.sql.scopes import Column
 from rulegen.formats.sql.syntax import Node

@@ -6,36 +6,44 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulegen.errors import RulegenError
 from rulegen.formats import read_text
 from rulegen.formats.parsing import Source, Token
+from rulegen.formats.sql.checksums import Wording
 from rulegen.formats.sql.comment import PATTERN, Description
+from rulegen.formats.sql.companions import REASON
 from rulegen.formats.sql.dbt import unescape_from_dbt
-from rulegen.formats.sql.dialects import Dialect
-from rulegen.formats.sql.reader import description_of, find_expression
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.reader import Reader, description_of
 from rulegen.formats.sql.statements import Item, find_items
 from rulegen.formats.sql.tokens import Refusal, name_of, tokenise
-from rulegen.formats.sql.writer import in_form
 from rulegen.model import RuleBase
-from rulegen.model.fingerprints import logic_digest
 from rulegen.options.sql import SqlOptions
 
 _MARK = re.compile(r"/\* \w+ \*/")  # Of a named value in a bare expression.
-_REASON = re.compile(r"(?i)reason_\d+$")
 _NAMES = ("NAME", "QUOTED")
 _DBT_RELATION = re.compile(r"\{\{\s*(?:ref|source)\((.*)\)\s*\}\}")
 
 
+class Unread(NamedTuple):
+    """A computed column that is not read back as rules. Its name is in lower case."""
+
+    name: str
+    wording: Wording
+    item: Item
+
+
 @dataclass(frozen=True)
-class _Layout:
-    """`options` would write it again. `words` are all that stands outside the `results`."""
+class Layout:
+    """`options` would write it again. `words` are all that stands outside the computed columns."""
 
     description: Description
     options: dict[str, Any]
     words: list[str]
-    results: set[str]
+    prediction: Wording
+    unread: list[Unread]
 
 
 def kept_options(
@@ -46,7 +54,7 @@ def kept_options(
     wanted, kept = SqlOptions.of(given), dict[str, Any]()
     for path in paths:
         with suppress(RulegenError):
-            if layout := _layout(read_text(path)):
+            if layout := layout_of(read_text(path)):
                 kept = layout.options
                 break
     columns = {k: v for k, v in kept.get("columns", {}).items() if k in rule_base.inputs_by_name}
@@ -68,26 +76,8 @@ def kept_options(
     return kept | given | {"columns": columns | dict(wanted.columns)}
 
 
-def sql_edits(text: str, rule_base: RuleBase, new_text: str) -> tuple[bool, bool]:
-    """Whether SQL has more than rulegen wrote around its rules, and whether those were changed."""
-    found = _layout(text)
-    if found is None:
-        return True, True
-    written = [new_text]  # A template gives its own surroundings again.
-    for flat in (False, True):  # Release 0.1.0 wrote every statement flat.
-        with suppress(RulegenError):
-            options = SqlOptions.of(found.options)
-            written.append(in_form(rule_base, found.description.dialect, options, flat))
-    is_plain = any(
-        # The probability goes when the counts are stale.
-        found.words == each.words and all(n in each.results or "prob" in n for n in found.results)
-        for each in filter(None, map(_layout, written))
-    )
-    digests = tuple(map(logic_digest, rule_base.all_rules))
-    return not is_plain, digests != found.description.metadata.digests
-
-
-def _layout(text: str) -> _Layout | None:
+def layout_of(text: str) -> Layout | None:
+    """None unless it is SQL from rulegen."""
     with suppress(RulegenError, Refusal):
         description = description_of(Source(text, None, same_newlines=False))
         if description:
@@ -98,41 +88,66 @@ def _layout(text: str) -> _Layout | None:
 def helper_items(text: str, dialect: Dialect, results: Iterable[Item]) -> dict[str, Item]:
     """The columns that the steps of an emitted statement compute, in their order."""
     tokens = [token for token in tokenise(text, dialect) if token.type != "COMMENT"]
+    return _helpers_among(find_items(tokens, dialect), results)
+
+
+def _helpers_among(items: Iterable[Item], results: Iterable[Item]) -> dict[str, Item]:
     ends = {item.end for item in results}
-    items = (item for item in find_items(tokens, dialect) if item.end not in ends)
-    return {item.alias: item for item in items if item.alias and item.alias.startswith("_")}
+    others = (item for item in items if item.end not in ends)
+    return {item.alias: item for item in others if item.alias and item.alias.startswith("_")}
 
 
-def _read(text: str, description: Description) -> _Layout:
+def needed_helpers(
+    helpers: Mapping[str, Item], wanted: set[str], dialect: Dialect
+) -> dict[str, Item]:
+    """The helpers that these names are computed from. Any other is not parsed."""
+    for name in reversed([*helpers]):
+        if name in wanted:
+            wanted |= helpers[name].names(dialect)
+    return {name: item for name, item in helpers.items() if name in wanted}
+
+
+def _read(text: str, description: Description) -> Layout:
     dialect = description.dialect
-    everything = [*tokenise(text, dialect)]
-    tokens = [token for token in everything if token.type != "COMMENT"]
-    prediction, _ = find_expression(
-        Source(text, None, same_newlines=False), dialect, description, None
-    )
+    reader = Reader(Source(text, None, same_newlines=False), dialect, description, SqlOptions())
+    tokens = [token for token in reader.tokens if token.type != "LABEL"]
     options: dict[str, Any] = {"dialect": dialect.name, "columns": dict(description.columns)}
     options["stored"] = {
         description.columns.get(name, name): kind for name, kind in description.stored.items()
     }
-    kept, results, helpers = list[Item](), [prediction], list[Item]()
+    prediction, results, helpers = reader.item, [reader.item], dict[str, Item]()
+    read = {description.helpers.get(name, f"_{name}") for name in description.metadata.lets}
     if description.alias:
-        kept, results = _outer_select(tokens, find_items(tokens, dialect), prediction)
-        helpers = [*helper_items(text, dialect, [*kept, *results]).values()]
-        if table := _table(text, tokens, description):
+        kept, results = _outer_select(tokens, reader.items, prediction)
+        helpers = _helpers_among(reader.items, [*kept, *results])
+        read |= prediction.names(dialect)
+        # Behind json_each, the deciding rule goes by another name.
+        read |= {*[*helpers][-1:]} if any(each == "json_each" for each in tokens) else set()
+        if table := _table(reader.file.text, tokens, description):
             options |= _statement_options(description, tokens, kept, table)
-            reasons = [each for each in results if _REASON.search(each.alias or "")]
+            reasons = [each for each in results if REASON.search(each.alias or "")]
             options |= {"reasons": len(reasons)} if reasons else {}
     computed = {
-        at for item in (*results, *helpers) for at in _places(tokens, item.tokens[0], item.end)
+        at
+        for item in (*results, *helpers.values())
+        for at in _places(tokens, item.tokens[0], item.end)
     }
     words = [
         (name_of(token, dialect) if token.type == "QUOTED" else token).lower()
         for at, token in enumerate(tokens)
         if at not in computed and token not in (";", ",")
     ]
-    comments = [each for each in _comments(text, everything) if not _MARK.fullmatch(each)]
-    names = {(item.alias or "").lower() for item in results}
-    return _Layout(description, options, words + comments, names)
+    words += [
+        str(each)
+        for each in reader.everything
+        if each.type == "COMMENT" and not (PATTERN.fullmatch(each) or _MARK.fullmatch(each))
+    ]
+    needed = needed_helpers(helpers, read, dialect)
+    unread = [*results[1:], *(item for name, item in helpers.items() if name not in needed)]
+    wordings = [Unread((x.alias or "").lower(), Wording.of(x.text), x) for x in unread]
+    return Layout(
+        description, options, words, Wording.of(prediction.text if unread else ""), wordings
+    )
 
 
 def _places(tokens: Sequence[Token], first: Token, end: int) -> range:
@@ -209,15 +224,3 @@ def _dbt_relation(text: str) -> list[str]:
 
 def _option_text(parts: Sequence[str]) -> str:
     return ".".join(p if p.isidentifier() else '"' + p.replace('"', '""') + '"' for p in parts)
-
-
-def _comments(text: str, tokens: Sequence[Token]) -> list[str]:
-    """All but rulegen's own. A line comment is no token, so it is what stands between two."""
-    found, end = [], 0
-    for token in tokens:
-        start = token.start_pos
-        found += text[end:start].split()
-        if token.type == "COMMENT" and not PATTERN.fullmatch(token):
-            found.append(str(token))
-        end = start + len(token)
-    return found + text[end:].split()

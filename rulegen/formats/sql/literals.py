@@ -7,7 +7,7 @@ from datetime import date, datetime
 lazy from fractions import Fraction
 
 from rulegen.errors import OptionError, RuleError
-from rulegen.formats.sql.dialects import Dialect, spell
+from rulegen.formats.sql.dialect import Dialect, spell
 from rulegen.model import Label, Outcome, Value
 from rulegen.model.rules import kind_of
 

@@ -3,7 +3,7 @@
 import re
 
 from rulegen.errors import RuleError
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.limits import MAX_NESTING
 
 _NESTING = re.compile(r"\bCASE\b|\bEND\b|\w?\(|\)")

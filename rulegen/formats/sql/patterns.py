@@ -5,7 +5,8 @@ from functools import cache
 from itertools import repeat
 
 from rulegen.formats.parsing import Source
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.syntax import Node, parse_expression
 from rulegen.formats.sql.tokens import tokenise
 

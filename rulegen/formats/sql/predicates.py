@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rulegen.formats.sql.arithmetic import Number
 from rulegen.formats.sql.collations import MOST_PATTERNS, Collations, in_every_case
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.inference import MOMENTS, TESTS
 from rulegen.formats.sql.inputs import Names
 from rulegen.formats.sql.normal_form import (

@@ -9,7 +9,7 @@ from typing import Any, assert_never
 
 from rulegen.errors import OptionError, RuleError, suggestion
 from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer
-from rulegen.formats.sql.dialects import Dialect, spell
+from rulegen.formats.sql.dialect import Dialect, spell
 from rulegen.formats.sql.guards import (
     AND,
     OR,

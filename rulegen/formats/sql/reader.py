@@ -14,11 +14,12 @@ from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.arithmetic import STATED
 from rulegen.formats.sql.collations import Collations
 from rulegen.formats.sql.comment import PATTERN, Description, read_comment
-from rulegen.formats.sql.companions import with_risk_checked
+from rulegen.formats.sql.companions import warn_of_stale_columns, with_risk_checked
 from rulegen.formats.sql.conversion import Conversion
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.definitions import Definitions, Emitted, HandWritten, labels_of
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.inference import Kinds
 from rulegen.formats.sql.inputs import Names, column_names, name_for
 from rulegen.formats.sql.normal_form import NEVER, alternatives_in
@@ -62,7 +63,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
         file = Source(unescape_from_dbt(file.text), source, same_newlines=False)
     with file.locating(), _room_to_recurse():
         try:
-            return _Reader(file, dialect, description, options).read()
+            return Reader(file, dialect, description, options).read()
         except Refusal as refusal:
             raise file.error(refusal.token, str(refusal)) from None
         except RecursionError:
@@ -93,13 +94,15 @@ def find_expression(
     file: Source, dialect: Dialect, description: Description | None, alias: str | None
 ) -> tuple[Item, bool]:
     """The expression to read, and whether rulegen's comment is about it."""
-    reader = _Reader(file, dialect, description, SqlOptions(alias=alias))
+    reader = Reader(file, dialect, description, SqlOptions(alias=alias))
     return replace(
         reader.item, tokens=[*without_tests(reader.item.tokens, dialect)]
     ), reader.description is not None
 
 
-class _Reader:
+class Reader:
+    """Finds the `item` to read among a file's `items`. `everything` is its tokens and comments."""
+
     def __init__(
         self, file: Source, dialect: Dialect, description: Description | None, options: SqlOptions
     ) -> None:
@@ -259,6 +262,7 @@ class _Reader:
         )
         metadata = replace(metadata, frame=replace(frame, inputs=tuple(inputs)))
         rule_base = metadata.complete(rules, self.file.name, ordered)
+        warn_of_stale_columns(rule_base, description, self.items, self.item)
         return with_risk_checked(rule_base, description, self.items, definitions, root)
 
 

@@ -16,7 +16,7 @@ from decimal import Decimal
 from functools import reduce
 
 from rulegen.formats.sql.constants import EXACT_TYPE, calculated, cast_to_kind, cast_to_type
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.patterns import may_be_spelt, unspell
 from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node
 from rulegen.model import Kind, Place

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from rulegen.formats.parsing import Token
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.statements import Item, common_tables
-from rulegen.formats.sql.tokens import NAMES, closing_brackets, name_of, without_tests
+from rulegen.formats.sql.tokens import NAMES, closing_brackets, name_of
 from rulegen.limits import MAX_NESTING
 
 _AFTER_TABLES = {"WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "QUALIFY", "WINDOW", "SELECT"}
@@ -64,9 +64,7 @@ class Scopes:
         return self._in_query(name, qualifier, reader.select, 0)
 
     def _mentions(self, item: Item, name: str) -> bool:
-        tokens = without_tests(item.tokens, self._dialect)
-        names = (name_of(each, self._dialect) for each in tokens if each.type in NAMES)
-        return self._key(name) in map(self._key, names)
+        return self._key(name) in map(self._key, item.names(self._dialect))
 
     def _in_query(
         self, name: str, qualifier: str | None, select: int | None, depth: int

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from rulegen.errors import suggestion
 from rulegen.formats.parsing import Token
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.syntax import CHOOSING, COALESCING
 from rulegen.formats.sql.tokens import NAMES, Refusal, closing_brackets, name_of, without_tests
 from rulegen.phrases import first_few
@@ -51,6 +51,15 @@ class Item:
     @property
     def is_column(self) -> bool:
         return all(each.type in (*NAMES, "DOT") for each in self.tokens)
+
+    @property
+    def text(self) -> str:
+        return self.tokens[0].lines.text[self.tokens[0].start_pos : self.tokens[-1].end_pos]
+
+    def names(self, dialect: Dialect) -> set[str]:
+        """Those of all the columns and functions in it."""
+        tokens = without_tests({(each.type, each): each for each in self.tokens}.values(), dialect)
+        return {name_of(each, dialect) for each in tokens if each.type in NAMES}
 
     def holds(self, token: Token) -> bool:
         return self.tokens[0].start_pos <= token.start_pos < self.end

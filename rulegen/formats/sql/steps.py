@@ -10,7 +10,7 @@ from itertools import count
 from rulegen.errors import RuleError
 from rulegen.formats.printer import wrap
 from rulegen.formats.sql.cases import Cases, Yields, case
-from rulegen.formats.sql.dialects import Dialect, spell
+from rulegen.formats.sql.dialect import Dialect, spell
 from rulegen.formats.sql.guards import Column
 from rulegen.formats.sql.literals import fault_in_name, quote_name, value_sql
 from rulegen.formats.sql.nesting import refuse_deep
@@ -87,6 +87,7 @@ class Steps(Cases):
             self.values[let.name] = self._named(let.name, self.definition(let, MARGIN))
         deciding = case(self.whens, self.results("rule"), MARGIN)
         self.rule = self.deciding = self._add(rule, deciding, len(self.steps))
+        del self.helper_sql[rule]  # It is read back, and would be long to sum.
 
     def _named(self, name: str, sql: str) -> str:
         is_usable = not (
@@ -118,7 +119,7 @@ class Steps(Cases):
         if place == len(self.steps):
             self.steps.append({})
         self.steps[place][quoted] = "\n".join(wrap(line, MARGIN + "  ") for line in sql.split("\n"))
-        self._places[quoted] = place
+        self._places[quoted], self.helper_sql[helper] = place, self.steps[place][quoted]
         return quoted
 
     def helpers_in(self, sql: str) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from rulegen.formats.grammar import Grammar
 from rulegen.formats.parsing import Branch, ParseError, Source, Token
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.opaque import Skimmer
 from rulegen.formats.sql.tokens import Refusal, name_of, opened, text_of, without_tests
 from rulegen.limits import MAX_NESTING

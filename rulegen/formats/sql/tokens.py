@@ -6,7 +6,8 @@ from functools import cache
 
 from rulegen.errors import RuleError
 from rulegen.formats.parsing import Lines, Token, token_pattern
-from rulegen.formats.sql.dialects import DIALECTS, Dialect
+from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.dialects import DIALECTS
 
 _KEYWORDS = {
     word: word

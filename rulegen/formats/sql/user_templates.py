@@ -16,7 +16,7 @@ from rulegen.formats.json_program import program_json
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.sql.cases import Cases
 from rulegen.formats.sql.dbt import escape_for_dbt
-from rulegen.formats.sql.dialects import Dialect
+from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.guards import exact_read
 from rulegen.formats.sql.literals import quote_name, quote_table, result_sql
 from rulegen.limits import MAX_RULE_FILE_BYTES

@@ -9,7 +9,8 @@ from rulegen.formats.adverse_reasons import reason_columns, with_reasons
 from rulegen.formats.printer import SOFT_SPACE, wrap
 from rulegen.formats.sql.cases import TEMPLATES, Cases, Yields, risk_column
 from rulegen.formats.sql.dbt import escape_for_dbt, relation
-from rulegen.formats.sql.dialects import Dialect, dialect_named, spell
+from rulegen.formats.sql.dialect import Dialect, spell
+from rulegen.formats.sql.dialects import dialect_named
 from rulegen.formats.sql.literals import quote_name, quote_table, result_name, table_parts
 from rulegen.formats.sql.printer import refuse_same_names
 from rulegen.formats.sql.steps import Steps, chained, selected
@@ -160,7 +161,9 @@ class _Statement:
         text = TEMPLATES.get_template("sql_statement.sql.j2").render(
             view=view, opening=opening, items=items, source=source
         )
-        comment = self.cases.comment(next(iter(results)), self.form == "dbt", self.rule_base)
+        prediction, *others = results
+        computed = {name: results[name] for name in others} | self.cases.helper_sql
+        comment = self.cases.comment(prediction, self.form == "dbt", self.rule_base, computed)
         if self.form == "dbt":
             return f"{escape_for_dbt(text).replace(_TABLE, relation(self.table))}{comment}\n"
         return f"{text}{comment};\n"
