@@ -82,8 +82,8 @@ class Scorecard:
             name, scale = rule_base.scorecard
             per_unit = scale.doubling / math.log(2)
             return cls(rule_base, name, per_unit, scale.at - per_unit * math.log(scale.odds))
-        formula, [name, *_] = rule_base.default.outcome, rule_base.default.outcome_inputs
-        assert isinstance(formula, Formula)
+        formula, [name, *_] = rule_base.default.formula, rule_base.default.outcome_inputs
+        assert formula
         column = Column(rule_base.declared[name], np.array([0.0, _PROBE, -_PROBE]))
         zero, above, below = formula_values(formula, Table({name: column}, 3), slice(None))
         if above == zero or not math.isclose(above - zero, zero - below, rel_tol=1e-3):
@@ -93,9 +93,9 @@ class Scorecard:
 
     @property
     def points(self) -> Points:
-        definition = self.rule_base.lets_by_name[self.name].definition
-        assert isinstance(definition, Points)
-        return definition
+        points = self.rule_base.lets_by_name[self.name].points
+        assert points
+        return points
 
     def holding(self, points: Points) -> Scorecard:
         lets = tuple(

@@ -11,7 +11,7 @@ from rulegen.data.table import Table, to_number
 from rulegen.formats.default_reasons import default_reason
 from rulegen.learning.points.fitted_rules import FittedRules
 from rulegen.learning.points.kernels import row_counts
-from rulegen.model import Condition, Kind, Member, Range, Rule
+from rulegen.model import Condition, Kind, Member, Range, Rule, of_type
 from rulegen.model.algebra import complement, conjoin
 
 # A rule of one test is written from the side that raises the risk, so that it can be given as a
@@ -53,23 +53,23 @@ def _one_side(
 ) -> Condition:
     """The test or its opposite. Gaps that training never showed go with most of the rows."""
     [side] = complement(test) if is_turned else [test]
-    if not isinstance(side, Range | Member):
-        return side
     column = table.columns[side.input]
-    if side.input not in directed and not column.missing().any():
-        side = replace(side, or_missing=bool((share > 0.5) != is_turned))
-    if isinstance(side, Member) and side.negated and side.input not in directed:
+    if side.input in directed:
+        return side
+    if not column.missing().any():
+        side = side.with_or_missing(bool((share > 0.5) != is_turned))
+    if (member := of_type(Member, [side]).get(0)) and member.negated:
         listed = column.input.categories if column.input.lists_all else ()
         known = (False, True) if column.kind is Kind.BOOLEAN else listed
-        others = tuple(value for value in known if value not in side.values)
-        if others and len(others) <= len(side.values):
-            return replace(side, values=others, negated=False)
+        others = tuple(value for value in known if value not in member.values)
+        if others and len(others) <= len(member.values):
+            return replace(member, values=others, negated=False)
     return side
 
 
 def _place(rule: Rule, ranks: dict[str, int]) -> tuple[float, ...]:
     """By input, the weightiest first; in each, the lone tests from low to high, then the rest."""
     first = rule.conditions[0]
-    cut = to_number(first.interval.bounds[0]) if isinstance(first, Range) else np.inf
+    cut = to_number(first.constants[0]) if of_type(Range, [first]) else np.inf
     assert isinstance(rule.outcome, int)
     return ranks[first.input], len(rule.conditions) > 1, cut, -rule.outcome
