@@ -86,7 +86,7 @@ def _helpers() -> dict[str, str]:
 
 def _names_in(code: str) -> set[str]:
     """The words outside strings and comments, but for attributes."""
-    return set(re.findall(r'(?s)""".*?"""|"(?:[^"\\]|\\.)*+"|#[^\n]*|\.\w+|(\w+)', code))
+    return set(re.findall(r'(?s)""".*?"""|"(?:[^"\\]++|\\.)*+"|#[^\n]*|\.\w+|(\w+)', code))
 
 
 def _imports(names: set[str]) -> Iterator[str]:
