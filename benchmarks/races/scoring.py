@@ -34,6 +34,8 @@ def predict(setting):
             "categorical": with_categories(rows),
             "str": frame,
             "object": frame.astype(dict.fromkeys(texts, object)),
+            # As a reader of files makes them: the rows share one object for each text.
+            "shared object": with_categories(rows).astype(dict.fromkeys(texts, object)),
             "polars": polars.from_arrow(rows),
         }
         for dtype, each in frames.items():
