@@ -47,6 +47,9 @@ class Definitions:
                 sets[number] |= _union(sets, sources[number])
         # For each axis that has any, the definitions of its node and of all that it rests on.
         self._needs = {number: needs[number] for number in search.axes if needs[number]}
+        # Arithmetic, such as a sum of points, chooses badly on a node without its definition.
+        involved = search.theory.involved if search.theory else frozenset()
+        self._deferrable = ~_union(self._own, involved & self._own.keys())
         self._witnesses = {number: deque[Box](maxlen=_WITNESSES_KEPT) for number in self._own}
 
     def find(self, box: Box, avoid: int, **limit: int) -> Result:
@@ -55,7 +58,7 @@ class Definitions:
         if rivals := avoid and self._needs and avoid & self.search.meeting(box):
             tested.update(n for n in self._needs if self.search.axes[n].testing & rivals)
         needed = _union(self._needs, tested)
-        if needed.bit_count() <= FEW_DEFINITIONS:
+        if (needed & self._deferrable).bit_count() <= FEW_DEFINITIONS:
             return self.search.find(box, avoid | needed, **limit)
         # Few rules match a row with gaps, so most are escaped at once by leaving out the inputs
         # that only they read.
