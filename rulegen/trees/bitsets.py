@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from rulegen.trees.binning import Binned, Codes
 from rulegen.trees.jit import helper, lean_kernel
+from rulegen.trees.layout import Indices
 
 Bits = NDArray[np.uint64]
 
 
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
+BATCH = 4  # Of `list_rows`: most words of a rule's rows hold no more.
 
 
 @intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
 
     return types.int64(types.uint64), build
 
@@ -50,6 +52,28 @@ def intersect(first: Bits, second: Bits, both: Bits) -> int:
     for word in range(len(both)):
         both[word] = first[word] & second[word]
         count += count_bits(both[word])
+    return count
+
+
+@helper
+def list_rows(bits: Bits, words: Indices, rows: Indices) -> int:
+    """Write the rows of a set in order, and count them. `words` is scratch.
+
+    A branch for each bit would often be mispredicted, so `rows` is written in batches, and needs
+    room for one more of them.
+    """
+    n_words = count = 0
+    for word in range(len(bits)):
+        words[np.uint64(n_words)] = word
+        n_words += bits[word] != 0
+    for index in range(n_words):
+        left, first, place = bits[words[index]], 64 * words[index], count
+        count += count_bits(left)
+        while place < count:
+            for offset in range(BATCH):
+                rows[np.uint64(place + offset)] = first + lowest_bit(left)
+                left &= left - ONE
+            place += BATCH
     return count
 
 

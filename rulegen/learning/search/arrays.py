@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.trees.bitsets import Bits
-from rulegen.trees.layout import Floats
+from rulegen.trees.layout import Floats, Indices
 
 Integers = NDArray[np.int32]
 
@@ -92,10 +92,11 @@ class Scratch(NamedTuple):
     taken: Bits  # (words,): those in reach that pass them all
     near: Bits  # (words,): the rows that fail just one test
     chosen: Bits  # (words,): for passing use
-    words: Integers  # (words,): those that still have rows to assign
-    gains: NDArray[
-        np.float32
-    ]  # (2, bins): of the draft's rows, and of those with one test left out
+    words: Indices  # (words + 1,): those of a set that hold rows
+    listed: Indices  # (rows + BATCH,): the rows of one set or of several
+    gains: NDArray[np.int64]  # (rows + BATCH,): of `listed`
+    groups: NDArray[np.int64]  # (MOST_TESTS + 1, 4): stretches of `listed`, with their sums
+    bins: NDArray[np.int64]  # (2, bins): gains of the draft's rows, and with one test left out
     by_position: Floats  # (slots,): what the draft gains on each rule's rows
     moments: Floats  # (inputs of formulas + 2,) * 2
     class_weights: Floats  # (classes,)
@@ -107,6 +108,6 @@ class Paths(NamedTuple):
 
     tests: Integers  # (nodes, TEST_WIDTH)
     parents: Integers  # (nodes,), -1 below the root
-    labels: Integers  # (nodes,): the heaviest class
+    stakes: Floats  # (nodes,): the most loss that each could save, before the pass
     spans: Integers  # (nodes, 2): where in `rows` the node's begin and end
-    rows: NDArray[np.uint32]
+    rows: Indices

@@ -12,6 +12,7 @@ from rulegen.learning.search.arrays import (
     BOUND,
     COLUMN,
     FORM,
+    LABELS,
     MOST_SET_VALUES,
     NOT_AMONG,
     NUMBERS,
@@ -34,7 +35,17 @@ class Candidates(NamedTuple):
     tree: Grown
     paths: Paths
     nodes: Integers  # Of `paths`, large and pure ones first.
-    weights: Floats  # Of `nodes`.
+    # The rows whose loss a node could save are a stretch of these: its own that have its label.
+    rows: Indices
+    spans: NDArray[np.intp]  # (2, nodes)
+
+    def worth_trying(self, losses: Floats, least: float) -> Integers:
+        """The nodes that have more than `least` at stake. Sets the `stakes` of `paths`."""
+        running = np.zeros(len(self.rows) + 1)
+        losses.take(self.rows).cumsum(out=running[1:])
+        starts, ends = running.take(self.spans)
+        stakes = np.subtract(ends, starts, out=self.paths.stakes)
+        return self.nodes[stakes.take(self.nodes) > least]
 
 
 def candidate_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
@@ -73,7 +84,14 @@ def grow_candidates(
     tree = grower.run()
     paths = _paths(tree, grower.work.rows, binned)
     paths.tests[:, COLUMN] = columns[paths.tests[:, COLUMN]]
-    return Candidates(tree, paths, *_by_promise(tree))
+    rows, spans = paths.rows, paths.spans.T.astype(np.intp)
+    if goal.kind == LABELS:
+        classes = goal.classes.take(rows).astype(np.min_scalar_type(len(goal.costs)))
+        order = classes.argsort(kind="stable")
+        keys = classes.take(order).astype(np.intp) * len(rows) + order
+        labels = tree.totals[1:].argmax(axis=1)
+        rows, spans = rows.take(order), keys.searchsorted(labels * len(rows) + spans)
+    return Candidates(tree, paths, _by_promise(tree), rows, spans)
 
 
 def _paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
@@ -102,12 +120,13 @@ def _paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:
     tests[:, FORM] ^= is_right
     tests[:, OR_MISSING] ^= is_right
     spans = np.column_stack([tree.nodes["start"][1:], tree.nodes["end"][1:]])
-    labels = tree.totals[1:].argmax(axis=1).astype(np.int32)
-    return Paths(tests, (parents - 1).astype(np.int32), labels, spans.astype(np.int32), rows)
+    return Paths(
+        tests, (parents - 1).astype(np.int32), np.empty(len(tests)), spans.astype(np.int32), rows
+    )
 
 
-def _by_promise(tree: Grown) -> tuple[Integers, Floats]:
-    """The nodes of `_paths`, large and pure ones first, and each one's weight."""
+def _by_promise(tree: Grown) -> Integers:
+    """The nodes of `_paths`, large and pure ones first."""
     weights: NDArray[np.float64] = tree.nodes["weight"][1:]
     totals = tree.totals[1:]
     if totals.shape[1] == 1:
@@ -115,5 +134,4 @@ def _by_promise(tree: Grown) -> tuple[Integers, Floats]:
     else:
         dislike = constants.MISTAKE_WEIGHT
         promise = (1 + dislike) * totals.max(axis=1, initial=0) - dislike * weights
-    order = np.argsort(-promise, kind="stable").astype(np.int32)
-    return order, weights[order]
+    return np.argsort(-promise, kind="stable").astype(np.int32)

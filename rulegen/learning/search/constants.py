@@ -46,6 +46,7 @@ FEWEST_LEAF_ROWS = 2  # A rule for one row cannot be told from noise.
 DOUBT_TO_LEAVE_OUT = 0.9  # Paths through such a column would be offered in vain.
 COLUMN_SHARE = 0.5  # Tried at each node of every tree but the first, so that the trees differ.
 TREES_UNDER_A_BUDGET = 2  # Further ones, for a budget leaves no room to undo an early choice.
+EVEN_WEIGHTS = 1.5  # Weights within this ratio barely change a tree, and slow it by two thirds.
 MISTAKE_WEIGHT = 3  # Against a row of the node's class, so that pure nodes are offered first.
 
 # Improving one list: `local_search.py`, `moves.py` and `refinement.py`.
@@ -56,7 +57,6 @@ ENTRY_DISCOUNT = 0.7
 PROMISING_SHARE = 0.3  # Of its price, that a path must save as it is to be worth refining.
 MOST_REFINEMENTS = 30  # Of one draft: enough to replace each of its tests twice.
 LEAST_GAIN = 0.01  # Of a price. Far above rounding, so that no two refinements undo each other.
-ROWS_TO_REVISE_ONCE = 100_000  # Beyond this a second pass is slow, and the next price does as well.
 # Above this price a test's worth grows in step with the rows seen, so a fold pays by its share of
 # them. Below it, the price is there to keep out noise, which a fold has as much of.
 PRICE_OF_NOISE = 8.0

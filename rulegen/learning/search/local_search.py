@@ -22,12 +22,12 @@ from rulegen.learning.search.problem import Problem, target_strata
 from rulegen.learning.search.relevance import Relevance, relevance
 from rulegen.learning.search.rule_list import settle
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE, Split
-from rulegen.trees.bitsets import ALL, pack
+from rulegen.trees.bitsets import ALL, BATCH, pack
 from rulegen.trees.grower import Growth
 from rulegen.trees.layout import Floats
 
 _NO_NODES, _NO_LINES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
-_NO_PATHS = Paths(_NO_LINES, _NO_NODES, _NO_NODES, _NO_LINES, np.empty(0, np.uint32))
+_NO_PATHS = Paths(_NO_LINES, _NO_NODES, np.empty(0), _NO_LINES, np.empty(0, np.uint32))
 
 
 class Found(NamedTuple):
@@ -117,18 +117,12 @@ class LocalSearch:
 
     def _improved(self, rules: RuleList, price: float) -> Found:
         """Offer the paths, then an exception to each rule, then revise each rule from the last."""
-        # A path that saves labels only must hold more rows than it costs.
-        least = price * (1 + self.problem.copies) / 2 if self.problem.goal.kind == LABELS else 0.0
-        for _, paths, nodes, weights in self._candidates:
-            self._pass(rules, PATH, constants.ENTRY_DISCOUNT * price, nodes[weights > least], paths)
-        self._pass(
-            rules, EXCEPTION, constants.ENTRY_DISCOUNT * price, rules.order[: rules.length[0]][::-1]
-        )
-        for _ in range(1 if self.problem.n_real > constants.ROWS_TO_REVISE_ONCE else 2):
-            before = rules.length[0], rules.losses.sum()
-            self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
-            if (rules.length[0], rules.losses.sum()) == before:
-                break
+        entry = constants.ENTRY_DISCOUNT * price
+        for each in self._candidates:
+            nodes = each.worth_trying(rules.losses, constants.PROMISING_SHARE * entry)
+            self._pass(rules, PATH, entry, nodes, each.paths)
+        self._pass(rules, EXCEPTION, entry, rules.order[: rules.length[0]][::-1])
+        self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
         return self._found(rules)
 
     def _pass(
@@ -204,8 +198,11 @@ def _new_scratch(problem: Problem, slots: int) -> Scratch:
         taken=taken,
         near=near,
         chosen=chosen,
-        words=np.empty(words + 1, np.int32),
-        gains=np.empty((2, n_bins), np.float32),
+        words=np.empty(words + 1, np.uint32),
+        listed=np.empty(64 * words + BATCH, np.uint32),
+        gains=np.empty(64 * words + BATCH, np.int64),
+        groups=np.empty((constants.MOST_TESTS + 1, 4), np.int64),
+        bins=np.empty((2, n_bins), np.int64),
         by_position=np.empty(slots),
         moments=np.empty((problem.goal.design.shape[1] + 2,) * 2),
         class_weights=np.empty(len(problem.goal.costs)),

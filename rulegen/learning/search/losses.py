@@ -9,13 +9,8 @@ from rulegen.learning.search.arrays import (
     Goal,
     Scratch,
 )
-from rulegen.trees.bitsets import (
-    ONE,
-    Bits,
-    lowest_bit,
-)
 from rulegen.trees.jit import helper
-from rulegen.trees.layout import Floats
+from rulegen.trees.layout import Floats, Indices
 from rulegen.trees.least_squares import RIDGE, add_row, choose_terms
 
 
@@ -38,7 +33,7 @@ def count_terms(goal: Goal, outcome: Floats) -> int:
 
 
 @helper
-def fit_outcome(goal: Goal, scratch: Scratch, rows: Bits, price: float, outcome: Floats) -> None:
+def fit_outcome(goal: Goal, scratch: Scratch, rows: Indices, price: float, outcome: Floats) -> None:
     """Write the outcome that loses least on the rows."""
     moments, weights = scratch.moments, scratch.class_weights
     for line in range(len(moments)):
@@ -46,15 +41,11 @@ def fit_outcome(goal: Goal, scratch: Scratch, rows: Bits, price: float, outcome:
             moments[line, cell] = 0.0
     for label in range(len(weights)):
         weights[label] = 0.0
-    for word in range(len(rows)):
-        left = rows[word]
-        while left:
-            row = 64 * word + lowest_bit(left)
-            left &= left - ONE
-            if goal.kind == NUMBERS:
-                add_row(moments, goal.design[row], goal.numbers[row], goal.weights[row])
-            else:
-                weights[goal.classes[row]] += goal.weights[row]
+    for row in rows:
+        if goal.kind == NUMBERS:
+            add_row(moments, goal.design[row], goal.numbers[row], goal.weights[row])
+        else:
+            weights[goal.classes[row]] += goal.weights[row]
     if goal.kind == NUMBERS:
         choose_terms(moments, constants.TERM_PRICE * price, RIDGE, outcome)
     elif goal.kind == LABELS:

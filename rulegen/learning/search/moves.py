@@ -21,16 +21,18 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.directions import align_draft, keeps_order, way_to_lean
 from rulegen.learning.search.losses import count_terms, fit_outcome
-from rulegen.learning.search.refinement import copy_test, refine, rule_price
+from rulegen.learning.search.refinement import refine, rule_price
 from rulegen.learning.search.rule_list import (
     best_position,
+    copy_test,
     cover_draft,
     find_reach,
     insert,
+    list_covered,
     remove,
     settle,
 )
-from rulegen.trees.bitsets import ONE, intersect, is_subset, lowest_bit
+from rulegen.trees.bitsets import intersect, is_subset, list_rows
 from rulegen.trees.jit import helper, lean_kernel
 
 # What to draft: the path to a node of a tree, an exception to a rule, or a rule itself.
@@ -53,43 +55,42 @@ def try_drafts(
         position = 0 if source == PATH else rules.positions[item]
         if position >= rules.length[0] or (source != RULE and rules.length[0] == len(rules.order)):
             continue
-        least, room = 0.0, budget.max_size
-        if source == PATH:
-            _draft_path(rules, paths, item)
-            draft = rules.order[rules.length[0]]
-            least = constants.PROMISING_SHARE * budget.price * rules.n_tests[draft]
-            if _most_to_save(goal, rules, paths, item) <= least:
-                continue
-            cover_draft(columns, rules, scratch)
-            intersect(rules.covers[draft], rules.training, scratch.taken)
-            fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
-            if align_draft(columns, rules, way_to_lean(goal, rules)):
-                cover_draft(columns, rules, scratch)
-                intersect(rules.covers[draft], rules.training, scratch.taken)
-                fit_outcome(goal, scratch, scratch.taken, budget.price, rules.outcomes[draft])
-            least = (
-                constants.PROMISING_SHARE * budget.price * rule_price(goal, columns, rules, draft)
-            )
-        elif source == RULE:
-            remove(goal, rules, scratch, position)
-            least, room = -np.inf, room - list_size(goal, rules) if room < UNLIMITED else room
+        draft, least, room = rules.order[rules.length[0]], 0.0, budget.max_size
         if source == EXCEPTION:
             promise = _draft_exception(goal, rules, scratch, budget.price, position) - budget.price
+        elif source == PATH:
+            _draft_path(rules, paths, item)
+            least = constants.PROMISING_SHARE * budget.price
+            if paths.stakes[item] <= least * rules.n_tests[draft]:
+                continue
+            rows = paths.rows[paths.spans[item, 0] : paths.spans[item, 1]]
+            fit_outcome(goal, scratch, rows, budget.price, rules.outcomes[draft])
+            if align_draft(columns, rules, way_to_lean(goal, rules)):
+                cover_draft(columns, rules, scratch)
+                rows = scratch.listed[: list_covered(rules, scratch, draft, rules.training)]
+                fit_outcome(goal, scratch, rows, budget.price, rules.outcomes[draft])
+            least *= rule_price(goal, columns, rules, draft)
+            position, promise = best_position(goal, columns, rules, scratch, rows)
         else:
-            position, promise = best_position(goal, columns, rules, scratch)
+            remove(goal, rules, scratch, position)
+            least, room = -np.inf, room - list_size(goal, rules) if room < UNLIMITED else room
+            draft = item
+            rows = scratch.listed[: list_covered(rules, scratch, draft, rules.training)]
+            position, promise = best_position(goal, columns, rules, scratch, rows)
         if promise <= least:
             continue
         find_reach(rules, position, scratch.reach)
         most_tests = min(budget.max_tests, room)
-        if refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows) <= 0:
+        if not refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows):
             continue
+        cover_draft(columns, rules, scratch)
         if (
             goal.kind == NUMBERS
             and columns.is_directed
             and not keeps_order(columns, rules, position)
         ):
-            draft = rules.order[rules.length[0]]
-            position, promise = best_position(goal, columns, rules, scratch)
+            rows = scratch.listed[: list_covered(rules, scratch, draft, rules.training)]
+            position, promise = best_position(goal, columns, rules, scratch, rows)
             if promise <= budget.price * rule_price(goal, columns, rules, draft):
                 continue
             find_reach(rules, position, scratch.reach)
@@ -108,7 +109,8 @@ def try_drafts(
 def refit_default(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -> None:
     last = rules.length[0] - 1
     find_reach(rules, last, scratch.reach)
-    fit_outcome(goal, scratch, scratch.reach, price, rules.outcomes[0])
+    count = list_rows(scratch.reach, scratch.words, scratch.listed)
+    fit_outcome(goal, scratch, scratch.listed[:count], price, rules.outcomes[0])
     settle(goal, rules, scratch, scratch.reach, last)
 
 
@@ -129,38 +131,21 @@ def _draft_path(rules: RuleList, paths: Paths, node: int) -> None:
 
 
 @helper
-def _most_to_save(goal: Goal, rules: RuleList, paths: Paths, node: int) -> float:
-    """The loss on the rows of a node that its outcome could put right."""
-    total, label = 0.0, paths.labels[node]
-    for row in paths.rows[paths.spans[node, 0] : paths.spans[node, 1]]:
-        total += rules.losses[row] * (goal.kind != LABELS or goal.classes[row] == label)
-    return total
-
-
-@helper
 def _draft_exception(
     goal: Goal, rules: RuleList, scratch: Scratch, price: float, position: int
 ) -> float:
     """Draft a rule's tests with the outcome of the rows it gets most wrong; return their loss."""
-    slot, draft, wrong = rules.order[position], rules.order[rules.length[0]], scratch.taken
+    slot, draft, rows = rules.order[position], rules.order[rules.length[0]], scratch.listed
     find_reach(rules, position, scratch.reach)
-    intersect(scratch.reach, rules.covers[slot], wrong)
-    given, loss = rules.outcomes[slot, 0], 0.0
-    for word in range(len(wrong)):
-        left = wrong[word]
-        while left:
-            bit = lowest_bit(left)
-            left &= left - ONE
-            row = 64 * word + bit
-            if goal.kind == NUMBERS:
-                is_wrong = goal.numbers[row] > given
-            else:
-                is_wrong = goal.classes[row] != int(given)
-            if is_wrong:
-                loss += rules.losses[row]
-            else:
-                wrong[word] ^= ONE << np.uint64(bit)
-    fit_outcome(goal, scratch, wrong, price, rules.outcomes[draft])
+    given, loss, count = rules.outcomes[slot, 0], 0.0, 0
+    for row in rows[: list_covered(rules, scratch, slot, scratch.reach)]:
+        if goal.kind == NUMBERS:
+            is_wrong = goal.numbers[row] > given
+        else:
+            is_wrong = goal.classes[row] != int(given)
+        rows[count] = row
+        loss, count = loss + is_wrong * rules.losses[row], count + is_wrong
+    fit_outcome(goal, scratch, rows[:count], price, rules.outcomes[draft])
     rules.n_tests[draft] = rules.n_tests[slot]
     for index in range(rules.n_tests[slot]):
         copy_test(rules.tests[slot, index], rules.tests[draft, index])

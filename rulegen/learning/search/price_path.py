@@ -65,6 +65,8 @@ class PricePath:
         ):
             while True:
                 price, latest = self.steps[-1].price / ratio, self.steps[-1].found
+                if price / ratio > _chance_price(latest):
+                    price /= ratio  # Tests this dear are plain to see, so longer steps find them.
                 is_done = latest.size >= least_size and self._is_past_the_best()
                 if is_done or price < self._lowest_price(latest):
                     return
@@ -168,9 +170,13 @@ class PricePath:
         if later and effort.row_share and size > chosen.size + constants.CONDITIONS_IN_VAIN:
             return True
         # A large table is also done when it gains nothing over several prices that noise can pay.
-        payable = constants.CHANCE_SAVING * math.sqrt(chosen.training_loss)
-        idle = sum(step.price < payable for step in later)
+        idle = sum(step.price < _chance_price(chosen) for step in later)
         return (is_long and idle > 0) or idle >= effort.patience
+
+
+def _chance_price(found: Found) -> float:
+    """What a test on noise can pay."""
+    return constants.CHANCE_SAVING * math.sqrt(max(found.training_loss, 0))
 
 
 def best_path(paths: list[PricePath], rows: Rows = ALL_ROWS) -> PricePath:

@@ -25,7 +25,7 @@ from rulegen.trees.tree import row_weights
 class Problem:
     """Rows run through the real ones first, then through each noisy copy of them.
 
-    `tree_weights` is None if all rows count the same. `formula_inputs` names the design's columns.
+    `tree_weights` is None if all rows count alike. `formula_inputs` names the design's columns.
     """
 
     binned: Binned
@@ -59,7 +59,7 @@ def make_problem(
     goal, formula_inputs = _goal(examples, aim)
     tree_weights = goal.weights * aim.stakes[goal.classes] if goal.kind == LABELS else goal.weights
     tree_weights = tree_weights / (tree_weights.mean() or 1)
-    is_even = bool(np.ptp(tree_weights) == 0)
+    is_even = tree_weights.max() <= constants.EVEN_WEIGHTS * tree_weights.min()
     if copies:
         binned = augmented(binned, augmentation, target_strata(goal), splits)
         shares = np.r_[real_share, np.full(copies, (1 - real_share) / copies)]

@@ -19,14 +19,15 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.directions import keeps_order
 from rulegen.learning.search.losses import row_loss
-from rulegen.trees.bitsets import ALL, NONE, ONE, Bits, intersect, lowest_bit
+from rulegen.trees.bitsets import ALL, NONE, ONE, Bits, intersect, list_rows, lowest_bit
 from rulegen.trees.jit import helper, lean_kernel
+from rulegen.trees.layout import Indices
 
 _TIE = 1e-9
 
 
 @helper
-def _rows_passing(columns: Columns, test: Integers, rows: Bits) -> None:
+def rows_passing(columns: Columns, test: Integers, rows: Bits) -> None:
     start, is_set = columns.starts[test[COLUMN]], test[FORM] >= AMONG
     for word in range(len(rows)):
         rows[word] = NONE
@@ -41,6 +42,12 @@ def _rows_passing(columns: Columns, test: Integers, rows: Bits) -> None:
 
 
 @helper
+def copy_test(source: Integers, target: Integers) -> None:
+    for field in range(len(source)):
+        target[field] = source[field]
+
+
+@helper
 def cover_draft(columns: Columns, rules: RuleList, scratch: Scratch) -> None:
     """Find the rows that pass each of the draft's tests, and all of them."""
     draft = rules.order[rules.length[0]]
@@ -49,9 +56,16 @@ def cover_draft(columns: Columns, rules: RuleList, scratch: Scratch) -> None:
         cover[word] = ALL
     for index in range(rules.n_tests[draft]):
         passing = scratch.passing[index]
-        _rows_passing(columns, rules.tests[draft, index], passing)
+        rows_passing(columns, rules.tests[draft, index], passing)
         for word in range(len(cover)):
             cover[word] &= passing[word]
+
+
+@helper
+def list_covered(rules: RuleList, scratch: Scratch, slot: int, among: Bits) -> int:
+    """Put the rows that a rule covers among some in `taken`, list them, and count them."""
+    intersect(among, rules.covers[slot], scratch.taken)
+    return list_rows(scratch.taken, scratch.words, scratch.listed)
 
 
 @helper
@@ -115,25 +129,19 @@ def insert(goal: Goal, rules: RuleList, scratch: Scratch, position: int) -> None
 
 @helper
 def best_position(
-    goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch
+    goal: Goal, columns: Columns, rules: RuleList, scratch: Scratch, rows: Indices
 ) -> tuple[int, float]:
-    """Where the draft saves most loss, the latest place of a tie, and how much it saves.
+    """Where the draft saves most on its rows, the latest place of a tie, and how much it saves.
 
     A tier of risk has no place below every other, nor a number one that breaks a direction.
     With no place, it saves minus infinity.
     """
     length, gains = rules.length[0], scratch.by_position
-    draft = rules.order[length]
-    cover, outcome = rules.covers[draft], rules.outcomes[draft]
+    outcome = rules.outcomes[rules.order[length]]
     for position in range(length):
         gains[position] = 0.0
-    for word in range(len(cover)):
-        left = cover[word] & rules.training[word]
-        while left:
-            row = 64 * word + lowest_bit(left)
-            left &= left - ONE
-            gain = rules.losses[row] - row_loss(goal, outcome, row)
-            gains[rules.positions[rules.fired[row]]] += gain
+    for row in rows:
+        gains[rules.positions[rules.fired[row]]] += rules.losses[row] - row_loss(goal, outcome, row)
     total, best, chosen = 0.0, -np.inf, length - 1
     for position in range(length - 1, -1, -1):
         total += gains[position]
