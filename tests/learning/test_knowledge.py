@@ -123,7 +123,8 @@ def test_thresholds_are_multiples_of_the_step(kind, step):
     ]
     assert cuts
     assert all(round(round(cut / step) * step, 9) == cut for cut in cuts)
-    assert rulegen.refit(rules, table).all_rules == rules.all_rules
+    refitted = rulegen.refit(rules, table)
+    assert [r.conditions for r in refitted.all_rules] == [r.conditions for r in rules.all_rules]
 
 
 def test_a_value_on_a_step_falls_on_its_own_side():

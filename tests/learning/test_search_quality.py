@@ -62,6 +62,6 @@ def test_columns_of_noise_stay_out_of_the_list(table):
 
 
 def test_the_seed_can_change_the_size_but_not_the_list_of_a_size():
-    lists = [rulegen.learn(smooth(600), "y", seed=seed) for seed in range(5)]
+    lists = [rulegen.learn(smooth(600), "y", seed=seed) for seed in range(10)]
     sizes = {rules.size for rules in lists}
-    assert len({rules.rules for rules in lists}) == len(sizes) < 5
+    assert len({rules.rules for rules in lists}) == len(sizes) < 10
