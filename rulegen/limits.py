@@ -16,3 +16,4 @@ MAX_ARGUMENTS = 100  # Older SQLite takes 127 in a call.
 MAX_REPEATED_SQL = 1_000_000  # Characters. BigQuery takes no longer a query.
 MAX_POINTS = 1_000_000  # Any sum of them is exact as a float.
 MAX_REASONS = 20  # For one row; a notice to an applicant rarely has more than four.
+MAX_TABLE_COLUMNS = 100  # A wider decision table is mostly blank, and is written without those.

@@ -6,7 +6,7 @@ from itertools import count
 
 from rulegen.errors import RuleError
 from rulegen.limits import MAX_CLASSES
-from rulegen.model import Formula, Kind, Label, Let, Outcome, Rule, RuleBase, RuleList, Task
+from rulegen.model import Formula, Kind, Label, Let, Outcome, Rule, RuleBase, Task
 from rulegen.model.kinds import Declared
 from rulegen.model.program import constant_outcomes, outcome_kind
 from rulegen.model.risk import are_risk_tiers, with_positive_from_origin
@@ -91,9 +91,7 @@ def _as_estimate(rule: Rule) -> Rule:
 
 
 def _with_floats(let: Let) -> Let:
-    if not isinstance(let.definition, RuleList):
-        return let
-    return replace(let, definition=RuleList(tuple(map(_as_estimate, let.rules))))
+    return let if let.points else let.with_rules(map(_as_estimate, let.rules))
 
 
 def _as_class(rule: Rule, spellings: dict[tuple[bool, object], Label], added: int) -> Rule:

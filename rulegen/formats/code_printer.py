@@ -14,7 +14,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, assert_never
 
 from rulegen.formats.printer import SOFT_SPACE, WIDTH, Printer, unwrapped, wrap
 from rulegen.model import (
@@ -35,6 +35,7 @@ from rulegen.model import (
     Range,
     RuleBase,
     Substring,
+    alternatives_in,
 )
 from rulegen.model.kinds import Declared
 from rulegen.model.program import operand_kind
@@ -66,13 +67,20 @@ def variable_names(names: Iterable[str], reserved: Container[str]) -> dict[str, 
 
 def guarded_operands(test: Condition, known: Declared) -> list[Operand]:
     """What must be seen not to be missing before a test, which would otherwise pass or raise."""
-    if not isinstance(test, Range | Substring | Comparison):
-        return []
-    is_of_numbers = operand_kind(test.operands[0], known) is Kind.NUMBER
-    if is_of_numbers and not (isinstance(test, Comparison) and test.operator == "!="):
-        return []
-    # A range always has its guard, which tells it from one that passes a missing value.
-    return [each for each in test.operands if isinstance(test, Range) or not _is_filled(each)]
+    match test:
+        case Member() | Missing() | AnyOf():
+            return []
+        case Range(operand):
+            # It always has its guard, which tells it from one that passes a missing value.
+            return [] if operand_kind(operand, known) is Kind.NUMBER else [operand]
+        case Comparison(left, operator, _) if (
+            operator != "!=" and operand_kind(left, known) is Kind.NUMBER
+        ):
+            return []
+        case Comparison() | Substring():
+            return [each for each in test.operands if not _is_filled(each)]
+        case _:
+            assert_never(test)
 
 
 def _is_filled(operand: Operand) -> bool:
@@ -125,8 +133,8 @@ class CodePrinter(Printer):
 
     def tests(self, conditions: Sequence[Condition]) -> list[str]:
         """What an `if` joins with AND."""
-        if len(conditions) == 1 and isinstance(conditions[0], AnyOf):
-            return [self.any_of(conditions[0])]
+        if len(alternatives := alternatives_in(conditions)) > 1:
+            return [self.any_of(AnyOf(alternatives))]
         return [*map(self.condition, conditions)] or [self.literal(True)]
 
     def missing(self, test: Missing) -> str:

@@ -27,17 +27,16 @@ def program_json(rule_base: RuleBase) -> Json:
     _add_logic(whole["rules"], rule_base.all_rules)
     for entry, let in zip(whole.get("lets", ()), rule_base.lets, strict=True):
         _add_logic(entry.get("rules", ()), let.rules)
-        if isinstance(let.definition, Formula):
-            entry["expression"] = operand_json(let.definition.operand)
-        elif isinstance(let.definition, Points):
-            entry |= {"start": let.definition.start, "rules": entry.pop("rules", [])}
+        if let.formula:
+            entry["expression"] = operand_json(let.formula.operand)
+        elif let.points:
+            entry |= {"start": let.points.start, "rules": entry.pop("rules", [])}
     return whole
 
 
 def _add_logic(entries: Sequence[Json], rules: Sequence[Rule]) -> None:
     for entry, rule in zip(entries, rules, strict=True):
-        outcome = rule.outcome
-        then = operand_json(outcome.operand) if isinstance(outcome, Formula) else outcome
+        then = operand_json(rule.formula.operand) if rule.formula else rule.label
         notes = {key: entry.pop(key) for key in list(entry) if key != "name"}
         del notes["logic"]
         entry.update(when=[*map(condition_json, rule.conditions)], then=then, **notes)

@@ -22,7 +22,6 @@ from rulegen.model import (
     Points,
     Rule,
     RuleBase,
-    RuleList,
     Scale,
     StoredTest,
     Task,
@@ -80,12 +79,9 @@ class LetNotes:
     scale: Scale | None
 
     def restored(self, let: Let) -> Let:
-        definition = let.definition
-        if isinstance(definition, RuleList):
-            definition = RuleList(tuple(_with_notes(let.rules, self.rules, self.digests)))
-        elif isinstance(definition, Points):
-            rules = tuple(_with_notes(let.rules, self.rules, self.digests))
-            definition = Points(definition.start, rules, definition.scale or self.scale)
+        definition = let.with_rules(_with_notes(let.rules, self.rules, self.digests)).definition
+        if isinstance(definition, Points):
+            definition = replace(definition, scale=definition.scale or self.scale)
         comments = self.comments if let.comments == Comments() else let.comments
         return Let(let.name, definition, comments, self.closing_comments, let.line)
 
@@ -199,7 +195,7 @@ def value_json(value: Value | None) -> Any:
 
 
 def _let_json(let: Let, kind: Kind) -> Json:
-    scale = let.definition.scale if isinstance(let.definition, Points) else None
+    scale = let.points and let.points.scale
     return _without_empties(
         name=let.name,
         kind=str(kind),

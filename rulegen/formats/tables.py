@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rulegen.formats.dsl import condition_text, label_text, name_text, outcome_text
 from rulegen.formats.dsl.printer import scale_text
 from rulegen.formats.templates import environment
-from rulegen.model import ELSE, Formula, Points, Rule, RuleBase, Task
+from rulegen.model import ELSE, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
 
 NOTEBOOK_RULES = 100
@@ -72,14 +72,14 @@ def _line(rule: Rule, rule_base: RuleBase, figures: list[str]) -> _Line:
 def _named_lines(rule_base: RuleBase, figures: list[str]) -> Iterator[_Line]:
     """A line for each expression, start of points and rule of a named value."""
     for let in rule_base.lets:
-        name, definition = name_text(let.name), let.definition
-        if isinstance(definition, Formula):
-            yield _Line(let.name, ["TRUE"], f"{name} = {outcome_text(definition)}", figures, "")
-        elif isinstance(definition, Points):
-            scale = f" {scale_text(definition.scale)}" if definition.scale else ""
-            yield _Line(let.name, ["TRUE"], f"{name} = {definition.start}{scale}", figures, "")
+        name, points = name_text(let.name), let.points
+        if let.formula:
+            yield _Line(let.name, ["TRUE"], f"{name} = {outcome_text(let.formula)}", figures, "")
+        elif points:
+            scale = f" {scale_text(points.scale)}" if points.scale else ""
+            yield _Line(let.name, ["TRUE"], f"{name} = {points.start}{scale}", figures, "")
         for index, rule in enumerate(let.rules):
-            sign = "+=" if isinstance(definition, Points) else "="
+            sign = "+=" if points else "="
             gives = f"{name} {sign} {outcome_text(rule.outcome)}"
             yield replace(_line(rule, rule_base, figures), name=let.rule_name(index), outcome=gives)
 

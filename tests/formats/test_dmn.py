@@ -83,6 +83,20 @@ def test_learned_rules_give_the_chance_of_the_positive_class(decide, examples, o
     assert chances == pytest.approx(rulegen.predict_proba(rules, rows)[:, 1], abs=1e-12, rel=0)
 
 
+def test_a_very_wide_table_has_one_column_for_its_rarer_tests(decide):
+    tests = (
+        f'(x > {n} OR job = "j{n}") AND job NOT IN ("a", "b") AND x * {n + 2} != 0'
+        for n in range(120)
+    )
+    lines = "".join(f"IF {test} THEN {n}\n" for n, test in reversed([*enumerate(tests)]))
+    rules = rulegen.parse(f"PREDICT y INPUT x NUMBER INPUT job CATEGORY\n{lines}ELSE -1")
+    assert rulegen.emit(rules, "dmn").count("<input ") == 21
+    rows = [{"x": x, "job": job} for x in (None, 0.0, 50.5) for job in (None, "a", "j70", "z")]
+    assert [each[-1]["outcome"] for each in decide(rules, rows)] == [
+        score(rules, row)[1] for row in rows
+    ]
+
+
 def test_tests_are_cells_and_points_add_up():
     xml = etree.fromstring(rulegen.emit(rulegen.parse(POLICY), "dmn").encode())
     policies = [table.get("hitPolicy") for table in xml.iter("{*}decisionTable")]

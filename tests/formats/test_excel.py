@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from datetime import datetime
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -226,3 +227,13 @@ def test_an_edited_workbook_survives_a_german_libreoffice(path, tmp_path):
     new = 'new: IF 1 <= late <= 2 AND housing = "own" AND code = "007" AND rate = 9.5 AND owner'
     meant = formats.parse(TEXT.replace("R1:", f'{new} THEN "bad"\nR1:'))
     assert formats.load(tmp_path / "out/edited.xlsx") == meant
+
+
+def test_a_very_wide_sheet_holds_only_its_filled_cells(tmp_path):
+    inputs = "".join(f"INPUT x{n} NUMBER\n" for n in range(150))
+    lines = "".join(f"IF x{n} > {n} THEN 1\n" for n in range(150))
+    rules = formats.parse(f"PREDICT y\n{inputs}{lines}ELSE 0")
+    formats.save(rules, path := tmp_path / "wide.xlsx")
+    assert formats.load(path) == rules
+    with ZipFile(path) as book:
+        assert book.read("xl/worksheets/sheet1.xml").count(b"<c ") < 10 * 150

@@ -7,7 +7,7 @@ no rule, except for != and not(...), which must name it.
 from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, assert_never
 
 from rulegen.errors import RuleError
 from rulegen.formats.code_printer import variable_names
@@ -17,6 +17,7 @@ from rulegen.model import (
     ColumnCondition,
     Comparison,
     Function,
+    Interval,
     Kind,
     Member,
     Missing,
@@ -88,6 +89,15 @@ def _escape(code: int) -> str:
     return f"\\u{code:04X}" if code <= 0xFFFF else f"\\U{code:06X}"
 
 
+def _within(span: Interval) -> str:
+    if span.high is None:
+        return f"{'>=' if span.low_closed else '>'} {literal(span.low)}"
+    if span.low is None:
+        return f"{'<=' if span.high_closed else '<'} {literal(span.high)}"
+    ends = f"{literal(span.low)}..{literal(span.high)}"
+    return f"{'[' if span.low_closed else '('}{ends}{']' if span.high_closed else ')'}"
+
+
 class FeelPrinter(Printer):
     """Spells the logic of one rule base. `variables` has FEEL's name for each of its own."""
 
@@ -126,20 +136,17 @@ class FeelPrinter(Printer):
         return f"not({tests})" if is_negated else tests
 
     def _unary_tests(self, test: ColumnCondition) -> tuple[bool, str]:
-        if isinstance(test, Missing):
-            return test.negated, "null"
-        if isinstance(test, Member):
-            values = [*[None] * (test.negated != test.or_missing), *test.values]
-            return test.negated, ", ".join(map(literal, values))
-        span = test.interval
-        if span.high is None:
-            text = f"{'>=' if span.low_closed else '>'} {literal(span.low)}"
-        elif span.low is None:
-            text = f"{'<=' if span.high_closed else '<'} {literal(span.high)}"
-        else:
-            ends = f"{literal(span.low)}..{literal(span.high)}"
-            text = f"{'[' if span.low_closed else '('}{ends}{']' if span.high_closed else ')'}"
-        return False, f"null, {text}" if test.or_missing else text
+        match test:
+            case Missing(_, negated):
+                return negated, "null"
+            case Member(_, values, negated, or_missing):
+                return negated, ", ".join(
+                    map(literal, [*[None] * (negated != or_missing), *values])
+                )
+            case Range(_, span, or_missing):
+                return False, "null, " * or_missing + _within(span)
+            case _:
+                assert_never(test)
 
     def range(self, test: Range) -> str:
         return self._expression(test)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from rulegen.formats.dmn.printer import FeelPrinter, literal, printable
@@ -10,7 +10,18 @@ from rulegen.formats.dsl import condition_text
 from rulegen.formats.dsl.printer import operand_text
 from rulegen.formats.printer import unwrapped
 from rulegen.formats.templates import environment
-from rulegen.model import ColumnCondition, Formula, Kind, Let, Points, Rule, RuleBase, RuleList
+from rulegen.limits import MAX_TABLE_COLUMNS
+from rulegen.model import (
+    ColumnCondition,
+    Condition,
+    Formula,
+    Kind,
+    Let,
+    Points,
+    Rule,
+    RuleBase,
+    RuleList,
+)
 from rulegen.model.evidence import first_stale, probability_table
 from rulegen.model.program import MOST_DOUBLINGS, operand_kind
 
@@ -32,11 +43,16 @@ class _Column:
     repeat: int = 0  # A rule that tests one operand twice needs a second column.
 
 
+_ALSO = _Column("Also", Kind.BOOLEAN, "true")
+_COMMON_COLUMNS = 20  # About as many as a screen shows.
+
+
 @dataclass(frozen=True)
 class _Row:
     tests: dict[_Column, str]
     results: list[str]
     note: str
+    conditions: Sequence[Condition] = ()  # One for each of the tests, in their order.
 
 
 @dataclass(frozen=True)
@@ -96,10 +112,10 @@ def _named_value(let: Let, printer: FeelPrinter) -> _Table | str:
         case Formula(operand):
             return printer.operand(operand)
         case RuleList(rules):
-            return _Table([_row(rule, printer) for rule in rules], result)
+            return _Table(_narrowed([_row(rule, printer) for rule in rules], printer), result)
         case Points(start, rules):
             rows = [_Row({}, [literal(start)], "To start with"), *(_row(r, printer) for r in rules)]
-            return _Table(rows, result, adds_up=True)
+            return _Table(_narrowed(rows, printer), result, adds_up=True)
         case _:
             assert_never(let.definition)
 
@@ -119,7 +135,7 @@ def _results(rule_base: RuleBase, printer: FeelPrinter, nodes: dict[str, _Node])
     results |= {key: Kind.NUMBER if key == chance else Kind.CATEGORY for key in further}
     rows = [_row(rule, printer, more) for rule, *more in zip(rules, *further.values(), strict=True)]
     needs = [nodes[each] for each in dict.fromkeys(n for rule in rules for n in rule.inputs)]
-    found = [_Node(name, rule_base.target, None, _Table(rows, results), needs)]
+    found = [_Node(name, rule_base.target, None, _Table(_narrowed(rows, printer), results), needs)]
     if rule_base.scorecard:
         points, scale = rule_base.scorecard
         odds, at, step, most = map(literal, (scale.odds, scale.at, scale.doubling, MOST_DOUBLINGS))
@@ -144,7 +160,25 @@ def _row(rule: Rule, printer: FeelPrinter, further: Iterable[object] = ()) -> _R
         tests[_Column(label, kind, expression, seen[expression])] = cell
         seen[expression] += 1
     note = ": ".join(filter(None, (rule.name, rule.reason)))
-    return _Row(tests, [printer.outcome(rule.outcome), *map(literal, further)], note)
+    return _Row(
+        tests, [printer.outcome(rule.outcome), *map(literal, further)], note, rule.conditions
+    )
+
+
+def _narrowed(rows: list[_Row], printer: FeelPrinter) -> list[_Row]:
+    """Each row has an entry in each column, so in a very wide table the rarer tests share one."""
+    uses = Counter(column for row in rows for column in row.tests)
+    if len(uses) <= MAX_TABLE_COLUMNS:
+        return rows
+    common = {column for column, _ in uses.most_common(_COMMON_COLUMNS)}
+    narrow = []
+    for row in rows:
+        tests = {column: cell for column, cell in row.tests.items() if column in common}
+        pairs = zip(row.tests, row.conditions, strict=True)
+        if others := [printer.condition(test) for column, test in pairs if column not in common]:
+            tests[_ALSO] = unwrapped(f"({printer.joined('AND', others)})")
+        narrow.append(replace(row, tests=tests))
+    return narrow
 
 
 _ENVIRONMENT = environment(printable=printable, unwrapped=unwrapped)

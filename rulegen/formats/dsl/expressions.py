@@ -24,6 +24,7 @@ from rulegen.model import (
     Substring,
     Sum,
 )
+from rulegen.model.conditions import absent_operands, of_type
 from rulegen.model.kinds import Declared, described
 from rulegen.model.linear import as_sum
 from rulegen.model.validation import undeclared, unguarded_inputs, used_too_soon
@@ -131,13 +132,13 @@ def _or_missing(tests: list[Condition]) -> Condition | None:
 
 def _merged(tests: list[Condition]) -> Condition | None:
     """The one test that format 1 makes of lists of values and IS MISSING, on one subject."""
-    absent = [test.operand for test in tests if isinstance(test, Missing) and not test.negated]
+    absent = absent_operands(tests)
     others = [test for test in tests if isinstance(test, Range | Member)]
     if len(absent) + len(others) < len(tests) or len({test.operand for test in others}) != 1:
         return None
     found = others[0]
     if len(others) > 1:
-        sets = [test for test in others if isinstance(test, Member) and not test.negated]
+        sets = [test for test in of_type(Member, others).values() if not test.negated]
         if len(sets) < len(others):
             return None
         values = tuple(dict.fromkeys(value for each in sets for value in each.values))

@@ -8,7 +8,6 @@ from typing import assert_never
 from rulegen.formats.printer import COMMON_SPELLINGS, SOFT_SPACE, Printer, unwrapped
 from rulegen.model import (
     ELSE,
-    AnyOf,
     Condition,
     Formula,
     Function,
@@ -24,6 +23,7 @@ from rulegen.model import (
     RuleList,
     Scale,
     Value,
+    alternatives_in,
 )
 
 RESERVED = frozenset(
@@ -197,9 +197,9 @@ def rule_clauses(rule: Rule, outcome: str, space: str = " ") -> list[str]:
         return [f"ELSE {outcome}"]
     first, *others = [condition_text(each, space) for each in rule.conditions] or ["TRUE"]
     joint = "AND"
-    if not others and rule.conditions and isinstance(rule.conditions[0], AnyOf):
-        # Alone, it needs no brackets.
-        first, *others = (_alternative(each, space) for each in rule.conditions[0].alternatives)
+    if len(alternatives := alternatives_in(rule.conditions)) > 1:
+        # Alone, an OR needs no brackets.
+        first, *others = (_alternative(each, space) for each in alternatives)
         joint = "OR"
     opening = f"{name_text(rule.name, KEYWORDS)}: IF {first}" if rule.name else f"IF {first}"
     return [opening, *(f"{joint} {other}" for other in others), f"THEN {outcome}"]

@@ -388,7 +388,7 @@ def _results(frame: RuleBase, rules: list[Rule]) -> dict[str, Input | None]:
 
 
 def _fit_format_1(rules: list[Rule], has_classes: bool) -> bool:
-    computes = any(isinstance(rule.outcome, Formula) for rule in rules)
+    computes = any(rule.formula for rule in rules)
     return all(rule.is_plain for rule in rules) and not (has_classes and computes)
 
 

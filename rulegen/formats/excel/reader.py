@@ -17,7 +17,7 @@ from rulegen.formats.excel.cells import Column, fragment, is_ticked, items, pros
 from rulegen.formats.excel.layout import ABOUT, EXPECT, INPUTS, NAMED_VALUES, RULES, TESTS
 from rulegen.formats.excel.sheets import Book, Cell, Row
 from rulegen.formats.parsing import ParseError
-from rulegen.model import ELSE, Formula, Kind, Let, RuleBase, Task
+from rulegen.model import ELSE, Kind, Let, RuleBase, Task
 
 type Piece = tuple[str | None, Cell, str]
 """A name in the row's Order, a cell, and its text in the rule language."""
@@ -241,11 +241,8 @@ class _Reader:
         """Where a text file has line numbers, a workbook has those of its rows."""
 
         def placed(statement: Any) -> Any:
-            if isinstance(statement, Let) and not isinstance(statement.definition, Formula):
-                rules = tuple(map(placed, statement.rules))
-                statement = replace(
-                    statement, definition=replace(statement.definition, rules=rules)
-                )
+            if isinstance(statement, Let):
+                statement = statement.with_rules(map(placed, statement.rules))
             return replace(statement, line=statement.line and self._cells[statement.line - 1].row)
 
         parts: dict[str, Any] = {

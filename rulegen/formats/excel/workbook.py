@@ -15,6 +15,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from rulegen.errors import RuleError
 from rulegen.formats.excel.layout import EXPECT, FIGURES, HIDDEN
+from rulegen.limits import MAX_TABLE_COLUMNS
 
 _MOST_CHARACTERS, _MOST_COLUMNS = 32_767, 16_384  # Excel's own limits.
 _NARROWEST, _WIDEST, _WIDEST_SETTING = 9, 32, 110  # In characters.
@@ -120,15 +121,20 @@ def _fill(page: Any, sheet: Sheet) -> None:
     if len(sheet.headings) > _MOST_COLUMNS:
         raise RuleError(f"{sheet.title} needs more than a sheet's {_MOST_COLUMNS:,} columns")
     heights: dict[int, int] = {}
+    blanks = range(len(sheet.rows) + 1 if len(sheet.headings) <= MAX_TABLE_COLUMNS else 0)
+    columns = {key: dict.fromkeys(blanks, "") | {0: key} for key in sheet.headings}
+    for index, row in enumerate(sheet.rows, 1):
+        for key in filter(columns.__contains__, row):
+            columns[key][index] = row[key]
     for position, key in enumerate(sheet.headings, 1):
-        texts = [key, *(row.get(key, "") for row in sheet.rows)]
-        longest = max(len(line) for text in texts for line in text.split("\n"))
+        texts = columns[key]
+        longest = max(len(line) for text in texts.values() for line in text.split("\n"))
         widest = _WIDEST_SETTING if sheet.headings == ["Setting", "Value"] else _WIDEST
         column = page.column_dimensions[get_column_letter(position)]
         column.width = min(max(longest + 3, _NARROWEST), widest)
         column.hidden, column.number_format = key in HIDDEN, "@"
         style = _style_of(key, position)
-        for index, text in enumerate(texts):
+        for index, text in texts.items():
             _put(page.cell(index + 1, position), text).style = style if index else "Column heading"
             lines = sum(ceil(len(line) / (column.width - 3)) for line in text.split("\n"))
             if lines > heights.get(index + 1, 1) and key not in HIDDEN:

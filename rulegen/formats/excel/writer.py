@@ -20,15 +20,10 @@ from rulegen.formats.metadata import origin_json
 from rulegen.model import (
     ELSE,
     Comments,
-    Condition,
     Input,
     Kind,
-    Member,
-    Missing,
-    Range,
     Rule,
     RuleBase,
-    Substring,
     Task,
 )
 from rulegen.model.evidence import first_stale
@@ -130,7 +125,7 @@ class _Writer:
         order: list[str | None] = []
         others = []
         for test in rule.conditions:
-            name = _subject(test)
+            name = test.column
             if name is None or heading(name, sheet) in row:
                 others.append(condition_text(test))
                 order.append(None)
@@ -207,13 +202,6 @@ class _Writer:
             "Origin": json.dumps(origin_json(base.origin)) if base.origin else "",
         }
         return [{"Setting": key, "Value": value} for key, value in settings.items() if value]
-
-
-def _subject(test: Condition) -> str | None:
-    """The name in whose column a test can stand."""
-    if isinstance(test, Range | Member | Missing | Substring) and isinstance(test.operand, str):
-        return test.operand
-    return None
 
 
 def _comments(comments: Comments) -> Row:

@@ -16,7 +16,6 @@ from rulegen.formats.python.syntax import GRAMMAR
 from rulegen.model import (
     AnyOf,
     Call,
-    ColumnCondition,
     Condition,
     Formula,
     Input,
@@ -29,9 +28,9 @@ from rulegen.model import (
     Range,
     Rule,
     Substring,
-    Sum,
     Value,
 )
+from rulegen.model.conditions import absent_operands, present_operands
 from rulegen.model.kinds import described, value_fault
 from rulegen.model.validation import unguarded_inputs
 
@@ -197,9 +196,7 @@ class Expressions(ExpressionReader):
         for test in tests:
             added = self._test(test, present)
             found += added
-            for each in added:
-                if isinstance(each, ColumnCondition) and not each.accepts(None):
-                    present |= {each.operand}
+            present |= present_operands(added)
         return found
 
     def _group(self, inside: Branch, present: _Present) -> list[Condition]:
@@ -231,17 +228,16 @@ class Expressions(ExpressionReader):
 
     def _or_missing(self, tests: Sequence[Condition]) -> Condition | None:
         """The one test that these make, if the others only let its own operand be missing."""
-        absent = [each.operand for each in tests if isinstance(each, Missing) and not each.negated]
+        absent = absent_operands(tests)
         others = [each for each in tests if isinstance(each, Range | Member)]
         if len(others) != 1 or len(absent) != len(tests) - 1:
             return None
         test = others[0]
-        needed = test.operand.unfilled if isinstance(test.operand, Sum) else [test.operand]
         if self._is_number(test.operand):
             is_as_emitted = test is tests[0]
         else:
             is_as_emitted = isinstance(test, Range) and test is tests[-1]
-        if set(absent) != set(needed) or (self._as_written and not is_as_emitted):
+        if set(absent) != set(test.needed) or (self._as_written and not is_as_emitted):
             return None
         return replace(test, or_missing=True)
 

@@ -225,16 +225,16 @@ class Conversion:
     def _let(self, node: Node, name: str | None, kind: Kind) -> Term:
         definition, number = self._definition(node, kind)
         let = Let("", definition)
-        if isinstance(definition, Formula):
+        if let.formula:
             # The caller is likelier to have such a column than one of its parts.
             for why in filter(None, map(self._names.supplied.get, let.inputs)):
                 raise why
-        elif isinstance(definition, RuleList):
+        elif not let.points:
             outcomes = {rule.outcome for rule in let.rules if rule.conditions != NEVER}
             if "" in outcomes or outcomes == {None}:
                 raise node.refusal("a named value cannot be the empty string, or only NULL")
         noun = "points" if kind is Kind.NUMBER else "case"
-        wanted = "score" if isinstance(definition, Points) else "_".join([*let.inputs[:1], noun])
+        wanted = "score" if let.points else "_".join([*let.inputs[:1], noun])
         return Term(node, self._named(name or wanted, definition, kind, node), kind, number)
 
     def _named(self, wanted: str, definition: Any, kind: Kind, node: Node) -> str:

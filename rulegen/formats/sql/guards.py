@@ -152,8 +152,7 @@ class Column:
         exact = Shortcut(self.dialect.reads[self.declared.kind], 0.0)
         if self.declared.kind is not Kind.NUMBER or not self.casts_safely:
             return exact, not self.is_lax
-        values: list[Any] = [*(test.interval.bounds if isinstance(test, Range) else test.values)]
-        values += self.markers
+        values: list[Any] = [*test.constants, *self.markers]
         if misread := self._misread(values):
             return replace(exact, column=self._correcting(misread)), False
         # A cast on the literal's side does not reach into a list, nor round a huge integer.

@@ -33,6 +33,7 @@ from rulegen.model import (
     Substring,
     Sum,
     Value,
+    alternatives_in,
 )
 from rulegen.model.algebra import complement, conjoin
 from rulegen.model.conditions import MIRRORED, SimpleCondition
@@ -116,13 +117,6 @@ def normal_conditions(logic: Logic, known: Declared) -> Conjunction:
         return normal_conditions(test, known)
     simple = plain(logic, known)
     return normal_conditions(simple, known) if isinstance(simple, bool) else (simple,)
-
-
-def alternatives_in(conditions: Conjunction) -> tuple[Conjunction, ...]:
-    match conditions:
-        case (AnyOf(alternatives),):
-            return alternatives
-    return (conditions,)
 
 
 def _normal_test(test: SimpleCondition) -> Logic:

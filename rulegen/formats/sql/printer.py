@@ -47,7 +47,7 @@ from rulegen.model import (
     Value,
     tests_in,
 )
-from rulegen.model.operands import names_in, without_bounds
+from rulegen.model.operands import without_bounds
 from rulegen.model.program import MOST_DOUBLINGS, operand_kind
 from rulegen.model.rules import kind_of
 
@@ -354,13 +354,10 @@ def uses_of_names(rule_base: RuleBase) -> tuple[set[str], dict[str, list[Any]]]:
     computed.update(name for let in lets if not let.rules for name in let.inputs)
     constants: dict[str, list[Any]] = {}
     for test in tests_in(test for rule in rules for test in rule.conditions):
-        if isinstance(test, Comparison) or not isinstance(test.operand, str):
-            computed.update(names_in(*test.operands))
-        elif isinstance(test, Range | Member):
-            named = test.interval.bounds if isinstance(test, Range) else test.values
-            constants.setdefault(test.operand, []).extend(named)
-        elif isinstance(test, Substring):
-            constants.setdefault(test.operand, []).append(test.text)
+        if test.column is None:
+            computed.update(test.inputs)
+        elif test.constants:
+            constants.setdefault(test.column, []).extend(test.constants)
     return computed, constants
 
 

@@ -79,16 +79,14 @@ def spellings_json(rule_base: RuleBase) -> dict[str, Any]:
     # The SQL is sure to hold only what the normal forms read.
     needed = {name for rule in rule_base.all_rules for name in normal_rule(rule, known).inputs}
     for let in reversed(rule_base.lets):
-        definition = let.definition
-        if isinstance(definition, Formula):
-            form = replace(let, definition=Formula(normal_operand(definition.operand)))
+        if let.formula:
+            form = replace(let, definition=Formula(normal_operand(let.formula.operand)))
         else:
-            rules = tuple(normal_rule(rule, known) for rule in let.rules)
-            form = replace(let, definition=replace(definition, rules=rules))
+            form = let.with_rules(normal_rule(rule, known) for rule in let.rules)
         needed.update(form.inputs if let.name in needed else ())
         whole += [let.name] * (let.name not in needed)
-        if let.name not in needed or form != let or not (let.rules or type(definition) is Formula):
-            lets[let.name] = _json(definition)
+        if let.name not in needed or form != let or not (let.rules or let.formula):
+            lets[let.name] = _json(let.definition)
     written = _json(tuple(_unusual(rule_base.all_rules, known)))
     return {"written_rules": written, "written_lets": lets, "unused_lets": whole}
 
@@ -179,9 +177,9 @@ class Spellings:
             for name, written in [(None, rules), *((n, x.rules) for n, x in self._lets.items())]
         }
         self._formulas = {
-            name: normal_operand(let.definition.operand)
+            name: normal_operand(let.formula.operand)
             for name, let in self._lets.items()
-            if isinstance(let.definition, Formula)
+            if let.formula
         }
         self.unused = [self._lets[name] for name in comment.get("unused_lets", ())]
 
@@ -195,7 +193,7 @@ class Spellings:
         for rule in read:
             if waiting and (alike := waiting.get(_meaning(rule.conditions))):
                 form, written = alike.popleft()
-                is_same = isinstance(written.outcome, Formula) and form.outcome == rule.outcome
+                is_same = written.formula and form.outcome == rule.outcome
                 # A formula is linear only where the conditions rule out a gap in it.
                 outcome = normal_outcome(rule.outcome, written.conditions)
                 outcome = written.outcome if is_same else outcome
@@ -211,6 +209,5 @@ class Spellings:
             case Formula(model.Constant(float() as n)), Let(_, Points(rules=())) if n.is_integer():
                 return replace(read, definition=Points(int(n), ()))
             case RuleList(rules) | Points(_, rules), _:
-                restored = tuple(self.rules(rules, changed, read.name))
-                return replace(read, definition=replace(definition, rules=restored))
+                return read.with_rules(self.rules(rules, changed, read.name))
         return read
