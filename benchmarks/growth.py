@@ -78,12 +78,39 @@ def timed(prepare):
     return measure
 
 
-def emitting(to):
-    return timed(lambda count: (rulegen.emit, made_up.rules(count), to))
+def exporting(rules, suffix, **options):
+    def measure(size):
+        with tempfile.TemporaryDirectory() as folder:
+            path, made = Path(folder, f"a.{suffix}"), rules(size)
+            return timed(lambda _: (partial(rulegen.save, made, path, **options),))(size)
+
+    return measure
 
 
-def parsing(to):
-    return timed(lambda count: (rulegen.parse, rulegen.emit(made_up.rules(count), to), to))
+def parsing(rules, suffix, **options):
+    def measure(size):
+        with tempfile.TemporaryDirectory() as folder:
+            rulegen.save(rules(size), path := Path(folder, f"a.{suffix}"), **options)
+            return timed(lambda _: (rulegen.load, path))(size)
+
+    return measure
+
+
+def exporting_again(rules, suffix, **options):
+    """The command, onto its last output, which it reads to see that no edit would be lost."""
+
+    def measure(size):
+        with tempfile.TemporaryDirectory() as folder:
+            source, path = Path(folder, "source.rules"), Path(folder, f"a.{suffix}")
+            rulegen.save(made := rules(size), source)
+            rulegen.save(made, path, **options)
+            return process([RULEGEN, "emit", source, "-o", path])
+
+    return measure
+
+
+def parsed(write):
+    return lambda size: rulegen.parse(write(size))
 
 
 def on_rows(function):
@@ -156,7 +183,30 @@ PROGRAMS = {
     "tests": ("TESTs", 100, programs.tests),
 }
 PRESETS, PRUNERS = ("id3", "c4.5", "cart"), ("list", "classic", "pessimistic", "none")
-FORMATS = ("dsl", "python", "sql")
+FORMATS = {
+    "dsl": ("rules", {}),
+    "python": ("py", {}),
+    "sql": ("sql", {}),
+    "postgresql": ("sql", {"dialect": "postgresql", "table": "t"}),
+    "duckdb": ("sql", {"dialect": "duckdb", "table": "t"}),
+    "json": ("json", {}),
+    "xlsx": ("xlsx", {}),
+    "javascript": ("js", {}),
+    "dmn": ("dmn", {}),
+}
+EXPORTED = {
+    "": ("rules", 1000, made_up.rules),
+    "-reasons": ("rules, no two tests alike, with reasons", 200, parsed(programs.with_reasons)),
+    "-values": ("named values", 100, parsed(programs.named_values)),
+    "-chain": ("lists in a chain", 15, parsed(programs.chain)),
+    "-points": ("rules of a scorecard", 200, parsed(programs.scorecard)),
+    "-tests": ("TESTs", 100, parsed(programs.tests)),
+}
+FILE_JOBS = {
+    "emit": ("`save`", exporting),
+    "parse": ("`load`", parsing),
+    "replace": ("`rulegen emit`, over its last output", exporting_again),
+}
 CASES = {
     "rows": Case("`learn`, loans in memory", "rows", 1_000_000, many_rows),
     "file": Case("`rulegen learn`, loans in Parquet", "rows", 1_000_000, many_rows_in_a_file),
@@ -181,8 +231,14 @@ CASES = {
         for option, names in (("preset", PRESETS), ("pruner", PRUNERS))
         for name in names
     },
-    **{f"emit-{to}": Case(f"`emit`, {to}", "rules", 1000, emitting(to)) for to in FORMATS},
-    **{f"parse-{to}": Case(f"`parse`, {to}", "rules", 1000, parsing(to)) for to in FORMATS},
+    **{
+        f"{job}-{to}{shape}": Case(f"{work}, {to}", unit, usual, measure(rules, suffix, **options))
+        for job, (work, measure) in FILE_JOBS.items()
+        for to, (suffix, options) in FORMATS.items()
+        for shape, (unit, usual, rules) in EXPORTED.items()
+        if job != "parse" or to not in ("javascript", "dmn")
+        if (to, shape) != ("sql", "-chain")  # One expression would repeat each list too often.
+    },
     "check": Case("`check`", "rules", 100, on_rules(rulegen.check)),
     "check-rows": Case("`check`, 50 rules", "rows", 100_000, on_rows(rulegen.check)),
     "diff": Case("`diff`, one rule edited", "rules", 100, on_rules(rulegen.diff, edited)),

@@ -69,6 +69,15 @@ def scorecard(count):
     return _program(lines)
 
 
+def with_reasons(count):
+    """A list in which no test recurs, and each rule has words of its own."""
+    chance, lines = random.Random(0), ["INPUT sku CATEGORY"]
+    for number in range(count):
+        tests = f'sku = "s{number}" AND {chance.choice(INPUTS)} > {chance.random():.6f}'
+        lines.append(f'IF {tests} THEN "decline" BECAUSE "Reason {number}"')
+    return _program([*lines, 'ELSE "approve"'])
+
+
 def tests(count):
     """Twenty named values, and TESTs of which some fail."""
     chance, lines = random.Random(0), [named_values(20)]
