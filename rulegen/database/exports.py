@@ -14,13 +14,13 @@ from rulegen.formats.sql.companions import companions
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.dialects import DIALECTS
-from rulegen.formats.sql.layout import helper_items
+from rulegen.formats.sql.layout import helper_items, needed_helpers
 from rulegen.formats.sql.literals import quote_name
 from rulegen.formats.sql.reader import description_of, find_expression
 from rulegen.formats.sql.statements import Item, find_items
 from rulegen.formats.sql.steps import Steps, chained
 from rulegen.formats.sql.syntax import opaque_parts
-from rulegen.formats.sql.tokens import name_of, tokenise
+from rulegen.formats.sql.tokens import tokenise
 from rulegen.formats.sql.writer import case_expression
 from rulegen.limits import MAX_REASONS
 from rulegen.model import RuleBase
@@ -98,17 +98,19 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     items = find_items(tokens, facts)
     beside = companions(items, description, rule_base)
     reasons = _reason_items(items, item, description.alias) if causes(rule_base) else {}
-    helpers = every_helper = helper_items(file.text, facts, [item, *beside.values()])
+    helpers = every_helper = helper_items(items, [item, *beside.values()])
     rule = quote_name([*helpers][-1], facts) if helpers else ""
     named = {
         let.name: description.helpers.get(let.name, f"_{let.name}") for let in rule_base.used_lets
     }
     named = {name: helper for name, helper in named.items() if helper in helpers}
-    helpers = _needed(helpers, {*_names(item, facts), *named.values(), *[*helpers][-1:]}, facts)
+    helpers = needed_helpers(
+        helpers, {*item.names(facts), *named.values(), *[*helpers][-1:]}, facts
+    )
     known = {token.upper() for each in (item, *helpers.values()) for token in _calls(each.tokens)}
     if reasons:  # These were not parsed either, so they may do no more than rulegen's own do.
-        read = {name for each in reasons.values() for name in _names(each, facts)}
-        helpers = _needed(every_helper, {*helpers, *read}, facts)
+        read = {name for each in reasons.values() for name in each.names(facts)}
+        helpers = needed_helpers(every_helper, {*helpers, *read}, facts)
         allowed = known | _calls_in(_steps_with_reasons(rule_base, facts, description.columns))
         for each in (*reasons.values(), *helpers.values()):
             _refuse_other_calls(each, allowed, file)
@@ -124,7 +126,7 @@ def written(rule_base: RuleBase, file: Source, dialect: str | None, alias: str |
     steps: list[dict[str, str]] = []
     for name, helper in helpers.items():
         if not steps or any(
-            quote_name(n, facts) in steps[-1] for n in _names(helper, facts) & {*helpers}
+            quote_name(n, facts) in steps[-1] for n in helper.names(facts) & {*helpers}
         ):
             steps.append({})
         steps[-1][quote_name(name, facts)] = _text(helper.tokens, file.text)
@@ -141,7 +143,7 @@ def _reason_items(items: Sequence[Item], prediction: Item, alias: str | None) ->
 
 def _refuse_unless_alone(rule_base: RuleBase, item: Item, dialect: Dialect, file: Source) -> None:
     """Only the expression is run, on a table of the inputs."""
-    named = {name.lower() for name in _names(item, dialect)}
+    named = {name.lower() for name in item.names(dialect)}
     inputs = {each.name.lower() for each in rule_base.inputs}
     reads_aliases = named & {let.name.lower() for let in rule_base.lets}
     opaque = opaque_parts(item.tokens, dialect)
@@ -151,18 +153,6 @@ def _refuse_unless_alone(rule_base: RuleBase, item: Item, dialect: Dialect, file
             "this needs more than a table of its inputs, so it cannot be run alone; verify the"
             " rule file that `rulegen emit FILE -o FILE.rules` makes of it",
         )
-
-
-def _names(item: Item, dialect: Dialect) -> set[str]:
-    return {name_of(each, dialect) for each in item.tokens if each.type in ("NAME", "QUOTED")}
-
-
-def _needed(helpers: Mapping[str, Item], wanted: set[str], dialect: Dialect) -> dict[str, Item]:
-    """The helpers that these names are computed from. Any other was not parsed."""
-    for name in reversed([*helpers]):
-        if name in wanted:
-            wanted |= _names(helpers[name], dialect)
-    return {name: item for name, item in helpers.items() if name in wanted}
 
 
 def _refuse_other_calls(companion: Item, known: set[str], file: Source) -> None:

@@ -16,7 +16,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any, assert_never
 
-from rulegen.formats.printer import SOFT_SPACE, WIDTH, Printer, unwrapped, wrap
+from rulegen.formats.printer import Printer
 from rulegen.model import (
     AnyOf,
     Call,
@@ -172,30 +172,3 @@ class CodePrinter(Printer):
     def _guarded(self, text: str, test: Condition) -> str:
         guards = [self.missing(Missing(each, True)) for each in guarded_operands(test, self.known)]
         return f"({self.joined('AND', [*guards, text])})" if guards else text
-
-
-def outcome_kinds(rule_base: RuleBase) -> set[Kind | None]:
-    """The kinds of what `predict` can give, with None if that may be missing."""
-    may_be_null = rule_base.computes_outcomes or any(r.outcome is None for r in rule_base.all_rules)
-    return {*rule_base.outcome_kinds, *[None] * may_be_null}
-
-
-def statement(margin: str, opening: str, expression: str, step: str, end: str = "") -> str:
-    """One line or, if that is too long, the expression in brackets and indented by `step`."""
-    if len(line := margin + opening + expression + end) <= WIDTH or SOFT_SPACE not in expression:
-        return unwrapped(line)
-    inner = margin + step
-    return f"{margin}{opening}(\n{wrap(inner + expression, inner)}\n{margin}){end}"
-
-
-def needed_helpers(
-    code: str, helpers: Mapping[str, str], names_in: Callable[[str], set[str]]
-) -> list[str]:
-    """In their order, the helpers that the code calls, and those that they call."""
-    needed: set[str] = set()
-    waiting = [code]
-    while waiting:
-        found = names_in(waiting.pop()).intersection(helpers) - needed
-        needed |= found
-        waiting += (helpers[name] for name in found)
-    return [text for name, text in helpers.items() if name in needed]

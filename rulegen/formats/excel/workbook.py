@@ -139,8 +139,8 @@ def _fill(page: Any, sheet: Sheet) -> None:
             lines = sum(ceil(len(line) / (column.width - 3)) for line in text.split("\n"))
             if lines > heights.get(index + 1, 1) and key not in HIDDEN:
                 heights[index + 1] = lines
-    for row, lines in heights.items():  # LibreOffice would show only the first line of each.
-        page.row_dimensions[row].height = min(lines * _LINE_POINTS, _MOST_POINTS)
+    for number, lines in heights.items():  # LibreOffice would show only the first line of each.
+        page.row_dimensions[number].height = min(lines * _LINE_POINTS, _MOST_POINTS)
     page.freeze_panes = "B2"
 
 

@@ -1,24 +1,20 @@
 """A rule base as a Python module."""
 
 import ast
-import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
-from rulegen.formats.adverse_reasons import Cause, causes, names_read, spared_rules
-from rulegen.formats.code_printer import needed_helpers, outcome_kinds, statement
+from rulegen.formats.adverse_reasons import Cause
+from rulegen.formats.code_writer import Language, module_context, outcome_kinds
 from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
 from rulegen.formats.metadata import to_json
-from rulegen.formats.printer import WIDTH, unwrapped, wrap
+from rulegen.formats.printer import WIDTH, unwrapped
 from rulegen.formats.python.checksums import is_docstring, source_checksum, statement_checksum
 from rulegen.formats.python.printer import PythonPrinter, literal
 from rulegen.formats.spreadsheets import FORMULA
-from rulegen.formats.templates import environment
-from rulegen.model import Kind, Member, Rule, RuleBase, Task, tests_in, units
+from rulegen.model import Kind, Rule, RuleBase, Task
 from rulegen.model.evidence import first_stale
-from rulegen.model.program import MOST_DOUBLINGS
 
 _INDENT = " " * 4
 _LONGEST_CHAIN = 200  # Python compiles each `elif` inside the last, and runs out of stack.
@@ -48,45 +44,29 @@ def emit_python(rule_base: RuleBase) -> str:
     is_counted = has_classes and not rule_base.scorecard and first_stale(rule_base) is None
     published = (f"{quoted(let.name)}: {printer.name(let.name)}" for let in rule_base.lets)
     shape = {
-        "base": rule_base,
+        **module_context(rule_base),
         "printer": printer,
         "padded": padded,
-        "causes": (found := causes(rule_base)),
-        "spared": spared_rules(rule_base) if any(each.past for each in found) else [],
-        "causes_read": names_read(found),
-        "has_classes": has_classes,
         "is_counted": is_counted,
         "published": f"{{{printer.joined(',', published)}}}",
         "outcome_type": _outcome_type(rule_base),
         "types": _TYPES,
         "longest_chain": _LONGEST_CHAIN,
-        "most": MOST_DOUBLINGS,
         "formula": FORMULA,
     }
-    rules, functions, script = (_render(part, **shape) for part in ("rules", "support", "script"))
-    helpers = needed_helpers(rules + functions, _helpers(), _names_in)
+    rules, functions, script = (
+        _PYTHON.render(part, **shape) for part in ("rules", "support", "script")
+    )
+    helpers = _PYTHON.needed_helpers(rules + functions)
     support = "\n\n".join([functions, *helpers, script])
-    head = _render("head", base=rule_base, imports=_imports(_names_in(rules + support)))
+    head = _PYTHON.render(
+        "head", base=rule_base, imports=_imports(_PYTHON.names_in(rules + support))
+    )
     statements = [each for each in ast.parse(head + support).body if not is_docstring(each)]
     about = _description(rule_base) | ({"padded": padded} if padded else {})
     about["counted_on" if is_counted else "written_as"] = source_checksum(rules)
     about["support"] = [statement_checksum(each) for each in statements]
-    return _render("module", head=head, rules=rules, support=support, about=about)
-
-
-def _render(part: str, **context: Any) -> str:
-    return _ENVIRONMENT.get_template(f"python.{part}.j2").render(context)
-
-
-@cache
-def _helpers() -> dict[str, str]:
-    texts = _render("helpers", units=units).strip().split("\n\n\n")
-    return {re.findall(r"def (\w+)", text)[0]: f"{text}\n" for text in texts}
-
-
-def _names_in(code: str) -> set[str]:
-    """The words outside strings and comments, but for attributes."""
-    return set(re.findall(r'(?s)""".*?"""|"(?:[^"\\]++|\\.)*+"|#[^\n]*|\.\w+|(\w+)', code))
+    return _PYTHON.render("module", head=head, rules=rules, support=support, about=about)
 
 
 def _imports(names: set[str]) -> Iterator[str]:
@@ -117,9 +97,8 @@ def _padded_categories(rule_base: RuleBase) -> dict[str, list[str]]:
         for declared in rule_base.used_inputs
         if declared.kind is Kind.CATEGORY
     }
-    for test in tests_in(test for rule in rule_base.every_rule for test in rule.conditions):
-        if isinstance(test, Member) and test.operand in named:
-            named[test.input] += test.values
+    for name, texts in named.items():
+        texts += rule_base.tested_values.get(name, ())
     padded = {
         name: sorted({text for text in texts if text != text.strip()})
         for name, texts in named.items()
@@ -137,9 +116,7 @@ def _outcome_type(rule_base: RuleBase) -> str:
 
 
 def _cause_line(cause: Cause, printer: PythonPrinter) -> str:
-    tests = ["not _found"] * cause.is_fallback + [*map(printer.condition, cause.conditions)]
-    tests += [f"_passed >= {cause.past}"] * bool(cause.past)
-    return _if(tests or ["True"], "if")
+    return _if(_PYTHON.cause_tests(cause, printer), "if")
 
 
 def _if_line(rule: Rule, printer: PythonPrinter, keyword: str = "if") -> str:
@@ -147,28 +124,29 @@ def _if_line(rule: Rule, printer: PythonPrinter, keyword: str = "if") -> str:
 
 
 def _if(tests: list[str], keyword: str) -> str:
-    first, *others = tests
     if len(line := f"{_INDENT}{keyword} {' and '.join(tests)}:") <= WIDTH:
         return unwrapped(line)
-    clauses = [first, *(f"and {test}" for test in others)]
-    lines = [wrap(_INDENT * 2 + clause, _INDENT * 3) for clause in clauses]
-    return "\n".join([f"{_INDENT}{keyword} (", *lines, f"{_INDENT}):"])
-
-
-def _statement(expression: str, opening: str, depth: int = 1) -> str:
-    return statement(_INDENT * depth, opening, expression, _INDENT)
+    return f"{_PYTHON.spread(keyword, tests)}:"
 
 
 def _in_docstring(text: str) -> str:
     return quoted(text[:60])[1:-1]
 
 
-_ENVIRONMENT = environment(
-    cause_line=_cause_line,
-    comment=comment_text,
-    if_line=_if_line,
-    in_docstring=_in_docstring,
-    literal=literal,
-    statement=_statement,
-    wrap=wrap,
+_PYTHON = Language(
+    name="python",
+    filters={
+        "cause_line": _cause_line,
+        "comment": comment_text,
+        "if_line": _if_line,
+        "in_docstring": _in_docstring,
+        "literal": literal,
+    },
+    indent=_INDENT,
+    conjunction="and",
+    statement_end="",
+    none_found="not _found",
+    between_helpers="\n\n\n",
+    helper_name=r"def (\w+)",
+    used_name=r'(?s)""".*?"""|"(?:[^"\\]++|\\.)*+"|#[^\n]*|\.\w+|(\w+)',
 )

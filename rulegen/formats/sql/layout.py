@@ -17,8 +17,8 @@ from rulegen.formats.sql.companions import REASON
 from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.reader import Reader, description_of
-from rulegen.formats.sql.statements import Item, find_items
-from rulegen.formats.sql.tokens import Refusal, name_of, tokenise
+from rulegen.formats.sql.statements import Item
+from rulegen.formats.sql.tokens import Refusal, name_of
 from rulegen.model import RuleBase
 from rulegen.options.sql import SqlOptions
 
@@ -85,13 +85,8 @@ def layout_of(text: str) -> Layout | None:
     return None
 
 
-def helper_items(text: str, dialect: Dialect, results: Iterable[Item]) -> dict[str, Item]:
+def helper_items(items: Iterable[Item], results: Iterable[Item]) -> dict[str, Item]:
     """The columns that the steps of an emitted statement compute, in their order."""
-    tokens = [token for token in tokenise(text, dialect) if token.type != "COMMENT"]
-    return _helpers_among(find_items(tokens, dialect), results)
-
-
-def _helpers_among(items: Iterable[Item], results: Iterable[Item]) -> dict[str, Item]:
     ends = {item.end for item in results}
     others = (item for item in items if item.end not in ends)
     return {item.alias: item for item in others if item.alias and item.alias.startswith("_")}
@@ -119,7 +114,7 @@ def _read(text: str, description: Description) -> Layout:
     read = {description.helpers.get(name, f"_{name}") for name in description.metadata.lets}
     if description.alias:
         kept, results = _outer_select(tokens, reader.items, prediction)
-        helpers = _helpers_among(reader.items, [*kept, *results])
+        helpers = helper_items(reader.items, [*kept, *results])
         read |= prediction.names(dialect)
         # Behind json_each, the deciding rule goes by another name.
         read |= {*[*helpers][-1:]} if any(each == "json_each" for each in tokens) else set()

@@ -9,7 +9,7 @@ const valueOf = (text, context) => evaluate(text, context).value;
 function decided(logic, context) {
   if (logic.$type === "dmn:LiteralExpression") return valueOf(logic.text, context);
   const values = logic.get("input").map((input) => valueOf(input.inputExpression.text, context));
-  const passes = (cell, at) => unaryTest(cell.text, { "?": values[at] }).value === true;
+  const passes = (cell, at) => unaryTest(cell.text, { ...context, "?": values[at] }).value === true;
   const hits = logic.rule
     .filter((rule) => rule.get("inputEntry").every(passes))
     .map((rule) => rule.outputEntry.map((entry) => valueOf(entry.text, context)));
