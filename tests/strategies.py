@@ -41,7 +41,7 @@ from rulegen.model import (
 )
 from rulegen.model.conditions import COMPARISONS
 from rulegen.model.evidence import class_evidence, with_evidence
-from rulegen.model.kinds import ORDERED_KINDS
+from rulegen.model.expression_checks import ORDERED_KINDS
 from rulegen.model.linear import as_formula, as_sum
 from rulegen.model.operands import names_in
 from rulegen.model.program import constant_outcomes

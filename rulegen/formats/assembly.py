@@ -7,7 +7,7 @@ from itertools import count
 from rulegen.errors import RuleError
 from rulegen.limits import MAX_CLASSES
 from rulegen.model import Formula, Kind, Label, Let, Outcome, Rule, RuleBase, Task
-from rulegen.model.kinds import Declared
+from rulegen.model.expression_checks import Declared
 from rulegen.model.program import constant_outcomes, outcome_kind
 from rulegen.model.risk import are_risk_tiers, with_positive_from_origin
 from rulegen.model.validation import label_key, validate

@@ -37,7 +37,7 @@ from rulegen.model import (
     Substring,
     alternatives_in,
 )
-from rulegen.model.kinds import Declared
+from rulegen.model.expression_checks import Declared
 from rulegen.model.program import operand_kind
 
 

@@ -27,7 +27,13 @@ from rulegen.model import (
     Value,
 )
 from rulegen.model.conditions import MIRRORED
-from rulegen.model.kinds import ORDERED_KINDS, Declared, condition_faults, described, own_faults
+from rulegen.model.expression_checks import (
+    ORDERED_KINDS,
+    Declared,
+    condition_faults,
+    described,
+    own_faults,
+)
 from rulegen.model.linear import as_formula, as_sum, difference
 from rulegen.model.operands import names_in, parts
 from rulegen.model.program import operand_kind

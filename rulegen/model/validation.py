@@ -25,7 +25,7 @@ from rulegen.model import (
     tests_in,
 )
 from rulegen.model.conditions import present_operands
-from rulegen.model.kinds import (
+from rulegen.model.expression_checks import (
     NOUNS,
     Declared,
     Faults,

@@ -25,7 +25,7 @@ from rulegen.model import (
     Sum,
 )
 from rulegen.model.conditions import absent_operands, of_type
-from rulegen.model.kinds import Declared, described
+from rulegen.model.expression_checks import Declared, described
 from rulegen.model.linear import as_sum
 from rulegen.model.validation import undeclared, unguarded_inputs, used_too_soon
 

@@ -12,7 +12,7 @@ from rulegen.formats.dsl.printer import ESCAPES
 from rulegen.formats.expressions import is_minus
 from rulegen.formats.parsing import Branch, Node, Source, Token, shortened, too_many_digits
 from rulegen.model import Input, Kind, Value
-from rulegen.model.kinds import value_fault
+from rulegen.model.expression_checks import value_fault
 
 _UNESCAPED = {letter: character for character, letter in ESCAPES.items()} | {q: q for q in "\"'`"}
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)"

@@ -35,7 +35,7 @@ from rulegen.model import (
     StoredTest,
     Task,
 )
-from rulegen.model.kinds import Declared
+from rulegen.model.expression_checks import Declared
 from rulegen.model.program import outcome_kind
 from rulegen.model.risk import are_risk_tiers
 from rulegen.model.rules import MISSING_RANKS, NO_COMMENTS, RISING

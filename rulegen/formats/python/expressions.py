@@ -31,7 +31,7 @@ from rulegen.model import (
     Value,
 )
 from rulegen.model.conditions import absent_operands, present_operands
-from rulegen.model.kinds import described, value_fault
+from rulegen.model.expression_checks import described, value_fault
 from rulegen.model.validation import unguarded_inputs
 
 BUILT_IN = ("abs", "max", "min")

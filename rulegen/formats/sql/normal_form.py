@@ -37,7 +37,7 @@ from rulegen.model import (
 )
 from rulegen.model.algebra import complement, conjoin
 from rulegen.model.conditions import MIRRORED, SimpleCondition
-from rulegen.model.kinds import Declared
+from rulegen.model.expression_checks import Declared
 from rulegen.model.linear import as_formula, as_sum
 from rulegen.model.operands import parts, without_bounds
 from rulegen.model.program import operand_kind

@@ -32,7 +32,7 @@ from rulegen.model import (
     RuleList,
     Value,
 )
-from rulegen.model.kinds import NOUNS
+from rulegen.model.expression_checks import NOUNS
 from rulegen.model.operands import names_in
 from rulegen.phrases import keyword
 

@@ -34,7 +34,7 @@ from rulegen.model import (
     Value,
 )
 from rulegen.model.conditions import COMPARISONS, MIRRORED
-from rulegen.model.kinds import ORDERED_KINDS, Declared
+from rulegen.model.expression_checks import ORDERED_KINDS, Declared
 from rulegen.phrases import keyword
 
 _PLACES = {(False, True): Place.START, (True, False): Place.END, (True, True): Place.ANYWHERE}

@@ -36,7 +36,7 @@ from rulegen.model import (
     Sum,
     Term,
 )
-from rulegen.model.kinds import Declared, condition_faults
+from rulegen.model.expression_checks import Declared, condition_faults
 
 _NODES = {
     name: getattr(model, name)
