@@ -14,9 +14,7 @@ from rulegen.formats.default_reasons import default_reason
 from rulegen.formats.dsl import condition_text, label_text
 from rulegen.model import (
     ELSE,
-    AnyOf,
     Condition,
-    Formula,
     Interval,
     Let,
     Member,
@@ -28,6 +26,8 @@ from rulegen.model import (
     RuleBase,
     RuleList,
     Task,
+    alternatives_in,
+    of_type,
     tests_in,
 )
 from rulegen.model.conditions import absent_operands, present_operands
@@ -139,9 +139,9 @@ def _free_name(rule_base: RuleBase, name: str) -> str:
 
 def _deciding_list(rule_base: RuleBase) -> tuple[Sequence[Rule], str | None]:
     """The main list or, if that only hands on a named one, that list and its name."""
-    outcome = rule_base.default.outcome
-    if not rule_base.rules and isinstance(outcome, Formula) and isinstance(outcome.operand, str):
-        let = rule_base.lets_by_name.get(outcome.operand)
+    formula = rule_base.default.formula
+    if not rule_base.rules and formula and isinstance(formula.operand, str):
+        let = rule_base.lets_by_name.get(formula.operand)
         if let and isinstance(let.definition, RuleList):
             return let.rules, let.name
     return rule_base.all_rules, None
@@ -177,12 +177,8 @@ def _adverse_sign(rule_base: RuleBase, let: Let, rules: Sequence[Rule], kind: li
     if rule_base.scorecard and rule_base.scorecard[0] == let.name:
         return 1 if (rule_base.scorecard[1].doubling > 0) != _is_worded(rule_base.positive) else -1
     for rule in rules if rule_base.task is Task.CLASSIFICATION else ():
-        for test in tests_in(rule.conditions):
-            if (
-                isinstance(test, Range)
-                and test.operand == let.name
-                and not test.interval.bounds[1:]
-            ):
+        for test in of_type(Range, tests_in(rule.conditions)).values():
+            if test.column == let.name and len(test.constants) == 1:
                 return 1 if (test.interval.high is None) != (rule.outcome in kind) else -1
     explained = {_points(rule) > 0 for rule in let.rules if rule.reason}
     return 1 if explained == {True} else -1
@@ -192,7 +188,7 @@ def _are_spared(rule_base: RuleBase, rules: Sequence[Rule], kind: list[Any]) -> 
     # Tiers of risk may all have the ELSE's label, and are worse than it all the same.
     if rule_base.positive is not None and len({each.outcome for each in rules}) == 1:
         return [rule.name == ELSE for rule in rules]
-    return [isinstance(rule.outcome, Formula) or rule.outcome in kind for rule in rules]
+    return [bool(rule.formula) or rule.outcome in kind for rule in rules]
 
 
 def _knock_outs(
@@ -217,8 +213,7 @@ def _knock_outs(
             if rule.reason or kind:
                 yield Cause(guard, rule.reason or text, past, is_fallback=True)
             continue
-        only = rule.conditions[0] if len(rule.conditions) == 1 else None
-        for tests in only.alternatives if isinstance(only, AnyOf) else [rule.conditions]:
+        for tests in alternatives_in(rule.conditions):
             is_cut_off = bool(tests) and all(scores.issuperset(test.inputs) for test in tests)
             for own, text in _wordings(tests, rule.reason, rule_base):
                 yield Cause((*own, *guard), text, past, is_cut_off)
