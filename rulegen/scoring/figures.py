@@ -10,6 +10,7 @@ from typing import Any
 
 from rulegen.json_values import json_values
 from rulegen.model import Label, Task
+from rulegen.scoring.input_figures import InputFigures
 from rulegen.scoring.metrics import Span
 lazy from rulegen.scoring.text import cross_validation_text, evaluation_text
 
@@ -182,25 +183,6 @@ class ValueFigures:
     low: float | None
     high: float | None
     rules: tuple[PartFigures, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class InputFigures:
-    """An input's gaps, and the rows with a category that the file has not seen.
-
-    `new_values` has the commonest of those, with their rows. Beside them, `absent_values` are the
-    ones that a rule tests for and no row has. `has_drifted` makes the drift material.
-    """
-
-    name: str
-    missing: int
-    missing_rate: float | None
-    unseen: int | None
-    unseen_rate: float | None
-    new_values: Mapping[str, int]
-    absent_values: tuple[str, ...]
-    is_mostly_missing: bool
-    has_drifted: bool
 
 
 @dataclass(frozen=True, kw_only=True)

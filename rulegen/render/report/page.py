@@ -26,7 +26,8 @@ from rulegen.render.report.charts import flow_steps
 from rulegen.render.report.figures import Measured
 from rulegen.render.report.form import form_model, form_script
 from rulegen.render.report.lists import label_colours, list_views
-from rulegen.scoring.figures import Band, Evaluation, InputFigures
+from rulegen.scoring.figures import Band, Evaluation
+from rulegen.scoring.input_figures import InputFigures
 from rulegen.scoring.text import input_warnings
 from rulegen.version import VERSION
 
