@@ -4,7 +4,6 @@ A `risk` is the share of some rows that have the positive class, and an `expecte
 chance of it that the file gives them. Intervals are 95%.
 """
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 

@@ -24,8 +24,8 @@ from rulegen.model import (
 from rulegen.model.categories import common_rows
 from rulegen.scoring.evaluator import rows_of_rules
 from rulegen.scoring.input_figures import InputFigures
-lazy from rulegen.scoring.figures import PartFigures, ValueFigures
 from rulegen.scoring.metrics import ratio, share_interval, shares_differ
+lazy from rulegen.scoring.figures import PartFigures, ValueFigures
 
 _MOST_COUNTED = 1_000  # Of a column's unknown values, so that memory stays bounded.
 _MOST_NAMED = 10
