@@ -6,17 +6,17 @@ from typing import Any
 from rulegen.formats.dsl import name_text, value_text
 from rulegen.model import Task
 from rulegen.phrases import counted, first_few, listing, text_table
-from rulegen.scoring.drift import LARGE_PSI
-from rulegen.scoring.figures import (
+from rulegen.scoring.input_figures import InputFigures
+from rulegen.scoring.metrics import Span
+lazy from rulegen.scoring.drift import LARGE_PSI
+lazy from rulegen.scoring.figures import (
     SCORE_NAMES,
     Band,
     CrossValidation,
     Evaluation,
-    InputFigures,
     RuleFigures,
     ValueFigures,
 )
-from rulegen.scoring.metrics import Span
 
 _WIDEST_MATRIX = 15
 _MOST_VALUES = 5
