@@ -97,13 +97,13 @@ def parsing(rules, suffix, **options):
 
 
 def exporting_again(rules, suffix, **options):
-    """The command, onto its last output, which it reads to see that no edit would be lost."""
+    """The command, onto an earlier output, which it reads to see that no edit would be lost."""
 
     def measure(size):
         with tempfile.TemporaryDirectory() as folder:
             source, path = Path(folder, "source.rules"), Path(folder, f"a.{suffix}")
-            rulegen.save(made := rules(size), source)
-            rulegen.save(made, path, **options)
+            rulegen.save(rules(size), source)
+            rulegen.save(rules(size - 2), path, **options)
             return process([RULEGEN, "emit", source, "-o", path])
 
     return measure
@@ -205,7 +205,7 @@ EXPORTED = {
 FILE_JOBS = {
     "emit": ("`save`", exporting),
     "parse": ("`load`", parsing),
-    "replace": ("`rulegen emit`, over its last output", exporting_again),
+    "replace": ("`rulegen emit`, over an earlier output", exporting_again),
 }
 CASES = {
     "rows": Case("`learn`, loans in memory", "rows", 1_000_000, many_rows),

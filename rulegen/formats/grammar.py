@@ -7,7 +7,7 @@ and memory that these readers need, so its terminals are matched here, and `pars
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -16,6 +16,7 @@ from typing import Any
 from lark import Lark, UnexpectedToken
 from lark.grammar import NonTerminal
 from lark.lexer import TerminalDef
+from lark.parsers.lalr_analysis import Shift
 from lark.parsers.lalr_parser_state import ParserState
 
 from rulegen import limits
@@ -24,10 +25,13 @@ from rulegen.formats.parsing import Branch, ParseError, Source, Token, shortened
 
 PLAIN_VALUE = r"""(?:-?[0-9]++(?:\.[0-9]++)?+|"[^"\\\n]*+")"""
 
+type Builder = Callable[[list[Any]], Any]
+
+_HAND_ON = itemgetter(0)
 _MOST_ALTERNATIVES = 8
 _DEPTH_STEPS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
-_REMEMBERED_WORDS = 4096  # Keywords and inputs recur, and the names of rules never do.
+_REMEMBERED_WORDS = 4096  # Keywords and the names of inputs recur.
 
 
 @dataclass(frozen=True)
@@ -89,9 +93,11 @@ class Grammar:
             start: self._lark.parse_interactive("", start).parser_state.parse_conf
             for start in self._lark.options.start
         }
-        states = _States(tables["start"].states, self._lark.rules)
+        rules = {rule: _builder(rule) for rule in self._lark.rules}
+        states, builders = tables["start"].states, dict[_Reduction, Builder]()
+        rows = {state: _Row(state, states, rules, builders) for state in states}
         for table in tables.values():
-            table.states, table.callbacks = states, states.builders
+            table.states, table.callbacks = rows, builders
         return tables
 
     @cached_property
@@ -171,28 +177,42 @@ class Grammar:
 
 
 class _Reduction:
-    """What lark's parser reads of a rule. A rule itself is slow to hash, at every step."""
+    """What lark's parser reads of a rule. The name that it looks up has the token ahead too."""
 
-    def __init__(self, rule: Any) -> None:
-        self.origin, self.expansion = NonTerminal(str(rule.origin.name)), rule.expansion
-
-
-class _States(dict[int, dict[str, Any]]):
-    """lark's table with a `_Reduction` for each rule, filled in as its states are reached."""
-
-    def __init__(self, states: Any, rules: Sequence[Any]) -> None:
-        self._states, self._reductions = states, {rule: _Reduction(rule) for rule in rules}
-        self.builders = {self._reductions[rule]: _builder(rule) for rule in rules}
-
-    def __missing__(self, state: int) -> dict[str, Any]:
-        self[state] = {
-            str(symbol): (action, self._reductions.get(target, target))
-            for symbol, (action, target) in self._states[state].items()
-        }
-        return self[state]
+    def __init__(self, rule: Any, ahead: str) -> None:
+        self.origin, self.expansion = NonTerminal(f"{rule.origin.name} {ahead}"), rule.expansion
 
 
-def _builder(rule: Any) -> Callable[[list[Any]], Any]:
+class _Row(dict[str, Any]):
+    """One state of lark's table, filled in as it is asked, less the steps that build nothing.
+
+    A constant would otherwise rise through every level of precedence, one reduction at a time.
+    """
+
+    def __init__(
+        self,
+        state: int,
+        states: Any,
+        rules: dict[Any, Builder],
+        builders: dict[_Reduction, Builder],
+    ) -> None:
+        self.own, self._states, self._rules, self._builders = states[state], states, rules, builders
+
+    def __missing__(self, key: str) -> tuple[Any, Any]:
+        symbol, _, ahead = key.partition(" ")
+        action, target = self.own[symbol]
+        if action is not Shift:
+            rule, target = target, _Reduction(target, symbol)
+            self._builders[target] = self._rules[rule]
+        while ahead and (following := self._states[target].get(ahead)):
+            if self._rules.get(following[1]) is not _HAND_ON:
+                break
+            _, target = self.own[following[1].origin.name]
+        self[key] = action, target
+        return action, target
+
+
+def _builder(rule: Any) -> Builder:
     """What makes a rule's tree, shaped as lark would shape it, and notes where its text is."""
     options, name = rule.options, str(rule.alias or rule.origin.name)
     symbols = iter(enumerate(rule.expansion))
@@ -203,7 +223,7 @@ def _builder(rule: Any) -> Callable[[list[Any]], Any]:
             steps.append((at, bool(symbol and not symbol.is_term and symbol.name[0] == "_")))
     may_hand_on = options.expand1 and not rule.alias
     if may_hand_on and steps == [(0, False)]:
-        return itemgetter(0)
+        return _HAND_ON
 
     def build(parsed: list[Any]) -> Any:
         children: list[Any] = []
@@ -248,16 +268,19 @@ class _Lexer:
         """Those from one place to another. Given the `parser` that they go to, with PLAIN_TESTS."""
         text, lines, following, word_type = source.text, source.lines, self._next, self._word_type
         plain: Any = self._plain.run.match if parser and self._plain and source.is_long else None
-        actions, stack = (parser.parse_conf.states, parser.state_stack) if parser else ({}, [])
+        rows, stack = (parser.parse_conf.states, parser.state_stack) if parser else ({}, [])
         while True:
-            may_be_plain = plain and "PLAIN_TESTS" in actions[stack[-1]]
+            may_be_plain = plain and "PLAIN_TESTS" in rows[stack[-1]].own
             found: Any = (may_be_plain and plain(text, at, end)) or following(text, at, end)
             if not found:
                 return
             kind, start, at = found.lastgroup, found.end(1), found.end()
             # This is `Lines.token`, without the call.
             token = Token(word := text[start:at])
-            token.type, token.lines = word_type(word) if kind == "WORD" else kind, lines
+            token.type, token.lines = (
+                word_type(word) if kind == "WORD" and word.isalpha() else kind,
+                lines,
+            )
             token.start_pos, token.end_pos = start, at
             if kind == "COMMENT":
                 comments.append(token)

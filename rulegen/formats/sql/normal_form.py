@@ -151,6 +151,8 @@ def _merged(alternatives: list[Conjunction]) -> list[Conjunction]:
     """The same alternatives, with lists joined and each `IS MISSING` put into another test."""
     if () in alternatives:
         return [()]
+    if len(alternatives) < 2:
+        return alternatives
     gaps: set[Operand] = set()
     lists: dict[Operand, list[Member]] = defaultdict(list)
     for conjunction in alternatives:

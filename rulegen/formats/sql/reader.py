@@ -275,8 +275,10 @@ def _described(items: Sequence[Item], comment: Token, description: Description) 
     return found[0] if len(found) == 1 else None
 
 
-def _read_by(rules: Iterable[Rule], lets: Iterable[Let]) -> set[str]:
-    return {name for rule in rules for name in rule.inputs} | {n for x in lets for n in x.inputs}
+def _read_by(rules: Sequence[Rule], lets: Iterable[Let]) -> set[str]:
+    tests = {id(test): test for rule in rules for test in rule.conditions}  # Rules share them.
+    read = [*(each.inputs for each in tests.values()), *(let.inputs for let in lets)]
+    return set[str]().union(*read, *(rule.outcome_inputs for rule in rules))
 
 
 def _named_once(rules: Sequence[Rule]) -> list[Rule]:
