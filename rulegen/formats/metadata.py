@@ -28,7 +28,7 @@ from rulegen.model import (
     Value,
 )
 from rulegen.model.evidence import split_by_rows
-from rulegen.model.fingerprints import logic_digest
+from rulegen.model.fingerprints import logic_digests
 from rulegen.model.rules import MISSING_RANKS, NO_COMMENTS, RISING
 from rulegen.model.validation import validate
 
@@ -51,7 +51,7 @@ def to_json(rule_base: RuleBase) -> Json:
         closing_comments=list(rule_base.closing_comments),
         inputs=[_input_json(declared) for declared in rule_base.inputs],
         lets=[_let_json(let, rule_base.declared[let.name].kind) for let in rule_base.lets],
-        rules=[_rule_json(rule) for rule in rule_base.all_rules],
+        rules=_rules_json(rule_base.all_rules),
         tests=[_test_json(test) for test in rule_base.tests],
     )
     # FALSE is a class like any other, so it does not count as empty.
@@ -128,8 +128,9 @@ def _with_notes(
     for index, digest in enumerate(digests):
         by_digest[digest].append(index)
     places: list[int | None] = []
+    own = iter(logic_digests([rule for rule in logic if not rule.name]))
     for rule in logic:
-        alike = None if rule.name else by_digest[logic_digest(rule)]
+        alike = None if rule.name else by_digest[next(own)]
         places.append(alike.popleft() if alike else by_name.get(rule.name))
     if not any(rule.name for rule in logic):
         _pair_gaps(places, len(stored))
@@ -202,7 +203,7 @@ def _let_json(let: Let, kind: Kind) -> Json:
         scale=scale and asdict(scale),
         **_comments_json(let.comments),
         end=_without_empties(**_comments_json(let.closing_comments)),
-        rules=[_rule_json(rule) for rule in let.rules],
+        rules=_rules_json(let.rules),
     )
 
 
@@ -234,10 +235,14 @@ def _input_json(declared: Input) -> Json:
     )
 
 
-def _rule_json(rule: Rule) -> Json:
+def _rules_json(rules: Sequence[Rule]) -> list[Json]:
+    return [*map(_rule_json, rules, logic_digests(rules), strict=True)]
+
+
+def _rule_json(rule: Rule, digest: str) -> Json:
     return _without_empties(
         name=rule.name,
-        logic=logic_digest(rule),
+        logic=digest,
         reason=rule.reason,
         pinned=rule.pinned,
         **_comments_json(rule.comments),

@@ -1,6 +1,6 @@
 """Hashes of rules' logic. Stored files hold them, so every byte here is part of the format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2s
 from typing import assert_never
 
@@ -31,7 +31,18 @@ from rulegen.model import (
 
 def logic_digest(rule: Rule) -> str:
     """A short hash of one rule's conditions and outcome, by which it is known when moved."""
-    return blake2s(ascii(_rule_key(rule)).encode(), digest_size=3).hexdigest()
+    return logic_digests([rule])[0]
+
+
+def logic_digests(rules: Sequence[Rule]) -> list[str]:
+    """That of each rule. A condition that several share is spelt once."""
+    tests = {id(test): test for rule in rules for test in rule.conditions}
+    spelt = {key: ascii(_condition_key(test)) for key, test in tests.items()}
+    keys = (
+        (sorted(spelt[id(test)] for test in rule.conditions), _outcome_key(rule.outcome))
+        for rule in rules
+    )
+    return [blake2s(ascii(key).encode(), digest_size=3).hexdigest() for key in keys]
 
 
 def fingerprint(logic: bytes, found: Evidence, rule_base: RuleBase) -> str:

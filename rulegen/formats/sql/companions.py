@@ -19,7 +19,7 @@ from rulegen.formats.sql.syntax import Node
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale
-from rulegen.model.fingerprints import logic_digest
+from rulegen.model.fingerprints import logic_digests
 from rulegen.phrases import listing
 
 log = logging.getLogger("rulegen")
@@ -53,7 +53,7 @@ def has_edited_rules(rule_base: RuleBase, description: Description) -> bool:
         [rule.name for rule in rules] != [rule.name for rule in stored.frame.all_rules]
         or rule_base.inputs != stored.frame.inputs
         or values_digest(rule_base) != description.values_digest
-        or tuple(map(logic_digest, rules)) != stored.digests
+        or tuple(logic_digests(rules)) != stored.digests
     )
 
 

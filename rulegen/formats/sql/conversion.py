@@ -110,9 +110,10 @@ class Conversion:
         if node.kind != "case":
             yield Rule("", around, self._outcome(node, around, kind, numbers), line=node.token.line)
             return
+        width = _width(around)
         for when in with_else(node):
             test, result = when.parts
-            self._repeated += _width(around)
+            self._repeated += width
             if self._repeated > MAX_REPEATED_CONDITIONS:
                 limit = f"the limit of {MAX_REPEATED_CONDITIONS:,}"
                 raise when.refusal(f"nested CASEs would repeat more conditions than {limit}")

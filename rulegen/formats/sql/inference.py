@@ -154,6 +154,11 @@ class Kinds:
         for part in _alternatives(node):
             self._alike(node, part)
         match node:
+            case Node("conjunction" | "disjunction" | "negated", _, tests):
+                for test in tests:
+                    self._clue(test, "boolean")
+            case Node("when", _, (test, _)):
+                self._clue(test, "boolean")
             case Node("column", column) if _DATE_NAME.search(column.name):
                 self._clue(node, "date name")
             case Node("opaque", (text, *_)) if _CLOCK.fullmatch(text):
@@ -194,11 +199,6 @@ class Kinds:
                     self._clue(part, "count")
             case Node("call", name) if name in _EXTREMES:
                 self._clue(node, "ordered", "time")
-            case Node("conjunction" | "disjunction" | "negated", _, tests):
-                for test in tests:
-                    self._clue(test, "boolean")
-            case Node("when", _, (test, _)):
-                self._clue(test, "boolean")
 
     def _settle_sum(self, total: Node) -> bool:
         """It adds numbers, unless it joins texts or has to do with dates. True for date - date."""

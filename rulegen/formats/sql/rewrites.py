@@ -28,6 +28,7 @@ _CASTS = {
     "date": Kind.DATE,
     **dict.fromkeys(("timestamp", "datetime", "datetime2", "timestamp_ntz"), Kind.TIMESTAMP),
 }
+_GUARDS = ("cast", "conjunction")  # An export has the same of these in every test of a column.
 _CALLS = {"abs": "ABS", "floor": "FLOOR", "ceil": "CEIL", "ceiling": "CEIL"}
 
 
@@ -45,9 +46,12 @@ class Rewriter:
 
     def __init__(self, dialect: Dialect, look_up: Callable[[Node], Node], scope: object) -> None:
         self._dialect, self._look_up, self._scope = dialect, look_up, scope
-        self._done: dict[int, tuple[Node, Node]] = {}  # A simple CASE repeats its subject.
+        self._done: dict[int, tuple[Node, Node]] = {}  # Tests, and the subject of a CASE, recur.
+        self._emitted: dict[Node, Node] = {}
 
     def __call__(self, node: Node) -> Node:
+        if done := self._done.get(id(node)):
+            return done[1]
         match node.kind:
             case "constant":
                 return node
@@ -55,12 +59,13 @@ class Rewriter:
                 return self._look_up(node)
             case "opaque":
                 return node.becomes("opaque", (*node.detail, self._scope))
-        if id(node) not in self._done:
-            found = self._as_emitted(node)
-            if found is None:
-                found = self._usual(node.becomes(node.kind, node.detail, *map(self, node.parts)))
-            self._done[id(node)] = node, found
-        return self._done[id(node)][1]
+        found = self._emitted.get(node) if node.kind in _GUARDS else None
+        if found is None and (found := self._as_emitted(node)) and node.kind in _GUARDS:
+            self._emitted[node] = found
+        if found is None:
+            found = self._usual(node.becomes(node.kind, node.detail, *map(self, node.parts)))
+        self._done[id(node)] = node, found
+        return found
 
     def _spelt(self, spelling: str | None, node: Node) -> list[Node]:
         return [*map(self, unspell(spelling, node, self._dialect))]

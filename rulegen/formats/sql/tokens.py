@@ -133,10 +133,13 @@ def _tokens(
 ) -> Iterator[Token]:
     text, following = lines.text, _pattern(dialect.name, has_jinja).match
     among_tests = whole_tests and kind == "TEST"
+    seen: set[str] = set()
     while True:
         may_be_test = among_tests and kind in _BEFORE_TESTS
         found = may_be_test and _test_pattern(dialect.name).match(text, at, end)
-        if not found or _STRUCTURE.search(found[0].upper()):
+        if found and (found[0] in seen or not _STRUCTURE.search(found[0].upper())):
+            seen.add(found[0])
+        else:
             found = following(text, at, end)
         if not found:
             return
