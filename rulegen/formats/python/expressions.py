@@ -30,7 +30,7 @@ from rulegen.model import (
     Substring,
     Value,
 )
-from rulegen.model.conditions import absent_operands, present_operands
+from rulegen.model.conditions import absent_operands, of_type, present_operands
 from rulegen.model.expression_checks import described, value_fault
 from rulegen.model.validation import unguarded_inputs
 
@@ -243,7 +243,9 @@ class Expressions(ExpressionReader):
 
     def _comparison(self, *children: Any) -> list[Condition]:
         found = super()._comparison(*children)
-        return [replace(t, or_missing=t.negated) if isinstance(t, Member) else t for t in found]
+        for place, test in of_type(Member, found).items():
+            found[place] = test.with_or_missing(test.negated)
+        return found
 
     def _membership(self, subject: Branch, no: Token | None, listed: Branch) -> list[Member]:
         declared = described(operand := self._subject(subject), self.known)

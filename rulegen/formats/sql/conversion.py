@@ -217,10 +217,11 @@ class Conversion:
     def _declared(self, node: Node, name: str, kind: Kind) -> Term:
         """A named value of rulegen's comment, which says whether it was a list."""
         definition, number = self._definition(node, kind)
-        if isinstance(definition, Formula) and name in self._names.lists:
-            default = Rule(ELSE, (), normal_outcome(definition, ()), line=node.token.line)
-            definition = RuleList((default,))
-        self._names.define(Let(name, definition, line=node.token.line), kind)
+        let = Let(name, definition, line=node.token.line)
+        if let.formula and name in self._names.lists:
+            default = Rule(ELSE, (), normal_outcome(let.formula, ()), line=let.line)
+            let = replace(let, definition=RuleList((default,)))
+        self._names.define(let, kind)
         return Term(node, name, kind, number, collation="binary" if kind is Kind.CATEGORY else None)
 
     def _let(self, node: Node, name: str | None, kind: Kind) -> Term:

@@ -113,7 +113,7 @@ def normal_conditions(logic: Logic, known: Declared) -> Conjunction:
             either = _merged([each for part in found for each in alternatives_in(part)])
             return either[0] if len(either) == 1 else (AnyOf(tuple(either)),)
     test = _normal_test(logic)
-    if test != logic:
+    if test is not logic and test != logic:
         return normal_conditions(test, known)
     simple = plain(logic, known)
     return normal_conditions(simple, known) if isinstance(simple, bool) else (simple,)
@@ -123,23 +123,36 @@ def _normal_test(test: SimpleCondition) -> Logic:
     """One step nearer the normal form, or the same test if it is there."""
     if not test.column and not test.inputs:
         return holds(test, {})
-    if isinstance(test, Comparison):
-        match normal_operand(test.left), normal_operand(test.right):
-            case operand, Constant(value):
-                return compared(operand, test.operator, value)
-            case Constant(value), operand:
-                return compared(operand, MIRRORED[test.operator], value)
-            case left, right:
-                return Comparison(left, test.operator, right)
-    match normal_operand(test.operand):
+    match test:
+        case Comparison(left, operator, right):
+            return _normal_comparison(normal_operand(left), operator, normal_operand(right))
+        case Range(operand):
+            operand = normal_operand(operand)
+            return _without_fill(test, _linear(operand) or operand)
+        case Member(operand) | Missing(operand) | Substring(operand):
+            return _without_fill(test, normal_operand(operand))
+        case _:
+            assert_never(test)
+
+
+def _normal_comparison(left: Operand, operator: str, right: Operand) -> Logic:
+    match left, right:
+        case _, Constant(value):
+            return compared(left, operator, value)
+        case Constant(value), _:
+            return compared(right, MIRRORED[operator], value)
+    return Comparison(left, operator, right)
+
+
+def _without_fill(test: Range | Member | Missing | Substring, operand: Operand) -> Logic:
+    """The test on an operand that equals its own, with an outer FILL made a test for the gap."""
+    match operand:
         case Call(Function.FILL, (inner, Constant(fill))):
             bare = replace(test, operand=inner)
             if test.accepts(fill):
                 return any_of(bare, Missing(inner))
             return all_of(bare, Missing(inner, negated=True)) if test.accepts(None) else bare
-        case operand:
-            total = _linear(operand) if isinstance(test, Range) else None
-            return replace(test, operand=total or operand)
+    return test if operand is test.operand else replace(test, operand=operand)
 
 
 def _linear(operand: Operand) -> Sum | None:
