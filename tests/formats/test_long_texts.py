@@ -8,7 +8,8 @@ import pytest
 from rulegen.errors import RuleError
 from rulegen.formats import emit, load, parse, parsing
 from rulegen.formats.parsing import UnknownInputError
-from rulegen.formats.python.checksums import decide_span
+from rulegen.formats.python.checksums import function_span
+from rulegen.formats.python.syntax import has_causes_as_written
 from rulegen.formats.sql.dialects import DIALECTS
 from tests.formats.test_robustness import mutants
 
@@ -56,7 +57,8 @@ def test_the_rule_language(read_both_ways):
 
 def test_python(read_both_ways):
     text = emit(RULES, "python")
-    rules = slice(text.index("\n    if ", decide_span(text)[0]), decide_span(text)[1])
+    start, end = function_span(text, "decide")
+    rules = slice(text.index("\n    if ", start), end)
     read_both_ways([text, *mutants(text, 60, rules)], "python")
 
 
@@ -65,6 +67,17 @@ def test_emitted_sql(read_both_ways, dialect):
     text = emit(RULES, "sql", dialect)
     edited = mutants(text, 10, slice(0, text.index("/* rulegen")))
     read_both_ways([text, emit(RULES, "sql", dialect, table="t"), *edited], "sql")
+
+
+def test_an_edit_of_long_reasons_in_python_is_noticed():
+    lines = "".join(f'IF x > {n} THEN "no" BECAUSE "Over {n}"\n' for n in range(600, 0, -1))
+    rules = parse(f'PREDICT y INPUT x NUMBER\n{lines}ELSE "yes"')
+    text = emit(rules, "python")
+    assert has_causes_as_written(parsing.Source(text))
+    assert parse(text, "python") == rules
+    assert parse(text.replace('append("Over 7")', "append( 'Over 7' )"), "python") == rules
+    with pytest.raises(RuleError, match="added or changed"):
+        parse(text.replace('append("Over 7")', 'append("Above 7")'), "python")
 
 
 def test_hand_written_sql(read_both_ways):

@@ -4,6 +4,8 @@ import ast
 import re
 import zlib
 
+from rulegen.formats.parsing import LONG_TEXT
+
 # Other fields count only when they are set, so one that a later Python adds changes no checksum.
 _HASHED_AT_ZERO = frozenset({"is_async", "level", "simple"})
 
@@ -14,16 +16,22 @@ def source_checksum(source: str) -> str:
     return f"{zlib.crc32(bare.encode()):08x}"
 
 
-def decide_span(text: str) -> tuple[int, int]:
-    """Where `decide` starts, and where the next function does; empty unless there are both."""
-    start = f"\n{text}".find("\ndef decide(")
+def function_span(text: str, name: str) -> tuple[int, int]:
+    """Where a function starts, and where the next one does; empty unless there are both."""
+    start = f"\n{text}".find(f"\ndef {name}(")
     end = text.find("\ndef ", start) + 1
     return (start, end) if 0 <= start < end else (0, 0)
 
 
+def causes_checksum(text: str) -> str | None:
+    """A hash of the very text of a long `_causes`, which spares a reader the parsing of it."""
+    causes = text[slice(*function_span(text, "_causes"))].encode(errors="replace")
+    return f"causes {zlib.crc32(causes):08x}" if len(causes) >= LONG_TEXT else None
+
+
 def python_edits(text: str) -> tuple[bool, bool]:
     """Whether a module has comments of its own outside `decide`, and whether that was changed."""
-    decide = text[slice(*decide_span(text))]
+    decide = text[slice(*function_span(text, "decide"))]
     stored = re.findall(r"""(?m)^ +["'](?:counted_on|written_as)["']: ["'](\w+)""", text)
     comments = re.findall(r"(?m)^#(?! What the rules carry beside their logic)", text)
     return bool(comments), bool(decide and stored and source_checksum(decide) != stored[-1])

@@ -19,7 +19,7 @@ from rulegen.formats.python.checksums import (
     statement_checksum,
 )
 from rulegen.formats.python.statements import read_decide
-from rulegen.formats.python.syntax import parse_module
+from rulegen.formats.python.syntax import has_causes_as_written, parse_module
 from rulegen.model import RuleBase
 
 _MAIN_GUARD = statement_checksum(ast.parse('if __name__ == "__main__": main()').body[0])
@@ -76,9 +76,9 @@ def _checked_support(
     spare = 0
     expected = Counter(map(str, [*stored, _MAIN_GUARD] if isinstance(stored, list) else []))
     # Replacing a threshold everywhere reaches `_causes` too, which no longer runs after an edit.
-    is_edited = python_edits(source.text)[1]
+    is_excused = has_causes_as_written(source) or python_edits(source.text)[1]
     for statement in statements:
-        if is_edited and _is_causes(statement) and not expected[statement_checksum(statement)]:
+        if is_excused and _is_causes(statement) and not expected[statement_checksum(statement)]:
             spare = 1
         elif statement is not decide and statement is not description:
             checksum = statement_checksum(statement)

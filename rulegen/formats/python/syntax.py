@@ -5,7 +5,7 @@ import re
 
 from rulegen.formats.grammar import PLAIN_VALUE, Grammar, PlainTests
 from rulegen.formats.parsing import Source
-from rulegen.formats.python.checksums import decide_span
+from rulegen.formats.python.checksums import causes_checksum, function_span
 
 SHAPE = 'a rule here reads `if test and test: return "name", outcome`'
 
@@ -26,13 +26,22 @@ _PLAIN_RULE = (
 )
 
 
+def has_causes_as_written(source: Source) -> bool:
+    return (mark := causes_checksum(source.text)) is not None and mark in source.text
+
+
 def parse_module(source: Source) -> ast.Module:
     """Python's tree of a module, in which a plain rule of `decide` is only an `if` on its lines.
 
-    That shows the layout, and the tree of the tests would take more memory than all else.
+    That shows the layout, and the tree of the tests would take more memory than all else. So
+    would that of a long `_causes`, which has no body here if it is as it was written.
     """
     text = source.text
-    start, end = decide_span(text)
+    if has_causes_as_written(source):
+        start, end = function_span(text, "_causes")
+        start = text.index("\n", start)
+        text = text[:start] + " pass" + "\n" * text.count("\n", start, end) + text[end:]
+    start, end = function_span(text, "decide")
     # Python refuses these characters wherever they stand.
     if source.is_long and not re.search("[\0\ud800-\udfff]", text):
         text = text[:start] + re.sub(_PLAIN_RULE, _outline, text[start:end]) + text[end:]

@@ -10,7 +10,12 @@ from rulegen.formats.comments import comment_text
 from rulegen.formats.dsl.printer import quoted
 from rulegen.formats.metadata import to_json
 from rulegen.formats.printer import WIDTH, unwrapped
-from rulegen.formats.python.checksums import is_docstring, source_checksum, statement_checksum
+from rulegen.formats.python.checksums import (
+    causes_checksum,
+    is_docstring,
+    source_checksum,
+    statement_checksum,
+)
 from rulegen.formats.python.printer import PythonPrinter, literal
 from rulegen.formats.spreadsheets import FORMULA
 from rulegen.model import Kind, Rule, RuleBase, Task
@@ -65,6 +70,7 @@ def emit_python(rule_base: RuleBase) -> str:
     statements = [each for each in ast.parse(head + support).body if not is_docstring(each)]
     about = _description(rule_base) | ({"padded": padded} if padded else {})
     about["counted_on" if is_counted else "written_as"] = source_checksum(rules)
+    about |= {"as_written": mark} if (mark := causes_checksum(support)) else {}
     about["support"] = [statement_checksum(each) for each in statements]
     return _PYTHON.render("module", head=head, rules=rules, support=support, about=about)
 
