@@ -32,6 +32,7 @@ from rulegen.trees.bitsets import NONE, intersect, list_rows
 from rulegen.trees.jit import helper
 
 _STAY = -1  # In place of a test to change.
+_FIXED = -(2**62)  # In place of the gain that a test holds back, if it is not to change.
 
 
 @helper
@@ -73,19 +74,19 @@ def refine(
             copy_test(undone, tests[changed])
             rules.n_tests[draft], changed, step = count_before, _STAY, constants.MOST_REFINEMENTS
             continue
-        _list_groups(goal, rules, scratch, price)
-        gain, must_drop = scratch.groups[count, TOTAL], too_few or count > max_tests
+        gain = _list_taken(goal, rules, scratch, price)
+        must_drop = too_few or count > max_tests
         if step and gain <= 0 and not must_drop:
             return False
         # A draft that does harm, as an exception does at first, can only be narrowed.
-        must_add = gain < 0 and count < max_tests and not must_drop
-        index = _STAY if must_add else _best_drop(columns, tests[:count], scratch, must_drop)
+        first = count if gain < 0 and count < max_tests and not must_drop else 0
+        # While the outcome stays the same, the test just chosen is still the best in its place.
+        settled = changed if goal.kind == LABELS else _STAY
+        _list_near(goal, rules, scratch, price, first, settled)
+        index = _best_drop(columns, tests[:count], scratch, must_drop)
         is_drop = index != _STAY
         if not is_drop and not must_drop:
-            # While the outcome stays the same, the test just chosen is still the best in its place.
-            settled = changed if goal.kind == LABELS else _STAY
-            first, last = count if must_add else 0, min(count, max_tests - 1)
-            index = _best_swap(columns, tests[:count], scratch, first, last, settled, way)
+            index = _best_swap(columns, tests[:count], scratch, count < max_tests, way)
         if index == _STAY or step == constants.MOST_REFINEMENTS:
             pays = gain > PRICE * rule_price(goal, columns, rules, draft)
             return pays and count > 0 and not must_drop
@@ -110,22 +111,34 @@ def _sort_rows(scratch: Scratch, count: int) -> None:
 
 
 @helper
-def _list_groups(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -> None:
-    """Fit the outcome; list the gains of the rows that pass, and of those that fail each test."""
-    draft, start = rules.order[rules.length[0]], 0
-    count = rules.n_tests[draft]
-    for index in range(count, -1, -1):
-        rows, group = scratch.taken, scratch.groups[index]
-        if index < count:
-            rows, passing = scratch.chosen, scratch.passing[index]
+def _list_taken(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -> int:
+    """Fit the draft's outcome to its rows, and list their gains in the group after its tests'."""
+    draft = rules.order[rules.length[0]]
+    group = scratch.groups[rules.n_tests[draft]]
+    group[START], group[END] = 0, list_rows(scratch.taken, scratch.words, scratch.listed)
+    if goal.kind != LABELS:
+        fit_outcome(goal, scratch, scratch.listed[: group[END]], price, rules.outcomes[draft])
+    list_gains(goal, rules, scratch, price, group)
+    return int(group[TOTAL])
+
+
+@helper
+def _list_near(
+    goal: Goal, rules: RuleList, scratch: Scratch, price: float, first: int, settled: int
+) -> None:
+    """For each test that may change, list the gains of the rows that fail only that one."""
+    count, rows = rules.n_tests[rules.order[rules.length[0]]], scratch.chosen
+    start = scratch.groups[count, END]
+    for index in range(count):
+        group, passing = scratch.groups[index], scratch.passing[index]
+        group[TOTAL] = _FIXED
+        if index >= first and index != settled:
             for word in range(len(rows)):
                 rows[word] = scratch.near[word] & ~passing[word]
-        end = start + list_rows(rows, scratch.words, scratch.listed[start:])
-        if index == count and goal.kind != LABELS:
-            fit_outcome(goal, scratch, scratch.listed[:end], price, rules.outcomes[draft])
-        group[START], group[END] = start, end
-        list_gains(goal, rules, scratch, price, group)
-        start = group[END]
+            listed = list_rows(rows, scratch.words, scratch.listed[start:])
+            group[START], group[END] = start, start + listed
+            list_gains(goal, rules, scratch, price, group)
+            start = group[END]
 
 
 @helper
@@ -144,24 +157,22 @@ def _best_swap(
     columns: Columns,
     tests: Integers,
     scratch: Scratch,
-    first: int,
-    last: int,
-    settled: int,
+    may_add: bool,
     way: int,
 ) -> int:
-    """The place, from `first` to `last`, where a new test pays most. That is left in `trials`.
+    """The place where a new test pays most. That test is left in `trials`.
 
     The place after the tests is empty: filling it adds a test, and frees no rows.
     """
     count = len(tests)
     taken, own, widened = scratch.groups[count], scratch.bins[0], scratch.bins[1]
     best, chosen, has_own = taken[TOTAL] + int(constants.LEAST_GAIN * PRICE), _STAY, False
-    for index in range(last, first - 1, -1):
+    for index in range(count + may_add - 1, -1, -1):
         total, ceiling, refund, freed = taken[TOTAL], taken[POSITIVE], 0, scratch.groups[index]
         if index < count:
             total, ceiling = total + freed[TOTAL], ceiling + freed[POSITIVE]
             refund = int(PRICE * _price_of_test(columns, tests[index]))
-        if index == settled or ceiling - PRICE <= best - refund:
+        if freed[TOTAL] == _FIXED or ceiling - PRICE <= best - refund:
             continue
         if not has_own:
             for cell in range(len(own)):
