@@ -16,6 +16,7 @@ Bits = NDArray[np.uint64]
 
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
 BATCH = 4  # Of `list_rows`: most words of a rule's rows hold no more.
+_CELLS_WORTH_LEAVING_OUT = 6  # Of a row. Rows of uneven length cost about this much more to read.
 
 
 @intrinsic
@@ -86,9 +87,15 @@ def is_subset(first: Bits, second: Bits) -> bool:
 
 
 class BinIndex(NamedTuple):
-    """Each row's bins, and each bin's rows. Bins are numbered through all the columns."""
+    """Each row's bins, and each bin's rows. Bins are numbered through all the columns.
 
-    cells: NDArray[np.uint32]  # (rows, columns)
+    A bin that holds most of its column is left out of `cells`: a sum over it is found sooner by
+    subtracting the other bins from the total.
+    """
+
+    cells: Indices  # The bins of one row after another.
+    row_starts: Indices  # (rows + 1,): in `cells`
+    left_out: NDArray[np.int64]  # (columns,): that bin within its column, or -1
     bits: Bits  # (bins, words): a bin's rows or, if ordered, the known rows up to it
     starts: NDArray[np.int64]  # (columns + 1,): each column's first bin, for its missing values
     ordered: NDArray[np.bool_]  # (columns,)
@@ -96,23 +103,38 @@ class BinIndex(NamedTuple):
 
 def index_bins(binned: Binned) -> BinIndex:
     starts = np.concatenate([[0], binned.n_bins.cumsum()]).astype(np.int64)
-    cells = np.empty(binned.codes.shape[::-1], np.uint32)
-    bits = np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64)
-    index = BinIndex(cells, bits, starts, binned.ordered)
+    # Every bin that holds most rows is the median, and a few rows are enough to tell.
+    some = binned.codes[:, :: max(binned.n_rows // 256, 1)]
+    medians = np.sort(some)[:, some.shape[1] // 2].astype(np.int64)
+    shares = (some == medians[:, None]).mean(axis=1)
+    is_left_out = (shares > 0.5) & (shares[shares > 0.5].sum() > _CELLS_WORTH_LEAVING_OUT)
+    index = BinIndex(
+        np.empty(binned.codes.size + 1, np.uint32),
+        np.zeros(binned.n_rows + 1, np.uint32),
+        np.where(is_left_out, medians, -1),
+        np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64),
+        starts,
+        binned.ordered,
+    )
     _fill_index(np.ascontiguousarray(binned.codes), index)
     return index
 
 
 @lean_kernel
 def _fill_index(codes: Codes, index: BinIndex) -> None:
+    count = 0
+    for row in range(codes.shape[1]):
+        word, bit = row >> 6, ONE << np.uint64(row & 63)
+        for column in range(len(codes)):
+            code = codes[column, row]
+            cell = np.uint64(index.starts[column] + code)
+            index.bits[cell, word] |= bit
+            index.cells[np.uint64(count)] = cell
+            count += code != index.left_out[column]
+        index.row_starts[row + 1] = count
     for column in range(len(codes)):
         start, end = index.starts[column], index.starts[column + 1]
-        for row in range(codes.shape[1]):
-            index.bits[start + codes[column, row], row >> 6] |= ONE << np.uint64(row & 63)
         for cell in range(start + 2, end if index.ordered[column] else 0):
             below, here = index.bits[cell - 1], index.bits[cell]
             for word in range(len(here)):
                 here[word] |= below[word]
-    for row in range(codes.shape[1]):
-        for column in range(len(codes)):
-            index.cells[row, column] = index.starts[column] + codes[column, row]

@@ -44,7 +44,9 @@ class Goal(NamedTuple):
 class Columns(NamedTuple):
     """The fields of a `BinIndex`, what a test on each column costs, and its `Direction`."""
 
-    cells: NDArray[np.uint32]
+    cells: Indices
+    row_starts: Indices
+    left_out: NDArray[np.int64]
     bits: Bits
     starts: NDArray[np.int64]
     ordered: NDArray[np.bool_]

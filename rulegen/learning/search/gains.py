@@ -27,6 +27,7 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.losses import row_loss
 from rulegen.learning.search.rule_list import copy_test
+from rulegen.trees.bitsets import ONE
 from rulegen.trees.jit import helper
 
 Gains = NDArray[np.int64]
@@ -56,9 +57,9 @@ def list_gains(goal: Goal, rules: RuleList, scratch: Scratch, price: float, grou
 @helper
 def add_to_bins(columns: Columns, scratch: Scratch, group: Gains, bins: Gains) -> None:
     for place in range(np.uint64(group[START]), np.uint64(group[END])):
-        cells, gain = columns.cells[scratch.listed[place]], scratch.gains[place]
-        for column in range(len(cells)):
-            bins[cells[column]] += gain
+        row, gain = scratch.listed[place], scratch.gains[place]
+        for cell in range(columns.row_starts[row], columns.row_starts[row + ONE]):
+            bins[columns.cells[cell]] += gain
 
 
 @helper
@@ -73,6 +74,11 @@ def best_test(
     best, trial = floor, trials[1]
     for column in range(len(columns.ordered)):
         bins = gains[columns.starts[column] : columns.starts[column + 1]]
+        if columns.left_out[column] >= 0:
+            rest = total
+            for code in range(len(bins)):
+                rest -= bins[code]
+            bins[columns.left_out[column]] += rest
         rank = columns.missing[column]
         or_missing = rank == way if rank else bins[0] > 0
         fixed = (bins[0] if or_missing else 0) - int(PRICE * columns.prices[column])
