@@ -1,5 +1,6 @@
 """Sets of rows as bits: row r is bit r % 64 of word r // 64."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from rulegen.data.parallel import map_threads
 from rulegen.trees.binning import Binned, Codes
 from rulegen.trees.jit import helper, lean_kernel
 from rulegen.trees.layout import Indices
@@ -17,6 +19,7 @@ Bits = NDArray[np.uint64]
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
 BATCH = 4  # Of `list_rows`: most words of a rule's rows hold no more.
 _CELLS_WORTH_LEAVING_OUT = 6  # Of a row. Rows of uneven length cost about this much more to read.
+_BLOCK_ROWS = 2**15  # Whole words for each thread, and a page of memory in each bin.
 
 
 @intrinsic
@@ -93,8 +96,8 @@ class BinIndex(NamedTuple):
     subtracting the other bins from the total.
     """
 
-    cells: Indices  # The bins of one row after another.
-    row_starts: Indices  # (rows + 1,): in `cells`
+    cells: Indices  # (rows, columns)
+    n_cells: Indices  # (rows,): those in use
     left_out: NDArray[np.int64]  # (columns,): that bin within its column, or -1
     bits: Bits  # (bins, words): a bin's rows or, if ordered, the known rows up to it
     starts: NDArray[np.int64]  # (columns + 1,): each column's first bin, for its missing values
@@ -109,32 +112,34 @@ def index_bins(binned: Binned) -> BinIndex:
     shares = (some == medians[:, None]).mean(axis=1)
     is_left_out = (shares > 0.5) & (shares[shares > 0.5].sum() > _CELLS_WORTH_LEAVING_OUT)
     index = BinIndex(
-        np.empty(binned.codes.size + 1, np.uint32),
-        np.zeros(binned.n_rows + 1, np.uint32),
+        np.empty(binned.codes.shape[::-1], np.uint32),
+        np.empty(binned.n_rows, np.uint32),
         np.where(is_left_out, medians, -1),
         np.zeros((starts[-1], -(-binned.n_rows // 64)), np.uint64),
         starts,
         binned.ordered,
     )
-    _fill_index(np.ascontiguousarray(binned.codes), index)
+    fill = partial(_fill_index, np.ascontiguousarray(binned.codes), index)
+    map_threads(fill, range(0, binned.n_rows, _BLOCK_ROWS), binned.n_rows)
     return index
 
 
 @lean_kernel
-def _fill_index(codes: Codes, index: BinIndex) -> None:
-    count = 0
-    for row in range(codes.shape[1]):
-        word, bit = row >> 6, ONE << np.uint64(row & 63)
-        for column in range(len(codes)):
-            code = codes[column, row]
-            cell = np.uint64(index.starts[column] + code)
-            index.bits[cell, word] |= bit
-            index.cells[np.uint64(count)] = cell
-            count += code != index.left_out[column]
-        index.row_starts[row + 1] = count
+def _fill_index(codes: Codes, index: BinIndex, first: int) -> None:
+    """For the block of rows that begins at `first`."""
+    last = min(first + _BLOCK_ROWS, codes.shape[1])
+    words = slice(first >> 6, (last + 63) >> 6)
     for column in range(len(codes)):
         start, end = index.starts[column], index.starts[column + 1]
+        for row in range(first, last):
+            index.bits[start + codes[column, row], row >> 6] |= ONE << np.uint64(row & 63)
         for cell in range(start + 2, end if index.ordered[column] else 0):
-            below, here = index.bits[cell - 1], index.bits[cell]
+            below, here = index.bits[cell - 1][words], index.bits[cell][words]
             for word in range(len(here)):
                 here[word] |= below[word]
+    for row in range(first, last):
+        count = 0
+        for column in range(len(codes)):
+            index.cells[row, count] = index.starts[column] + codes[column, row]
+            count += codes[column, row] != index.left_out[column]
+        index.n_cells[row] = count

@@ -45,7 +45,7 @@ class Columns(NamedTuple):
     """The fields of a `BinIndex`, what a test on each column costs, and its `Direction`."""
 
     cells: Indices
-    row_starts: Indices
+    n_cells: Indices
     left_out: NDArray[np.int64]
     bits: Bits
     starts: NDArray[np.int64]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.table import Target
 from rulegen.learning.search import constants
 from rulegen.learning.search.arrays import (
     AMONG,
@@ -19,12 +20,12 @@ from rulegen.learning.search.arrays import (
     OR_MISSING,
     TEST_WIDTH,
     VALUES,
+    Goal,
     Integers,
     Paths,
 )
 from rulegen.learning.search.problem import Problem
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
-from rulegen.model import Task
 from rulegen.options.trees import TreeOptions
 from rulegen.trees.binning import Binned
 from rulegen.trees.grower import Grower, Grown, Growth
@@ -48,16 +49,17 @@ class Candidates(NamedTuple):
         return self.nodes[stakes.take(self.nodes) > least]
 
 
-def candidate_growth(options: TreeOptions, task: Task, n_rows: int) -> Growth:
+def candidate_growth(options: TreeOptions, target: Target, n_rows: int) -> Growth:
     """The user's tree options, as far as they bear on a supply of two-way paths."""
-    settled = options.settled(task)
+    settled = options.settled(target.task)
+    leaves = min(constants.LEAVES_PER_CLASS * max(len(target.classes), 2), constants.MOST_LEAVES)
     leaf_rows = 1 if n_rows < FEWEST_ROWS_TO_VALIDATE else constants.FEWEST_LEAF_ROWS
     return Growth(
         criterion=str(settled.criterion),
         min_leaf_rows=options.min_leaf_rows or leaf_rows,
         min_split_rows=settled.min_split_rows,
         max_depth=settled.max_depth,
-        max_leaves=options.max_leaves or constants.MOST_LEAVES,
+        max_leaves=options.max_leaves or leaves,
         cut_penalty=float(settled.cut_penalty or 0),
         set_penalty=float(settled.set_penalty or 0),
         min_gain=-np.inf,
@@ -84,14 +86,19 @@ def grow_candidates(
     tree = grower.run()
     paths = _paths(tree, grower.work.rows, binned)
     paths.tests[:, COLUMN] = columns[paths.tests[:, COLUMN]]
-    rows, spans = paths.rows, paths.spans.T.astype(np.intp)
-    if goal.kind == LABELS:
-        classes = goal.classes.take(rows).astype(np.min_scalar_type(len(goal.costs)))
-        order = classes.argsort(kind="stable")
-        keys = classes.take(order).astype(np.intp) * len(rows) + order
-        labels = tree.totals[1:].argmax(axis=1)
-        rows, spans = rows.take(order), keys.searchsorted(labels * len(rows) + spans)
-    return Candidates(tree, paths, _by_promise(tree), rows, spans)
+    return Candidates(tree, paths, _by_promise(tree), *_rows_at_stake(tree, paths, goal))
+
+
+def _rows_at_stake(tree: Grown, paths: Paths, goal: Goal) -> tuple[Indices, NDArray[np.intp]]:
+    """Sorted by class, the rows of a node that have its label are still one stretch."""
+    spans = paths.spans.T.astype(np.intp)
+    if goal.kind != LABELS:
+        return paths.rows, spans
+    classes = goal.classes.take(paths.rows).astype(np.min_scalar_type(len(goal.costs)))
+    order = classes.argsort(kind="stable")
+    keys = classes.take(order).astype(np.intp) * len(order) + order
+    labels = tree.totals[1:].argmax(axis=1)
+    return paths.rows.take(order), keys.searchsorted(labels * len(order) + spans)
 
 
 def _paths(tree: Grown, rows: Indices, binned: Binned) -> Paths:

@@ -41,7 +41,8 @@ FALSE_SIGNAL_RATE = 0.004  # For each tree size, so about 2% in all.
 
 # Candidate rules: `candidates.py`.
 
-MOST_LEAVES = 3_000  # Bounds the time on a large table; exceptions find what lies deeper.
+# These bound the time on a large table; exceptions find what lies deeper.
+LEAVES_PER_CLASS, MOST_LEAVES = 500, 3_000
 FEWEST_LEAF_ROWS = 2  # A rule for one row cannot be told from noise.
 DOUBT_TO_LEAVE_OUT = 0.9  # Paths through such a column would be offered in vain.
 COLUMN_SHARE = 0.5  # Tried at each node of every tree but the first, so that the trees differ.
@@ -71,7 +72,6 @@ UNVALIDATED_DISCOUNT = 0.3  # A table too small to validate is fitted as it stan
 COPIES_TO_HALVE_PRICE = 15  # So many noisy copies keep a list from fitting single rows.
 STEPS_AFTER_EXACT_FIT = 4  # The folds have fewer rows, and need lower prices to get there too.
 SIZE_HEAD_START = 4  # Added to the best size, so that the search looks past a very short list.
-AUGMENTED_PATIENCE = 2 / 3  # The plain search has already looked for labels at the low prices.
 ROWS_TO_TRUST = 5_000  # With this many held out, a single step that gains nothing means something.
 CONDITIONS_IN_VAIN = 200  # On such a table, steps this far past the best are slow and seldom win.
 CHANCE_SAVING = 0.25  # Times the root of the loss: a price that tests on noise can pay.
@@ -95,8 +95,7 @@ SCORES_WITHOUT_SIGNAL = {LABELS: 3.4, RISK: 4.5, NUMBERS: 1.5}
 # And for labels if one does: the logarithm of the rows less an offset, within bounds. On few rows
 # a strict test would throw away real rules more often than false ones.
 SIGNAL_SCORE_OFFSET, LEAST_SIGNAL_SCORE, MOST_SIGNAL_SCORE = 0.2, 1.8, 2.5
-NEAR_TIE = 0.3  # In standard errors, that each stronger augmentation is forgiven.
-TRUST_IN_AUGMENTATION = 1.7  # Likewise. For classes it mostly helps, so only a clear loss counts.
+TRUST_IN_AUGMENTATION = 2.0  # In standard errors. For classes it mostly helps.
 ESTIMATE_PARTS = 5  # A single held-out share is scored in parts, as if they were folds.
 
 # The rows of a regression's rule. A number fitted to a handful is mostly noise, and a formula may
@@ -171,6 +170,7 @@ class Effort:
     trees: int
     price_ratio: float  # Of one price to the next.
     patience: float  # The prices end when the list is this many times the best one's size.
+    margin: float  # Or, on a small table, when it scores this many standard errors worse.
     brevity: float  # The share of the loss with no rules that an e-fold in size must save.
     row_share: float  # Of the rows, that each condition must put right on average.
     regression_size: int  # Steps go on approaching a smooth surface long after anyone reads them.
@@ -184,6 +184,7 @@ EFFORTS = {
         trees=1,
         price_ratio=1.7,
         patience=3.0,
+        margin=1.0,
         brevity=0.012,
         row_share=5e-6,
         regression_size=1_000,
@@ -195,6 +196,7 @@ EFFORTS = {
         trees=2,
         price_ratio=1.6,
         patience=6.0,
+        margin=2.0,
         brevity=0.0,
         row_share=0.0,
         regression_size=5_000,

@@ -27,7 +27,6 @@ from rulegen.learning.search.arrays import (
 )
 from rulegen.learning.search.losses import row_loss
 from rulegen.learning.search.rule_list import copy_test
-from rulegen.trees.bitsets import ONE
 from rulegen.trees.jit import helper
 
 Gains = NDArray[np.int64]
@@ -58,8 +57,8 @@ def list_gains(goal: Goal, rules: RuleList, scratch: Scratch, price: float, grou
 def add_to_bins(columns: Columns, scratch: Scratch, group: Gains, bins: Gains) -> None:
     for place in range(np.uint64(group[START]), np.uint64(group[END])):
         row, gain = scratch.listed[place], scratch.gains[place]
-        for cell in range(columns.row_starts[row], columns.row_starts[row + ONE]):
-            bins[columns.cells[cell]] += gain
+        for cell in range(columns.n_cells[row]):
+            bins[columns.cells[row, cell]] += gain
 
 
 @helper

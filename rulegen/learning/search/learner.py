@@ -49,7 +49,7 @@ class ListLearner:
             max_bins=growing.max_bins,
         )
         n_rows = int(self.sample.final.training.sum())
-        self.growth = candidate_growth(growing, examples.target.task, n_rows)
+        self.growth = candidate_growth(growing, examples.target, n_rows)
         limits = [options.max_conditions, self.growth.max_depth, constants.MOST_TESTS]
         self.max_tests = min(filter(None, limits))
         self._finished: dict[tuple[PricePath, int], RuleBase] = {}

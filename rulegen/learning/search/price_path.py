@@ -159,14 +159,15 @@ class PricePath:
         exact = sum(step.found.training_loss < _ROUNDING for step in self.steps)
         if exact > constants.STEPS_AFTER_EXACT_FIT or (exact and not self.steps[-1].losses.any()):
             return True
-        best = self.best()
+        if not self.folds:
+            return False
+        scores = self.scores(ALL_ROWS)
+        best = int(scores.argmin())
         chosen, later = self.steps[best].found, self.steps[best + 1 :]
-        patience = effort.patience
-        if self.problem.copies and kind == LABELS:
-            patience *= constants.AUGMENTED_PATIENCE
-        is_long = size > patience * (chosen.size + constants.SIZE_HEAD_START)
+        is_long = size > effort.patience * (chosen.size + constants.SIZE_HEAD_START)
         if len(self.held_out) < constants.ROWS_TO_TRUST:
-            return is_long and len(later) > 1
+            is_worse = np.inf > scores[-1] > scores[best] + effort.margin * self.noise(ALL_ROWS)
+            return is_worse or (is_long and len(later) > 1)
         if later and effort.row_share and size > chosen.size + constants.CONDITIONS_IN_VAIN:
             return True
         # A large table is also done when it gains nothing over several prices that noise can pay.
@@ -180,12 +181,10 @@ def _chance_price(found: Found) -> float:
 
 
 def best_path(paths: list[PricePath], rows: Rows = ALL_ROWS) -> PricePath:
-    """The path whose best step scores best. A later, more augmented one wins a near tie."""
+    """The path whose best step scores best. The first is plain, and must win clearly."""
     if len(paths) == 1:
         return paths[0]
     scores = np.array([path.scores(rows).min() for path in paths])
-    head_starts = constants.NEAR_TIE * np.arange(len(scores))
     if paths[0].problem.goal.kind != NUMBERS:
-        head_starts[1:] += constants.TRUST_IN_AUGMENTATION
-    noise = min(path.noise(rows) for path in paths)
-    return paths[int((scores - noise * head_starts).argmin())]
+        scores[1:] -= constants.TRUST_IN_AUGMENTATION * min(path.noise(rows) for path in paths)
+    return paths[int(scores.argmin())]
