@@ -84,7 +84,7 @@ def _search() -> None:
 
 def _bin_and_grow() -> None:
     problem = _toy(Column(Input("x", Kind.NUMBER), _ROWS / 2, ordered=True))
-    grown = grow_candidates(problem, _ROWS.astype(np.intp), np.arange(1), Growth(), seed=0)
+    grown = grow_candidates(problem, _ROWS.astype(np.intp), Growth(), seed=0)
     relevance(problem.binned, problem.goal.classes, grown.tree, grown.paths.rows)
 
 

@@ -67,12 +67,9 @@ def candidate_growth(options: TreeOptions, target: Target, n_rows: int) -> Growt
 
 
 def grow_candidates(
-    problem: Problem, rows: NDArray[np.intp], columns: NDArray[np.intp], growth: Growth, seed: int
+    problem: Problem, rows: NDArray[np.intp], growth: Growth, seed: int
 ) -> Candidates:
-    """Grow a tree on some of the rows and columns."""
-    binned, goal, prices = problem.binned, problem.goal, problem.columns.prices[columns]
-    if len(columns) < len(binned.bins):
-        binned = Binned(tuple(binned.bins[at] for at in columns), binned.codes[columns])
+    binned, goal, prices = problem.binned, problem.goal, problem.columns.prices
     grower = Grower(
         binned,
         goal.numbers if goal.kind == NUMBERS else goal.classes,
@@ -85,7 +82,6 @@ def grow_candidates(
     )
     tree = grower.run()
     paths = _paths(tree, grower.work.rows, binned)
-    paths.tests[:, COLUMN] = columns[paths.tests[:, COLUMN]]
     return Candidates(tree, paths, _by_promise(tree), *_rows_at_stake(tree, paths, goal))
 
 

@@ -44,7 +44,6 @@ FALSE_SIGNAL_RATE = 0.004  # For each tree size, so about 2% in all.
 # These bound the time on a large table; exceptions find what lies deeper.
 LEAVES_PER_CLASS, MOST_LEAVES = 500, 3_000
 FEWEST_LEAF_ROWS = 2  # A rule for one row cannot be told from noise.
-DOUBT_TO_LEAVE_OUT = 0.9  # Paths through such a column would be offered in vain.
 COLUMN_SHARE = 0.5  # Tried at each node of every tree but the first, so that the trees differ.
 TREES_UNDER_A_BUDGET = 2  # Further ones, for a budget leaves no room to undo an early choice.
 EVEN_WEIGHTS = 1.5  # Weights within this ratio barely change a tree, and slow it by two thirds.
@@ -109,12 +108,10 @@ FEWEST_FORMULA_ROWS, MOST_FORMULA_SHARE = 30, 1 / 20
 ROWS_TO_FINISH_EVERY_STEP = 5_000  # Beyond, that is slow and seldom alters a step's size.
 BINS_THAT_A_SAMPLE_FILLS = 64  # With more, the sample may have missed values between its bins.
 BINS_AROUND = 2  # On each side of a cut. The search has already judged those further off.
-JITTERED_BINS_AROUND, JITTERED_SHARE_AROUND = 3, 1 / 12  # Jitter shifts a cut further than that.
 NEAR_ROWS = 6  # On each side of the best cut. Their mean gain is taken for the noise there.
 ROUND_DIGITS = 3  # A threshold with no more digits reads well enough, as 580 or 22.5 does.
 ROUNDING_SHARE = 0.05  # A longer one may move by this much of itself: room to lose all but two.
 MOST_CROSSING = 3  # A boundary is sharp if it leaves at most this much loss for each unit saved.
-TIE_BREAK = 1e-3  # What a row counts if the next rule would answer the same: it only breaks ties.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -138,15 +138,12 @@ class LocalSearch:
         try_drafts(goal, columns, rules, self._scratch, budget, source, items.copy(), paths)
 
     def _grow(self, index: int) -> Candidates:
-        """The first tree tries every column that may matter; the others, some at each node."""
-        problem, growth, doubts = self.problem, self.growth, self._doubts()
-        columns = np.flatnonzero(doubts < constants.DOUBT_TO_LEAVE_OUT)
-        if index or not len(columns):
-            columns = np.arange(len(doubts))
+        """The first tree tries every column; the others, some at each node."""
+        problem, growth = self.problem, self.growth
         if index:
             growth = replace(growth, column_share=constants.COLUMN_SHARE)
         rows, seed = np.flatnonzero(self._training), self.seed + 7_919 * index
-        grown = grow_candidates(problem, rows, columns, growth, seed)
+        grown = grow_candidates(problem, rows, growth, seed)
         if self.relevance is None and problem.n_real >= FEWEST_ROWS_TO_VALIDATE:
             strata = target_strata(problem.goal)
             self.relevance = relevance(problem.binned, strata, grown.tree, grown.paths.rows)

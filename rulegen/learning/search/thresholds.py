@@ -11,7 +11,6 @@ from rulegen.learning.row_sets import Rows
 from rulegen.learning.search import constants
 from rulegen.model import Condition, Interval, Kind, Range, Value, of_type
 from rulegen.trees.binning import Bins
-from rulegen.trees.layout import Floats
 from rulegen.trees.thresholds import Cuts, possible_cuts, threshold
 
 
@@ -24,14 +23,11 @@ def with_best_threshold(
     A threshold learned from jittered rows moves only to a boundary that few nearby rows cross.
     """
     around = constants.BINS_AROUND
-    if is_jittered:
-        share = int(constants.JITTERED_SHARE_AROUND * bins.count)
-        around = max(share, constants.JITTERED_BINS_AROUND)
     lowest = bins.highs[cut - around] if cut > around else -np.inf
     highest = bins.lows[cut + around + 1] if cut + around + 1 < bins.count else np.inf
     column = coverage.examples.table.columns[condition.input].values
     rows = _at_stake(coverage, index, coverage.rules[index].conditions, condition, lowest, highest)
-    gains = _gains(coverage, index, rows)
+    gains = coverage.losses(rows, coverage.without(index, rows)) - coverage.losses(rows, index)
     now = to_number(condition.interval.bounds[0])
     cuts = possible_cuts(column[rows], gains if condition.interval.low is None else -gains)
     gap = _near_best_stretch(cuts, now, is_jittered)
@@ -77,13 +73,6 @@ def _at_stake(
 
 def _digits(number: object) -> int:
     return len(Decimal(str(number)).normalize().as_tuple().digits)
-
-
-def _gains(coverage: Coverage, index: int, rows: Rows) -> Floats:
-    """Where the next rule would answer the same, a row still counts a little for being right."""
-    own = coverage.losses(rows, index)
-    gains = coverage.losses(rows, coverage.without(index, rows)) - own
-    return np.where(gains == 0, constants.TIE_BREAK * np.where(own > 0, -1.0, 1.0), gains)
 
 
 def _near_best_stretch(cuts: Cuts, now: float, only_if_sharp: bool) -> tuple[float, float] | None:
