@@ -21,9 +21,9 @@ lazy from rulegen.formats import load
 def command(old: str, new: str, data: str | None, as_json: bool, **options: Any) -> None:
     """Prove that OLD and NEW give every possible row the same outcome, or show rows that differ.
 
-    Each is a .rules, .py or .sql file. With DATA, also count the rows that change, and compare
-    accuracy if it has the target. Files with a POSITIVE class must also agree on its chance.
-    The exit status is 0 only when equivalence is proven.
+    With DATA, also count the rows that change, and compare accuracy if it has the target. Files
+    with a POSITIVE class must also agree on its chance. The exit status is 0 only when
+    equivalence is proven.
 
     \b
     Examples:

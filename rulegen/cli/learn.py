@@ -67,7 +67,7 @@ def command(
 ) -> None:
     """Learn rules that predict a column of DATA: a table, a database's URL, or - for stdin.
 
-    The rules go to stdout, or to a .rules, .py or .sql file, and a summary to stderr.
+    The rules go to stdout, or to a file in the format of its suffix, and a summary to stderr.
 
     \b
     Example:

@@ -28,7 +28,9 @@ class PredictOptions(Options):
     probabilities: bool = option(False, "Add the probability of each class.")
     prefix: str = option("", "Put this before the names of the added columns.", metavar="TEXT")
     formulas: Literal["escape", "keep"] | None = option(
-        None, "In CSV, kept formulas get an apostrophe: escape labels too, or keep the exact text."
+        None,
+        "In CSV, kept text that a spreadsheet would run gets an apostrophe. With escape, so do "
+        "labels; with keep, nothing does.",
     )
     json: bool = option(False, "Write JSON.")
 
@@ -56,7 +58,7 @@ class EvaluateOptions(TargetOptions):
     )
     bands: str | None = option(
         None,
-        "Where to cut the numbers of by, such as 25,62; or none. By default, near the quintiles.",
+        "Where to cut numbers into groups, as in 25,62; or none. By default, near the quintiles.",
         metavar="CUTS",
     )
     positive: str | None = option(

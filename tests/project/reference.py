@@ -15,7 +15,9 @@ PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
 MARK = "<!-- Written by `python -m tests.project.reference` from here on. -->\n"
 EVERYWHERE = {"--config", "--quiet", "--help", "--help-all"}
 COMMON = "Common options"
-COMMON_FROM = 5  # An option that so many commands spell and describe alike is listed once.
+# An option that commands spell and describe alike is listed once: under COMMON if so many take it,
+# and otherwise with the first of them.
+COMMON_FROM = 5
 
 
 def anchor(heading):
@@ -48,15 +50,23 @@ def current_page():
     }
     uses = Counter(row for rows in own.values() for row in rows)
     common = [row for row, count in uses.items() if count >= COMMON_FROM]
+    homes = dict.fromkeys(common, COMMON)
     for name, (command, context, sections) in taken.items():
         about, examples = inspect.cleandoc(command.help).split("\b\n")
         usage = " ".join(["rulegen", name, *command.collect_usage_pieces(context)])
         lines = [usage, *(line.strip() for line in examples.splitlines()[1:])]
-        flags = [re.search(r"--[\w-]+", row[0])[0] for row in own[name] if row in common]
-        links = [", ".join(f"[`{flag}`](#{anchor(COMMON)})" for flag in flags)] * bool(flags)
+        elsewhere = {}
+        for row in own[name]:
+            if homes.setdefault(row, name) != name:
+                elsewhere.setdefault(homes[row], []).append(re.search(r"--[\w-]+", row[0])[0])
+        links = [
+            ", ".join(f"[`{flag}`](#{anchor(home)})" for flag in flags)
+            for home, flags in elsewhere.items()
+        ]
         links += [link(heading, options, shared[heading]) for heading, options in sections.items()]
         parts += [f"## {name}", about.strip(), "```\n{}\n```".format("\n".join(lines))]
-        parts += [table(row for row in own[name] if row not in common)]
+        rows = [row for row in own[name] if homes[row] == name]
+        parts += [table(rows)] * bool(rows)
         parts += [f"Also: {'; '.join(links)}."]
     parts += ["## Shared options", f"### {COMMON}", table(common)]
     for heading, rows in shared.items():
