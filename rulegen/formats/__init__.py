@@ -165,8 +165,8 @@ def as_rule_base(rules: RuleBase | StrPath) -> RuleBase:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """A parse tree has no cycles, and searching it for them makes a long file twice as slow."""
-    was_running = gc.isenabled()
-    gc.disable()
+    if was_running := gc.isenabled():  # If not, another thread may be just about to restart it.
+        gc.disable()
     try:
         yield
     finally:

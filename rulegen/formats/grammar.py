@@ -25,6 +25,7 @@ from lark.parsers.lalr_parser_state import ParserState
 from rulegen import limits
 from rulegen.formats.folders import cache_folder, shipped_folder
 from rulegen.formats.parsing import Branch, ParseError, Source, Token, shortened, token_pattern
+from rulegen.phrases import listing
 
 PLAIN_VALUE = r"""(?:-?[0-9]++(?:\.[0-9]++)?+|"[^"\\\n]*+")"""
 
@@ -81,13 +82,15 @@ class Grammar:
         with open(os.path.join(shipped_folder("grammars"), self.file), encoding="utf-8") as file:
             text = file.read()
         folder, key = cache_folder(), f"{self.file}.{zlib.crc32(text.encode()):x}.cache"
-        return Lark(
+        built = Lark(
             text,
             parser="lalr",
             lexer="basic",
             start=["start", "test"] if self.plain_tests else ["start"],
             cache=os.path.join(folder, key) if folder else False,
         )
+        # Each build numbers its states anew, so threads that built at once all take the first.
+        return vars(self).setdefault("_lark", built)
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
@@ -301,7 +304,7 @@ def _patterns(terminals: Iterable[TerminalDef]) -> dict[str, str]:
 def _alternatives(words: list[str]) -> str:
     if len(words) > _MOST_ALTERNATIVES:
         words = [*sorted(words, key=len, reverse=True)[:_MOST_ALTERNATIVES], "the like"]
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return listing(words, "or", most=len(words))
 
 
 def _stray_character(character: str) -> str:

@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import fields
 from hashlib import blake2s
+from threading import get_ident
 lazy from pathlib import Path
 
 from rulegen.atomic import StrPath
@@ -106,15 +107,16 @@ def require_nothing_lost(
 
 def _parsed_quietly(text: str | bytes, format: str) -> RuleBase:
     """Warnings on a file that is about to be replaced would only mislead."""
+    thread = get_ident()
 
-    def drop(_: logging.LogRecord) -> bool:
-        return False
+    def is_of_another_thread(_: logging.LogRecord) -> bool:
+        return get_ident() != thread
 
-    log.addFilter(drop)
+    log.addFilter(is_of_another_thread)
     try:
         return parse(text, format)
     finally:
-        log.removeFilter(drop)
+        log.removeFilter(is_of_another_thread)
 
 
 def _lost(old: RuleBase, new: RuleBase | None, is_export: bool) -> list[str]:

@@ -164,10 +164,10 @@ def _each_warning_once() -> Iterator[None]:
     """A search or a cross-validation fits the same columns again and again."""
 
     def is_new(record: logging.LogRecord) -> bool:
-        message = record.getMessage()
-        is_said = record.levelno < logging.WARNING or message in _said
-        _said.add(message)
-        return not is_said
+        if record.levelno < logging.WARNING or record.getMessage() in _said:
+            return False
+        _said.add(record.getMessage())
+        return True
 
     log.addFilter(is_new)
     try:

@@ -1,6 +1,5 @@
 """What each feature of a fitted tree means in terms of the user's own columns."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from rulegen.data.frames import array_names, text_of
 from rulegen.errors import RuleError, suggestion
 from rulegen.model import Condition, Input, Interval, Kind, Member, Missing, Range, Value
+from rulegen.process_settings import WARNINGS_IGNORED
 
 Sides = tuple[Condition | bool, Condition | bool]
 """What holds on the left and on the right of a split; a bool if it is all rows, or none."""
@@ -243,8 +243,7 @@ def _probe(encoder: Any, at: int, source: Number) -> Iterator[tuple[int, Feature
         known.append(max(map(str, values), default="") + "?" if is_text else max(values) * 2 + 2.5)
     rows = np.array([[each[0] for each in encoder.categories_]] * len(known), object)
     rows[:, at] = known
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About the unseen value, and the want of column names.
+    with WARNINGS_IGNORED:  # About the unseen value, and the want of column names.
         encoded = encoder.transform(rows)
     outputs = np.asarray(encoded.toarray() if hasattr(encoded, "toarray") else encoded, np.float32)
     alike = (outputs == outputs[0]) | (np.isnan(outputs) & np.isnan(outputs[0]))

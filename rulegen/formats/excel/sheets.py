@@ -1,7 +1,6 @@
 """The rows of a workbook as a person has left it, each cell under its heading."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -16,6 +15,7 @@ from rulegen.formats.excel.cells import shown
 from rulegen.formats.excel.layout import FIGURES, HEADINGS
 from rulegen.formats.parsing import too_large
 from rulegen.limits import MAX_RULE_FILE_BYTES
+from rulegen.process_settings import WARNINGS_IGNORED
 
 _MOST_UNPACKED = 4 * MAX_RULE_FILE_BYTES  # A sheet's XML is wordier than the rule language.
 _TRUTH_FORMULAS = {"=TRUE()": True, "=FALSE()": False}  # As LibreOffice saves a boolean.
@@ -63,7 +63,7 @@ class Book:
             with ZipFile(BytesIO(content)) as archive:
                 if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED:
                     raise too_large(source)
-            with warnings.catch_warnings(action="ignore"):  # On features that it would not keep.
+            with WARNINGS_IGNORED:  # On features that it would not keep.
                 book = load_workbook(BytesIO(content), keep_links=False)
         except RuleError:
             raise

@@ -6,7 +6,6 @@ could change answers unseen, and is refused.
 
 import ast
 import copy
-import warnings
 from collections import Counter
 from typing import Any
 
@@ -21,6 +20,7 @@ from rulegen.formats.python.checksums import (
 from rulegen.formats.python.statements import read_decide
 from rulegen.formats.python.syntax import has_causes_as_written, parse_module
 from rulegen.model import RuleBase
+from rulegen.process_settings import WARNINGS_IGNORED
 
 _MAIN_GUARD = statement_checksum(ast.parse('if __name__ == "__main__": main()').body[0])
 _CAUSES = statement_checksum(
@@ -31,7 +31,7 @@ _CAUSES = statement_checksum(
 def parse_python(text: str, source: str | None = None) -> RuleBase:
     """The rule base in a module that rulegen wrote, with any edits made to its rules."""
     located = Source(text, source)
-    with warnings.catch_warnings(action="ignore"):  # Python remarks on odd escapes as it parses.
+    with WARNINGS_IGNORED:  # Python remarks on odd escapes as it parses.
         statements = [each for each in parse_module(located).body if not is_docstring(each)]
         about, metadata = _metadata(located, statements)
         decide = _checked_support(located, statements, about)

@@ -31,6 +31,7 @@ from rulegen.formats.sql.tokens import Refusal, tokenise, without_tests
 from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task, alternatives_in
 from rulegen.options.sql import SqlOptions
 from rulegen.phrases import keyword
+from rulegen.process_settings import SharedSetting
 
 log = logging.getLogger("rulegen")
 
@@ -61,7 +62,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
     dialect = description.dialect if description else DIALECTS[str(options.dialect)]
     if description and description.is_dbt:
         file = Source(unescape_from_dbt(file.text), source, same_newlines=False)
-    with file.locating(), _room_to_recurse():
+    with file.locating(), _ROOM_TO_RECURSE:
         try:
             return Reader(file, dialect, description, options).read()
         except Refusal as refusal:
@@ -71,7 +72,7 @@ def parse_sql(text: str, source: str | None = None, **sql_options: Any) -> RuleB
 
 
 @contextmanager
-def _room_to_recurse() -> Iterator[None]:
+def _raised_recursion_limit() -> Iterator[None]:
     """Each level of an expression takes several calls."""
     usual = sys.getrecursionlimit()
     sys.setrecursionlimit(usual + 12 * MAX_DEPTH)
@@ -79,6 +80,9 @@ def _room_to_recurse() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(usual)
+
+
+_ROOM_TO_RECURSE = SharedSetting(_raised_recursion_limit)
 
 
 def description_of(file: Source) -> Description | None:
