@@ -36,6 +36,11 @@ from rulegen.trees.jit import is_yet_to_be_cached
 
 _ROWS = np.arange(32, dtype=np.int32)
 _MOST_SECONDS_BEHIND = 30  # The halves take about as long, so by then the other has hung.
+# The path is set once Python has started, or it would run a sitecustomize.py beside a script.
+_START = (
+    "import runpy, sys; sys.path[:] = sys.argv[1:]; "
+    f"runpy.run_module({__name__!r}, run_name='__main__')"
+)
 
 
 @cache
@@ -52,13 +57,12 @@ def compile_on_two_cores() -> None:
 @contextmanager
 def _second_process() -> Iterator[None]:
     """Run this file during the block, then wait for it. Unlike multiprocessing, it runs no more."""
-    settings = {
-        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-        "NUMBA_CACHE_DIR": numba.config.CACHE_DIR,
-    }
+    # A notebook's path has "" for the current folder, whose files this process has never run.
+    folders = filter(os.path.isabs, map(str, sys.path))
+    settings = {"PYTHONPATH": "", "NUMBA_CACHE_DIR": numba.config.CACHE_DIR}
     try:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-c", _START, *folders],
             env=os.environ | settings,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

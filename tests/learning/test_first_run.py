@@ -39,9 +39,11 @@ def test_the_toy_tables_compile_what_real_ones_need(started):
 
 
 def test_the_second_process_runs_once_and_no_module_of_the_folder(started, tmp_path, monkeypatch):
-    (tmp_path / "numba.py").write_text("raise SystemExit(3)")
+    for name in ("numba", "sitecustomize"):
+        (tmp_path / f"{name}.py").write_text("import os; os._exit(3)")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    monkeypatch.setattr(sys, "path", ["", ".", *sys.path, str(tmp_path)])
+    monkeypatch.setenv("PYTHONPATH", ".")
     first_run.compile_on_two_cores()
     first_run.compile_on_two_cores()
     assert [process.returncode for process in started] == [0]
