@@ -16,8 +16,8 @@ def answers(rule_base, rows):
     predict = python_module(rule_base)["predict"]
     reread = rulegen.parse(rulegen.emit(rule_base, "dsl"), "dsl")
     found = {
-        "library": _library(rule_base, rows),
-        "dsl": _library(reread, rows),
+        "library": library_answers(rule_base, rows),
+        "dsl": library_answers(reread, rows),
         "python": [predict(row) for row in rows],
     }
     for name in EMBEDDED:
@@ -33,6 +33,6 @@ def agreed_answers(rule_base, rows):
     return found["python"]
 
 
-def _library(rule_base, rows):
-    outcomes = rulegen.predict(rule_base, rows).tolist()
+def library_answers(rule_base, rows, **options):
+    outcomes = rulegen.predict(rule_base, rows, **options).tolist()
     return [None if outcome != outcome else outcome for outcome in outcomes]  # NaN stands for NULL.

@@ -7,7 +7,6 @@ the prover looks for other inputs under which the figure goes the wrong way.
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import islice, pairwise
 from math import inf, nextafter
 from typing import Any, Literal
@@ -35,11 +34,11 @@ from rulegen.model import (
 )
 from rulegen.model.monotone import levels
 from rulegen.model.risk import printed_risks
+from rulegen.model.rules import TICKS
 from rulegen.model.scalar import Row, as_read, holds, score
 
 _ROWS_TRIED = 20
 _ANY = object()  # In place of a value: the prover may choose it.
-_TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
 
 
 @dataclass(frozen=True)
@@ -276,7 +275,7 @@ def _beside(marks: Sequence[Any], kind: Kind) -> Iterator[Any]:
     """Values on either side of each mark, and nearer to it than the next one."""
     if kind is not Kind.NUMBER:
         for mark in marks:
-            for tick in (-_TICKS[kind], _TICKS[kind]):
+            for tick in (-TICKS[kind], TICKS[kind]):
                 with suppress(OverflowError):
                     yield mark + tick
         return

@@ -1,4 +1,4 @@
-"""`rulegen.predict` and `predict_proba`: scoring rows with a rule base."""
+"""`rulegen.predict`, `predict_proba` and `predict_reasons`: scoring rows with a rule base."""
 
 import os
 from collections.abc import Mapping

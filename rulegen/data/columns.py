@@ -14,12 +14,19 @@ from rulegen.data import amounts, text_values
 from rulegen.data.ambiguity import Setting
 from rulegen.data.frames import python_values, text_of
 from rulegen.data.source import Cells, shown
-from rulegen.data.table import MISSING_CODE, Column, to_number, unpack_microseconds
+from rulegen.data.table import MISSING_CODE, Column, days_of, to_number, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind, Value
 from rulegen.model.units import SECONDS
 from rulegen.model.validation import marker_faults
 
+ARROW_TYPES = {
+    Kind.NUMBER: pa.float64(),
+    Kind.CATEGORY: pa.string(),
+    Kind.BOOLEAN: pa.bool_(),
+    Kind.DATE: pa.date32(),
+    Kind.TIMESTAMP: pa.timestamp("us"),
+}
 READERS = {
     Kind.NUMBER: text_values.read_numbers,
     Kind.BOOLEAN: text_values.read_booleans,
@@ -136,7 +143,7 @@ def declared_column(cells: Cells, declared: Input, known: Collection[str] = ()) 
 def value_column(values: NDArray[np.float64], declared: Input) -> Column:
     """A column of any kind but category, with its markers applied. Dates come as timestamps."""
     if declared.kind is Kind.DATE:
-        values = np.where(np.isnan(values), np.nan, unpack_microseconds(values) // text_values.DAY)
+        values = days_of(values)
     for fault in marker_faults(declared):
         raise DataError(f"column {shown(declared.name)}: {fault}")
     if declared.missing:

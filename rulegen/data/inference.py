@@ -22,7 +22,7 @@ from rulegen.data.columns import (
     value_column,
 )
 from rulegen.data.source import Cells, listed, shown
-from rulegen.data.table import EXACT_WHOLE, Column, unpack_microseconds
+from rulegen.data.table import DAY, EXACT_WHOLE, Column, unpack_microseconds
 from rulegen.errors import DataError
 from rulegen.model import Input, Kind
 from rulegen.model.rules import typed_marker, would_round
@@ -87,7 +87,7 @@ def _column(
 ) -> Column:
     # A database takes the date of a zoned timestamp in the session's zone, so it stays a timestamp.
     is_local = kind is Kind.TIMESTAMP and not is_zoned
-    if is_local and not (unpack_microseconds(values) % text_values.DAY).any():
+    if is_local and not (unpack_microseconds(values) % DAY).any():
         kind = Kind.DATE  # Frames and sheets hold dates as midnights.
     return value_column(values, replace(declare(name, kind, markers), unit=unit))
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rulegen.model import Input, Kind, Label, Task, Value
 
 MISSING_CODE = -1
+DAY = 86_400_000_000  # In microseconds.
 EXACT_WHOLE = 2**53  # Past this, a float skips whole numbers.
 _FAR_OFFSET = int(np.float64(EXACT_WHOLE).view(np.int64)) - EXACT_WHOLE
 _EPOCH = datetime(1970, 1, 1)
@@ -41,6 +42,11 @@ def unpack_microseconds(held: Any) -> NDArray[np.int64]:
     near = np.minimum(sizes, EXACT_WHOLE).astype(np.int64)
     counts = np.where(sizes > EXACT_WHOLE, sizes.view(np.int64) - _FAR_OFFSET, near)
     return np.where(np.less(held, 0), -counts, counts)
+
+
+def days_of(timestamps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The date of each, both as a column holds them."""
+    return np.where(np.isnan(timestamps), np.nan, unpack_microseconds(timestamps) // DAY)
 
 
 def to_number(value: Value) -> float:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.ambiguity import Setting
 from rulegen.data.source import Source
-from rulegen.data.table import pack_microseconds, to_number
+from rulegen.data.table import DAY, pack_microseconds, to_number
 from rulegen.phrases import keyword
 
 MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null")
@@ -150,7 +150,6 @@ def read_booleans(texts: pa.Array, source: Source, *, learning: bool) -> Reading
     return Reading(found.cast(pa.float64()).to_numpy(zero_copy_only=False) % 2)
 
 
-DAY = 86_400_000_000
 _MICROSECONDS = {"day": DAY, "s": 1_000_000, "ms": 1_000, "us": 1}
 _BEYOND_CALENDAR = 2**59  # In microseconds: far enough to be refused, too near to overflow.
 _DAY_FORMATS = {

@@ -7,7 +7,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
@@ -24,13 +24,13 @@ from rulegen.model import (
     RuleBase,
     tests_in,
 )
+from rulegen.model.rules import TICKS
 from rulegen.model.scalar import Row, as_read, holds
 
 MAX_MADE_ROWS = 10_000
 MAX_MADE_CELLS = 1_000_000
 
 _MOST_LISTED = 30
-_TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
 _ODD: dict[Kind, tuple[Any, ...]] = {
     Kind.NUMBER: (0.0, math.nan, math.inf, -math.inf),
     Kind.CATEGORY: ("", "(unseen)"),
@@ -162,10 +162,10 @@ def _beside(value: Any, kind: Kind) -> Iterator[Any]:
         yield from (math.nextafter(value, -math.inf), math.nextafter(value, math.inf))
     elif kind is Kind.CATEGORY:
         yield from (value.swapcase(), value + " ")
-    elif kind in _TICKS:
+    elif kind in TICKS:
         for direction in (-1, 1):
             with suppress(OverflowError):
-                yield value + direction * _TICKS[kind]
+                yield value + direction * TICKS[kind]
 
 
 def type_for(kind: Kind, dialect: Dialect) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulegen.data.columns import ARROW_TYPES
 from rulegen.data.examples import markers_by_position
 from rulegen.data.source import shown
 from rulegen.data.text_values import MISSING_WORDS
@@ -22,7 +23,6 @@ from rulegen.formats.sql.literals import string_sql
 from rulegen.formats.sql.printer import uses_of_names
 from rulegen.formats.sql.steps import Steps
 from rulegen.model import Input, Kind, RuleBase
-from rulegen.scoring.predictions import ARROW_TYPES
 
 _FRACTIONS = (Holds.FLOATS, Holds.DECIMALS)
 # As text, engines spell the float 7 in different ways; and they cut a timestamp to fit a date.

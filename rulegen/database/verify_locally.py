@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from rulegen.data.columns import declared_column, to_cells
+from rulegen.data.columns import ARROW_TYPES, declared_column, to_cells
 from rulegen.data.frames import open_frame
 from rulegen.data.reader import read_batches
 from rulegen.data.table import Table
@@ -27,13 +27,6 @@ from rulegen.options.data import FileOptions
 
 EMBEDDED: Mapping[str, type[SQLite | DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
 
-_ARROW_TYPES = {
-    Kind.NUMBER: pa.float64(),
-    Kind.CATEGORY: pa.string(),
-    Kind.BOOLEAN: pa.bool_(),
-    Kind.DATE: pa.date32(),
-    Kind.TIMESTAMP: pa.timestamp("us"),
-}
 _ROW = "rulegen_row"
 
 Batches = Iterable[tuple[pa.Table, Expected]]
@@ -42,7 +35,7 @@ Batches = Iterable[tuple[pa.Table, Expected]]
 
 def made_batches(rule_base: RuleBase, rows: Sequence[Row]) -> Batches:
     inputs = {
-        each.name: pa.array([row[each.name] for row in rows], _ARROW_TYPES[each.kind])
+        each.name: pa.array([row[each.name] for row in rows], ARROW_TYPES[each.kind])
         for each in rule_base.used_inputs
     }
     cells = open_frame(inputs, FileOptions(number=tuple(inputs)))
@@ -58,7 +51,7 @@ def data_batches(
 ) -> Batches:
     for batch in read_batches(data, rule_base, reading, keep=keep):
         inputs = {
-            name: to_cells(column).cast(_ARROW_TYPES[column.kind])
+            name: to_cells(column).cast(ARROW_TYPES[column.kind])
             for name, column in batch.table.columns.items()
         }
         expected = Expected(rule_base, batch.table, dict(batch.kept) | inputs)

@@ -1,1 +1,1 @@
-"""From a tree to rules, and from rules to a short, ordered list."""
+"""From examples to rules: a short list, a scorecard, or the methods of the textbooks."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.learning.objective import Aim
-from rulegen.learning.row_sets import Rows, RowSet, RowSets, row_set
+from rulegen.learning.row_sets import Rows, RowSet, RowSets, as_number
 from rulegen.model import Condition, Outcome, Rule, RuleBase, Task
 from rulegen.scoring.evaluator import formula_values
 from rulegen.trees.layout import Floats
@@ -99,7 +99,7 @@ class Coverage:
 
     def reaching(self, index: int) -> RowSet:
         """The rows that the rules above leave."""
-        return row_set(self.first >= index)
+        return as_number(self.first >= index)
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:

@@ -14,7 +14,7 @@ from rulegen.analysis.simplify import without_dead_missing
 from rulegen.data.table import Table
 from rulegen.learning.coverage import Coverage
 from rulegen.learning.outcomes import with_best_outcomes
-from rulegen.learning.row_sets import RowSet, RowSets, row_set
+from rulegen.learning.row_sets import RowSet, RowSets, as_number
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, Rule, RuleBase, of_type
 from rulegen.model.algebra import complement, conjoin, preconditions
@@ -219,7 +219,7 @@ def _true_alone(coverage: Coverage, max_tests: int) -> Coverage:
         own = coverage.rows[index]
         gains = np.zeros(coverage.examples.n_rows)
         gains[own] = coverage.gains(index, own)
-        helped, harmed = row_set(gains > 0), row_set(gains < 0)
+        helped, harmed = as_number(gains > 0), as_number(gains < 0)
         for _ in range(_MOST_GUARDS):
             trials = []
             offered = (guard for at in _takers(coverage, index, rows) for guard in guards_from(at))

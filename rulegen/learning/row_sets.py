@@ -21,13 +21,19 @@ _CACHED_BYTES = 128 * 2**20
 _BYTES_PER_ENTRY = 200  # Beside its bits.
 
 
-def row_set(mask: NDArray[np.bool_]) -> RowSet:
-    """The rows where a mask is true.
+def as_number(flags: NDArray[np.bool_]) -> int:
+    """The number in which bit n is flag n.
 
-    >>> bin(row_set(np.array([True, False, True, True])))
+    >>> bin(as_number(np.array([True, False, True, True])))
     '0b1101'
     """
-    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def as_flags(number: int, count: int) -> NDArray[np.bool_]:
+    """The inverse of `as_number`."""
+    octets = np.frombuffer(number.to_bytes(count // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(octets, count=count, bitorder="little").view(np.bool_)
 
 
 class RowSets:
@@ -35,9 +41,8 @@ class RowSets:
 
     def __init__(self, table: Table) -> None:
         self.table, self.every = table, (1 << table.n_rows) - 1
-        self._n_bytes = -(-table.n_rows // 8)
-        room = _CACHED_BYTES // (self._n_bytes + _BYTES_PER_ENTRY) + 1
-        self.passing = lru_cache(room)(lambda test: row_set(condition_mask(test, table)))
+        room = _CACHED_BYTES // (table.n_rows // 8 + _BYTES_PER_ENTRY) + 1
+        self.passing = lru_cache(room)(lambda test: as_number(condition_mask(test, table)))
 
     def matching(self, conditions: Iterable[Condition]) -> RowSet:
         """The rows that pass them all."""
@@ -50,8 +55,7 @@ class RowSets:
         return self.passing(Missing(name))
 
     def mask(self, rows: RowSet) -> NDArray[np.bool_]:
-        packed = np.frombuffer(rows.to_bytes(self._n_bytes, "little"), np.uint8)
-        return np.unpackbits(packed, None, self.table.n_rows, "little").view(np.bool_)
+        return as_flags(rows, self.table.n_rows)
 
     def indices(self, rows: RowSet) -> Rows:
         """Ascending."""

@@ -7,7 +7,7 @@ from typing import Any, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.table import MISSING_CODE, Column, Table, to_number, unpack_microseconds
+from rulegen.data.table import MISSING_CODE, Column, Table, days_of, to_number
 from rulegen.model import (
     Arithmetic,
     Call,
@@ -25,7 +25,6 @@ from rulegen.model.rules import kind_of
 
 Floats = NDArray[np.float64]
 
-_MICROSECONDS_IN_A_DAY = 86_400_000_000
 _OPERATIONS: dict[str, Any] = {
     "+": np.add,
     "-": np.subtract,
@@ -116,7 +115,4 @@ def _called(function: Function, arguments: list[Column]) -> Column:
 
 
 def _day(column: Column) -> Floats:
-    if column.kind is Kind.DATE:
-        return column.values
-    days = unpack_microseconds(column.values) // _MICROSECONDS_IN_A_DAY
-    return np.where(column.missing(), np.nan, days)
+    return column.values if column.kind is Kind.DATE else days_of(column.values)

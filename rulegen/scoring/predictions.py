@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rulegen.data.columns import ARROW_TYPES
 from rulegen.data.frames import text_of, to_arrow
 from rulegen.data.output import Columns, output_format, write_batches
 from rulegen.data.reader import Batch, read_batches
@@ -29,14 +30,6 @@ from rulegen.scoring.text import input_warnings
 log = logging.getLogger("rulegen")
 
 PREDICTION = "prediction"
-
-ARROW_TYPES = {
-    Kind.NUMBER: pa.float64(),
-    Kind.CATEGORY: pa.string(),
-    Kind.BOOLEAN: pa.bool_(),
-    Kind.DATE: pa.date32(),
-    Kind.TIMESTAMP: pa.timestamp("us"),
-}
 
 Scored = tuple[Columns, NDArray[Any], dict[str, pa.Array]]
 """A batch's kept columns, the rule that each row fired, and the columns computed by row."""

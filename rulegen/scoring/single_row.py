@@ -26,16 +26,8 @@ log = logging.getLogger("rulegen")
 
 _REMEMBERED_WARNINGS = 4_096
 _MOST_VARIANTS = 32  # Of one rule base, by the options that it is called with.
-_LITERALS = {
-    str,
-    int,
-    float,
-    bool,
-    tuple,
-    list,
-    dict,
-    type(None),
-}  # Options that repr tells apart.
+# The types of option that repr tells apart.
+_LITERALS = {str, int, float, bool, tuple, list, dict, type(None)}
 _scorers: dict[int, dict[str, RowScorer]] = {}
 
 

@@ -11,21 +11,16 @@ from rulegen.cli.app import app
 from rulegen.data.reader import read_inputs
 from rulegen.errors import DataError, RuleError
 from rulegen.model import Input, Kind
+from tests.backends import python_module
 from tests.data.support import contents, learned, values, with_column
 
 RATE = 'PREDICT y INPUT x NUMBER UNIT "%" MISSING (-1) IF x > 0.5 THEN "high" ELSE "low"'
 
 
-def exported(rules):
-    names = {"__name__": "emitted"}
-    exec(rulegen.emit(rules, "python"), names)
-    return names
-
-
 def both_readings(cell, unit):
     """What the library and the Python export make of a cell."""
     rules = rulegen.parse(f'PREDICT y NUMBER INPUT x NUMBER UNIT "{unit}" ELSE 0 + 1 * FILL(x, 0)')
-    for read in (lambda row: rulegen.predict(rules, [row])[0], exported(rules)["predict"]):
+    for read in (lambda row: rulegen.predict(rules, [row])[0], python_module(rules)["predict"]):
         try:
             yield read({"x": cell})
         except ValueError:

@@ -14,6 +14,7 @@ from rulegen.cli.flags import with_flags
 from rulegen.data.bands import band_order
 from rulegen.errors import DataError
 from rulegen.model import Kind
+from tests.backends import python_module
 from tests.data.support import contents, learned, scored, with_column
 
 
@@ -24,8 +25,7 @@ def test_a_month_is_its_first_day(file, form):
     assert contents(learned(path))["x"] == months
     assert scored(path, Kind.DATE) == scored(path, Kind.DATE, date_format="%d/%m/%Y") == months
     rules = rulegen.parse("PREDICT y INPUT x DATE IF x = 2015-12-01 THEN 1 ELSE 0")
-    names = {"__name__": "emitted"}
-    exec(rulegen.emit(rules, "python"), names)
+    names = python_module(rules)
     assert [names["predict"]({"x": month.strftime(form)}) for month in months] == [1, 0, 0]
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 
 import rulegen
 from rulegen.model.scalar import as_read, score
+from tests.backends import library_answers
 from tests.formats.test_programs import POLICY
 from tests.strategies import programs_with_rows
 
@@ -20,18 +21,13 @@ ELSE "good"
 """
 
 
-def predicted(rules, rows, **options):
-    found = rulegen.predict(rules, rows, **options).tolist()
-    return [None if each != each else each for each in found]
-
-
 @given(programs_with_rows())
 def test_many_rows_score_as_each_does_alone(case):
     program, rows = case
-    assert predicted(program, rows) == [score(program, row)[1] for row in rows]
+    assert library_answers(program, rows) == [score(program, row)[1] for row in rows]
     for let in program.lets:
         expected = [as_read(program, row, everything=True)[let.name] for row in rows]
-        assert predicted(program, rows, value=let.name) == expected
+        assert library_answers(program, rows, value=let.name) == expected
 
 
 @pytest.mark.parametrize(
@@ -61,7 +57,7 @@ def test_arithmetic_at_its_edges(expression, a, b, expected):
         f"PREDICT y INPUT a NUMBER MISSING (-999) INPUT b NUMBER LET v = {expression} ELSE v"
     )
     row = {"a": a, "b": b}
-    assert predicted(rules, [row]) == [score(rules, row)[1]] == [expected]
+    assert library_answers(rules, [row]) == [score(rules, row)[1]] == [expected]
 
 
 def test_days_counts_dates_in_any_century():
@@ -71,12 +67,12 @@ def test_days_counts_dates_in_any_century():
         {"a": datetime(9999, 12, 31, 23, 59, 59, 999999), "b": date(9999, 12, 30)},
         {"a": datetime(1, 1, 1), "b": None},
     ]
-    assert predicted(rules, rows) == [score(rules, row)[1] for row in rows] == [1, -1, None]
+    assert library_answers(rules, rows) == [score(rules, row)[1] for row in rows] == [1, -1, None]
 
 
 def test_a_named_value_needs_only_its_own_columns():
     policy = rulegen.parse(POLICY)
-    assert predicted(policy, [{"debt": 1, "income": 2}], value="strain") == ["high"]
+    assert library_answers(policy, [{"debt": 1, "income": 2}], value="strain") == ["high"]
     with pytest.raises(rulegen.RulegenError, match="did you mean 'strain'"):
         rulegen.predict(policy, [{}], value="strian")
 

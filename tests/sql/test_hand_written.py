@@ -7,10 +7,11 @@ from itertools import product
 
 import pytest
 
-from rulegen import emit, parse
+from rulegen import parse
 from rulegen.formats.dsl import condition_text
 from rulegen.model import Comments, Input, Kind, Task
 from rulegen.model.scalar import score
+from tests.backends import python_module
 from tests.engines import engine_named
 from tests.sql.support import library
 
@@ -254,6 +255,5 @@ def test_nocase_lists_every_spelling():
 
 def test_old_logic_runs_as_python():
     sql = "CASE grade WHEN '' THEN 'blank' WHEN 'A' THEN 'top' END"
-    module = {"__name__": "rules"}
-    exec(emit(parse(sql, "sql", "duckdb"), "python"), module)
+    module = python_module(parse(sql, "sql", "duckdb"))
     assert [module["predict"]({"grade": v}) for v in ("", "A", None)] == ["blank", "top", None]

@@ -19,6 +19,7 @@ from rulegen.model.validation import validate
 from rulegen.options.trees import TreeOptions
 from rulegen.scoring.counts import recount
 from rulegen.trees.learner import learn_tree
+from tests.backends import python_module
 from tests.trees.tables import category, labelled, mixed, number, spelled
 
 
@@ -76,8 +77,7 @@ def test_close_and_extreme_values_are_separated_in_print(low, high):
     table = {"x": np.array([low, high, low, high]), "y": ["a", "b", "a", "b"]}
     rules = rulegen.parse(rulegen.emit(rulegen.tree(table, "y").rules, "dsl"), "dsl")
     assert list(rulegen.predict(rules, table)) == table["y"]
-    module = {"__name__": "rules"}
-    exec(rulegen.emit(rules, "python"), module)
+    module = python_module(rules)
     query = f"SELECT {rulegen.emit(rules, 'sql')} FROM (SELECT ? AS x)"
     with closing(sqlite3.connect(":memory:")) as database:
         for value, label in ((float(low), "a"), (float(high), "b")):

@@ -13,6 +13,7 @@ from operator import or_
 from typing import Any, Self
 
 from rulegen.model import Interval, Kind, Value
+from rulegen.model.rules import TICKS
 
 MISSING = 1
 UNSEEN_TEXT = "(other)"
@@ -23,7 +24,6 @@ _LANDMARKS: dict[Kind, tuple[Any, Any, Any]] = {
     Kind.DATE: (date.min, date.max, date(2000, 1, 1)),
     Kind.TIMESTAMP: (datetime.min, datetime.max, datetime(2000, 1, 1)),
 }
-_TICKS = {Kind.DATE: timedelta(days=1), Kind.TIMESTAMP: timedelta(microseconds=1)}
 
 
 def runs(bits: int) -> Iterator[tuple[int, int]]:
@@ -117,7 +117,7 @@ class OrderedAxis(_Axis):
     def _step(self, value: Any, direction: int) -> Any:
         if self.kind is Kind.NUMBER:
             return math.nextafter(value, direction * math.inf)
-        return value + direction * _TICKS[self.kind]
+        return value + direction * TICKS[self.kind]
 
     def _cuts(self, span: Interval) -> tuple[Any, Any]:
         """The first value in the interval and the first one past it; None is past all values."""

@@ -9,6 +9,7 @@ from itertools import count
 
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.inference import Kinds
+from rulegen.formats.sql.literals import UNWRITABLE
 from rulegen.formats.sql.scopes import Column
 from rulegen.formats.sql.syntax import Node
 from rulegen.formats.sql.tokens import Refusal
@@ -24,7 +25,6 @@ _WORDS = {
     **{"+": "plus", "-": "minus", "*": "times", "/": "per", "%": "mod", "=": "is", "<>": "is_not"},
     **{"!=": "is_not", "<": "below", "<=": "up_to", ">": "above", ">=": "from", "?": "parameter"},
 }
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def name_for(sql: str) -> str:
@@ -44,7 +44,7 @@ def name_for(sql: str) -> str:
 
 
 def comment_lines(text: str) -> list[str]:
-    return [line.strip() for line in _UNWRITABLE.sub("\ufffd", text).splitlines() if line.strip()]
+    return [line.strip() for line in UNWRITABLE.sub("\ufffd", text).splitlines() if line.strip()]
 
 
 def column_names(columns: Iterable[Column]) -> dict[Column, str]:

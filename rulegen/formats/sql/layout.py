@@ -18,12 +18,11 @@ from rulegen.formats.sql.dbt import unescape_from_dbt
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.reader import Reader, description_of
 from rulegen.formats.sql.statements import Item
-from rulegen.formats.sql.tokens import Refusal, name_of
+from rulegen.formats.sql.tokens import NAMES, Refusal, name_of
 from rulegen.model import RuleBase
 from rulegen.options.sql import SqlOptions
 
 _MARK = re.compile(r"/\* \w+ \*/")  # Of a named value in a bare expression.
-_NAMES = ("NAME", "QUOTED")
 _DBT_RELATION = re.compile(r"\{\{\s*(?:ref|source)\((.*)\)\s*\}\}")
 
 
@@ -190,7 +189,7 @@ def _statement_options(
     dialect = description.dialect
     is_view = [token.upper() for token in opening[:2]] == ["CREATE", "VIEW"]
     view = _dotted(opening[2:], dialect) if is_view else []
-    names = [item.tokens[-1] for item in kept if item.tokens[-1].type in _NAMES]
+    names = [item.tokens[-1] for item in kept if item.tokens[-1].type in NAMES]
     return {
         "form": "dbt" if description.is_dbt else "view" if is_view else "select",
         "table": _option_text(table),
@@ -204,7 +203,7 @@ def _dotted(tokens: Sequence[Token], dialect: Dialect) -> list[str]:
     """The parts of the name that these tokens start with."""
     parts: list[str] = []
     for at, token in enumerate(tokens):
-        if token.type not in (("DOT",) if at % 2 else _NAMES):
+        if token.type not in (("DOT",) if at % 2 else NAMES):
             break
         parts += [] if at % 2 else [name_of(token, dialect)]
     return parts

@@ -17,7 +17,7 @@ SCALE = 2.0**900
 _TINY = 1e-280
 _CONTROL = "\x01-\x1f\x7f-\x9f\u2028\u2029"
 _UNSAFE = re.compile(rf"[{_CONTROL}\\]")
-_UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
+UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."][^.]*'
 
@@ -39,7 +39,7 @@ def quote_name(name: str, dialect: Dialect) -> str:
 
 
 def fault_in_name(name: str, dialect: Dialect) -> str | None:
-    barred = _UNWRITABLE.search(name) or re.search(dialect.barred_in_names or "(?!)", name)
+    barred = UNWRITABLE.search(name) or re.search(dialect.barred_in_names or "(?!)", name)
     if barred:
         return f"{barred[0]!r} is not allowed there"
     if dialect.name_bytes and len(name.encode()) > dialect.name_bytes:
@@ -78,7 +78,7 @@ def string_sql(text: str, dialect: Dialect) -> str:
     >>> print(string_sql("O'Neil\n", DIALECTS["sqlite"]), string_sql("O'Neil", DIALECTS["spark"]))
     'O''Neil' || char(10) 'O\'Neil'
     """
-    if barred := _UNWRITABLE.search(text):
+    if barred := UNWRITABLE.search(text):
         raise RuleError(f"SQL cannot hold the character {barred[0]!r} in {text!r}")
     return _STRINGS[dialect.strings](text, dialect)
 

@@ -9,8 +9,9 @@ from rulegen.learning.points.candidates import Candidates
 from rulegen.learning.points.kernels import row_counts, totals
 from rulegen.learning.points.likelihood import Likelihood
 from rulegen.learning.points.matcher import Matcher
-from rulegen.learning.points.space import Conjunction, Space, Test, as_flags
+from rulegen.learning.points.space import Conjunction, Space, Test
 from rulegen.learning.points.stepwise import Budget, Pool, select
+from rulegen.learning.row_sets import as_flags
 from rulegen.trees.binning import Binned
 from rulegen.trees.layout import Floats
 

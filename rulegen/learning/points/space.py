@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulegen.learning.points.cuts import Cuts
+from rulegen.learning.row_sets import as_flags, as_number
 from rulegen.model import ColumnCondition, Direction, Kind, Missing, Range
 from rulegen.model.categories import common_rows
 from rulegen.trees.binning import MISSING_BIN, Binned
@@ -47,15 +47,6 @@ class Cost(NamedTuple):
     price: float
     charge: float
     sign: int | None
-
-
-def as_number(flags: NDArray[np.bool_]) -> int:
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-
-
-def as_flags(bins: int, count: int) -> NDArray[np.bool_]:
-    octets = np.frombuffer(bins.to_bytes(count // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(octets, count=count, bitorder="little").view(np.bool_)
 
 
 def without_each[T](rule: tuple[T, ...]) -> list[tuple[T, ...]]:

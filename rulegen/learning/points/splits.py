@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.learning.points.space import Space, Test, as_flags, as_number
+from rulegen.learning.points.space import Space, Test
+from rulegen.learning.row_sets import as_flags, as_number
 from rulegen.trees.jit import helper, lean_kernel
 from rulegen.trees.layout import Floats
 

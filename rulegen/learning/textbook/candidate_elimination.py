@@ -10,6 +10,7 @@ from rulegen.data.table import Column, Examples
 from rulegen.errors import DataError, OptionError, RuleError
 from rulegen.formats.dsl import label_text, name_text, rule_text, value_text
 from rulegen.model import Kind, Label, Member, Rule, Task, Value
+from rulegen.model.scalar import Row
 from rulegen.options.taxonomy import Groups, read_taxonomy
 from rulegen.scoring.costs import class_index
 from rulegen.trees.taxonomy_tests import check_taxonomy
@@ -21,7 +22,6 @@ _USUALLY_POSITIVE = ("+", "yes", "true", "1", "positive")
 Path = tuple[Any, ...]
 """The steps down a column's taxonomy, from any value (no step) to a single one."""
 Hypothesis = tuple[Path, ...]
-Row = Mapping[str, Value | None]
 
 
 class VersionSpace:
