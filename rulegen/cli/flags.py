@@ -17,7 +17,8 @@ _KEYWORD = rf"([a-z_]+)=({_VALUE}|)"
 _QUOTED = rf"^    .*|(?<![^\s(])(?:{_TEXT}|'(?:[^'\\\n]|\\.)*'|`[^`\n]*`)"
 # Keywords that end a line after a colon are there to be pasted, so as flags they take no commas.
 _TO_PASTE = rf"(?<=: ){_KEYWORD}(?:, {_KEYWORD})+$"
-_PIECE = rf"(?m)(?P<quoted>{_QUOTED})|{_TO_PASTE}|(?<![^\s(]){_KEYWORD}(?![^\s,;:.)])"
+_WORD_END = r"(?=[,;:.)]*(?!\S))"  # Which a file named seed=3.csv has not reached at its dot.
+_PIECE = rf"(?m)(?P<quoted>{_QUOTED})|{_TO_PASTE}|(?<![^\s(]){_KEYWORD}{_WORD_END}"
 
 
 def with_flags(message: str) -> str:
@@ -29,6 +30,8 @@ def with_flags(message: str) -> str:
     "add: --ignore id --ignore 'zip code' --missing-in 'age=-1,?'"
     >>> with_flags("'a seed= b' is not a number")
     "'a seed= b' is not a number"
+    >>> with_flags("cannot read seed=3.csv (give encoding=).")
+    'cannot read seed=3.csv (give --encoding).'
     """
     # Most text has no keyword, and the whole pattern takes some milliseconds to compile.
     return re.sub(_PIECE, _respelt, message) if re.search("[a-z]=", message) else message
