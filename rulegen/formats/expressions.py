@@ -1,11 +1,12 @@
 """Expressions, comparisons and outcomes, whose trees the rule language and Python share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from rulegen.formats.grammar import Grammar
+from rulegen.formats.grammar import PLAIN_VALUE, Grammar
 from rulegen.formats.parsing import Branch, Node, Source, Token
 from rulegen.model import (
     Arithmetic,
@@ -26,7 +27,7 @@ from rulegen.model import (
     Sum,
     Value,
 )
-from rulegen.model.conditions import MIRRORED
+from rulegen.model.conditions import MIRRORED, sole_test_of
 from rulegen.model.expression_checks import (
     ORDERED_KINDS,
     Declared,
@@ -40,6 +41,7 @@ from rulegen.model.program import operand_kind
 
 _LITERALS = frozenset({"NUMERAL", "TEXT", "MOMENT", "TRUTH", "NULL"})
 _OPERATORS = {"==": "=", "<>": "!=", "\u2260": "!=", "\u2264": "<=", "\u2265": ">="}
+_CONSTANT = re.compile(rf"(?<!\w)({PLAIN_VALUE})")
 _RANGE = "a range reads like 24 < x <= 48"
 
 
@@ -81,6 +83,7 @@ class ExpressionReader(ABC):
     ) -> None:
         self._source, self._error = source, source.error
         self._plain: dict[str, Sequence[Condition]] = {}
+        self._shapes: dict[object, Range | Member | None] = {}
         self._literals, self._known, self._as_written = literals, known, as_written
 
     @abstractmethod
@@ -96,9 +99,19 @@ class ExpressionReader(ABC):
         found: list[Condition] = []
         for test in self._grammar.plain_tests_in(run):
             if (text := test[1]) not in self._plain:
-                tree = self._grammar.parse_test(self._source, *test.span(1))
-                self._plain[text] = self.conditions(tree)
+                self._plain[text] = self._plain_test(text, test.start())
             found += self._plain[text]
+        return found
+
+    def _plain_test(self, text: str, start: int) -> Sequence[Condition]:
+        """Tests of one shape differ only in constants, which may pass into the rule as they are."""
+        pieces = _CONSTANT.split(text)
+        values = tuple([each[1:-1] if each[0] == '"' else float(each) for each in pieces[1::2]])
+        shape = *pieces[::2], *map(type, values)
+        if first := self._shapes.get(shape):
+            return (first.with_constants(values),)
+        found = self.conditions(self._grammar.parse_test(self._source, start, start + len(text)))
+        self._shapes[shape] = sole_test_of(values, found)
         return found
 
     def outcome(self, tree: Branch) -> Outcome:

@@ -27,7 +27,8 @@ from rulegen.formats.folders import cache_folder, shipped_folder
 from rulegen.formats.parsing import Branch, ParseError, Source, Token, shortened, token_pattern
 from rulegen.phrases import listing
 
-PLAIN_VALUE = r"""(?:-?[0-9]++(?:\.[0-9]++)?+|"[^"\\\n]*+")"""
+# What `float` or the removal of quotes reads rightly, and no reader refuses for its spelling.
+PLAIN_VALUE = r"""(?:(?:-?[1-9][0-9]{0,14}+|0|-0(?=\.))(?:\.[0-9]++)?+|"[^"\\\n]*+")"""
 
 type Builder = Callable[[list[Any]], Any]
 
@@ -40,10 +41,10 @@ _REMEMBERED_WORDS = 4096  # Keywords and the names of inputs recur.
 
 @dataclass(frozen=True)
 class PlainTests:
-    """Patterns for the commonest tests, which are most of a long file and often recur in it.
+    """Patterns for the commonest tests, which are most of a long file and have few shapes.
 
     In a long text, where a test may start, a run of them is the one token PLAIN_TESTS. The reader
-    has each parsed when it first meets its text. `joint` stands between two, `follower` after each.
+    has one of each shape parsed. `joint` stands between two, and `follower` after each.
     """
 
     test: str

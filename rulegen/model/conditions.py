@@ -161,6 +161,13 @@ class Range(_OnOperand):
     def with_or_missing(self, or_missing: bool) -> Self:
         return replace(self, or_missing=or_missing)
 
+    def with_constants(self, bounds: tuple[Any, ...]) -> Range:
+        """The same test with as many other bounds."""
+        own = self.interval
+        low, high = None if own.low is None else bounds[0], None if own.high is None else bounds[-1]
+        interval = Interval(low, high, own.low_closed, own.high_closed)
+        return Range(self.operand, interval, self.or_missing)
+
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else value in self.interval
 
@@ -183,6 +190,9 @@ class Member(_OnOperand):
 
     def with_or_missing(self, or_missing: bool) -> Self:
         return replace(self, or_missing=or_missing)
+
+    def with_constants(self, values: tuple[Value, ...]) -> Member:
+        return Member(self.operand, values, self.negated, self.or_missing)
 
     def accepts(self, value: Value | None) -> bool:
         return self.or_missing if value is None else (value in self.values) != self.negated
@@ -284,6 +294,16 @@ def alternatives_in(conditions: Sequence[Condition]) -> tuple[tuple[Condition, .
         case [AnyOf(alternatives)]:
             return alternatives
     return (tuple(conditions),)
+
+
+def sole_test_of(
+    constants: tuple[Any, ...], conditions: Sequence[Condition]
+) -> Range | Member | None:
+    """The one range or set that these conditions are, if it has just these constants."""
+    match conditions:
+        case [Range() | Member() as test] if test.constants == constants:
+            return test
+    return None
 
 
 def of_type[T](kind: type[T], conditions: Iterable[Condition]) -> dict[int, T]:

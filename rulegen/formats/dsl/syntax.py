@@ -99,7 +99,7 @@ def _name_hint(token: Token, fitting: set[str]) -> str | None:
 
 
 _OPENERS = {"IF": ("rules", MAX_RULES), "INPUT": ("inputs", MAX_COLUMNS)}
-_NAME = r"(?:[^\W\d]\w*+|`[^`\\\n]*+`)"
+_NAME = r'(?:[^\W\d]\w*+|`[^`"\\\n]*+`)'
 _TEST = (
     rf"(?:{PLAIN_VALUE} <=? )?{_NAME} (?:(?:[<>!]=|[<>=]) {PLAIN_VALUE}"
     rf"|(?:NOT )?IN \({PLAIN_VALUE}(?:, {PLAIN_VALUE})*+\)|IS (?:NOT )?MISSING)"
