@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 
 from rulegen.formats.sql.dialect import Dialect
-from rulegen.formats.sql.syntax import Literal, Node
+from rulegen.formats.sql.nodes import Literal, Node
 
 
 class Number(Enum):

@@ -7,7 +7,7 @@ from itertools import product
 
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.dialects import DIALECTS
-from rulegen.formats.sql.syntax import Node
+from rulegen.formats.sql.nodes import Node
 
 MOST_SPELLINGS = 4_096
 MOST_PATTERNS = 64  # Each is a condition of its own.

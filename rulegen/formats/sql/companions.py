@@ -12,10 +12,10 @@ from rulegen.formats.sql.checksums import Wording, values_digest
 from rulegen.formats.sql.comment import Description
 from rulegen.formats.sql.definitions import Emitted
 from rulegen.formats.sql.literals import quote_name
+from rulegen.formats.sql.nodes import Node
 from rulegen.formats.sql.rewrites import with_else
 from rulegen.formats.sql.statements import Item
 from rulegen.formats.sql.steps import Steps
-from rulegen.formats.sql.syntax import Node
 from rulegen.formats.sql.tokens import Refusal, tokenise
 from rulegen.model import RuleBase
 from rulegen.model.evidence import first_stale

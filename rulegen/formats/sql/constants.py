@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from rulegen.formats.sql.dialect import Dialect
-from rulegen.formats.sql.syntax import Literal
+from rulegen.formats.sql.nodes import Literal
 from rulegen.model import Kind, Value
 
 NUMBER_TEXT = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+)?")

@@ -4,28 +4,29 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from rulegen.formats.sql.arithmetic import Number, common_type
 from rulegen.formats.sql.collations import Collations
+from rulegen.formats.sql.conjunctions import Conjunctions
 from rulegen.formats.sql.definitions import bare_text
 from rulegen.formats.sql.inference import MOMENTS, TESTS, Kinds
 from rulegen.formats.sql.inputs import Names
 from rulegen.formats.sql.literals import mixed_results
+from rulegen.formats.sql.nodes import Literal, Node
 from rulegen.formats.sql.normal_form import (
     NEVER,
     Conjunction,
     Logic,
     all_of,
     negation,
-    normal_conditions,
     normal_operand,
     normal_outcome,
 )
 from rulegen.formats.sql.operands import Operands, Term
-from rulegen.formats.sql.predicates import Predicates, markers_told_apart, tested_inputs
+from rulegen.formats.sql.predicates import Predicates
 from rulegen.formats.sql.rewrites import Definition, with_else
-from rulegen.formats.sql.syntax import Literal, Node
+from rulegen.formats.sql.syntax import MOST_BANDS
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.limits import MAX_POINTS
 from rulegen.model import (
@@ -45,19 +46,6 @@ from rulegen.model.conditions import present_operands
 from rulegen.model.rules import NO_COMMENTS
 
 MAX_REPEATED_CONDITIONS = 200_000
-_MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all those above it.
-
-
-class _Conjunct(NamedTuple):
-    """A test that a WHEN joins with AND, and its normal form.
-
-    If it `stands_alone`, that is its form beside any tests of other `inputs`.
-    """
-
-    logic: Logic
-    conditions: Conjunction
-    inputs: set[str]
-    stands_alone: bool
 
 
 class Conversion:
@@ -74,9 +62,8 @@ class Conversion:
         self._kinds, self._names, self._comments = kinds, names, dict(comments)
         self._dialect = dialect = collations.dialect
         self._operands = Operands(collations, kinds, names, stated, self._defined)
-        self._where = Predicates(dialect, self._operands, names, collations).where
+        self._tests = Conjunctions(Predicates(dialect, self._operands, names, collations), names)
         self._terms: dict[Node | Definition, Term] = {}
-        self._conjuncts: dict[Node, _Conjunct] = {}
         self._repeated = 0
 
     def main_list(self, node: Node, kind: Kind | None, name: str) -> list[Rule]:
@@ -117,7 +104,7 @@ class Conversion:
             if self._repeated > MAX_REPEATED_CONDITIONS:
                 limit = f"the limit of {MAX_REPEATED_CONDITIONS:,}"
                 raise when.refusal(f"nested CASEs would repeat more conditions than {limit}")
-            conditions = self._conditions(test, around)
+            conditions = self._tests.conditions(test, around)
             first, *others = self._rules(result, conditions, kind, numbers)
             name = when.detail.value if isinstance(when.detail, Literal) else ""
             name = name if isinstance(name, str) and name != ELSE else ""
@@ -128,38 +115,6 @@ class Conversion:
 
     def _comments_on(self, when: Node) -> Comments:
         return self._comments.pop(when.token.start_pos, NO_COMMENTS)
-
-    def _logic(self, test: Node) -> Logic:
-        return self._checked(self._where(test), test)
-
-    def _checked(self, logic: Logic, test: Node) -> Logic:
-        for name in markers_told_apart(logic, self._names.declared):
-            self._names.unmarked.setdefault(name, test)
-        return logic
-
-    def _conditions(self, test: Node, around: Conjunction) -> Conjunction:
-        """The normal form of a WHEN. A long list repeats its tests, so each is worked out once."""
-        parts = [*map(self._conjunct, test.parts if test.kind == "conjunction" else [test])]
-        read = [name for part in parts for name in part.inputs]
-        if around or len(set(read)) < len(read) or not all(part.stands_alone for part in parts):
-            return self._normal(
-                all_of(*around, self._checked(all_of(*(x.logic for x in parts)), test))
-            )
-        return tuple(condition for part in parts for condition in part.conditions)
-
-    def _conjunct(self, test: Node) -> _Conjunct:
-        if (found := self._conjuncts.get(test)) is None:
-            logic = self._where(test)
-            conditions = self._normal(all_of(logic))
-            stands_alone = conditions != NEVER and not any(
-                True for _ in markers_told_apart(logic, self._names.declared)
-            )
-            inputs = {*tested_inputs(logic), *(name for each in conditions for name in each.inputs)}
-            found = self._conjuncts[test] = _Conjunct(logic, conditions, inputs, stands_alone)
-        return found
-
-    def _normal(self, logic: Logic) -> Conjunction:
-        return normal_conditions(logic, self._names.declared)
 
     def _outcome(
         self, node: Node, conditions: Conjunction, kind: Kind | None, numbers: list[Number]
@@ -267,11 +222,12 @@ class Conversion:
             earlier: list[Logic] = []
             clauses: list[Node] = []  # Those that add nothing hand their comments on.
             for when in whens:
-                logic, points = self._logic(when.parts[0]), int(when.parts[1].detail.value) - base
+                logic = self._tests.logic(when.parts[0])
+                points = int(when.parts[1].detail.value) - base
                 clauses.append(when)
                 if points or len(whens) == 1:
-                    conditions = self._normal(all_of(logic, *map(negation, earlier)))
-                    if earlier and _width(conditions) > _width(self._normal(logic)):
+                    conditions = self._tests.normal(all_of(logic, *map(negation, earlier)))
+                    if earlier and _width(conditions) > _width(self._tests.normal(logic)):
                         return None
                     found.append((clauses, conditions, sign * points))
                     clauses = []
@@ -327,7 +283,7 @@ def _summands(node: Node) -> Sequence[tuple[int, Node]]:
     is_whole = all(
         each.kind == "constant" and each.detail.type in ("integer", "double") for each in numbers
     ) and not any(each.detail.value % 1 for each in numbers)
-    is_short = all(len(case.parts) <= _MOST_BANDS for case in cases)
+    is_short = all(len(case.parts) <= MOST_BANDS for case in cases)
     return found if cases and is_whole and is_short else []
 
 

@@ -7,10 +7,12 @@ from functools import partial
 from rulegen.formats.parsing import Source, Token
 from rulegen.formats.sql.comment import Description
 from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.nodes import Literal, Node
+from rulegen.formats.sql.patterns import spelt_constants
 from rulegen.formats.sql.rewrites import Definition, Rewriter, with_else
 from rulegen.formats.sql.scopes import Column, Scopes
 from rulegen.formats.sql.statements import Item
-from rulegen.formats.sql.syntax import Literal, Node, parse_expression
+from rulegen.formats.sql.syntax import parse_expression
 from rulegen.formats.sql.tokens import Refusal, closing_brackets, name_of
 from rulegen.limits import MAX_RULES
 
@@ -32,7 +34,8 @@ class Definitions:
                 raise Refusal(
                     item.tokens[0], f"{whens:,} rules are over the limit of {MAX_RULES:,}"
                 )
-            parsed = parse_expression(self._file, item.tokens, self._dialect)
+            spelt = spelt_constants(self._dialect.name)
+            parsed = parse_expression(self._file, item.tokens, self._dialect, spelt)
             self._nodes[item] = self._rewritten(item, parsed)
         if (node := self._nodes[item]) is None:
             raise Refusal(item.tokens[0], f"{item.alias!r} is computed from itself")

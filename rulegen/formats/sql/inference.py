@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 from rulegen.formats.sql.constants import DAY, EXACT_TYPE, is_word, moment_in
+from rulegen.formats.sql.nodes import NULL, Literal, Node
 from rulegen.formats.sql.opaque import CLOCKS
-from rulegen.formats.sql.syntax import CONDITIONS, NULL, Literal, Node
+from rulegen.formats.sql.syntax import CONDITIONS
 from rulegen.model import Kind
 from rulegen.model.conditions import MIRRORED
 
 MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
-TESTS = (*CONDITIONS, "substring", "number_test")
+TESTS = (*CONDITIONS, "substring", "number_test", "variant")
 
 _WEAK_CLUES = {"ordered", "time", "date name", "result"}
 _NUMBER_CALL = re.compile(r"(count|sum|avg|round|len|length|extract|year|month|date_?diff) ?\(")
@@ -146,6 +147,8 @@ class Kinds:
                 self._clue(one, "time")
 
     def _visit(self, node: Node) -> None:
+        if node.kind == "variant":  # Its constants give the same clues as those of the first.
+            node = node.parts[0]
         if node.kind == "constant" or node in self._seen:
             return
         self._seen.add(node)

@@ -10,8 +10,8 @@ from itertools import count
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.inference import Kinds
 from rulegen.formats.sql.literals import UNWRITABLE
+from rulegen.formats.sql.nodes import Node
 from rulegen.formats.sql.scopes import Column
-from rulegen.formats.sql.syntax import Node
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.model import Comments, Input, Kind, Let
 from rulegen.phrases import listing

@@ -11,7 +11,7 @@ from rulegen.formats.sql.collations import Collations, in_every_case
 from rulegen.formats.sql.constants import EXACT_TYPE, as_value, is_word
 from rulegen.formats.sql.inference import MOMENTS, TESTS, Kinds
 from rulegen.formats.sql.inputs import Names
-from rulegen.formats.sql.syntax import NULL, Literal, Node
+from rulegen.formats.sql.nodes import NULL, Literal, Node
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.limits import MAX_TERMS
 from rulegen.model import (

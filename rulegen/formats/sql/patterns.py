@@ -7,7 +7,8 @@ from itertools import repeat
 from rulegen.formats.parsing import Source
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.dialects import DIALECTS
-from rulegen.formats.sql.syntax import Node, parse_expression
+from rulegen.formats.sql.nodes import Node
+from rulegen.formats.sql.syntax import parse_expression
 from rulegen.formats.sql.tokens import tokenise
 
 
@@ -26,6 +27,15 @@ def unspell(spelling: str | None, node: Node, dialect: Dialect) -> list[Node]:
     if spelling in (None, "{}", "{0}") or not _fits(_pattern(spelling, dialect.name), node, found):
         return []
     return [found[name] for name in sorted(found)]
+
+
+@cache
+def spelt_constants(dialect_name: str) -> set[object]:
+    """Those of the dialect's spellings, and the two that may stand for TRUE and FALSE."""
+    nodes = [node for alike in _patterns(dialect_name).values() for node in alike]
+    for node in nodes:
+        nodes += node.parts
+    return {0, 1, *(node.detail.value for node in nodes if node.kind == "constant")}
 
 
 @cache

@@ -10,6 +10,7 @@ from rulegen.formats.sql.collations import MOST_PATTERNS, Collations, in_every_c
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.inference import MOMENTS, TESTS
 from rulegen.formats.sql.inputs import Names
+from rulegen.formats.sql.nodes import NULL, Literal, Node
 from rulegen.formats.sql.normal_form import (
     OPPOSITE,
     Junction,
@@ -20,7 +21,6 @@ from rulegen.formats.sql.normal_form import (
     negation,
 )
 from rulegen.formats.sql.operands import Operands, Term
-from rulegen.formats.sql.syntax import NULL, Literal, Node
 from rulegen.formats.sql.tokens import Refusal
 from rulegen.model import (
     Arithmetic,

@@ -22,11 +22,12 @@ from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.inference import Kinds
 from rulegen.formats.sql.inputs import Names, column_names, name_for
+from rulegen.formats.sql.nodes import Node
 from rulegen.formats.sql.normal_form import NEVER
 from rulegen.formats.sql.remarks import comments_in, opening_comments
 from rulegen.formats.sql.scopes import Column, Scopes
 from rulegen.formats.sql.statements import Item, choose_item, find_items, place_of
-from rulegen.formats.sql.syntax import MAX_DEPTH, Node, together
+from rulegen.formats.sql.syntax import MAX_DEPTH, together
 from rulegen.formats.sql.tokens import Refusal, tokenise, without_tests
 from rulegen.model import Comments, Formula, Input, Kind, Let, Rule, RuleBase, Task, alternatives_in
 from rulegen.options.sql import SqlOptions

@@ -17,8 +17,10 @@ from functools import reduce
 
 from rulegen.formats.sql.constants import EXACT_TYPE, calculated, cast_to_kind, cast_to_type
 from rulegen.formats.sql.dialect import Dialect
+from rulegen.formats.sql.nodes import Literal, Node
 from rulegen.formats.sql.patterns import may_be_spelt, unspell
-from rulegen.formats.sql.syntax import COALESCING, CONDITIONS, Literal, Node
+from rulegen.formats.sql.shapes import Shape, Variant, is_plain, variant
+from rulegen.formats.sql.syntax import COALESCING, CONDITIONS
 from rulegen.model import Kind, Place
 
 _CASTS = {
@@ -48,9 +50,13 @@ class Rewriter:
         self._dialect, self._look_up, self._scope = dialect, look_up, scope
         self._done: dict[int, tuple[Node, Node]] = {}  # Tests, and the subject of a CASE, recur.
         self._emitted: dict[Node, Node] = {}
+        self._shapes: dict[Shape, Shape | None] = {}
 
     def __call__(self, node: Node) -> Node:
         if done := self._done.get(id(node)):
+            return done[1]
+        if isinstance(node, Variant):
+            self._done[id(node)] = done = node, self._variant(node)
             return done[1]
         match node.kind:
             case "constant":
@@ -66,6 +72,15 @@ class Rewriter:
             found = self._usual(node.becomes(node.kind, node.detail, *map(self, node.parts)))
         self._done[id(node)] = node, found
         return found
+
+    def _variant(self, test: Variant) -> Node:
+        if (parsed := test.shape) not in self._shapes:
+            # One of its own, or the variants would keep all that this one has seen alive.
+            rewrite = Rewriter(self._dialect, self._look_up, self._scope)
+            shape = Shape(self(parsed.first), lambda token: rewrite(parsed.read(token)))
+            self._shapes[parsed] = shape if is_plain(shape.first) else None
+        found = self._shapes[parsed]
+        return variant(found, test.detail, test.token) if found else self(test.opened())
 
     def _spelt(self, spelling: str | None, node: Node) -> list[Node]:
         return [*map(self, unspell(spelling, node, self._dialect))]

@@ -1,9 +1,8 @@
-"""A SQL expression as a tree of nodes, which compare equal whatever their spelling and place."""
+"""Parsing the tokens of a SQL expression into nodes."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -12,7 +11,9 @@ from rulegen.formats.grammar import Grammar
 from rulegen.formats.parsing import Branch, ParseError, Source, Token
 from rulegen.formats.sql.dialect import Dialect
 from rulegen.formats.sql.dialects import DIALECTS
+from rulegen.formats.sql.nodes import NULL, Literal, Node
 from rulegen.formats.sql.opaque import Skimmer
+from rulegen.formats.sql.shapes import Shapes
 from rulegen.formats.sql.tokens import Refusal, name_of, opened, text_of, without_tests
 from rulegen.limits import MAX_NESTING
 
@@ -30,6 +31,7 @@ CONDITIONS = (
 )
 MAX_DEPTH = 4 * MAX_NESTING  # One pair of brackets may hold an OR of ANDs of tests of sums.
 MOST_PROBLEMS = 20
+MOST_BANDS = 20  # Of a CASE that becomes points: each WHEN must rule out all those above it.
 
 _FUNCTIONS = {*COALESCING, *CHOOSING, "nullif", "quote", "date", "any", "all", "array", "abs"}
 _FUNCTIONS |= {"floor", "ceil", "ceiling", "least", "greatest", "datediff", "date_diff"}
@@ -45,7 +47,7 @@ _RESPELLINGS = {
     **dict.fromkeys("\u2018\u2019\u201c\u201d", "straight quotes"),
 }
 # What gives another value each time that it is written.
-_VOLATILE = re.compile(r"(?i)\?|rand|uuid|newid|nextval")
+_VOLATILE = re.compile(r"\?|rand|uuid|newid|nextval")
 _SPACE = re.compile(r"""('[^']*'|"[^"]*"|\{\{.*?\}\})|(\s+)|\w+""")
 
 
@@ -70,70 +72,12 @@ _GRAMMAR = Grammar(
 )
 
 
-# Neither is ever changed, but a frozen class takes five times as long to make.
-@dataclass(slots=True, unsafe_hash=True)
-class Literal:
-    """A constant. Its `type` is "integer", "decimal", "double", "string" if it is only in quotes,
-    "null", or the kind that a cast gave it."""
-
-    value: Any
-    type: str
-    collation: str | None = None
-
-    @property
-    def is_number(self) -> bool:
-        return self.type in ("integer", "decimal", "double")
-
-
-NULL = Literal(None, "null")
-
-
-@dataclass(slots=True)
-class Node:
-    """A construct named as in the grammar, what sets it apart (an operator, say), and its parts.
-
-    A constant has a `Literal` as its detail, and a column its name and then its table. A CASE has
-    a "when" of a condition and a result for each WHEN, and one whose detail is "else".
-    `spans` are where its text is, which is in one piece unless it is a test of a simple CASE.
-    """
-
-    kind: str
-    detail: Any
-    parts: tuple[Node, ...]
-    token: Token = field(compare=False)
-    spans: tuple[slice, ...] = field(compare=False, default=())
-    _hash: int = field(compare=False, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        self._hash = hash((self.kind, self.detail, self.parts))
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def becomes(self, kind: str, detail: Any = None, *parts: Node) -> Node:
-        """Another construct in the same place."""
-        return Node(kind, detail, parts, self.token, self.spans)
-
-    def constant(self, value: Any, type: str, collation: str | None = None) -> Node:
-        return self.becomes("constant", Literal(value, type, collation))
-
-    def as_case(self, *branches: tuple[Node | None, Node]) -> Node:
-        """A CASE of conditions and results in the same place. The ELSE has no condition."""
-        true = self.constant(True, "boolean")
-        whens = (self.becomes("when", None if c else "else", c or true, r) for c, r in branches)
-        return self.becomes("case", None, *whens)
-
-    def text(self, whole: str) -> str:
-        return " = ".join(whole[span] for span in self.spans)
-
-    def refusal(self, problem: str) -> Refusal:
-        return Refusal(self.token, problem)
-
-
-def parse_expression(source: Source, tokens: Sequence[Token], dialect: Dialect) -> Node:
-    """The tree of one expression, given its tokens in `source`."""
+def parse_expression(
+    source: Source, tokens: Sequence[Token], dialect: Dialect, spelt: Container[object] = ()
+) -> Node:
+    """The tree of one expression, given its tokens in `source`. `spelt` is for `Shapes`."""
     try:
-        return _Nodes(source, dialect).of(_tree(source, tokens, dialect), tokens[0], 0)
+        return _Nodes(source, dialect, spelt).of(_tree(source, tokens, dialect), tokens[0], 0)
     except ParseError as first:
         if any(token.type == "TEST" for token in tokens):  # Advice rests on the tokens around.
             return parse_expression(source, [*without_tests(tokens, dialect)], dialect)
@@ -185,18 +129,24 @@ def _functions(dialect_name: str) -> set[str]:
 
 
 class _Nodes:
-    """Makes the nodes of one expression. Tests of the same text are one node, at the first."""
+    """Makes the nodes of one expression. Tests of the same text are one node, at the first.
 
-    def __init__(self, source: Source, dialect: Dialect) -> None:
+    A CASE that is too long for points can only become rules, so what its WHENs join with AND may
+    be variants.
+    """
+
+    def __init__(self, source: Source, dialect: Dialect, spelt: Container[object]) -> None:
         self._source, self._dialect = source, dialect
         self._tests: dict[str, Node] = {}
+        self._conjuncts: dict[str, Node] = {}
+        self._shapes = Shapes(self._parsed, spelt)
 
-    def of(self, tree: Branch, near: Token, depth: int) -> Node:
+    def of(self, tree: Branch, near: Token, depth: int, may_vary: bool = False) -> Node:
         if depth > MAX_DEPTH:
             raise Refusal(near, f"the expression nests more than {MAX_DEPTH} deep")
         kind, children, dialect = tree.data, tree.children, self._dialect
         if kind == "test":
-            return self._tests.get(children[0]) or self._test(children[0], near, depth)
+            return self._test(children[0], depth, may_vary)
         if kind == "literal":
             return _literal(children[0], dialect)
         if kind == "bracketed":
@@ -207,20 +157,32 @@ class _Nodes:
             return Node("column", (name_of(children[-1], dialect), table), (), children[0], spans)
         token, detail, operands = _take_apart(kind, children, dialect)
         depth += kind not in ("when", "otherwise")
+        if kind == "case":
+            may_vary = children[1] is None and len(operands) > MOST_BANDS
+        elif kind not in ("when", "conjunction"):
+            may_vary = False
+        result = operands[1] if kind == "when" else None
         parts = [
             _literal(each, dialect)
             if isinstance(each, Token)
-            else self.of(each, token or near, depth)
+            else self.of(each, token or near, depth, may_vary and each is not result)
             for each in operands
         ]
         return _in_usual_form(Node(kind, detail, tuple(parts), token or parts[0].token, spans))
 
-    def _test(self, test: Token, near: Token, depth: int) -> Node:
-        tree = _tree(self._source, [*opened(test, self._dialect)], self._dialect)
-        node = self.of(tree, near, depth)
-        if not _VOLATILE.search(test):
-            self._tests[test] = node
+    def _test(self, test: Token, depth: int, may_vary: bool) -> Node:
+        known = self._conjuncts if may_vary else self._tests
+        # A variant is parsed late, when a test of it may be known from further down.
+        if (node := known.get(test)) and node.token.start_pos < test.start_pos:
+            return node
+        node = self._shapes.node(test) if may_vary else self._parsed(test, depth)
+        if not _VOLATILE.search(test.lower()):
+            known[test] = node
         return node
+
+    def _parsed(self, test: Token, depth: int = 0) -> Node:
+        tree = _tree(self._source, [*opened(test, self._dialect)], self._dialect)
+        return self.of(tree, test, depth)
 
 
 def _in_usual_form(node: Node) -> Node:
@@ -301,7 +263,7 @@ def _literal(token: Token, dialect: Dialect) -> Node:
     if found:
         return Node("constant", found, (), token, spans)
     words = _SPACE.sub(lambda each: each[1] or (" " if each[2] else each[0].lower()), token)
-    detail = words, token.start_pos if _VOLATILE.search(token) else None
+    detail = words, token.start_pos if _VOLATILE.search(token.lower()) else None
     return Node("fragment" if token.type == "FRAGMENT" else "opaque", detail, (), token, spans)
 
 
