@@ -252,6 +252,12 @@ CASES = {
         for job in ("check", "diff", "explain", "simplify", "report")
     },
     **{
+        f"{job}-skus": Case(
+            f"`{job}`", "rules, one for each SKU", 1000, on_program(job, programs.with_reasons)
+        )
+        for job in ("check", "report")
+    },
+    **{
         f"{job}-{name}": Case(f"`{job}`, {words}", unit, usual, scoring(job, *makers))
         for name, words, unit, usual, *makers in (
             ("policy", "named values", "rows", 100_000, counted_policy, table_files.dated_loans),

@@ -98,4 +98,7 @@ def edited(text):
 
 def rows(rule_base, count):
     chance = np.random.default_rng(0)
-    return {each.name: chance.integers(0, 100, count) * 1.0 for each in rule_base.inputs}
+    found = {each.name: chance.integers(0, 100, count) * 1.0 for each in rule_base.inputs}
+    if "sku" in found:
+        found["sku"] = [f"s{number}" for number in chance.integers(0, len(rule_base.rules), count)]
+    return found

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import Any
 
-from rulegen.analysis.prover.axes import OrderedAxis, members
+from rulegen.analysis.prover.axes import OrderedAxis, lowest, members
 from rulegen.analysis.prover.encoding import Encoding
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.lists import below
@@ -167,6 +167,12 @@ class _InputSearch:
             if not waiting or (found and waiting[0].bit_count() > len(found[0].values)):
                 break
             free = waiting.popleft()
+            if (
+                found
+                and free.bit_count() == 1
+                and self._cannot_beat(self.names[lowest(free)], found)
+            ):
+                continue
             try:
                 region, needed = self.space.solve(box, self._held(free), steps=_STEPS_FOR_A_SET)
             except Undecided:
@@ -183,6 +189,21 @@ class _InputSearch:
         change = min(found, key=lambda each: _size(self.space, self.row, each.values))
         is_done = not waiting or waiting[0].bit_count() > 1
         return replace(change, is_smallest=is_proven and is_done and len(change.values) == 1)
+
+    def _cannot_beat(self, name: str, found: list[SmallestChange]) -> bool:
+        """Whether no change of one input is smaller than those found, as a few rows can show.
+
+        Without arithmetic on it, one value stands for each cell, and scoring beats a search.
+        """
+        space, start = self.space, self.row[name]
+        axis = space.axes[number := space.inputs[name]]
+        if number in space.intervals.involved or not isinstance(axis, OrderedAxis):
+            return False
+        least = min(_size(space, self.row, each.values) for each in found)
+        values = (axis.pick(1 << cell, start) for cell in members(axis.every ^ axis.cell(start)))
+        nearer = [value for value in values if (1, axis.distance(start, value)) < least]
+        rows = ({**self.row, name: value} for value in nearer)
+        return len(nearer) <= _MOST_NEARER and not any(map(self._confirmed, rows))
 
     def _held(self, free: int) -> int:
         """The boxes to avoid so that only the `free` inputs move."""
@@ -217,16 +238,20 @@ class _InputSearch:
         return change
 
     def _change(self, box: Box, free: int) -> SmallestChange | None:
-        found = []
+        found: list[SmallestChange] = []
         with suppress(Undecided):
             for row in islice(rows_of(self.space, box, self._held(free), self.row), _ROWS_TRIED):
-                fired, outcome = score(self.rule_base, row)
-                is_aim = all(label_key(outcome) == label_key(each) for each in self.towards)
-                is_other = label_key(outcome) != label_key(self.outcome)
-                if self.wanted >> fired & 1 and is_aim and is_other:
-                    name = self.rule_base.all_rules[fired].name
-                    found.append(SmallestChange(_changed(self.row, row), outcome, name))
+                if change := self._confirmed(row):
+                    found.append(change)
         return min(found, key=lambda each: _size(self.space, self.row, each.values), default=None)
+
+    def _confirmed(self, row: Row) -> SmallestChange | None:
+        fired, outcome = score(self.rule_base, row)
+        is_aim = all(label_key(outcome) == label_key(each) for each in self.towards)
+        if self.wanted >> fired & 1 and is_aim and label_key(outcome) != label_key(self.outcome):
+            name = self.rule_base.all_rules[fired].name
+            return SmallestChange(_changed(self.row, row), outcome, name)
+        return None
 
 
 def _nearer_cells(axis: OrderedAxis, start: Any, now: Any) -> int:

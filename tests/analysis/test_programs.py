@@ -1,6 +1,7 @@
 """`check`, `diff`, `explain` and `consult` on named values, expressions and tests."""
 
 import json
+import random
 from datetime import date
 
 import pytest
@@ -135,14 +136,53 @@ def test_the_steps_do_not_grow_with_the_paths(monkeypatch):
     assert check(when("v200 > 1", f"LET v0 = x {doubled}")).passed
 
 
-def test_checking_a_chain_takes_steps_in_proportion_to_its_length():
-    def steps(length):
-        sweep = Sweep(chain("x > 1", length), lambda cut: True)
-        assert (len(sweep.made), sweep.undecided) == (length, [])
-        given = search.MAX_STEPS + search.EXTRA_STEPS_PER_RULE * len(sweep.space.boxes)
-        return given - sweep.space.search.steps_left
+def steps_to_check(rule_base, cuts):
+    sweep = Sweep(rule_base, lambda cut: True)
+    assert (len(sweep.made), sweep.undecided) == (cuts, [])
+    given = search.MAX_STEPS + search.EXTRA_STEPS_PER_RULE * len(sweep.space.boxes)
+    return given - sweep.space.search.steps_left
 
-    assert steps(100) < 8 * steps(20)
+
+def test_checking_a_chain_takes_steps_in_proportion_to_its_length():
+    assert steps_to_check(chain("x > 1", 100), 100) < 8 * steps_to_check(chain("x > 1", 20), 20)
+
+
+def test_checking_values_side_by_side_takes_steps_in_proportion_to_their_number():
+    def policy(count):
+        chance = random.Random(0)
+        lets = " ".join(
+            f"LET r{n} = x{a} / (x{b} + {n}) "
+            f'LET t{n} = IF x{c} > 1 AND x{d} > 1 THEN "high" ELSE "low"'
+            for n in range(count)
+            for a, b, c, d in [chance.sample(range(20), 4)]
+        )
+        body = " ".join(f'IF r{n} > 1 AND t{n} = "high" THEN "k{n}"' for n in range(count))
+        inputs = " ".join(f"INPUT x{n} NUMBER" for n in range(20))
+        return rules(f'{lets} {body} ELSE "none"', inputs)
+
+    assert steps_to_check(policy(100), 0) < 7 * steps_to_check(policy(20), 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edit_to_a_long_scorecard_is_shown_at_each_cut_off(monkeypatch, seed):
+    def card(edge):
+        chance = random.Random(seed)
+
+        def test():
+            return f"x{chance.randrange(20)} {chance.choice('<>')} {chance.randint(5, 95)}"
+
+        points = " ".join(
+            f"IF {' AND '.join(test() for _ in range(1 + n % 2))} "
+            f"THEN {chance.choice([-1, 1]) * chance.randint(1, 20):+}"
+            for n in range(200)
+        )
+        body = f"LET s = POINTS 0 {points} IF x0 > {edge} THEN +3 END"
+        inputs = " ".join(f"INPUT x{n} NUMBER" for n in range(20))
+        return rules(f'{body} IF s >= 40 THEN "a" IF s >= 10 THEN "b" ELSE "c"', inputs)
+
+    monkeypatch.setattr(search, "MAX_STEPS", 20_000)
+    examples = diff(card(50), card(51)).examples
+    assert [(each.old_outcome, each.new_outcome) for each in examples] == [("a", "b"), ("b", "c")]
 
 
 def test_an_edit_to_one_threshold_of_a_scorecard_is_found_in_few_steps(monkeypatch):

@@ -3,11 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from graphlib import TopologicalSorter
 from operator import or_
 
 from rulegen.analysis.prover.axes import MISSING, members
+from rulegen.analysis.prover.gaps import stopped_by_gaps
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.nodes import Column, Literal, operands_of
 from rulegen.analysis.prover.search import FEW_STEPS, Box, Result, Search, Undecided
@@ -34,7 +35,8 @@ class Definitions:
         definitions: Sequence[tuple[int, Sequence[Literal]]],
         first: int,
     ) -> None:
-        self.search, self._computed = search, computed
+        self.graph, self.search, self._computed = graph, search, computed
+        self._first = first
         own: dict[int, int] = defaultdict(int)
         sources = {at: set(operands_of(node)) for at, node in enumerate(graph.nodes)}
         for index, (number, literals) in enumerate(definitions, first):
@@ -42,7 +44,8 @@ class Definitions:
             sources[number].update(each.node for each in literals if each.node != number)
         self._own, needs = dict(own), own
         self._reads = {at: isinstance(node, Column) << at for at, node in enumerate(graph.nodes)}
-        for number in TopologicalSorter(sources).static_order() if definitions else ():
+        self._order = list(TopologicalSorter(sources).static_order()) if definitions else []
+        for number in self._order:
             for sets in (needs, self._reads):
                 sets[number] |= _union(sets, sources[number])
         # For each axis that has any, the definitions of its node and of all that it rests on.
@@ -54,22 +57,43 @@ class Definitions:
 
     def find(self, box: Box, avoid: int, **limit: int) -> Result:
         """As `Search.find`, with the definitions that the question depends on."""
-        tested = self._needs.keys() & box.keys()
-        if rivals := avoid and self._needs and avoid & self.search.meeting(box):
-            tested.update(n for n in self._needs if self.search.axes[n].testing & rivals)
-        needed = _union(self._needs, tested)
-        if (needed & self._deferrable).bit_count() <= FEW_DEFINITIONS:
+        tested = self._tested(box, avoid)
+        if self._are_few(needed := _union(self._needs, tested)):
             return self.search.find(box, avoid | needed, **limit)
         # Few rules match a row with gaps, so most are escaped at once by leaving out the inputs
         # that only they read.
         spare = _union(self._reads, tested) & ~_union(self._reads, box)
         if gaps := dict.fromkeys(members(spare), MISSING):
             with suppress(Undecided):
-                if (result := self._by_witnesses(box | gaps, avoid, limit)).region is not None:
+                if (result := self._with_gaps(box, gaps, avoid, limit)).region is not None:
                     return result
         with suppress(Undecided):
             return self._by_witnesses(box, avoid, limit)
         return self.search.find(box, avoid | needed, **limit)
+
+    def _tested(self, box: Box, avoid: int) -> set[int]:
+        """The axes of a question that rest on definitions."""
+        tested = self._needs.keys() & box.keys()
+        if rivals := avoid and self._needs and avoid & self.search.meeting(box):
+            tested |= self._needs.keys() & self.search.axes_of(rivals)
+        return tested
+
+    def _are_few(self, needed: int) -> bool:
+        return (needed & self._deferrable).bit_count() <= FEW_DEFINITIONS
+
+    @cached_property
+    def _stopped(self) -> dict[int, int]:
+        return stopped_by_gaps(self.graph, self.search, self._own, self._order, self._first)
+
+    def _with_gaps(self, box: Box, gaps: Box, avoid: int, limit: Mapping[str, int]) -> Result:
+        """The boxes that a gap stops are left out, and so are their definitions.
+
+        No row of the region is in one of them, though the region's cells may not show that.
+        """
+        avoid &= ~_union(self._stopped, gaps)
+        if self._are_few(needed := _union(self._needs, self._tested(box, avoid))):
+            return self.search.find(box | gaps, avoid | needed, FEW_STEPS)
+        return self._by_witnesses(box | gaps, avoid, limit)
 
     def _by_witnesses(self, box: Box, avoid: int, limit: Mapping[str, int]) -> Result:
         """Each round brings in the definitions of the nodes that no witness fitted.

@@ -202,9 +202,18 @@ class Intervals:
                     return axis, max(table, key=lambda entry: abs(entry[0]))[1]
         return None
 
+    def _wanted(self, region: Box, number: int) -> tuple[Any, ...]:
+        """The ends to steer a number between. An old total must also suit its revision."""
+        wanted = self.computed[number].ends(region[number])
+        for new, (old, change) in self.graph.revisions.items():
+            if old == number and new in region and (after := self.computed[new].ends(region[new])):
+                least, most = self._total(change, region)
+                wanted = _overlap(wanted, (after[0] - most, after[1] - least)) or wanted
+        return wanted
+
     def _split(self, region: Box, number: int, found: Bounds) -> tuple[int, int] | None:
         """A way to narrow a number's bounds that comes to an end: none halves an interval."""
-        wanted = self.computed[number].ends(region[number])
+        wanted = self._wanted(region, number)
         sources = self.sources(region, [number])
         for source in reversed(sources):
             match self.graph.nodes[source]:

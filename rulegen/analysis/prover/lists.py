@@ -34,7 +34,7 @@ def takers(
         rest = space.find(box, avoid | listed & below(lowest(wanted)))
         if rest is None:
             return
-        reached = lowest(listed & space.search.meeting(rest))
+        reached = lowest(listed & ~below(lowest(wanted)) & space.search.meeting(rest))
         for index in members(wanted & below(reached + (not space.is_simple))):
             region = space.find(intersect(box, space.boxes[index]), avoid | listed & below(index))
             if region is not None:

@@ -23,9 +23,9 @@ _LEARNED_PER_STEP = 100  # Likewise for the boxes that have been learned.
 _MANY_AXES = 80  # With more in play, as down a chain of lists, it pays to look only nearby.
 _NARROWINGS_PER_STEP = 3  # Following so many takes about as long as a step.
 _MOST_FOLLOWED = 30  # More boxes on one axis are sooner looked at all at once.
+_AXES_PER_BOX = 5  # Reading a box takes about as long as asking so many axes.
 _SPLITS_TRIED = 4
 _SPLITS_REMEMBERED = 1024
-_LONGEST_REMEMBERED = 500
 
 OUT_OF_STEPS = "the search reached its limit of steps"
 
@@ -95,9 +95,7 @@ class _AxisIndex:
         # A gap and, among categories, one that no rule names are what fewest boxes allow.
         self.refuges = (MISSING, self.allowing_missing), (1 << self._size - 1, self._any[-1])
         self.limiting = self.testing & ~self._all[1]
-        # On a long axis, hashing the cells takes longer than splitting by them.
-        is_short = self._size <= _LONGEST_REMEMBERED
-        self.split = lru_cache(_SPLITS_REMEMBERED)(self._split) if is_short else self._split
+        self.split = lru_cache(_SPLITS_REMEMBERED)(self._split)
 
     @cached_property
     def _from_ends(self) -> tuple[list[tuple[int, int]], ...]:
@@ -172,6 +170,12 @@ class Search:
             found &= self.axes[axis].split(cells)[0]
         return found
 
+    def axes_of(self, boxes: int) -> list[int]:
+        """The axes that some of the boxes test, lowest first."""
+        if boxes.bit_count() * _AXES_PER_BOX < len(self.axes):
+            return sorted({axis for index in members(boxes) for axis in self.boxes[index]})
+        return [axis for axis, index in self.axes.items() if index.testing & boxes]
+
     def inside(self, box: Box) -> int:
         """The boxes that lie wholly within this one."""
         found = self.possible
@@ -182,9 +186,14 @@ class Search:
     def around(self, box: Box) -> int:
         """The boxes that hold all of this one."""
         refusing = 0
-        for axis, index in self.axes.items():
-            refusing |= index.split(box[axis])[1] if axis in box else index.limiting
+        for axis in self.axes:
+            refusing |= self.refusing(box, axis)
         return self.possible & ~refusing
+
+    def refusing(self, box: Box, axis: int) -> int:
+        """The boxes that refuse some of this one's cells on an axis."""
+        index = self.axes[axis]
+        return index.split(box[axis])[1] if axis in box else index.limiting
 
     def find(self, box: Box, avoid: int, steps: int = MAX_STEPS_PER_QUESTION) -> Result:
         """A region of `box` that meets none of the boxes in `avoid`. Raises Undecided."""
@@ -228,11 +237,7 @@ class _Run:
 
     def __init__(self, search: Search, region: Box, alive: int) -> None:
         self.search, self.region, self.alive = search, region, alive
-        self.escapes = {
-            axis: index.split(self._cells(axis))[1]
-            for axis, index in (search.axes.items() if alive else ())
-            if index.testing & alive
-        }
+        self.escapes = {axis: search.refusing(region, axis) for axis in search.axes_of(alive)}
         self.choices: list[_Choice] = []
         # Each narrowing: the axis, its cells before, and the box that forced it, if one did.
         self.trail: list[tuple[int, int, int]] = []

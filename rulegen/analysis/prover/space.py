@@ -80,6 +80,7 @@ class Space:
         computed = self.intervals.computed.keys()
         self.definitions = Definitions(graph, self.search, computed, definitions, len(wanted))
         self.usual = self._usual_cells()
+        self._last: tuple[Box, int, Result] | None = None
 
     def _definitions(self, tested: list[Literal]) -> list[tuple[int, Sequence[Literal]]]:
         """Each with the node that it defines. All that is tested is noted on the way."""
@@ -171,9 +172,14 @@ class Space:
         return box_of((literal.node, self.cells(literal)) for literal in literals)
 
     def solve(self, box: Box, avoid: int = 0, **limit: int) -> Result:
-        """As `Search.find`, with the definitions that the question depends on."""
-        region, cover = self.definitions.find(box, avoid, **limit)
-        return Result(region, cover & avoid)
+        """As `Search.find`, with the definitions that the question depends on.
+
+        The last answer is kept, since callers ask whether there is a row, and then for the row.
+        """
+        if self._last is None or self._last[:2] != (box, avoid):
+            region, cover = self.definitions.find(box, avoid, **limit)
+            self._last = dict(box), avoid, Result(region, cover & avoid)
+        return self._last[2]
 
     def find(self, box: Box, avoid: int = 0, **limit: int) -> Box | None:
         """A region of the box that none of the rules in `avoid` match. Raises Undecided."""
