@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from rulegen.analysis.phrases import rule_name
 from rulegen.formats.dsl import label_text
 from rulegen.model import Rule, RuleBase
 from rulegen.model.evidence import first_stale
 from rulegen.phrases import counted
+lazy from rulegen.analysis.phrases import rule_name
 
 
 def rate_lines(rule_base: RuleBase) -> list[str]:

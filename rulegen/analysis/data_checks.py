@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.analysis.findings import Finding, about
 from rulegen.data.examples import seen_categories
 from rulegen.data.table import Examples, Table
 from rulegen.formats.dsl import outcome_text
@@ -15,6 +14,7 @@ from rulegen.model.categories import common_rows
 from rulegen.phrases import counted
 from rulegen.scoring.counts import recount
 from rulegen.scoring.evaluator import fired_rules, outcomes
+lazy from rulegen.analysis.findings import Finding, about
 
 MIN_ROWS = 5
 _STANDARD_ERRORS = 3.0

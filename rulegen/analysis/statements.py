@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from rulegen.analysis.phrases import rule_name
 from rulegen.formats.dsl import name_text
 from rulegen.model import ELSE, Let, Rule, RuleBase
+lazy from rulegen.analysis.phrases import rule_name
 
 
 class Statement(NamedTuple):

@@ -12,7 +12,6 @@ from rulegen.database.addresses import in_database
 from rulegen.learning.advice import ignored_text
 from rulegen.learning.knowledge import by_column, refuse_derived
 from rulegen.learning.learner import learn_rules
-from rulegen.learning.named_values import with_columns, with_definitions, with_lets
 from rulegen.learning.results import Study
 from rulegen.model import ELSE, Origin, Rule, RuleBase
 from rulegen.model.monotone import with_monotone_risks
@@ -22,6 +21,7 @@ from rulegen.options.database import SampleOptions
 from rulegen.options.learning import LearnOptions, TrainingOptions
 from rulegen.options.trees import TreeOptions
 lazy from rulegen.database.sample import open_sample
+lazy from rulegen.learning.named_values import with_columns, with_definitions, with_lets
 lazy from rulegen.options.keywords import LearnKeywords
 
 log = logging.getLogger("rulegen")

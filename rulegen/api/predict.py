@@ -25,7 +25,6 @@ from rulegen.scoring.evaluator import (
 )
 from rulegen.scoring.predictions import warn_of_inputs
 from rulegen.scoring.profile import Profile
-from rulegen.scoring.single_row import single_row
 lazy from rulegen.database.connect import dialect_of
 lazy from rulegen.database.predict import (
     predict_in_database,
@@ -33,6 +32,7 @@ lazy from rulegen.database.predict import (
     reasons_in_database,
 )
 lazy from rulegen.options.keywords import PredictKeywords, PredictProbaKeywords
+lazy from rulegen.scoring.single_row import single_row
 
 _READING = frozenset(FileOptions.names())
 _WITH_VALUE = _READING | {"value"}

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from rulegen.data import amounts, column_checks, text_values
 from rulegen.data.ambiguity import Ambiguity
-from rulegen.data.bands import band_order, without_gaps
 from rulegen.data.columns import (
     Coded,
     category_column,
@@ -22,15 +21,16 @@ from rulegen.data.columns import (
     without_unused,
 )
 from rulegen.data.frames import to_arrow
-from rulegen.data.inference import declare, inferred
 from rulegen.data.source import Cells, Source, listed, shown
 from rulegen.data.table import Column, Examples, Table, Target
-from rulegen.data.targets import labelled_rows, measured
 from rulegen.errors import DataError, OptionError, suggestion
 from rulegen.limits import MAX_CATEGORIES
 from rulegen.model import Kind
 from rulegen.model.categories import MOST_LISTED_CATEGORIES, common_rows
 from rulegen.options.data import ReadOptions
+lazy from rulegen.data.bands import band_order, without_gaps
+lazy from rulegen.data.inference import declare, inferred
+lazy from rulegen.data.targets import labelled_rows, measured
 
 log = logging.getLogger("rulegen")
 

@@ -20,16 +20,16 @@ from rulegen.data.c45 import read_cases
 from rulegen.data.delimited import Delimited
 from rulegen.data.frames import Frame, open_frame
 from rulegen.data.grids import Grid
-from rulegen.data.json_files import JsonArray, JsonLines
 from rulegen.data.source import BATCH_ROWS, Cells, Source, name_key
 from rulegen.data.stat_files import StatFile, stat_format
 from rulegen.data.table import Examples, Table
 from rulegen.data.text_file import TextFile
-from rulegen.data.workbooks import Sheet
 from rulegen.errors import DataError
 from rulegen.limits import MAX_COLUMNS
 from rulegen.model import RuleBase
 from rulegen.options.data import FileOptions
+lazy from rulegen.data.json_files import JsonArray, JsonLines
+lazy from rulegen.data.workbooks import Sheet
 
 log = logging.getLogger("rulegen")
 
@@ -72,16 +72,16 @@ def _within_limit(source: Source) -> Source:
 
 def note_idle_options(source: Source) -> None:
     """No error, since a command's options also serve its other table, such as --validation."""
-    takers: dict[str, Any] = {
-        "sheet": Sheet,
-        "delimiter": Delimited,
-        "encoding": (Delimited, JsonLines, Frame),
+    options = source.options
+    idle = {
+        "sheet=": options.sheet and not isinstance(source, Sheet),
+        "delimiter=": options.delimiter and not isinstance(source, Delimited),
+        "encoding=": options.encoding and not isinstance(source, Delimited | JsonLines | Frame),
+        "header=False": not options.header and not isinstance(source, Grid),
     }
-    for name, kinds in takers.items():
-        if getattr(source.options, name) and not isinstance(source, kinds):
-            log.warning(f"{name}= has no effect on {source.label}")
-    if not source.options.header and not isinstance(source, Grid):
-        log.warning(f"header=False has no effect on {source.label}")
+    for name, is_idle in idle.items():
+        if is_idle:
+            log.warning(f"{name} has no effect on {source.label}")
 
 
 def rereadable(path: str, stack: ExitStack) -> str:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulegen.data.object_columns import text_dictionary
 from rulegen.data.source import BATCH_ROWS, Cells, Source, shown
 from rulegen.errors import DataError
 from rulegen.options.data import FileOptions
+lazy from rulegen.data.object_columns import text_dictionary
 
 _MANY_OBJECTS = 5_000  # For fewer, Arrow's own conversion is as quick.
 

@@ -25,10 +25,10 @@ from rulegen.data.frames import text_of
 from rulegen.data.parallel import map_threads
 from rulegen.data.source import Cells, Source, shown
 from rulegen.data.table import Column, Examples, Table
-from rulegen.data.targets import declared_target, inferred_target
 from rulegen.errors import OptionError
 from rulegen.model import Input, Kind, RuleBase, Task
 from rulegen.options.data import FileOptions, ReadOptions
+lazy from rulegen.data.targets import declared_target, inferred_target
 
 log = logging.getLogger("rulegen")
 

@@ -8,7 +8,6 @@ from datetime import date, datetime
 from typing import Any
 
 from rulegen.errors import RuleError
-from rulegen.formats.assembly import assemble, require_known_format
 from rulegen.formats.parsing import too_many_digits
 from rulegen.model import (
     ELSE,
@@ -31,6 +30,7 @@ from rulegen.model.evidence import split_by_rows
 from rulegen.model.fingerprints import logic_digests
 from rulegen.model.rules import MISSING_RANKS, NO_COMMENTS, RISING
 from rulegen.model.validation import validate
+lazy from rulegen.formats.assembly import assemble, require_known_format
 
 Json = dict[str, Any]
 

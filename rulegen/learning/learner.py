@@ -7,7 +7,6 @@ from typing import Any
 
 from rulegen.data.table import Examples
 from rulegen.errors import DataError, OptionError
-from rulegen.learning.actions import with_actions
 from rulegen.learning.advice import advice, scorecard_hint, unused_actions
 from rulegen.learning.duplicates import Duplicates, find_duplicates
 from rulegen.learning.estimates import scored
@@ -21,7 +20,6 @@ from rulegen.learning.knowledge import (
     without_directions,
 )
 from rulegen.learning.objective import Aim
-from rulegen.learning.operating_point import OperatingPoint
 from rulegen.learning.postprocess import recounted
 from rulegen.learning.results import Study
 from rulegen.learning.search.learner import ListLearner
@@ -33,6 +31,8 @@ from rulegen.options.trees import TreeOptions
 from rulegen.progress import progress
 from rulegen.scoring.counts import recount
 from rulegen.trees.learner import refuse_huge_target
+lazy from rulegen.learning.actions import with_actions
+lazy from rulegen.learning.operating_point import OperatingPoint
 lazy from rulegen.learning.points.learner import Knowledge, PointsLearner
 lazy from rulegen.learning.points.scorecard import Scorecard
 lazy from rulegen.learning.textbook.tree_rules import TreeRules

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage
-from rulegen.learning.formulas import steadied_formula
 from rulegen.model import Outcome, Rule, Task
 from rulegen.trees.linear import short_mean
+lazy from rulegen.learning.formulas import steadied_formula
 
 
 def with_best_outcomes(coverage: Coverage) -> Coverage:

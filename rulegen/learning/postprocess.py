@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage, without_idle_rules
-from rulegen.learning.monotone_lists import monotone, with_gaps_placed
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
 from rulegen.learning.readability import plainly_written, readable, with_shorter_end
@@ -22,6 +21,7 @@ from rulegen.model.monotone import with_monotone_risks, with_risk
 from rulegen.model.rules import UNSEEN
 from rulegen.scoring.counts import recount
 from rulegen.trees.linear import without_needless_fills
+lazy from rulegen.learning.monotone_lists import monotone, with_gaps_placed
 
 _MOST_SORTS = 5  # Tiers that have not settled by then go round in a circle.
 

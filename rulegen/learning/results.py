@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rulegen.learning.estimates import COST, Estimate
-from rulegen.learning.textbook.post_pruning import Dropped
 from rulegen.learning.tradeoff import Tradeoff
 from rulegen.model import RuleBase
+lazy from rulegen.learning.textbook.post_pruning import Dropped
+
+# A dataclass evaluates its annotations, which would load the pruners; it leaves an alias unread.
+type _Dropped = Dropped
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Study:
     rules: RuleBase
     estimates: tuple[Estimate, ...] = ()
     tradeoff: Tradeoff | None = None
-    dropped: tuple[Dropped, ...] = ()
+    dropped: tuple[_Dropped, ...] = ()
     notes: tuple[str, ...] = ()
     ignored: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0

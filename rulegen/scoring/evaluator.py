@@ -33,8 +33,8 @@ from rulegen.model import (
     Task,
 )
 from rulegen.model.conditions import COMPARISONS
-from rulegen.model.evidence import probability_table
-from rulegen.scoring.operands import column_of, comparable, constant_column, linear_sum
+lazy from rulegen.model.evidence import probability_table
+lazy from rulegen.scoring.operands import column_of, comparable, constant_column, linear_sum
 
 Mask = NDArray[np.bool_]
 Bits = NDArray[np.uint8]

@@ -12,17 +12,18 @@ from rulegen.data.parallel import thread_count
 from rulegen.data.table import Examples, Target
 from rulegen.errors import DataError, OptionError
 from rulegen.model import Formula, Task
-from rulegen.options.taxonomy import read_taxonomy
 from rulegen.options.trees import TreeOptions
-from rulegen.trees import linear, pruning
+from rulegen.trees import linear
 from rulegen.trees.binning import MOST_BINS, Binned, bin_table
-from rulegen.trees.branches import many_branches, shorten_sets, two_branches
 from rulegen.trees.grower import Grower, Grown, Growth
-from rulegen.trees.multivariate import TEST_TERMS
-from rulegen.trees.python_steps import Cut, Fan, Steering
-from rulegen.trees.taxonomy_tests import check_taxonomy, with_groups
 from rulegen.trees.thresholds import short_number
 from rulegen.trees.tree import Node, Router, Tree, visit_weights
+lazy from rulegen.options.taxonomy import read_taxonomy
+lazy from rulegen.trees import pruning
+lazy from rulegen.trees.branches import many_branches, shorten_sets, two_branches
+lazy from rulegen.trees.multivariate import TEST_TERMS
+lazy from rulegen.trees.python_steps import Cut, Fan, Steering
+lazy from rulegen.trees.taxonomy_tests import check_taxonomy, with_groups
 
 ROWS_SEARCHED_EXACTLY = 50_000
 USUAL_MOST_LEAVES = 10_000

@@ -8,10 +8,10 @@ from graphlib import TopologicalSorter
 from operator import or_
 
 from rulegen.analysis.prover.axes import MISSING, members
-from rulegen.analysis.prover.gaps import stopped_by_gaps
 from rulegen.analysis.prover.graph import Graph
 from rulegen.analysis.prover.nodes import Column, Literal, operands_of
 from rulegen.analysis.prover.search import FEW_STEPS, Box, Result, Search, Undecided
+lazy from rulegen.analysis.prover.gaps import stopped_by_gaps
 
 FEW_DEFINITIONS = 40  # About five short lists. Searching so few is as quick as any shortcut.
 _MOST_ROUNDS = 8  # A list that hands on another is three definitions away from it.
