@@ -33,7 +33,7 @@ def conjoin(conditions: Iterable[Condition]) -> tuple[Condition, ...] | None:
     merged: list[Condition] = []
     for group in groups.values():
         first = group[0]
-        if not isinstance(first, ColumnCondition) or (len(group) == 1 and _is_simplest(first)):
+        if (len(group) == 1 and _is_simplest(first)) or not isinstance(first, ColumnCondition):
             merged.append(first)
             continue
         is_sum = isinstance(first.operand, Sum)

@@ -42,7 +42,9 @@ class Interval:
 
     @property
     def bounds(self) -> tuple[Any, ...]:
-        return tuple(bound for bound in (self.low, self.high) if bound is not None)
+        if self.low is None:
+            return () if self.high is None else (self.high,)
+        return (self.low,) if self.high is None else (self.low, self.high)
 
     @property
     def is_empty(self) -> bool:
@@ -109,6 +111,10 @@ class _OnOperand(_Condition):
         return (self.operand,)
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.operand,) if isinstance(self.operand, str) else names_in(self.operand)
+
+    @property
     def column(self) -> str | None:
         return self.operand if isinstance(self.operand, str) else None
 
@@ -156,7 +162,7 @@ class Range(_OnOperand):
 
     @property
     def is_plain(self) -> bool:
-        return isinstance(self.operand, str | Sum)
+        return isinstance(self.operand, (str, Sum))
 
     def with_or_missing(self, or_missing: bool) -> Self:
         return replace(self, or_missing=or_missing)

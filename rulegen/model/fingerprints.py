@@ -146,6 +146,6 @@ def _plain(value: object) -> str:
     """One spelling for a value, whichever of Python's number types holds it."""
     if isinstance(value, str):
         return f"'{value}"
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, (float, int)) and not isinstance(value, bool):
         return repr(float(value) + 0.0)
     return str(value)

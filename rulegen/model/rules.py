@@ -31,7 +31,7 @@ def kind_of(value: object) -> Kind | None:
         return Kind.CATEGORY
     if isinstance(value, bool):
         return Kind.BOOLEAN
-    if isinstance(value, int | float):
+    if isinstance(value, (float, int)):
         return Kind.NUMBER if abs(value) <= float_info.max else None
     if isinstance(value, datetime):
         return Kind.TIMESTAMP if value.tzinfo is None else None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sized
+from collections.abc import Container, Iterable
 from dataclasses import astuple
 from itertools import chain
 from typing import assert_never
@@ -12,6 +12,7 @@ from rulegen.errors import RuleError, suggestion
 from rulegen.model import (
     ELSE,
     Comments,
+    Condition,
     Formula,
     Input,
     Kind,
@@ -73,7 +74,7 @@ def validate(rule_base: RuleBase) -> None:
         _validate_let(let, known, rule_base)
         known[let.name] = rule_base.declared[let.name]
     labels = {label_key(label) for label in rule_base.labels}
-    sound: set[int] = set()
+    sound: set[object] = set()
     for rule in rule_base.all_rules:
         own = _rule_faults(rule, known, (), sound)
         for fault in chain(own, _answer_faults(rule, rule_base, labels)):
@@ -88,7 +89,7 @@ def _validate_let(let: Let, known: Declared, rule_base: RuleBase) -> None:
     if let.name in known:
         raise StatementError(f"{let.name!r} already names an input or a value", let.line)
     _refuse_repeated_names((rule for rule in let.rules if rule.name), "rule")
-    later, sound = rule_base.lets_by_name, set[int]()
+    later, sound = rule_base.lets_by_name, set[object]()
     for index, rule in enumerate(let.rules):
         own = _rule_faults(rule, known, later, sound)
         for fault in chain(own, _part_faults(rule, let, rule_base)):
@@ -186,26 +187,34 @@ def _input_faults(declared: Input) -> Faults:
     yield from _comment_faults(declared.comments)
 
 
-def _rule_faults(rule: Rule, known: Declared, later: Container[str], sound: set[int]) -> Faults:
+def _rule_faults(rule: Rule, known: Declared, later: Container[str], sound: set[object]) -> Faults:
     """Those that a rule can have wherever it stands.
 
-    Rules share conditions, so `sound` gathers the ids of those that need no second look.
+    `sound` gathers the ids and the shapes of the conditions that need no second look.
     """
     computed = [rule.formula.operand] if rule.formula else []
-    tests: Sized = rule.conditions
-    if not rule.is_plain:
-        yield from depth_faults([*rule.conditions, *computed])
-        tests = [*tests_in(rule.conditions)]
-    yield from over(tests, limits.MAX_CONDITIONS_PER_RULE, "conditions")
-    if (new := [each for each in rule.conditions if id(each) not in sound]) or computed:
+    unseen = [each for each in rule.conditions if id(each) not in sound]
+    new = [each for each in unseen if _shape(each) not in sound]
+    if new or computed:
+        yield from depth_faults([*new, *computed])
+    yield from over([*tests_in(rule.conditions)], limits.MAX_CONDITIONS_PER_RULE, "conditions")
+    if new or computed:
         read = names_in(*(operand for each in new for operand in each.operands), *computed)
         yield from _name_faults(read, known, later)
     for condition in new:
         yield from condition_faults(condition, known)
-        sound.add(id(condition))
+        sound.add(_shape(condition))
+    sound.update(map(id, unseen))
     for operand in computed:
         yield from operand_faults(operand, known)
     yield from _comment_faults(rule.comments)
+
+
+def _shape(test: Condition) -> object:
+    """The same for plain tests of one column whose constants are of the same kinds."""
+    if (column := test.column) and test.is_plain:
+        return type(test), column, frozenset(map(kind_of, test.constants))
+    return id(test)
 
 
 def _name_faults(names: Iterable[str], known: Declared, later: Container[str]) -> Faults:

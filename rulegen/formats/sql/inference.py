@@ -13,7 +13,7 @@ from rulegen.model import Kind
 from rulegen.model.conditions import MIRRORED
 
 MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
-TESTS = (*CONDITIONS, "substring", "number_test", "variant")
+TESTS = {*CONDITIONS, "substring", "number_test", "variant"}
 
 _WEAK_CLUES = {"ordered", "time", "date name", "result"}
 _NUMBER_CALL = re.compile(r"(count|sum|avg|round|len|length|extract|year|month|date_?diff) ?\(")
@@ -154,7 +154,7 @@ class Kinds:
         self._seen.add(node)
         for part in node.parts:
             self._visit(part)
-        for part in _alternatives(node):
+        for part in dict.fromkeys(_alternatives(node)):  # A long list repeats its results.
             self._alike(node, part)
         match node:
             case Node("conjunction" | "disjunction" | "negated", _, tests):

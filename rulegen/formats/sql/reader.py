@@ -288,7 +288,7 @@ def _read_by(rules: Sequence[Rule], lets: Iterable[Let]) -> set[str]:
 
 def _named_once(rules: Sequence[Rule]) -> list[Rule]:
     firsts = {rule.name: rule for rule in reversed(rules)}
-    return [rule if firsts[rule.name] is rule else replace(rule, name="") for rule in rules]
+    return [replace(r, name="") if r.name and firsts[r.name] is not r else r for r in rules]
 
 
 def _finished(

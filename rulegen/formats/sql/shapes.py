@@ -6,6 +6,7 @@ A long CASE has few shapes, so one test of each is parsed, rewritten and convert
 import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from rulegen.formats.parsing import Token
@@ -13,8 +14,8 @@ from rulegen.formats.sql.nodes import Node
 
 # A number that a double holds, or text that is no date and has a letter to show if case counts.
 _CONSTANT = re.compile(
-    r"(?<=[\s(,<>=])(?:(?P<number>-?[0-9]{1,15}+(?:\.[0-9]++)?+(?:[eE]-?[0-9]{1,2}+)?+)"
-    r"|'(?:(?P<digits>[0-9]{1,15}+)|(?P<word>(?![0-9]{4}-)[^'A-Za-z]*+[A-Za-z][^']*+))')"
+    r"([\s(,<>=])(-?[0-9]{1,15}+(?:\.[0-9]++)?+(?:[eE]-?[0-9]{1,2}+)?+"
+    r"|'(?:[0-9]{1,15}+|(?![0-9]{4}-)[^'A-Za-z]*+[A-Za-z][^']*+)')"
 )
 _JUNCTIONS = ("conjunction", "disjunction", "negated")
 # With any other construct, such as COALESCE, what a test means can depend on its constants.
@@ -60,22 +61,23 @@ class Shapes:
 
     def node(self, test: Token) -> Node:
         """That of a TEST: a variant, if it compares with numbers alone or with texts alone."""
-        pieces, constants, spans, at = list[object](), list[Any](), [], 0
-        for found in _CONSTANT.finditer(test):
-            kind: Any = found.lastgroup
-            value = float(found[0]) if kind == "number" else found[kind]
+        pieces, constants, places = _CONSTANT.split(test), list[Any](), []
+        key: list[object] = [*pieces]
+        for at in range(2, len(pieces), 3):
+            written = pieces[at]
+            value = written[1:-1] if written[0] == "'" else float(written)
             if value not in self._spelt:
-                pieces += test[at : found.start()], kind
+                # A number, digits and a word each give their own clue to the column's kind.
+                key[at] = value.isdigit() if isinstance(value, str) else float
                 constants.append(value)
-                spans.append(found.span())
-                at = found.end()
-        if shape := self._shapes.get(key := (*pieces, test[at:])):
+                places.append(at)
+        if shape := self._shapes.get(tuple(key)):
             return variant(shape, tuple(constants), test)
-        first, offset = self._read(test), test.start_pos
-        compared = {(each.start - offset, each.stop - offset) for each in _compared(first)}
-        if not compared.issuperset(spans) or len({*map(type, constants)}) != 1:
+        first, starts = self._read(test), [*accumulate(map(len, pieces), initial=test.start_pos)]
+        spans = {slice(starts[at], starts[at + 1]) for at in places}
+        if not spans.issubset(_compared(first)) or len({*map(type, constants)}) != 1:
             return first
-        shape = self._shapes[key] = Shape(first, self._read)
+        shape = self._shapes[tuple(key)] = Shape(first, self._read)
         return variant(shape, tuple(constants), test)
 
 

@@ -14,7 +14,7 @@ from rulegen.formats.sql.dialects import DIALECTS
 from rulegen.formats.sql.nodes import NULL, Literal, Node
 from rulegen.formats.sql.opaque import Skimmer
 from rulegen.formats.sql.shapes import Shapes
-from rulegen.formats.sql.tokens import Refusal, name_of, opened, text_of, without_tests
+from rulegen.formats.sql.tokens import Refusal, each_test, name_of, opened, text_of, without_tests
 from rulegen.limits import MAX_NESTING
 
 COALESCING = ("coalesce", "ifnull", "nvl", "isnull")
@@ -145,22 +145,23 @@ class _Nodes:
         if depth > MAX_DEPTH:
             raise Refusal(near, f"the expression nests more than {MAX_DEPTH} deep")
         kind, children, dialect = tree.data, tree.children, self._dialect
-        if kind == "test":
-            return self._test(children[0], depth, may_vary)
         if kind == "literal":
             return _literal(children[0], dialect)
         if kind == "bracketed":
             return self.of(children[0], near, depth)
         spans = (slice(tree.start_pos, tree.end_pos),)
+        if kind in ("test", "conjunction"):
+            tests = [*self._joined([tree] if kind == "test" else children, near, depth, may_vary)]
+            if len(tests) == 1:
+                return tests[0]
+            return Node("conjunction", None, tuple(tests), tests[0].token, spans)
         if kind == "column":
             table = name_of(children[-2], dialect).lower() if len(children) > 1 else None
             return Node("column", (name_of(children[-1], dialect), table), (), children[0], spans)
         token, detail, operands = _take_apart(kind, children, dialect)
         depth += kind not in ("when", "otherwise")
-        if kind == "case":
-            may_vary = children[1] is None and len(operands) > MOST_BANDS
-        elif kind not in ("when", "conjunction"):
-            may_vary = False
+        if kind != "when":
+            may_vary = kind == "case" and children[1] is None and len(operands) > MOST_BANDS
         result = operands[1] if kind == "when" else None
         parts = [
             _literal(each, dialect)
@@ -170,13 +171,25 @@ class _Nodes:
         ]
         return _in_usual_form(Node(kind, detail, tuple(parts), token or parts[0].token, spans))
 
-    def _test(self, test: Token, depth: int, may_vary: bool) -> Node:
+    def _joined(
+        self, trees: list[Branch], near: Token, depth: int, may_vary: bool
+    ) -> Iterator[Node]:
+        """What AND joins, where a TEST may hold several."""
+        for tree in trees:
+            if tree.data == "test":
+                for test in each_test(tree.children[0], self._dialect):
+                    yield self._test(test[1], test.start(), depth, may_vary)
+            else:
+                yield self.of(tree, near, depth + 1)
+
+    def _test(self, text: str, start: int, depth: int, may_vary: bool) -> Node:
         known = self._conjuncts if may_vary else self._tests
         # A variant is parsed late, when a test of it may be known from further down.
-        if (node := known.get(test)) and node.token.start_pos < test.start_pos:
+        if (node := known.get(text)) and node.token.start_pos < start:
             return node
+        test = self._source.lines.token("TEST", start, start + len(text))
         node = self._shapes.node(test) if may_vary else self._parsed(test, depth)
-        if not _VOLATILE.search(test.lower()):
+        if not _VOLATILE.search(text.lower()):
             known[test] = node
         return node
 

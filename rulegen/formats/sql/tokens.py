@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
 from rulegen.errors import RuleError
 from rulegen.formats.parsing import Lines, Token, token_pattern
@@ -76,9 +77,10 @@ def _pattern(dialect_name: str, has_jinja: bool) -> re.Pattern[str]:
 
 
 @cache
-def _test_pattern(dialect_name: str) -> re.Pattern[str]:
-    """A test that ends at AND, OR, THEN or a bracket, and has no comment, table's name or Jinja.
+def _test_patterns(dialect_name: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """One for a run of tests that AND joins, and one for each of them.
 
+    A test ends at AND, OR, THEN or a bracket, and has no comment, table's name or Jinja.
     Nor has it an escape, on which the end of a string depends. A constant starts none, as it may
     be a value of a simple CASE.
     """
@@ -92,7 +94,9 @@ def _test_pattern(dialect_name: str) -> re.Pattern[str]:
         brackets = rf"\((?:[\w\s,<>=!:+]++|{quoted}|{signs}|{brackets})*+\)"
     part = rf"{brackets}|{quoted}|(?!(?i:AND|OR|THEN|BETWEEN)\b)\w++|[<>=!:+]++|{signs}"
     test = rf"(?![-+.'0-9]|[Nn]')(?:\s*+(?:{part}))++(?=\s+(?i:AND|OR|THEN)\s|\s*\))"
-    return token_pattern({"TEST": test})
+    joint = r"\s++(?i:AND)\s++"
+    run = token_pattern({"TEST": f"{test}(?:{joint}{test})*+"})
+    return run, re.compile(f"({test})(?:{joint})?")
 
 
 def tokenise(
@@ -100,7 +104,7 @@ def tokenise(
 ) -> Iterator[Token]:
     """Each token with its place, comments included. Strings and names keep their quotes.
 
-    With `whole_tests`, each test after a WHEN is one TEST, up to the first that cannot be.
+    With `whole_tests`, each run of tests after a WHEN is one TEST, up to the first that cannot be.
 
     >>> [each.type for each in tokenise('"a" <= 5 -- small', DIALECTS["mariadb"])]
     ['STRING', 'COMPARISON', 'NUMBER', 'COMMENT']
@@ -108,8 +112,16 @@ def tokenise(
     return _tokens(Lines(text), 0, len(text), dialect, has_jinja, whole_tests)
 
 
+def each_test(run: Token, dialect: Dialect) -> Iterator[re.Match[str]]:
+    """Each test of a TEST, as the first group of a match on the whole text."""
+    for found in _test_patterns(dialect.name)[1].finditer(run.lines.text, run.start_pos):
+        yield found
+        if found.end() >= run.end_pos:
+            return
+
+
 def opened(test: Token, dialect: Dialect) -> Iterator[Token]:
-    """The tokens of a TEST. If it is ANDs and ORs in brackets, their parts are TESTs in turn."""
+    """The tokens of one test. If it is ANDs and ORs in brackets, their parts are TESTs in turn."""
     return _tokens(test.lines, test.start_pos, test.end_pos, dialect, False, test[0] == "(", "TEST")
 
 
@@ -133,13 +145,10 @@ def _tokens(
 ) -> Iterator[Token]:
     text, following = lines.text, _pattern(dialect.name, has_jinja).match
     among_tests = whole_tests and kind == "TEST"
-    seen: set[str] = set()
+    whole_test: Any = whole_tests and _test_patterns(dialect.name)[0].match
     while True:
-        may_be_test = among_tests and kind in _BEFORE_TESTS
-        found = may_be_test and _test_pattern(dialect.name).match(text, at, end)
-        if found and (found[0] in seen or not _STRUCTURE.search(found[0].upper())):
-            seen.add(found[0])
-        else:
+        found = among_tests and kind in _BEFORE_TESTS and whole_test(text, at, end)
+        if not found or _STRUCTURE.search(found[0].upper()):
             found = following(text, at, end)
         if not found:
             return
@@ -150,7 +159,8 @@ def _tokens(
             at, group = closed or at, group if closed else "UNCLOSED"
             word = text[start:at]
         kind = _kind(group, word, kind, dialect)
-        token = lines.token(kind, start, at)
+        token = Token(word)  # This is `Lines.token`, without the call.
+        token.type, token.start_pos, token.end_pos, token.lines = kind, start, at, lines
         if kind == "UNCLOSED":
             raise Refusal(token, f"this {'comment' if word == '/*' else 'quote'} is never closed")
         among_tests = (among_tests and kind in _AMONG_TESTS) or (whole_tests and kind == "WHEN")
