@@ -196,6 +196,7 @@ FORMATS = {
 }
 EXPORTED = {
     "": ("rules", 1000, made_up.rules),
+    "-distinct": ("rules, no two thresholds alike", 1000, partial(made_up.rules, digits=8)),
     "-reasons": ("rules, no two tests alike, with reasons", 200, parsed(programs.with_reasons)),
     "-values": ("named values", 100, parsed(programs.named_values)),
     "-chain": ("lists in a chain", 15, parsed(programs.chain)),

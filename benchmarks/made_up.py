@@ -95,15 +95,17 @@ def mixed_surface(rows):
     return with_noise(table, seed=0)
 
 
-def rules(count):
-    """Overlapping rules on the columns of the loans, of three or four conditions each."""
+def rules(count, digits=2):
+    """Overlapping rules on the loans, of three or four conditions. Thresholds have `digits`."""
     chance = random.Random(0)
     inputs = [Input(name, Kind.NUMBER) for name in SIGNALS]
     inputs += [Input(name, Kind.CATEGORY) for name in LOAN_CATEGORIES]
     listed = [
         Rule(
             f"R{number + 1}",
-            tuple(_condition(chance, each) for each in chance.sample(inputs, chance.randint(3, 4))),
+            tuple(
+                _condition(chance, x, digits) for x in chance.sample(inputs, chance.randint(3, 4))
+            ),
             chance.choice(DECISIONS),
         )
         for number in range(count)
@@ -121,13 +123,13 @@ def scorecard(count):
     return replace(listed, lets=(card,), rules=(cut_off,), positive=DECISIONS[1])
 
 
-def _condition(chance, declared):
+def _condition(chance, declared, digits):
     name = declared.name
     if declared.kind is Kind.CATEGORY:
         count = LOAN_CATEGORIES[name]
         codes = chance.sample(range(count), chance.randint(1, min(3, count // 2)))
         return Member(name, tuple(f"{name}_{code}" for code in codes))
-    cut = round(chance.uniform(0.5, 2), 2)
+    cut = round(chance.uniform(0.5, 2), digits)
     return Range(name, chance.choice([Interval(low=cut), Interval(high=-cut)]))
 
 

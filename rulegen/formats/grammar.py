@@ -3,8 +3,8 @@
 lark builds the tables and parses. Its own tokens, trees and positions take several times the time
 and memory that these readers need, so its terminals are matched here, and `parsing` has the types.
 
-Most of a long file is simple tests that recur, so there they pass as whole tokens, and each
-distinct text is parsed once. `test_long_texts.py` holds that to the reading of a short file.
+Most of a long file is simple tests that differ only in their constants, so there they pass as whole
+tokens, and one of each shape is parsed. `test_long_texts.py` holds that to a short file's reading.
 """
 
 import os

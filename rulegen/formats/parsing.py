@@ -13,7 +13,7 @@ from rulegen.errors import RuleError
 from rulegen.model.validation import StatementError
 
 LONG_TEXT = 20_000
-"""Characters. From here, to parse each distinct test once saves more than it takes to set up."""
+"""Characters. From here, to parse one test of each shape saves more than it takes to set up."""
 
 _EXCERPT_REACH = 60
 

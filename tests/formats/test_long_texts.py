@@ -119,6 +119,16 @@ def test_hand_written_tests_that_differ_only_in_constants(read_both_ways, seed):
     read_both_ways([text], "sql", ("sqlite", "duckdb")[seed % 2])
 
 
+def test_brackets_in_python_keep_tests_apart(read_both_ways):
+    text = emit(
+        parse(f'{INPUTS}IF x > 4 THEN "p" IF x > m OR job = "a" THEN "p" ELSE "q"'), "python"
+    )
+    either = "(x > 4 or isnan(x))"
+    tests = [f"isnan(x) or {either}", "((x == 4 or isnan(x)) and not isnan(x))", f"({either})"]
+    read_both_ways([text.replace("if x > 4.0:", f"if {each}:") for each in tests], "python")
+    assert "if x > 4.0:" in text
+
+
 def test_a_comment_in_one_copy_of_a_long_list_is_no_edit(read_both_ways):
     lines = "".join(f"IF x > {n}.5 THEN {n}\n" for n in range(30, 0, -1))
     rules = parse(f"PREDICT y INPUT x NUMBER LET v = {lines}ELSE 0 IF v > 4 THEN v ELSE 2.5")

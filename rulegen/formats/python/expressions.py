@@ -78,6 +78,13 @@ def _bracketed_test(tree: Branch) -> Any:
     return group.children[0] if getattr(group, "data", None) == "group" else None
 
 
+def _has_brackets(tree: Branch) -> bool:
+    """Whether a test is in brackets, or any of a run of plain tests is."""
+    if tree.data == "plain_tests":
+        return any(test[1][0] == "(" for test in GRAMMAR.plain_tests_in(tree.children[0]))
+    return _bracketed_test(tree) is not None
+
+
 def bare_word(tree: Branch) -> Any:
     """The token that is all of a sum, if one is."""
     found = None if tree.children[0] else lone_factor(tree)
@@ -202,7 +209,7 @@ class Expressions(ExpressionReader):
     def _group(self, inside: Branch, present: _Present) -> list[Condition]:
         """In brackets, a test and the guards that only Python needs are one."""
         found = self._test(inside, present)
-        if inside.data != "all" or len(found) < 2 or any(map(_bracketed_test, inside.children)):
+        if inside.data != "all" or len(found) < 2 or any(map(_has_brackets, inside.children)):
             return found
         *guards, last = found
         if guards == [Missing(each, True) for each in guarded_operands(last, self.known)]:
@@ -222,7 +229,7 @@ class Expressions(ExpressionReader):
                 case []:
                     raise self._error(where, "`or True` holds for every row; write `if True` alone")
         tests = [each[0] for each in alternatives if len(each) == 1]
-        is_kept_apart = self._as_written and any(map(_bracketed_test, branches))
+        is_kept_apart = self._as_written and any(map(_has_brackets, branches))
         merged = len(tests) == len(branches) and not is_kept_apart and self._or_missing(tests)
         return merged or AnyOf(tuple(alternatives))
 

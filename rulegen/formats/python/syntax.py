@@ -9,10 +9,12 @@ from rulegen.formats.python.checksums import causes_checksum, function_span
 
 SHAPE = 'a rule here reads `if test and test: return "name", outcome`'
 
-_TEST = (
-    rf"(?:{PLAIN_VALUE} <=? )?[^\W\d]\w*+ (?:(?:[<>!=]=|[<>]) {PLAIN_VALUE}"
-    rf"|(?:not )?in \{{{PLAIN_VALUE}(?:, {PLAIN_VALUE})*+\}})"
+_NAME = r"[^\W\d]\w*+"
+_BARE_TEST = (
+    rf"(?:{PLAIN_VALUE} <=? )?{_NAME} (?:(?:[<>!=]=|[<>]) {PLAIN_VALUE}"
+    rf"|(?:not )?in \{{{PLAIN_VALUE}(?:, {PLAIN_VALUE})*+(?:, None)?+\}})"
 )
+_TEST = rf"{_BARE_TEST}|\({_BARE_TEST} or isnan\({_NAME}\)\)"
 GRAMMAR = Grammar(
     "python.lark",
     {},
