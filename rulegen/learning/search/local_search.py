@@ -122,7 +122,9 @@ class LocalSearch:
             nodes = each.worth_trying(rules.losses, constants.PROMISING_SHARE * entry)
             self._pass(rules, PATH, entry, nodes, each.paths)
         self._pass(rules, EXCEPTION, entry, rules.order[: rules.length[0]][::-1])
-        self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
+        # Revising a rule moves rows to others, whose formulas then need fitting again.
+        for _ in range(2 if self.problem.formula_inputs else 1):
+            self._pass(rules, RULE, price, rules.order[: rules.length[0] - 1][::-1])
         return self._found(rules)
 
     def _pass(

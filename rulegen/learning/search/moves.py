@@ -81,7 +81,16 @@ def try_drafts(
             continue
         find_reach(rules, position, scratch.reach)
         most_tests = min(budget.max_tests, room)
-        if not refine(goal, columns, rules, scratch, budget.price, most_tests, budget.min_rows):
+        if not refine(
+            goal,
+            columns,
+            rules,
+            scratch,
+            budget.price,
+            most_tests,
+            budget.min_rows,
+            source == EXCEPTION,
+        ):
             continue
         cover_draft(columns, rules, scratch)
         if (

@@ -65,8 +65,9 @@ class PricePath:
         ):
             while True:
                 price, latest = self.steps[-1].price / ratio, self.steps[-1].found
-                if price / ratio > _chance_price(latest):
-                    price /= ratio  # Tests this dear are plain to see, so longer steps find them.
+                # Dear tests are plain to see, so long steps find them. Formulas leave few so plain.
+                if price / ratio > _chance_price(latest) and not self.problem.formula_inputs:
+                    price /= ratio
                 is_done = latest.size >= least_size and self._is_past_the_best()
                 if is_done or price < self._lowest_price(latest):
                     return

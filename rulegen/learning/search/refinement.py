@@ -53,10 +53,12 @@ def refine(
     price: float,
     max_tests: int,
     min_rows: int,
+    is_exception: bool,
 ) -> bool:
     """Improve the draft on the rows in `reach`; return whether it pays, within the limits.
 
-    Leaves its rows in `taken`, and its cover out of date.
+    An exception keeps its outcome until it is narrowed. Leaves its rows in `taken`, and its cover
+    out of date.
     """
     draft = rules.order[rules.length[0]]
     tests, undone = rules.tests[draft], scratch.trials[2]
@@ -74,7 +76,7 @@ def refine(
             copy_test(undone, tests[changed])
             rules.n_tests[draft], changed, step = count_before, _STAY, constants.MOST_REFINEMENTS
             continue
-        gain = _list_taken(goal, rules, scratch, price)
+        gain = _list_taken(goal, rules, scratch, price, step > 0 or not is_exception)
         must_drop = too_few or count > max_tests
         if step and gain <= 0 and not must_drop:
             return False
@@ -111,12 +113,12 @@ def _sort_rows(scratch: Scratch, count: int) -> None:
 
 
 @helper
-def _list_taken(goal: Goal, rules: RuleList, scratch: Scratch, price: float) -> int:
+def _list_taken(goal: Goal, rules: RuleList, scratch: Scratch, price: float, refits: bool) -> int:
     """Fit the draft's outcome to its rows, and list their gains in the group after its tests'."""
     draft = rules.order[rules.length[0]]
     group = scratch.groups[rules.n_tests[draft]]
     group[START], group[END] = 0, list_rows(scratch.taken, scratch.words, scratch.listed)
-    if goal.kind != LABELS:
+    if refits and goal.kind != LABELS:
         fit_outcome(goal, scratch, scratch.listed[: group[END]], price, rules.outcomes[draft])
     list_gains(goal, rules, scratch, price, group)
     return int(group[TOTAL])
