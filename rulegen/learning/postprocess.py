@@ -12,7 +12,12 @@ from rulegen.data.table import Examples
 from rulegen.learning.coverage import Coverage, without_idle_rules
 from rulegen.learning.objective import Aim
 from rulegen.learning.outcomes import with_best_outcomes
-from rulegen.learning.readability import plainly_written, readable, with_shorter_end
+from rulegen.learning.readability import (
+    plainly_written,
+    readable,
+    with_shorter_end,
+    without_unfounded_gaps,
+)
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Evidence, Kind, Member, Missing, Rule, RuleBase, Task, of_type
 from rulegen.model.algebra import conjoin
@@ -60,6 +65,8 @@ def finished(
             coverage = kept
     if is_directed:
         coverage = with_enough_rows(monotone(coverage), min_rows)
+    else:
+        coverage = without_unfounded_gaps(coverage)
     return coverage.of(plainly_written(coverage.rule_base, coverage.examples.table))
 
 

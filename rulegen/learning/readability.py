@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import starmap
@@ -18,6 +19,7 @@ from rulegen.learning.row_sets import RowSet, RowSets, as_number
 from rulegen.learning.validation import FEWEST_ROWS_TO_VALIDATE
 from rulegen.model import Condition, Interval, Kind, Member, Missing, Range, Rule, RuleBase, of_type
 from rulegen.model.algebra import complement, conjoin, preconditions
+from rulegen.scoring.metrics import standard_error
 from rulegen.trees.layout import Floats
 
 _ALIKE = 1.0  # Two orders score alike if they differ by fewer standard errors than this.
@@ -47,6 +49,18 @@ def _with_missing_alone(coverage: Coverage) -> Coverage:
                     own[place] = Missing(test.input)
                     coverage = coverage.with_conditions(tests)
     return coverage
+
+
+def without_unfounded_gaps(coverage: Coverage) -> Coverage:
+    """No `OR x IS MISSING` in a rule that no row with that gap matches."""
+    sets = coverage.sets
+
+    def founded(rule: Rule) -> Iterator[Condition]:
+        for test in rule.conditions:
+            is_idle = test.or_missing and not sets.matching(rule.conditions) & sets.gaps(test.input)
+            yield test.with_or_missing(False) if is_idle else test
+
+    return coverage.with_conditions(map(founded, coverage.rules))
 
 
 def plainly_written(rule_base: RuleBase, table: Table) -> RuleBase:
@@ -179,7 +193,7 @@ def _without_flukes(coverage: Coverage) -> Coverage:
         turns_back = bounds[names] >= _ZIGZAG_BOUNDS and (
             givers[names, outcome] > 1 or outcome == rule_base.default.outcome
         )
-        is_zigzag = turns_back and gains.sum() <= _ZIGZAG_ERRORS * _standard_error(gains)
+        is_zigzag = turns_back and gains.sum() <= _ZIGZAG_ERRORS * standard_error(gains)
         of_class = _SHARE_OF_CLASS * class_rows[examples.target.classes.index(outcome)]
         is_scrap = len(gains) < min(support, of_class)
         return bool(gains.sum() <= 0 or (is_noisy and (is_zigzag or is_scrap)))
@@ -273,7 +287,3 @@ def _lead(coverage: Coverage, rule: Rule, rows: RowSet) -> float:
     others: list[float] = (totals @ coverage.aim.costs).tolist()
     own = others.pop(target.classes.index(rule.outcome))
     return min(others, default=math.inf) - own
-
-
-def _standard_error(gains: Floats) -> float:
-    return math.sqrt(np.square(gains).sum())

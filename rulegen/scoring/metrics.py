@@ -17,6 +17,11 @@ def ratio(part: Any, whole: Any) -> float | None:
     return quotient if quotient is not None and isfinite(quotient) else None
 
 
+def standard_error(losses: NDArray[np.float64]) -> float:
+    """Of the sum of some rows' losses, most of which are near zero."""
+    return sqrt(np.square(losses).sum())  # A dot product would wake BLAS's threads.
+
+
 def share_interval(hits: float, rows: int) -> Span | None:
     """Wilson's 95% interval of a share.
 

@@ -108,3 +108,15 @@ def test_a_rule_s_second_match_is_what_fires_without_it():
     expected = [[*np.flatnonzero(each), 300][:2] for each in matches.T]
     coverage = Coverage(rules, rows, Aim(1 - np.eye(2)))
     assert np.column_stack([coverage.first, coverage.second]).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rule_takes_missing_values_only_if_a_row_with_one_matches(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.random((2, 400))
+    is_blank = rng.random(400) < 0.1
+    labels = np.where((a > 0.4) & (b < 0.6) & ~is_blank, "p", "q")
+    table = {"a": np.where(is_blank, np.nan, a), "b": np.where(is_blank, np.nan, b), "y": labels}
+    for rule in rulegen.learn(table, "y", objective="risk", positive="p").rules:
+        # The gaps come together, so one test that refuses them makes the others' idle.
+        assert len({test.or_missing for test in rule.conditions}) == 1

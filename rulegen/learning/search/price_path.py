@@ -18,9 +18,9 @@ from rulegen.learning.search.selection import (
     kappa_score,
     ranking_losses,
     saving_score,
-    standard_error,
 )
 from rulegen.progress import progress
+from rulegen.scoring.metrics import standard_error
 from rulegen.trees.layout import Floats
 
 type Rows = NDArray[np.bool_] | slice

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.learning.search import constants
+from rulegen.scoring.metrics import standard_error
 from rulegen.trees.layout import Floats
 
 
@@ -70,11 +71,6 @@ def ranking_losses(risks: Floats, is_positive: NDArray[np.bool_], weights: Float
     negatives_below, positives_below = (totals.cumsum(axis=1) - totals / 2) / sums
     wrong = np.where(is_positive, 1 - negatives_below[ranks], positives_below[ranks])
     return wrong * weights * sums.mean() / sums[is_positive.astype(np.intp), 0]
-
-
-def standard_error(losses: Floats) -> float:
-    """Of the sum of some rows' losses, most of which are near zero."""
-    return math.sqrt(np.square(losses).sum())  # A dot product would wake BLAS's threads.
 
 
 def saving_score(savings: Floats) -> float:
