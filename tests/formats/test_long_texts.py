@@ -43,6 +43,8 @@ SQL_SHAPES = [
     *("x > #", "# >= x", "x IN (#, #)", "(x > # AND x <= # OR x IS NULL)", "(x > # AND x > 1)"),
     *("NOT x < #", "COALESCE(w, 1) > #", "COALESCE(w, #) > #", "NULLIF(w, 1) > #", "x > 1 - #"),
     *("(x < # OR x > #)", "(x > # AND x > '5')", "z > #", "x * 2 > #", "(x > # OR # > 1)", "v = #"),
+    *("x > CAST(# AS REAL)", "x > CAST(# AS INT)", "x > CAST($ AS DOUBLE)", "k = $ COLLATE NOCASE"),
+    *("(x > # OR CASE WHEN w > # THEN w END IS NULL)", "CASE WHEN w > # THEN 2 END > #"),
     *("job = $", "job IN ($, $)", "job COLLATE NOCASE IN ($, $)", "k = $", "k > $", "x = $"),
     *("substr(job, 1, 1) = $", "(job = $ OR x > #)", "NULLIF(job, 'true') <> $", "upper(job) = $"),
 ]

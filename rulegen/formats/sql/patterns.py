@@ -35,7 +35,8 @@ def spelt_constants(dialect_name: str) -> set[object]:
     nodes = [node for alike in _patterns(dialect_name).values() for node in alike]
     for node in nodes:
         nodes += node.parts
-    return {0, 1, *(node.detail.value for node in nodes if node.kind == "constant")}
+    collations = (node.detail for node in nodes if node.kind == "collate")
+    return {0, 1, *collations, *(node.detail.value for node in nodes if node.kind == "constant")}
 
 
 @cache

@@ -87,7 +87,17 @@ def _compared(test: Node) -> Iterator[slice]:
         if test.kind in _JUNCTIONS:
             yield from _compared(part)
         elif test.kind in ("comparison", "among"):
-            yield from part.spans
+            yield from _unwrapped(part).spans
+
+
+def _unwrapped(operand: Node) -> Node:
+    """Without what dialects put around a constant, which treats every constant alike."""
+    match operand:
+        case Node("collate" | "convert", _, (inner,)):
+            return _unwrapped(inner)
+        case Node("cast", "double" | "real" | "float", (inner,)) if inner.token.type != "STRING":
+            return inner
+    return operand
 
 
 def is_plain(rewritten: Node) -> bool:

@@ -146,9 +146,10 @@ def _tokens(
     text, following = lines.text, _pattern(dialect.name, has_jinja).match
     among_tests = whole_tests and kind == "TEST"
     whole_test: Any = whole_tests and _test_patterns(dialect.name)[0].match
+    cases = 0
     while True:
         found = among_tests and kind in _BEFORE_TESTS and whole_test(text, at, end)
-        if not found or _STRUCTURE.search(found[0].upper()):
+        if not found or _shows_structure(found[0], cases > 0):
             found = following(text, at, end)
         if not found:
             return
@@ -164,7 +165,14 @@ def _tokens(
         if kind == "UNCLOSED":
             raise Refusal(token, f"this {'comment' if word == '/*' else 'quote'} is never closed")
         among_tests = (among_tests and kind in _AMONG_TESTS) or (whole_tests and kind == "WHEN")
+        cases += (kind == "CASE") - (kind == "END")
         yield token
+
+
+def _shows_structure(tests: str, is_in_case: bool) -> bool:
+    """A whole CASE inside another does not, and some guards are one."""
+    words = _STRUCTURE.findall(tests.upper())
+    return words != ["CASE", "END"] * (len(words) // 2 * is_in_case)
 
 
 def _kind(group: str, word: str, previous: str, dialect: Dialect) -> str:
