@@ -31,13 +31,13 @@ def decide(row: Mapping[str, Any]) -> tuple[str, str]:
     housing = v if type(v := row["housing"]) is str and v else _category(v, "housing")
     purpose = v if type(v := row["purpose"]) is str and v else _category(v, "purpose")
 
-    if income <= 60050.0 and debt_ratio > 0.505:
-        return "R1", "decline"
     if score < 580.0:
+        return "R1", "decline"
+    if income <= 60050.0 and debt_ratio > 0.505:
         return "R2", "decline"
-    if late_payments >= 3.0 and housing not in {"own", None}:
-        return "R3", "decline"
     if isnan(score) and purpose in {"business", "holiday"}:
+        return "R3", "decline"
+    if late_payments >= 3.0 and housing not in {"own", None}:
         return "R4", "decline"
     return "ELSE", "approve"
 
@@ -82,14 +82,14 @@ def _causes(row: Mapping[str, Any]) -> list[str]:
     housing = v if type(v := row["housing"]) is str and v else _category(v, "housing")
     purpose = v if type(v := row["purpose"]) is str and v else _category(v, "purpose")
     _found: list[str] = []
-    if income <= 60050.0 and debt_ratio > 0.505:
-        _found.append("Income is 60050 or less, and debt ratio is over 0.505")
     if score < 580.0:
         _found.append("Score is under 580")
-    if late_payments >= 3.0 and housing not in {"own", None}:
-        _found.append("Late payments is 3 or more, and housing is not own")
+    if income <= 60050.0 and debt_ratio > 0.505:
+        _found.append("Income is 60050 or less, and debt ratio is over 0.505")
     if isnan(score) and purpose in {"business", "holiday"}:
         _found.append("Score is missing, and purpose is business or holiday")
+    if late_payments >= 3.0 and housing not in {"own", None}:
+        _found.append("Late payments is 3 or more, and housing is not own")
     return _found
 
 
@@ -262,20 +262,20 @@ ABOUT: dict[str, Any] = {
          "holiday", "home"]},
     ],
     "rules": [
-        {"name": "R1", "rows": 304, "counts": [9, 295], "p": [0.034, 0.966],
-         "fingerprint": "e44ef7"},
-        {"name": "R2", "rows": 199, "counts": [3, 196], "p": [0.022, 0.978],
-         "fingerprint": "e946d6"},
-        {"name": "R3", "rows": 226, "counts": [7, 219], "p": [0.037, 0.963],
-         "fingerprint": "c65450"},
-        {"name": "R4", "rows": 82, "counts": [1, 81], "p": [0.029, 0.971], "fingerprint": "fded9b"},
+        {"name": "R1", "rows": 220, "counts": [4, 216], "p": [0.024, 0.976],
+         "fingerprint": "b96d98"},
+        {"name": "R2", "rows": 283, "counts": [8, 275], "p": [0.033, 0.967],
+         "fingerprint": "1c5523"},
+        {"name": "R3", "rows": 90, "counts": [1, 89], "p": [0.026, 0.974], "fingerprint": "d954fd"},
+        {"name": "R4", "rows": 218, "counts": [7, 211], "p": [0.038, 0.962],
+         "fingerprint": "2ef9aa"},
         {"name": "ELSE", "rows": 2189, "counts": [2106, 83], "p": [0.962, 0.038],
-         "fingerprint": "b52f26"},
+         "fingerprint": "894331"},
     ],
-    "counted_on": "50d9bb23",
+    "counted_on": "54f696f3",
     "support": ["faabd6", "33e71d", "cef8bd", "80c599", "8db32f", "5cb2cb", "985ab9", "9c2cc7",
         "9031c4", "b32788", "8460fc", "8fe48a", "f31717", "03532a", "144d1e", "a049c4", "92bd36",
-        "b7f2d7", "f3a712", "66a94b", "0af0ca", "0a5768", "0d1034", "f0abf0", "ad298a", "c1e591",
+        "82c156", "f3a712", "66a94b", "0af0ca", "0a5768", "0d1034", "f0abf0", "ad298a", "c1e591",
         "8595a7", "126aa6", "bf830c", "7457ed"],
 }
 

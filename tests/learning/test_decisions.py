@@ -83,7 +83,7 @@ def test_an_operating_point_holds_on_new_rows(style):
     assert precision > 0.8
     rate, precision, _ = caught(rulegen.learn(table, "y", style=style, min_precision=0.8))
     assert 0.77 < precision < 0.92
-    assert rate > 0.011  # From 0.012 to 0.016, by the seed.
+    assert rate > 0.011  # More than the 1% above, though an unlucky seed can fall short.
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -64,10 +64,7 @@ class PricePath:
             progress("Searching", "steps") as bar,
         ):
             while True:
-                price, latest = self.steps[-1].price / ratio, self.steps[-1].found
-                # Dear tests are plain to see, so long steps find them. Formulas leave few so plain.
-                if price / ratio > _chance_price(latest) and not self.problem.formula_inputs:
-                    price /= ratio
+                price, latest = self._next_price(), self.steps[-1].found
                 is_done = latest.size >= least_size and self._is_past_the_best()
                 if is_done or price < self._lowest_price(latest):
                     return
@@ -134,6 +131,17 @@ class PricePath:
             labels, actual = answers.astype(np.intp), goal.classes[self.held_out]
             over_chance = max(over_chance, kappa_score(labels, actual, len(goal.costs)))
         self.steps.append(Step(price, found[0], losses, answers, over_chance))
+
+    def _next_price(self) -> float:
+        """Twice as far down after a step that added nothing, while only plain gains can pay.
+
+        Formulas leave few gains so plain.
+        """
+        ratio, latest = self.effort.price_ratio, self.steps[-1]
+        is_idle = len(self.steps) > 1 and self.steps[-2].found.size == latest.found.size
+        is_dear = latest.price / ratio**2 > _chance_price(latest.found)
+        is_long = is_idle and is_dear and not self.problem.formula_inputs
+        return latest.price / (ratio**2 if is_long else ratio)
 
     def _first_price(self, start: Found) -> float:
         """High enough that the list begins with a test or two, and a whole number of steps up."""
