@@ -65,3 +65,13 @@ def test_the_seed_can_change_the_size_but_not_the_list_of_a_size():
     lists = [rulegen.learn(smooth(600), "y", seed=seed) for seed in range(10)]
     sizes = {rules.size for rules in lists}
     assert len({rules.rules for rules in lists}) == len(sizes) < 10
+
+
+def test_an_almost_exact_regression_on_many_rows_keeps_its_steps():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(10, size=(2, 100_000))
+    y = np.where(a > 4, 10.0, np.where(b > 2, 5.0, 0.0)) + rng.normal(0, 1e-6, len(a))
+    table = {"a": a, "b": b, "y": y}
+    rules = rulegen.learn(table, "y")
+    assert rulegen.predict(rules, table) == pytest.approx(y, abs=1e-4)
+    assert rules.size == 2

@@ -12,6 +12,7 @@ from rulegen.data.parallel import thread_count
 from rulegen.learning.search import constants
 from rulegen.learning.search.arrays import LABELS, NUMBERS, RISK
 from rulegen.learning.search.constants import Effort
+from rulegen.learning.search.gains import LEAST_PRICE_PER_ROW
 from rulegen.learning.search.local_search import Found, LocalSearch
 from rulegen.learning.search.selection import (
     Curve,
@@ -27,7 +28,6 @@ type Rows = NDArray[np.bool_] | slice
 ALL_ROWS = slice(None)
 
 _ROUNDING = 1e-9
-_LEAST_PRICE = 1e-7  # A regression that fits exactly has no loss left to set a price by.
 
 
 class Step(NamedTuple):
@@ -157,7 +157,8 @@ class PricePath:
         if self.problem.copies >= constants.COPIES_TO_HALVE_PRICE:
             lowest /= 2
         if kind == NUMBERS:
-            return max(lowest * latest.training_loss / self.problem.n_real, _LEAST_PRICE)
+            n_rows = self.problem.n_real
+            return max(lowest * latest.training_loss / n_rows, LEAST_PRICE_PER_ROW * n_rows)
         return lowest
 
     def _is_past_the_best(self) -> bool:
