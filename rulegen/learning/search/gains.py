@@ -34,7 +34,7 @@ Gains = NDArray[np.int64]
 # Gains are whole numbers, which add quickly and to the same sum in any order. So many make a price.
 PRICE = 2**24
 _WORST_GAIN = -(2.0**42)  # A million such rows still fit in 64 bits.
-# A regression that fits exactly has no loss left to set a price by. Lower, the gains would overflow.
+# A regression that fits exactly has no loss left to set a price by. Lower, gains would overflow.
 LEAST_PRICE_PER_ROW = 1e-10
 _VALUE_PRICE = int(constants.VALUE_PRICE * PRICE)
 # The fields of a line of `Scratch.groups`.
