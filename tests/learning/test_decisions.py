@@ -51,8 +51,9 @@ def test_the_outcome_is_the_first_action_whose_chance_is_reached(style):
 @pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("refit", [{}, {"prune": True}, {"extend": True}])
 def test_what_training_never_showed_is_not_approved_and_escapes_no_decline(style, refit):
-    rules = rulegen.learn(payments(6_000), "y", style=style, actions=ACTIONS)
-    rules = rulegen.refit(rules, payments(6_000, seed=2), **refit)
+    rules = rulegen.learn(payments(), "y", style=style, actions=ACTIONS)
+    rules = rulegen.refit(rules, payments(seed=2), **refit)
+    assert "channel" in {declared.name for declared in rules.inputs}
     rows = {
         "speed": [0.1, None, 0.1, 0.1, None, 9],
         "age": [9, 9, 9, 9, None, 1],

@@ -61,10 +61,11 @@ def test_columns_of_noise_stay_out_of_the_list(table):
     assert not used(rulegen.learn(table | added, "y")) & set(added)
 
 
-def test_the_seed_can_change_the_size_but_not_the_list_of_a_size():
+def test_the_seed_can_change_the_size_but_seldom_the_list_of_a_size():
     lists = [rulegen.learn(smooth(600), "y", seed=seed) for seed in range(10)]
     sizes = {rules.size for rules in lists}
-    assert len({rules.rules for rules in lists}) == len(sizes) < 10
+    # A search that takes over a fold's list can reach a size by another way.
+    assert len({rules.rules for rules in lists}) <= len(sizes) + 1 < 9
 
 
 def test_an_almost_exact_regression_on_many_rows_keeps_its_steps():

@@ -240,7 +240,7 @@ def test_the_collation_is_asked_for_only_where_text_is_compared(dialect, caplog)
     assert conditions_of("y = 'a'", dialect, collation="binary") == ['y = "a"']
     assert not caplog.text
     assert conditions_of("y = 'a'", dialect) == ["y_is_a = TRUE"]
-    assert 'give collation="binary"' in caplog.text
+    assert 'give collation="binary"' in caplog.messages[-1]
     assert conditions_of("y = 'a'", dialect, collation="utf8mb4_general_ci") == ["y_is_a = TRUE"]
 
 
